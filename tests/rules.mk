@@ -1,0 +1,49 @@
+TEST_PACKAGES += python3 g++ libcriterion-dev duktape-dev nlohmann-json3-dev \
+	clang-22 lld-22 llvm-22 llvm-22-dev libclang-rt-22-dev \
+	clang-19 llvm-19 libclang-rt-19-dev clang-14 llvm-14 libclang-rt-14-dev \
+	clang-format-22 clang-tidy-22 shellcheck pyflakes3 mandoc zstd
+
+# Unit tests: the folders' rules add Criterion programs to UNIT_TESTS, and
+# tests/*/*.mk add what the end-to-end tests and benchmarks run to TEST_TOOLS
+# and BENCH_TOOLS.
+include $(wildcard tests/*/*.mk)
+
+$(call objects,$(call sources,tests/unit)): | need-test
+
+.PHONY: test bench lint format
+
+# ONLY=word runs the files with that word in their name.
+test: all $(UNIT_TESTS) $(TEST_TOOLS) | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/run.py --only='$(ONLY)' $(UNIT_TESTS)
+
+bench: all $(BENCH_TOOLS) | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(ONLY)
+
+FOLDERS      := $(wildcard runtime store query ingest tests)
+SOURCE_FILES := $(call sources,$(filter-out tests,$(FOLDERS)))
+CODE_FILES   := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+SHELL_FILES  := $(shell grep -rIlE '^\#!/.*(/| )(ba)?sh$$' .ci packaging tests)
+LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
+
+# $(call tidy,FILE); a header is checked where it is included.
+TIDY_FLAGS.c   = $(LANGUAGE) -Iruntime/include -Istore/include
+TIDY_FLAGS.cpp = -std=c++17 -I. -Iruntime/include -Istore/include \
+	-isystem $(shell llvm-config-22 --includedir)
+tidy = $(if $(filter-out %.h,$(1)),clang-tidy-22 --quiet $(1) -- \
+	$(TIDY_FLAGS$(suffix $(1))) $(OBJECT_FLAGS))
+
+$(BUILD)/lint/%.ok: % .clang-format .clang-tidy | need-build need-test
+	@mkdir -p $(@D)
+	@clang-format-22 --dry-run --Werror $<
+	@$(if $(filter $<,$(SOURCE_FILES)),$(CC) $(LANGUAGE) $(WARNINGS) -O2 \
+		$(OBJECT_FLAGS) -Werror -S -o /dev/null $<)
+	@$(call tidy,$<)
+	@touch $@
+
+lint: $(LINT_STAMPS) | need-test
+	shellcheck $(SHELL_FILES)
+	pyflakes3 tests
+	$(if $(MAN_PAGES),mandoc -Tlint -Wwarning $(MAN_PAGES))
+
+format:
+	clang-format-22 -i $(CODE_FILES)
