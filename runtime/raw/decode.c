@@ -1,0 +1,160 @@
+/* The inside of a raw profile: functions, nodes and counters. */
+#include <string.h>
+
+#include "runtime/raw/layout.h"
+#include "runtime/raw/packed.h"
+
+#define BATCH 64
+
+#define BIT(kind) (1U << CTXPROF_RAW_##kind)
+#define IN_TREE (BIT(ROOT) | BIT(CALL) | BIT(UNHANDLED))
+#define NO_PARENT (1U << 8)
+#define HAS_CALLSITE \
+	(BIT(CALL) | BIT(LINK_ANCESTOR) | BIT(LINK_ROOT) | BIT(LINK_FLAT))
+
+static const uint16_t allowed_parents[1 << RAW_KIND_BITS] = {
+	[CTXPROF_RAW_ROOT] = NO_PARENT,
+	[CTXPROF_RAW_CALL] = IN_TREE,
+	[CTXPROF_RAW_UNHANDLED] = BIT(ROOT),
+	[CTXPROF_RAW_FLAT] = NO_PARENT,
+	[CTXPROF_RAW_LINK_ANCESTOR] = IN_TREE | BIT(FLAT),
+	[CTXPROF_RAW_LINK_ROOT] = IN_TREE | BIT(FLAT),
+	[CTXPROF_RAW_LINK_FLAT] = IN_TREE | BIT(FLAT),
+	[CTXPROF_RAW_TOTAL] = BIT(ROOT),
+};
+
+static enum ctxprof_raw_status open_list(struct ctxprof_packed *at,
+					 const struct ctxprof_raw_section *list,
+					 size_t count, uint8_t *scratch,
+					 struct ZSTD_DCtx_s *zstd,
+					 struct ctxprof_raw_error *err)
+{
+	if (ctxprof_raw_expand(scratch, list, zstd, err))
+		return err->status;
+	if (ctxprof_packed_size(scratch, count) != list->size)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+				"as many bytes as the section's codes call for",
+				list->size);
+	memset(scratch + list->size, 0, CTXPROF_PACKED_SLACK);
+	*at = ctxprof_packed_start(scratch, count);
+	return CTXPROF_RAW_OK;
+}
+
+static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
+					     struct ctxprof_packed *at,
+					     uint64_t offset,
+					     struct ctxprof_raw_error *err)
+{
+	size_t count = trees->function_count;
+	uint64_t module = 0;
+
+	for (size_t i = 0; i < count;) {
+		size_t n = count - i < BATCH ? count - i : BATCH;
+		uint64_t fields[BATCH * RAW_FUNCTION_FIELDS];
+
+		ctxprof_packed_get(fields, at, n * RAW_FUNCTION_FIELDS);
+		for (const uint64_t *f = fields; n--;
+		     f += RAW_FUNCTION_FIELDS) {
+			if (f[2] > UINT32_MAX)
+				return raw_fail(err, CTXPROF_RAW_CORRUPT,
+						offset,
+						"a 32-bit counter count", f[2]);
+			module ^= f[1];
+			trees->functions[i++] =
+				(struct ctxprof_raw_function){ f[0], module,
+							       (uint32_t)f[2] };
+		}
+	}
+	return CTXPROF_RAW_OK;
+}
+
+/*
+ * Fill in node `index` and add its width to `*counters`. Returns what was
+ * expected of it if it is wrong. Kinds come in no order that a processor could
+ * predict, so nothing branches on them.
+ */
+static inline const char *get_node(const struct ctxprof_raw_trees *trees,
+				   size_t index, const uint64_t *fields,
+				   uint64_t *counters)
+{
+	uint32_t kind = fields[0] & ((1U << RAW_KIND_BITS) - 1);
+	uint64_t up = fields[0] >> RAW_KIND_BITS;
+	uint32_t top = -(uint32_t)(up == 0), own, parents;
+
+	if (up > index)
+		return "an earlier parent for the node numbered";
+	if (fields[2] >= trees->function_count)
+		return "a listed function for the node numbered";
+	if (fields[1] > -(uint32_t)((HAS_CALLSITE >> kind) & 1))
+		return "a possible callsite for the node numbered";
+	trees->nodes[index] = (struct ctxprof_raw_node){
+		.parent = (uint32_t)(index - up) | top,
+		.callsite = (uint32_t)fields[1],
+		.function = (uint32_t)fields[2],
+		.kind = kind,
+	};
+	parents = 1U << ((trees->nodes[index - up].kind & ~top) | (8 & top));
+	if (!(allowed_parents[kind] & parents))
+		return "a parent of another kind for the node numbered";
+
+	own = -(uint32_t)(kind <= CTXPROF_RAW_FLAT);
+	own = (trees->functions[fields[2]].counters & own) | (1 & ~own);
+	*counters += own;
+	return own ? NULL : "an entry counter for the node numbered";
+}
+
+static enum ctxprof_raw_status get_nodes(struct ctxprof_raw_trees trees,
+					 struct ctxprof_packed *at,
+					 uint64_t offset,
+					 struct ctxprof_raw_error *err)
+{
+	size_t count = trees.node_count;
+	uint64_t counters = 0;
+
+	for (size_t i = 0; i < count;) {
+		size_t n = count - i < BATCH ? count - i : BATCH;
+		uint64_t fields[BATCH * RAW_NODE_FIELDS];
+
+		ctxprof_packed_get(fields, at, n * RAW_NODE_FIELDS);
+		for (const uint64_t *f = fields; n--; f += RAW_NODE_FIELDS) {
+			const char *wanted = get_node(&trees, i, f, &counters);
+
+			if (wanted)
+				return raw_fail(err, CTXPROF_RAW_CORRUPT,
+						offset, wanted, i);
+			i++;
+		}
+	}
+	if (counters != trees.counter_count)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset,
+				"nodes with the header's number of counters",
+				counters);
+	return CTXPROF_RAW_OK;
+}
+
+enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
+					   const struct ctxprof_raw_view *view,
+					   void *scratch,
+					   struct ZSTD_DCtx_s *zstd,
+					   struct ctxprof_raw_error *err)
+{
+	struct ctxprof_packed at;
+
+	trees->function_count = view->function_count;
+	trees->node_count = view->node_count;
+	trees->counter_count = view->counter_count;
+
+	if (open_list(&at, &view->functions,
+		      (size_t)view->function_count * RAW_FUNCTION_FIELDS,
+		      scratch, zstd, err) ||
+	    get_functions(trees, &at, view->functions.offset, err) ||
+	    open_list(&at, &view->nodes,
+		      (size_t)view->node_count * RAW_NODE_FIELDS, scratch, zstd,
+		      err) ||
+	    get_nodes(*trees, &at, view->nodes.offset, err) ||
+	    open_list(&at, &view->counters, view->counter_count, scratch, zstd,
+		      err))
+		return err->status;
+	ctxprof_packed_get(trees->counters, &at, view->counter_count);
+	return CTXPROF_RAW_OK;
+}

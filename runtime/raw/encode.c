@@ -1,0 +1,209 @@
+#include <string.h>
+#include <zstd.h>
+
+#include "runtime/raw/checksum.h"
+#include "runtime/raw/layout.h"
+#include "runtime/raw/packed.h"
+
+/* Below this, starting zstd costs a reader more than the bytes do. */
+#define COMPRESS_FROM 512
+#define COMPRESSION_LEVEL 1
+#define BATCH 64
+
+uint64_t ctxprof_raw_module_id(const uint8_t *build, size_t size)
+{
+	uint64_t id = 0;
+
+	if (size)
+		memcpy(&id, build, size < sizeof(id) ? size : sizeof(id));
+	return id;
+}
+
+size_t ctxprof_raw_name_put(void *out, uint64_t guid, const char *name,
+			    size_t length)
+{
+	char *text = mempcpy(out, &guid, sizeof(guid));
+
+	*(char *)mempcpy(text, name, length) = '\0';
+	return sizeof(guid) + length + 1;
+}
+
+static size_t field_count(const struct ctxprof_raw_trees *trees)
+{
+	return (size_t)trees->function_count * RAW_FUNCTION_FIELDS +
+	       (size_t)trees->node_count * RAW_NODE_FIELDS +
+	       trees->counter_count;
+}
+
+/* Room for the three lists, whose codes each round up to a byte. */
+static size_t lists_bound(const struct ctxprof_raw_trees *trees)
+{
+	return ctxprof_packed_max(field_count(trees)) + 3;
+}
+
+static size_t profile_bound(const struct ctxprof_raw_profile *profile)
+{
+	const struct ctxprof_raw_header *header = &profile->header;
+	size_t size = sizeof(struct raw_header) + header->build_size +
+		      strlen(header->service) + strlen(header->labels) + 2 +
+		      3 * sizeof(struct raw_section) +
+		      lists_bound(&profile->trees) + RAW_CHECKSUM_SIZE;
+
+	for (uint32_t i = 0; i < profile->extra_count; i++)
+		size += sizeof(struct raw_section) + profile->extras[i].size;
+	return size;
+}
+
+size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile)
+{
+	return profile_bound(profile) + lists_bound(&profile->trees) +
+	       CTXPROF_PACKED_SLACK;
+}
+
+static size_t pack_functions(uint8_t *list,
+			     const struct ctxprof_raw_trees *trees)
+{
+	size_t count = trees->function_count;
+	struct ctxprof_packed at =
+		ctxprof_packed_start(list, count * RAW_FUNCTION_FIELDS);
+	uint64_t module = 0;
+
+	for (size_t i = 0; i < count;) {
+		uint64_t fields[BATCH * RAW_FUNCTION_FIELDS];
+		size_t n = 0;
+
+		do {
+			fields[n++] = trees->functions[i].guid;
+			fields[n++] = trees->functions[i].module ^ module;
+			fields[n++] = trees->functions[i].counters;
+			module = trees->functions[i].module;
+		} while (++i < count && i % BATCH);
+		ctxprof_packed_put(&at, fields, n);
+	}
+	return (size_t)(at.values - list);
+}
+
+static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
+{
+	size_t count = trees->node_count;
+	struct ctxprof_packed at =
+		ctxprof_packed_start(list, count * RAW_NODE_FIELDS);
+
+	for (size_t i = 0; i < count;) {
+		uint64_t fields[BATCH * RAW_NODE_FIELDS];
+		size_t n = 0;
+
+		do {
+			const struct ctxprof_raw_node *node = &trees->nodes[i];
+			uint64_t up = node->parent == CTXPROF_RAW_NO_PARENT
+					      ? 0
+					      : i - node->parent;
+
+			fields[n++] = up << RAW_KIND_BITS | node->kind;
+			fields[n++] = node->callsite;
+			fields[n++] = node->function;
+		} while (++i < count && i % BATCH);
+		ctxprof_packed_put(&at, fields, n);
+	}
+	return (size_t)(at.values - list);
+}
+
+static size_t pack_counters(uint8_t *list,
+			    const struct ctxprof_raw_trees *trees)
+{
+	struct ctxprof_packed at =
+		ctxprof_packed_start(list, trees->counter_count);
+
+	ctxprof_packed_put(&at, trees->counters, trees->counter_count);
+	return (size_t)(at.values - list);
+}
+
+static uint8_t *put_section(uint8_t *out, const struct ctxprof_raw_extra *from,
+			    ZSTD_CCtx *zstd)
+{
+	struct raw_section section = { from->type, from->module, from->size,
+				       from->size };
+	uint8_t *stored = out + sizeof(section);
+
+	if (from->size >= COMPRESS_FROM) {
+		size_t size = ZSTD_compressCCtx(zstd, stored, from->size - 1,
+						from->bytes, from->size,
+						COMPRESSION_LEVEL);
+
+		if (!ZSTD_isError(size))
+			section.stored_size = size;
+	}
+	if (from->size && section.stored_size == from->size)
+		memcpy(stored, from->bytes, from->size);
+	memcpy(out, &section, sizeof(section));
+	return stored + section.stored_size;
+}
+
+static struct raw_header fixed_header(const struct ctxprof_raw_profile *profile)
+{
+	const struct ctxprof_raw_header *from = &profile->header;
+	struct raw_header header = {
+		.version = CTXPROF_RAW_VERSION,
+		.flags = (from->saturated ? RAW_SATURATED : 0U) |
+			 (from->pool ? RAW_POOL : 0U) |
+			 (from->more ? RAW_MORE : 0U),
+		.revision = from->revision,
+		.window_start = from->window_start,
+		.window_length = from->window_length,
+		.start_ns = from->start_ns,
+		.end_ns = from->end_ns,
+		.profiles = from->profiles,
+		.folded = from->folded,
+		.spilled = from->spilled,
+		.counter_count = profile->trees.counter_count,
+		.node_count = profile->trees.node_count,
+		.function_count = profile->trees.function_count,
+		.kind = from->kind,
+		.roots = from->roots,
+		.build_size = from->build_size,
+		.service_size = (uint32_t)strlen(from->service) + 1,
+		.labels_size = (uint32_t)strlen(from->labels) + 1,
+	};
+
+	memcpy(header.magic, RAW_MAGIC, sizeof(header.magic));
+	memcpy(header.id, from->id, sizeof(header.id));
+	memcpy(header.origin, from->origin, sizeof(header.origin));
+	return header;
+}
+
+size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
+			  ZSTD_CCtx *zstd)
+{
+	static size_t (*const pack[])(uint8_t *,
+				      const struct ctxprof_raw_trees *) = {
+		[CTXPROF_RAW_FUNCTIONS] = pack_functions,
+		[CTXPROF_RAW_NODES] = pack_nodes,
+		[CTXPROF_RAW_COUNTERS] = pack_counters,
+	};
+	struct raw_header header = fixed_header(profile);
+	uint8_t *start = out, *at = start + sizeof(header);
+	uint8_t *list = start + profile_bound(profile);
+	uint64_t checksum;
+
+	if (header.build_size)
+		at = mempcpy(at, profile->header.build, header.build_size);
+	at = mempcpy(at, profile->header.service, header.service_size);
+	at = mempcpy(at, profile->header.labels, header.labels_size);
+
+	for (uint32_t type = CTXPROF_RAW_FUNCTIONS;
+	     type <= CTXPROF_RAW_COUNTERS; type++) {
+		struct ctxprof_raw_extra section = {
+			type, 0, list, pack[type](list, &profile->trees)
+		};
+
+		at = put_section(at, &section, zstd);
+	}
+	for (uint32_t i = 0; i < profile->extra_count; i++)
+		at = put_section(at, &profile->extras[i], zstd);
+
+	header.size = (size_t)(at - start) + sizeof(checksum);
+	memcpy(start, &header, sizeof(header));
+	checksum = ctxprof_raw_checksum(start, (size_t)(at - start));
+	memcpy(at, &checksum, sizeof(checksum));
+	return header.size;
+}

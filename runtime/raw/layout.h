@@ -1,0 +1,74 @@
+/* The bytes of a raw profile, as the encoder and the decoder share them. */
+#ifndef CTXPROF_RAW_LAYOUT_H
+#define CTXPROF_RAW_LAYOUT_H
+
+#include "runtime/raw/raw.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+	       "the structures below are copied to and from files");
+
+#define RAW_MAGIC "\211CTXRAW\n"
+#define RAW_LIVE_MAGIC "\211CTXLIV\n"
+#define RAW_MAGIC_SIZE 8
+#define RAW_CHECKSUM_SIZE 8
+
+enum {
+	RAW_SATURATED = 1,
+	RAW_POOL = 2,
+	RAW_MORE = 4,
+	RAW_FLAGS = 7,
+};
+
+/* Followed by the build id, then the service and labels, each with its NUL. */
+struct raw_header {
+	char magic[RAW_MAGIC_SIZE];
+	uint32_t version;
+	uint32_t flags;
+	uint64_t size; /* of the profile, from the magic through the checksum */
+	uint8_t id[CTXPROF_RAW_ID_SIZE];
+	uint8_t origin[CTXPROF_RAW_ID_SIZE];
+	uint64_t revision;
+	uint64_t window_start;
+	uint64_t window_length;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t profiles;
+	uint64_t folded;
+	uint64_t spilled;
+	uint64_t counter_count;
+	uint32_t node_count;
+	uint32_t function_count;
+	uint32_t kind;
+	uint32_t roots;
+	uint32_t build_size;
+	uint32_t service_size;
+	uint32_t labels_size;
+} __attribute__((packed));
+
+/* Followed by a zstd frame or, if the sizes are equal, the bytes themselves. */
+struct raw_section {
+	uint32_t type;
+	uint64_t module;
+	uint64_t size;
+	uint64_t stored_size;
+} __attribute__((packed));
+
+/*
+ * Each of the three required sections is a list of packed integers: so many
+ * for each function, for each node, or one for each counter.
+ */
+#define RAW_FUNCTION_FIELDS 3
+#define RAW_NODE_FIELDS 3
+
+/* A node's first field is the distance to its parent, above its kind. */
+#define RAW_KIND_BITS 3
+
+static inline enum ctxprof_raw_status
+raw_fail(struct ctxprof_raw_error *err, enum ctxprof_raw_status status,
+	 uint64_t offset, const char *expected, uint64_t found)
+{
+	*err = (struct ctxprof_raw_error){ status, offset, expected, found };
+	return status;
+}
+
+#endif

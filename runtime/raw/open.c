@@ -1,0 +1,266 @@
+/* The outside of a raw profile: its header, checksum and sections. */
+#include <string.h>
+#include <zstd.h>
+
+#include "runtime/raw/checksum.h"
+#include "runtime/raw/layout.h"
+#include "runtime/raw/packed.h"
+
+#define FIELD(name) (offset + offsetof(struct raw_header, name))
+
+/* Sizes below this can be multiplied and added with no fear of overflow. */
+#define SANE_SIZE ((uint64_t)1 << 48)
+
+static enum ctxprof_raw_status read_fixed(struct raw_header *header,
+					  const uint8_t *file, size_t size,
+					  size_t offset,
+					  struct ctxprof_raw_error *err)
+{
+	size_t left = size - offset;
+	uint64_t checksum;
+
+	memset(header, 0, sizeof(*header));
+	if (left)
+		memcpy(header, file + offset,
+		       left < sizeof(*header) ? left : sizeof(*header));
+	for (size_t i = 0; i < RAW_MAGIC_SIZE && i < left; i++)
+		if (header->magic[i] != RAW_MAGIC[i])
+			return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + i,
+					"the magic number of a raw profile",
+					file[offset + i]);
+	if (header->version > CTXPROF_RAW_VERSION)
+		return raw_fail(err, CTXPROF_RAW_NEWER, FIELD(version),
+				"raw profile version 1", header->version);
+	if (left < sizeof(*header))
+		return raw_fail(err, CTXPROF_RAW_TRUNCATED, size,
+				offset ? "the next profile of the bundle"
+				       : "a whole header",
+				left);
+	if (!header->version)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(version),
+				"a version from 1 on", 0);
+	if (header->size < sizeof(*header) + sizeof(checksum))
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(size),
+				"a size that covers the header", header->size);
+	if (header->size > left)
+		return raw_fail(err, CTXPROF_RAW_TRUNCATED, size,
+				"as many bytes as the header declares", left);
+
+	left = header->size - sizeof(checksum);
+	memcpy(&checksum, file + offset + left, sizeof(checksum));
+	if (checksum != ctxprof_raw_checksum(file + offset, left))
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + left,
+				"the checksum of the profile", checksum);
+	if (header->flags & ~(uint32_t)RAW_FLAGS)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(flags),
+				"known flags", header->flags);
+	if (!(header->flags & RAW_MORE) && offset + header->size != size)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + header->size,
+				"0 bytes after the last profile",
+				size - offset - header->size);
+	return CTXPROF_RAW_OK;
+}
+
+static void copy_fixed(struct ctxprof_raw_view *view,
+		       const struct raw_header *from)
+{
+	view->header = (struct ctxprof_raw_header){
+		.build_size = from->build_size,
+		.kind = from->kind,
+		.roots = from->roots,
+		.start_ns = from->start_ns,
+		.end_ns = from->end_ns,
+		.folded = from->folded,
+		.spilled = from->spilled,
+		.profiles = from->profiles,
+		.saturated = from->flags & RAW_SATURATED,
+		.pool = from->flags & RAW_POOL,
+		.more = from->flags & RAW_MORE,
+		.revision = from->revision,
+		.window_start = from->window_start,
+		.window_length = from->window_length,
+	};
+	memcpy(view->header.id, from->id, sizeof(from->id));
+	memcpy(view->header.origin, from->origin, sizeof(from->origin));
+	view->function_count = from->function_count;
+	view->node_count = from->node_count;
+	view->counter_count = from->counter_count;
+}
+
+static size_t bytes_left(const struct ctxprof_raw_view *view, size_t at)
+{
+	return view->end - RAW_CHECKSUM_SIZE - at;
+}
+
+static enum ctxprof_raw_status read_string(const char **out,
+					   const struct ctxprof_raw_view *view,
+					   size_t *at, size_t size,
+					   struct ctxprof_raw_error *err)
+{
+	const char *text = (const char *)view->file + *at;
+
+	if (size > bytes_left(view, *at) || strnlen(text, size) + 1 != size)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+				"a string of the declared size", size);
+	*out = text;
+	*at += size;
+	return CTXPROF_RAW_OK;
+}
+
+static enum ctxprof_raw_status read_section(struct ctxprof_raw_section *section,
+					    const struct ctxprof_raw_view *view,
+					    size_t *at,
+					    struct ctxprof_raw_error *err)
+{
+	size_t left = bytes_left(view, *at);
+	struct raw_section from;
+
+	if (left < sizeof(from))
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+				"the 28 bytes of a section header", left);
+	memcpy(&from, view->file + *at, sizeof(from));
+	if (from.stored_size > left - sizeof(from))
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+				"a section that ends within the profile",
+				from.stored_size);
+	if (from.size < from.stored_size || from.size >= SANE_SIZE)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+				"a possible size for the expanded section",
+				from.size);
+	*section = (struct ctxprof_raw_section){
+		.type = from.type,
+		.module = from.module,
+		.size = from.size,
+		.stored = view->file + *at + sizeof(from),
+		.stored_size = from.stored_size,
+		.offset = *at,
+	};
+	*at += sizeof(from) + from.stored_size;
+	return CTXPROF_RAW_OK;
+}
+
+static enum ctxprof_raw_status read_lists(struct ctxprof_raw_view *view,
+					  size_t *at,
+					  struct ctxprof_raw_error *err)
+{
+	struct ctxprof_raw_section *lists[] = { &view->functions, &view->nodes,
+						&view->counters };
+	const uint64_t counts[] = {
+		(uint64_t)view->function_count * RAW_FUNCTION_FIELDS,
+		(uint64_t)view->node_count * RAW_NODE_FIELDS,
+		view->counter_count,
+	};
+	size_t largest = 0;
+
+	for (uint32_t i = 0; i < 3; i++) {
+		struct ctxprof_raw_section *list = lists[i];
+
+		if (read_section(list, view, at, err))
+			return err->status;
+		if (list->type != CTXPROF_RAW_FUNCTIONS + i)
+			return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+					"sections 1, 2 and 3 in order",
+					list->type);
+		if (counts[i] >= SANE_SIZE ||
+		    list->size < ctxprof_packed_min(counts[i]) ||
+		    list->size > ctxprof_packed_max(counts[i]))
+			return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+					"a size that suits the header's count",
+					list->size);
+		if (list->size > largest)
+			largest = list->size;
+	}
+	view->scratch_size = largest + CTXPROF_PACKED_SLACK;
+	return CTXPROF_RAW_OK;
+}
+
+enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
+					 const void *file, size_t size,
+					 size_t offset, size_t limit,
+					 struct ctxprof_raw_error *err)
+{
+	struct ctxprof_raw_header *header = &view->header;
+	struct raw_header fixed;
+	size_t at = offset + sizeof(fixed), needed;
+
+	if (read_fixed(&fixed, file, size, offset, err))
+		return err->status;
+	copy_fixed(view, &fixed);
+	view->file = file;
+	view->end = offset + fixed.size;
+
+	if (fixed.build_size > CTXPROF_RAW_BUILD_MAX ||
+	    fixed.build_size > bytes_left(view, at))
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(build_size),
+				"a build id of at most 64 bytes",
+				fixed.build_size);
+	header->build = view->file + at;
+	at += fixed.build_size;
+	if (read_string(&header->service, view, &at, fixed.service_size, err) ||
+	    read_string(&header->labels, view, &at, fixed.labels_size, err) ||
+	    read_lists(view, &at, err))
+		return err->status;
+
+	view->extras = at;
+	needed = view->scratch_size +
+		 view->function_count * sizeof(struct ctxprof_raw_function) +
+		 view->node_count * sizeof(struct ctxprof_raw_node) +
+		 view->counter_count * sizeof(uint64_t);
+	while (needed <= limit && needed < SANE_SIZE && bytes_left(view, at)) {
+		struct ctxprof_raw_section extra;
+
+		if (read_section(&extra, view, &at, err))
+			return err->status;
+		needed += extra.size;
+	}
+	if (needed > limit || needed >= SANE_SIZE)
+		return raw_fail(err, CTXPROF_RAW_TOO_LARGE, offset,
+				"a decoded size within the limit", needed);
+	return CTXPROF_RAW_OK;
+}
+
+bool ctxprof_raw_next_extra(struct ctxprof_raw_section *section,
+			    const struct ctxprof_raw_view *view, size_t *cursor)
+{
+	struct ctxprof_raw_error at_end;
+
+	if (!*cursor)
+		*cursor = view->extras;
+	return read_section(section, view, cursor, &at_end) == CTXPROF_RAW_OK;
+}
+
+enum ctxprof_raw_status
+ctxprof_raw_expand(void *out, const struct ctxprof_raw_section *section,
+		   ZSTD_DCtx *zstd, struct ctxprof_raw_error *err)
+{
+	size_t size = section->size;
+
+	if (section->stored_size != size)
+		size = ZSTD_decompressDCtx(zstd, out, size, section->stored,
+					   section->stored_size);
+	else if (size)
+		memcpy(out, section->stored, size);
+	if (size != section->size)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, section->offset,
+				"a zstd frame of the declared size",
+				ZSTD_isError(size) ? 0 : size);
+	return CTXPROF_RAW_OK;
+}
+
+bool ctxprof_raw_name_next(uint64_t *guid, const char **name, const void *names,
+			   size_t size, size_t *cursor)
+{
+	const char *entry, *end;
+
+	if (size - *cursor <= sizeof(*guid))
+		return false;
+	entry = (const char *)names + *cursor;
+	end = memchr(entry + sizeof(*guid), '\0',
+		     size - *cursor - sizeof(*guid));
+	if (!end)
+		return false;
+	memcpy(guid, entry, sizeof(*guid));
+	*name = entry + sizeof(*guid);
+	*cursor += (size_t)(end - entry) + 1;
+	return true;
+}
