@@ -1,0 +1,19 @@
+#ifndef STORE_BASE_PARALLEL_H
+#define STORE_BASE_PARALLEL_H
+
+#include <stddef.h>
+
+/* The number of processors that this process may use. */
+unsigned ctxprof_processors(void);
+
+/*
+ * Call `work` once for each index below `count`, on up to `threads` threads,
+ * the caller's among them, and wait for all. `thread` is below `threads`.
+ * Where no thread can be started, the caller's does all the work.
+ */
+void ctxprof_parallel(unsigned threads, size_t count,
+		      void (*work)(void *context, unsigned thread,
+				   size_t index),
+		      void *context);
+
+#endif

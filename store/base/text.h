@@ -1,0 +1,56 @@
+/* Lines, numbers and times as people type them. */
+#ifndef STORE_BASE_TEXT_H
+#define STORE_BASE_TEXT_H
+
+#include "store/base/bytes.h"
+#include "store/base/error.h"
+
+/* Part of a text; not terminated. */
+struct ctxprof_span {
+	const char *text;
+	size_t length;
+};
+
+static inline struct ctxprof_span ctxprof_span_of(const char *text)
+{
+	return (struct ctxprof_span){ text, strlen(text) };
+}
+
+struct ctxprof_lines {
+	struct ctxprof_span rest;
+	size_t number; /* of the line last returned, from 1 */
+};
+
+/* Skips a UTF-8 byte order mark, and refuses UTF-16 by name. */
+enum ctxprof_status ctxprof_lines_init(struct ctxprof_lines *lines,
+				       struct ctxprof_bytes bytes,
+				       struct ctxprof_error *err);
+
+/* The next line that is not blank, trimmed. LF, CRLF and CR all end one. */
+bool ctxprof_lines_next(struct ctxprof_lines *lines, struct ctxprof_span *line);
+
+struct ctxprof_span ctxprof_span_trim(struct ctxprof_span span);
+
+/* The whole span as a decimal or 0x number. */
+bool ctxprof_parse_u64(struct ctxprof_span span, uint64_t *value);
+
+/* "250ms", "90s", "5m", "12h", "30d" or "2w"; a bare "0" too. */
+bool ctxprof_parse_duration(const char *text, uint64_t *duration);
+
+/* "64", "512K", "256M", "4G" or "1T", in powers of 1024. */
+bool ctxprof_parse_size(const char *text, uint64_t *bytes);
+
+/*
+ * "2027-01-02" or "2027-01-02T15:04[:05][Z|+01:00]", in UTC unless it says
+ * otherwise; "@" and Unix seconds; "now"; or a duration, meaning that long ago.
+ */
+bool ctxprof_parse_time(const char *text, uint64_t *time);
+
+/* Writes "2027-01-02T15:04:05Z" and returns `text`. */
+#define CTXPROF_TIME_TEXT 24
+const char *ctxprof_format_time(char text[CTXPROF_TIME_TEXT], uint64_t time);
+
+/* Writes 2 * `size` lower-case digits and a NUL, and returns `text`. */
+const char *ctxprof_format_hex(char *text, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,111 @@
+/* One committed state of a store, and what it holds beside counts. */
+#ifndef STORE_DB_SNAPSHOT_H
+#define STORE_DB_SNAPSHOT_H
+
+#include "store/db/store.h"
+#include "store/model/profile.h"
+
+/*
+ * Never waits for a writer, but keeps it from reusing pages: close it soon.
+ * One thread at a time may use a snapshot and its views. Any call that meets a
+ * damaged record fails with CTXPROF_DAMAGED.
+ */
+struct ctxprof_snapshot;
+
+enum ctxprof_status ctxprof_snapshot_open(struct ctxprof_snapshot **out,
+					  struct ctxprof_db *db,
+					  struct ctxprof_error *err);
+void ctxprof_snapshot_close(struct ctxprof_snapshot *snapshot);
+
+struct ctxprof_db_info {
+	struct ctxprof_id id; /* the origin of its roll-ups */
+	uint64_t revision;    /* grows with every commit */
+	uint64_t file_bytes;
+	uint64_t series, remembered_ids, rejects, names;
+};
+
+const struct ctxprof_db_info *
+ctxprof_snapshot_info(const struct ctxprof_snapshot *snapshot);
+
+/* A sum that the store keeps: one window of a series, or all of them. */
+struct ctxprof_sum {
+	struct ctxprof_window window; /* zero for all time */
+	struct ctxprof_stats stats;
+	uint64_t revision; /* of the last change, or as its origin gave it */
+	uint64_t contexts;
+	uint64_t entries; /* counter 0, over all contexts */
+	uint64_t bytes;	  /* that its counts take */
+};
+
+struct ctxprof_stored_series {
+	struct ctxprof_series series;
+	struct ctxprof_sum total;
+	uint32_t id;	     /* never reused */
+	uint32_t dictionary; /* equal in series that number their nodes alike */
+};
+
+/* Those that match `wanted`, or all, in order. They last with the snapshot. */
+struct ctxprof_series_list {
+	const struct ctxprof_stored_series **items; /* the caller frees this */
+	size_t count;
+};
+
+enum ctxprof_status ctxprof_snapshot_series(struct ctxprof_snapshot *snapshot,
+					    const struct ctxprof_series *wanted,
+					    struct ctxprof_series_list *list,
+					    struct ctxprof_error *err);
+
+/* Selects each window that has any part from `since` to just before `until`. */
+struct ctxprof_period {
+	uint64_t since;
+	uint64_t until; /* 0 for no end */
+};
+
+typedef CTXPROF_ARRAY(struct ctxprof_sum) ctxprof_sums;
+
+/* Append a series' windows, oldest first. They never overlap. */
+enum ctxprof_status
+ctxprof_snapshot_windows(struct ctxprof_snapshot *snapshot,
+			 const struct ctxprof_stored_series *series,
+			 struct ctxprof_period period, ctxprof_sums *windows,
+			 struct ctxprof_error *err);
+
+/* Ends with a NUL and lasts with the snapshot; `text` is NULL if unknown. */
+enum ctxprof_status ctxprof_snapshot_name(struct ctxprof_snapshot *snapshot,
+					  uint64_t guid,
+					  struct ctxprof_span *name,
+					  struct ctxprof_error *err);
+
+/* Visit every name in GUID order, until `visit` returns false. */
+enum ctxprof_status ctxprof_snapshot_each_name(
+	struct ctxprof_snapshot *snapshot,
+	bool (*visit)(void *context, uint64_t guid, struct ctxprof_span name),
+	void *context, struct ctxprof_error *err);
+
+/* Set `hashed` and `hash` of a contextual function if a table gave them. */
+enum ctxprof_status ctxprof_snapshot_hash(struct ctxprof_snapshot *snapshot,
+					  struct ctxprof_function *function,
+					  struct ctxprof_error *err);
+
+/* Gives a new reference, or NULL if that module's table has not arrived. */
+enum ctxprof_status ctxprof_snapshot_table(struct ctxprof_snapshot *snapshot,
+					   uint64_t module,
+					   struct ctxprof_table **table,
+					   struct ctxprof_error *err);
+
+/* Visit every reject, until `visit` returns false. */
+enum ctxprof_status ctxprof_snapshot_each_reject(
+	struct ctxprof_snapshot *snapshot,
+	bool (*visit)(void *context, const struct ctxprof_reject *reject),
+	void *context, struct ctxprof_error *err);
+
+/*
+ * Whether the profile with this id has been merged. Fails with CTXPROF_STALE
+ * if it is unknown, but no newer than ids that have been forgotten.
+ */
+enum ctxprof_status ctxprof_snapshot_has_id(struct ctxprof_snapshot *snapshot,
+					    const struct ctxprof_id *id,
+					    bool *merged,
+					    struct ctxprof_error *err);
+
+#endif

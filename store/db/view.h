@@ -1,0 +1,109 @@
+/*
+ * The sum of some series over some time. A view reads only what it is asked
+ * for, and hands it over as a profile: a slice of the whole sum, so that every
+ * question can be written against the model alone.
+ */
+#ifndef STORE_DB_VIEW_H
+#define STORE_DB_VIEW_H
+
+#include "store/db/snapshot.h"
+
+struct ctxprof_view;
+
+struct ctxprof_selection {
+	const struct ctxprof_stored_series *const *series; /* not kept */
+	size_t count;
+	struct ctxprof_period period;
+
+	/*
+	 * If set, a window's counts halve for each `half_life` by which it ends
+	 * before the newest one selected. A count is rounded up, so that what
+	 * ran still shows.
+	 */
+	uint64_t half_life;
+};
+
+/* Adds whatever it is given: the caller decides what may rightly be added. */
+enum ctxprof_status ctxprof_view_open(struct ctxprof_view **out,
+				      struct ctxprof_snapshot *snapshot,
+				      const struct ctxprof_selection *selection,
+				      struct ctxprof_error *err);
+void ctxprof_view_close(struct ctxprof_view *view);
+
+const struct ctxprof_stats *ctxprof_view_stats(const struct ctxprof_view *view);
+
+/* A function's counters, summed over its contexts. */
+struct ctxprof_total {
+	struct ctxprof_function function; /* without `hashed` and `hash` */
+	const uint64_t *counters;
+};
+
+/*
+ * The fast path: one total for each shape of `guid`, none if it is unknown.
+ * They last until the view's next use.
+ */
+enum ctxprof_status ctxprof_view_lookup(struct ctxprof_view *view,
+					uint64_t guid,
+					const struct ctxprof_total **totals,
+					size_t *count,
+					struct ctxprof_error *err);
+
+/* What to load beside counts. */
+enum ctxprof_load {
+	CTXPROF_LOAD_NAMES = 1 << 0, /* of the functions and targets loaded */
+	CTXPROF_LOAD_HASHES = 1 << 1,
+	CTXPROF_LOAD_TABLES = 1 << 2, /* of those functions' modules */
+	CTXPROF_LOAD_ANNEX = 1 << 3,
+
+	/* ctxprof_view_load_function: the children of the function's contexts.
+	 */
+	CTXPROF_LOAD_CHILDREN = 1 << 4,
+	/* The same: links and call values that target it, with their paths. */
+	CTXPROF_LOAD_EDGES = 1 << 5,
+	/* ctxprof_view_load_tree: flat contexts beside the roots. */
+	CTXPROF_LOAD_FLAT = 1 << 6,
+
+	/* Save the time of sorting; parents still come before children. */
+	CTXPROF_LOAD_UNSORTED = 1 << 7,
+};
+
+/*
+ * Each of these fills an empty profile and sorts it. The profile has the view's
+ * stats and what its series have in common, and needs no snapshot afterwards.
+ */
+enum ctxprof_status ctxprof_view_load_all(struct ctxprof_view *view,
+					  unsigned flags,
+					  struct ctxprof_profile *profile,
+					  struct ctxprof_error *err);
+
+/* One flat context for each function, holding its total. No tallies. */
+enum ctxprof_status ctxprof_view_load_totals(struct ctxprof_view *view,
+					     unsigned flags,
+					     struct ctxprof_profile *profile,
+					     struct ctxprof_error *err);
+
+/* Each context of `guid`, and the contexts on the path down to it. */
+enum ctxprof_status ctxprof_view_load_function(struct ctxprof_view *view,
+					       uint64_t guid, unsigned flags,
+					       struct ctxprof_profile *profile,
+					       struct ctxprof_error *err);
+
+/*
+ * Asked about a context once it and its siblings are in `profile`, with their
+ * cells and weights. Roots have depth 0.
+ */
+typedef bool ctxprof_expander(void *context,
+			      const struct ctxprof_profile *profile,
+			      uint32_t node, uint32_t depth);
+
+/*
+ * The roots, and then the children of each context that `expand` agrees to.
+ * `weights` are those of the whole trees, loaded or not.
+ */
+enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
+					   ctxprof_expander *expand,
+					   void *context, unsigned flags,
+					   struct ctxprof_profile *profile,
+					   struct ctxprof_error *err);
+
+#endif

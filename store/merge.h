@@ -1,0 +1,80 @@
+/*
+ * The one pipeline behind every way in. Workers decode inputs and add them up
+ * in memory; one transaction then commits the sums together with the inputs'
+ * ids, so that each input is merged once, wholly or not at all.
+ */
+#ifndef STORE_MERGE_H
+#define STORE_MERGE_H
+
+#include "store/db/store.h"
+
+struct ctxprof_input {
+	const char *name; /* for messages and the record of a reject */
+	struct ctxprof_bytes bytes;
+
+	/* All optional. */
+	struct ctxprof_id id; /* used if the profile has none of its own */
+	const struct ctxprof_series *series; /* overrides the profile's */
+	uint64_t time;	 /* used if the profile has none; default now */
+	uint64_t weight; /* default 1 */
+	bool force;	 /* merge it even if it is CTXPROF_STALE */
+};
+
+enum ctxprof_outcome {
+	CTXPROF_MERGED,
+	CTXPROF_DUPLICATE, /* its id was merged before */
+	CTXPROF_REJECTED,  /* the store has recorded why */
+	CTXPROF_DEFERRED,  /* it could not be loaded; nothing was recorded */
+};
+
+struct ctxprof_receipt {
+	enum ctxprof_outcome outcome;
+	struct ctxprof_id id; /* zero if it had none */
+	size_t size;	      /* of the input */
+	bool saturated;	      /* some sum in its commit reached the ceiling */
+
+	/* Why it was rejected or deferred, without the input's name. */
+	const struct ctxprof_error *error;
+};
+
+/* Both callbacks run on several threads at once, for different inputs. */
+struct ctxprof_job {
+	size_t count;
+	void *context;
+
+	/*
+	 * Fill a zeroed `input`, name first; its bytes may live in `buffer`,
+	 * and its name and series must last until the run ends. A failure for
+	 * which ctxprof_status_rejects() holds rejects the input, and any other
+	 * defers it. Called again if the job has to start over.
+	 */
+	enum ctxprof_status (*load)(void *context, size_t index,
+				    struct ctxprof_input *input,
+				    struct ctxprof_buffer *buffer,
+				    struct ctxprof_error *err);
+
+	/* Called once for each input, after the commit is on disk. */
+	void (*settle)(void *context, size_t index,
+		       const struct ctxprof_receipt *receipt);
+};
+
+/*
+ * Keeps the workers' memory and caches between jobs. It runs one job at a time;
+ * two mergers on one store let one decode while the other commits.
+ */
+struct ctxprof_merger;
+
+/* With 0 threads it uses every processor. NULL when memory is out. */
+struct ctxprof_merger *ctxprof_merger_new(struct ctxprof_db *db,
+					  unsigned threads);
+void ctxprof_merger_free(struct ctxprof_merger *merger);
+
+/*
+ * Run a job as one commit, in memory that does not grow with its inputs but for
+ * about 64 bytes each. On failure nothing was committed and nothing settled.
+ */
+enum ctxprof_status ctxprof_merger_run(struct ctxprof_merger *merger,
+				       const struct ctxprof_job *job,
+				       struct ctxprof_error *err);
+
+#endif

@@ -1,0 +1,54 @@
+/* Arithmetic on counts, which stop at a ceiling instead of wrapping. */
+#ifndef STORE_MODEL_COUNT_H
+#define STORE_MODEL_COUNT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* LLVM's ceiling: the two values above it mark hot and warm functions. */
+#define CTXPROF_COUNT_MAX (UINT64_MAX - 2)
+
+static inline uint64_t ctxprof_count_add(uint64_t a, uint64_t b)
+{
+	const uint64_t sum = a + b;
+
+	return sum < a || sum > CTXPROF_COUNT_MAX ? CTXPROF_COUNT_MAX : sum;
+}
+
+static inline uint64_t ctxprof_count_times(uint64_t count, uint64_t factor)
+{
+	if (__builtin_mul_overflow(count, factor, &count))
+		return CTXPROF_COUNT_MAX;
+	return ctxprof_count_add(count, 0);
+}
+
+static inline uint64_t ctxprof_counts_sum(const uint64_t *counts, size_t length)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < length; i++)
+		sum = ctxprof_count_add(sum, counts[i]);
+	return sum;
+}
+
+/* Add one vector to another. Returns whether any sum reached the ceiling. */
+static inline bool ctxprof_counts_add(uint64_t *restrict to,
+				      const uint64_t *restrict from,
+				      size_t length)
+{
+	bool saturated = false;
+
+	for (size_t i = 0; i < length; i++) {
+		if (__builtin_expect(
+			    __builtin_add_overflow(to[i], from[i], &to[i]) ||
+				    to[i] >= CTXPROF_COUNT_MAX,
+			    0)) {
+			to[i] = CTXPROF_COUNT_MAX;
+			saturated = true;
+		}
+	}
+	return saturated;
+}
+
+#endif

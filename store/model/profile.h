@@ -1,0 +1,245 @@
+/*
+ * The one in-memory model: every reader fills it and every writer consumes it.
+ *
+ * A profile is a forest of nodes over one vector of counts, its cells. A node
+ * is either a context, which owns a cell for each counter of its function, or
+ * a tally: a leaf below a context with a single cell. Links, value profiles and
+ * MC/DC bitmaps are all tallies, so one rule merges everything: nodes with the
+ * same parent, kind, site and target add their cells.
+ *
+ * An ordinary profile has a flat context for each function, and its tallies.
+ */
+#ifndef STORE_MODEL_PROFILE_H
+#define STORE_MODEL_PROFILE_H
+
+#include "store/model/annex.h"
+#include "store/model/count.h"
+#include "store/model/names.h"
+#include "store/model/series.h"
+
+#include <stdatomic.h>
+
+/* Stores keep these numbers, and siblings sort by them. */
+enum ctxprof_node_kind {
+	/* Contexts. The target is a position in `functions`. */
+	CTXPROF_NODE_ROOT,	/* no parent */
+	CTXPROF_NODE_FLAT,	/* no parent; its children are tallies */
+	CTXPROF_NODE_UNHANDLED, /* below a root, from no known callsite */
+	CTXPROF_NODE_CALL,	/* from callsite `site` of its parent */
+
+	/* Calls from `site` to the GUID `target`, whose counters are in... */
+	CTXPROF_NODE_LINK_ANCESTOR,
+	CTXPROF_NODE_LINK_ROOT,
+	CTXPROF_NODE_LINK_FLAT,
+
+	/* How often value site `site` saw `target`, which is... */
+	CTXPROF_NODE_VALUE_CALL,   /* a callee's GUID */
+	CTXPROF_NODE_VALUE_SIZE,   /* a size in bytes */
+	CTXPROF_NODE_VALUE_VTABLE, /* a vtable's GUID */
+
+	CTXPROF_NODE_BIT,	   /* bit `target` of the MC/DC bitmap is set */
+	CTXPROF_NODE_ROOT_ENTRIES, /* all entries of a sampled root */
+	CTXPROF_NODE_KINDS
+};
+
+struct ctxprof_node {
+	uint64_t target; /* 0 where the kind has none */
+	uint32_t parent; /* an earlier node, or CTXPROF_NONE */
+	uint32_t site;	 /* 0 where the kind has none */
+	uint32_t kind;
+	uint32_t cell; /* its first; assigned when the node is added */
+};
+
+/* LLVM can mark a function instead of counting it; its cells are then zero. */
+enum ctxprof_mark {
+	CTXPROF_MARK_NONE,
+	CTXPROF_MARK_WARM,
+	CTXPROF_MARK_HOT,
+};
+
+#define CTXPROF_VALUE_KINDS 3
+
+/* One shape of a function. Counters of different shapes are never added. */
+struct ctxprof_function {
+	/* Its identity. */
+	uint64_t guid;
+	uint64_t shape;	   /* contextual: its module; ordinary: its hash */
+	uint32_t counters; /* at least 1 */
+	uint32_t mark;
+
+	/* Merging keeps the greatest of each. */
+	uint32_t value_sites[CTXPROF_VALUE_KINDS]; /* call, size, vtable */
+	uint32_t bitmap_bytes;
+
+	/* The structural hash of a contextual function, where a table gave it.
+	 */
+	bool hashed;
+	uint64_t hash;
+};
+
+/* A module's function table, as ctxprof-cc left it in the binary. Shared. */
+struct ctxprof_table {
+	atomic_size_t references;
+	uint64_t module; /* the first 8 bytes of its build id, little-endian */
+	size_t size;
+	uint8_t data[];
+};
+
+/* A zeroed profile is empty. */
+struct ctxprof_profile {
+	struct ctxprof_id id;
+	struct ctxprof_series series;
+	struct ctxprof_stats stats;
+
+	/* Set in a roll-up, whose series has an origin. */
+	struct ctxprof_window window;
+	uint64_t revision; /* a greater one replaces this one */
+
+	CTXPROF_ARRAY(struct ctxprof_function) functions;
+	CTXPROF_ARRAY(struct ctxprof_node) nodes;
+	CTXPROF_ARRAY(uint64_t) cells; /* in the order of the nodes */
+	struct ctxprof_names names;
+	CTXPROF_ARRAY(struct ctxprof_table *) tables;
+	struct ctxprof_annex *annex;
+
+	/*
+	 * A reader may promise that all profiles with the same nonzero `layout`
+	 * have the same names, functions and first `layout_nodes` nodes, none
+	 * of them twice. Those then merge as one vector addition.
+	 */
+	uint64_t layout;
+	size_t layout_nodes;
+
+	/* By node, or NULL: see ctxprof_profile_sort and _weigh. */
+	uint32_t *ends;
+	uint64_t *weights;
+
+	struct ctxprof_index function_index, node_index;
+};
+
+void ctxprof_profile_release(struct ctxprof_profile *profile);
+
+/* Make it empty, and keep its memory for the next use. */
+void ctxprof_profile_clear(struct ctxprof_profile *profile);
+
+/* Drop the nodes from position `count` on, with their cells. */
+void ctxprof_profile_truncate(struct ctxprof_profile *profile, size_t count);
+
+/* Roughly the bytes that it holds. */
+size_t ctxprof_profile_memory(const struct ctxprof_profile *profile);
+
+/*
+ * Find a function or node, adding it if it is new; a new node's cells are zero.
+ * They return its position, or CTXPROF_NONE when memory is out.
+ *
+ * A reader in a hurry may instead append to the three arrays itself, repeats
+ * included: merging and sorting add those up.
+ */
+uint32_t
+ctxprof_profile_intern_function(struct ctxprof_profile *profile,
+				const struct ctxprof_function *function);
+uint32_t ctxprof_profile_intern_node(struct ctxprof_profile *profile,
+				     const struct ctxprof_node *node);
+
+/* Intern a node and add `counts` to its cells. */
+uint32_t ctxprof_profile_count(struct ctxprof_profile *profile,
+			       const struct ctxprof_node *node,
+			       const uint64_t *counts);
+
+/* Takes a reference unless it has that module's. False when memory is out. */
+bool ctxprof_profile_add_table(struct ctxprof_profile *profile,
+			       struct ctxprof_table *table);
+
+/* Holds one reference, and `size` bytes for the caller to fill. */
+struct ctxprof_table *ctxprof_table_new(uint64_t module, size_t size);
+void ctxprof_table_unref(struct ctxprof_table *table);
+
+/*
+ * Add `weight` times the counts of `from`, and its stats, names, tables and
+ * annex; the id, series and window of `profile` stay. Fails only when memory
+ * is out, and then `profile` is fit only to be released.
+ */
+enum ctxprof_status ctxprof_profile_merge(struct ctxprof_profile *profile,
+					  const struct ctxprof_profile *from,
+					  uint64_t weight,
+					  struct ctxprof_error *err);
+
+/*
+ * Put a profile in its canonical order, adding up repeats; a caller may first
+ * have changed any function, or any node's kind, site, target or parent.
+ * Functions go by GUID, shape, counters and mark; nodes in preorder, siblings
+ * by kind, site and target. Until a node is added, node `n` and its
+ * descendants are then the positions from `n` to just before `ends[n]`.
+ */
+enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
+					 struct ctxprof_error *err);
+
+/* In a sorted profile. CTXPROF_NONE has the nodes without a parent. */
+#define ctxprof_each_child(child, profile, node)                         \
+	for (uint32_t child = (node) + 1;                                \
+	     (child) < ((node) == CTXPROF_NONE ? (profile)->nodes.count  \
+					       : (profile)->ends[node]); \
+	     (child) = (profile)->ends[child])
+
+/*
+ * Fill `weights`: for a context, the sum of its counters and of those of all
+ * contexts below it; 0 for a tally. Sorting keeps them.
+ */
+enum ctxprof_status ctxprof_profile_weigh(struct ctxprof_profile *profile,
+					  struct ctxprof_error *err);
+
+static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)
+{
+	return node->kind <= CTXPROF_NODE_CALL;
+}
+
+/* Whether it is a tally of calls, so that its target is a function's GUID. */
+static inline bool ctxprof_node_is_edge(const struct ctxprof_node *node)
+{
+	return node->kind >= CTXPROF_NODE_LINK_ANCESTOR &&
+	       node->kind <= CTXPROF_NODE_VALUE_CALL;
+}
+
+static inline struct ctxprof_function *
+ctxprof_node_function(const struct ctxprof_profile *profile,
+		      const struct ctxprof_node *context)
+{
+	return &profile->functions.items[context->target];
+}
+
+static inline uint64_t *
+ctxprof_node_cells(const struct ctxprof_profile *profile,
+		   const struct ctxprof_node *node)
+{
+	return &profile->cells.items[node->cell];
+}
+
+static inline uint32_t ctxprof_node_width(const struct ctxprof_profile *profile,
+					  const struct ctxprof_node *node)
+{
+	return ctxprof_node_is_context(node)
+		       ? ctxprof_node_function(profile, node)->counters
+		       : 1;
+}
+
+/* The GUID of a context's function, or a tally's target. */
+static inline uint64_t ctxprof_node_guid(const struct ctxprof_profile *profile,
+					 const struct ctxprof_node *node)
+{
+	return ctxprof_node_is_context(node)
+		       ? ctxprof_node_function(profile, node)->guid
+		       : node->target;
+}
+
+/* Gives the structural hash, or returns false where it is unknown. */
+static inline bool
+ctxprof_function_hash(const struct ctxprof_function *function, uint32_t kind,
+		      uint64_t *hash)
+{
+	const bool contextual = kind & CTXPROF_KIND_CONTEXTUAL;
+
+	*hash = contextual ? function->hash : function->shape;
+	return !contextual || function->hashed;
+}
+
+#endif

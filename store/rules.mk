@@ -1,0 +1,16 @@
+BUILD_PACKAGES += liblmdb-dev libzstd-dev libxxhash-dev libmd-dev libyaml-dev \
+	libelf-dev zlib1g-dev
+
+STORE_SOURCES := $(call sources,store runtime/raw)
+STORE_OBJECTS := $(call objects,$(STORE_SOURCES))
+STORE_LIBS    := -llmdb -lzstd -lxxhash -lmd -lyaml -lelf -lz -lm
+
+# What our own programs link: the whole store, internals included.
+STORE := $(BUILD)/obj/store.a
+$(STORE): $(STORE_OBJECTS)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+ALL += $(STORE)
+
+include $(wildcard store/*/rules.mk)
