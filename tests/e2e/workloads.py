@@ -1,0 +1,68 @@
+"""The two real programs, compiled on demand and kept under the build folder.
+
+Both take `[THREADS [REQUESTS [SEED]]]` (by default 1, 20 and 1), have the root
+`handle_request`, print a digest, and take the same branches on every run.
+"""
+
+import fcntl
+import hashlib
+import pathlib
+
+import support
+
+DUKTAPE = pathlib.Path("/usr/share/duktape")
+CACHE = support.BUILD / "workloads"
+INSTRUMENT = ("-mllvm", "-profile-context-root=handle_request")
+
+# Each program's sources, with the flags that they need.
+SOURCES = {
+    "duktape": {
+        DUKTAPE / "duktape.c": (
+            f"-I{DUKTAPE}", "-include", support.PROGRAMS / "duktape_config.h"),
+        support.PROGRAMS / "duktape_work.c": (f"-I{DUKTAPE}",),
+    },
+    "json": {support.PROGRAMS / "json_work.cpp": ("-std=c++17",)},
+}
+HEADERS = [support.PROGRAMS / name
+           for name in ("workload.h", "duktape_config.h")]
+LIBRARIES = ("-lm", "-pthread")
+
+
+def cached(name, command, inputs=()):
+    """The output of `command -o OUTPUT`, made again if an input is newer.
+
+    The inputs are `inputs` and the words of the command that are paths.
+    """
+    digest = hashlib.sha256(repr([str(word) for word in command]).encode())
+    output = CACHE / digest.hexdigest()[:16] / name
+    output.parent.mkdir(parents=True, exist_ok=True)
+    inputs = [*inputs, *(word for word in command
+                         if isinstance(word, pathlib.Path))]
+    with open(output.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        newest = max(path.stat().st_mtime_ns for path in inputs)
+        if not output.exists() or output.stat().st_mtime_ns < newest:
+            partial = output.with_name("partial")
+            support.run(*command, "-o", partial, timeout=600)
+            partial.replace(output)
+    return output
+
+
+def default_compiler(name):
+    return "clang++-22" if name == "json" else "clang-22"
+
+
+def objects(name, flags=INSTRUMENT, compiler=None):
+    """The object files of "duktape" or "json", compiled at -O2."""
+    compiler = compiler or default_compiler(name)
+    return [cached(source.stem + ".o",
+                   [compiler, "-O2", *needs, *flags, "-c", source], HEADERS)
+            for source, needs in SOURCES[name].items()]
+
+
+def program(name, flags=INSTRUMENT, link=(support.RUNTIME,), compiler=None):
+    """The executable, by default instrumented and linked with our runtime."""
+    compiler = compiler or default_compiler(name)
+    return cached(f"{name}_work",
+                  [compiler, *objects(name, flags, compiler), *link,
+                   *LIBRARIES, "-Wl,--build-id"])
