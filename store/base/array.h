@@ -27,8 +27,8 @@
 	(ctxprof_array_reserve(array, 1) && \
 	 ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
 
-#define ctxprof_array_each(item, array)                        \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define ctxprof_array_each(item, array)                          \
+	for (__typeof__(&*(array)->items) item = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 bool ctxprof_array_grow(void *items, size_t *capacity, size_t count,

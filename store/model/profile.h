@@ -141,6 +141,10 @@ ctxprof_profile_intern_function(struct ctxprof_profile *profile,
 uint32_t ctxprof_profile_intern_node(struct ctxprof_profile *profile,
 				     const struct ctxprof_node *node);
 
+/* Add a node that the caller knows to be new, without a search. */
+uint32_t ctxprof_profile_append_node(struct ctxprof_profile *profile,
+				     const struct ctxprof_node *node);
+
 /* Intern a node and add `counts` to its cells. */
 uint32_t ctxprof_profile_count(struct ctxprof_profile *profile,
 			       const struct ctxprof_node *node,
@@ -187,6 +191,52 @@ enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
  */
 enum ctxprof_status ctxprof_profile_weigh(struct ctxprof_profile *profile,
 					  struct ctxprof_error *err);
+
+/* The same into a zeroed array of the caller's. */
+void ctxprof_profile_sum_subtrees(const struct ctxprof_profile *profile,
+				  uint64_t *weights);
+
+static inline bool ctxprof_function_same(const struct ctxprof_function *a,
+					 const struct ctxprof_function *b)
+{
+	return a->guid == b->guid && a->shape == b->shape &&
+	       a->counters == b->counters && a->mark == b->mark;
+}
+
+static inline uint64_t
+ctxprof_function_key(const struct ctxprof_function *function)
+{
+	return ctxprof_mix(function->guid + function->counters,
+			   function->shape);
+}
+
+/* Take over what `from` knows beyond their common identity. */
+static inline void ctxprof_function_widen(struct ctxprof_function *function,
+					  const struct ctxprof_function *from)
+{
+	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
+		if (from->value_sites[kind] > function->value_sites[kind])
+			function->value_sites[kind] = from->value_sites[kind];
+	if (from->bitmap_bytes > function->bitmap_bytes)
+		function->bitmap_bytes = from->bitmap_bytes;
+	if (from->hashed) {
+		function->hashed = true;
+		function->hash = from->hash;
+	}
+}
+
+static inline bool ctxprof_node_same(const struct ctxprof_node *a,
+				     const struct ctxprof_node *b)
+{
+	return a->target == b->target && a->parent == b->parent &&
+	       a->site == b->site && a->kind == b->kind;
+}
+
+static inline uint64_t ctxprof_node_key(const struct ctxprof_node *node)
+{
+	return ctxprof_mix(node->target, (uint64_t)node->parent << 32 |
+						 node->site << 4 | node->kind);
+}
 
 static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)
 {

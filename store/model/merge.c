@@ -1,0 +1,172 @@
+/* Adding one profile to another. */
+#include "store/model/profile.h"
+
+#include <stdlib.h>
+
+struct merge {
+	struct ctxprof_profile *to;
+	const struct ctxprof_profile *from;
+	uint64_t weight;
+
+	/* The first `shared` nodes, and then all functions, have equal places.
+	 */
+	size_t shared;
+	uint32_t *functions; /* otherwise: where each of `from` is in `to` */
+	uint32_t *nodes;     /* the same, for the nodes after the shared ones */
+};
+
+static inline void add_cells(const struct merge *merge, uint64_t *to,
+			     const uint64_t *from, size_t length)
+{
+	bool saturated = false;
+
+	if (merge->weight == 1) {
+		saturated = ctxprof_counts_add(to, from, length);
+	} else {
+		for (size_t i = 0; i < length; i++) {
+			const uint64_t count =
+				ctxprof_count_times(from[i], merge->weight);
+
+			saturated |= ctxprof_counts_add(&to[i], &count, 1);
+		}
+	}
+	if (saturated)
+		merge->to->stats.saturated = true;
+}
+
+static size_t layout_cells(const struct ctxprof_profile *profile)
+{
+	return profile->layout_nodes < profile->nodes.count
+		       ? profile->nodes.items[profile->layout_nodes].cell
+		       : profile->cells.count;
+}
+
+/* Gives an empty profile the layout of `from`, with counts of zero. */
+static bool adopt_layout(struct ctxprof_profile *to,
+			 const struct ctxprof_profile *from)
+{
+	if (!ctxprof_array_reserve(&to->functions, from->functions.count) ||
+	    !ctxprof_array_reserve(&to->nodes, from->layout_nodes) ||
+	    !ctxprof_array_reserve(&to->cells, layout_cells(from)) ||
+	    !ctxprof_names_merge(&to->names, &from->names))
+		return false;
+	to->layout = from->layout;
+	to->functions.count = from->functions.count;
+	to->nodes.count = to->layout_nodes = from->layout_nodes;
+	to->cells.count = layout_cells(from);
+	memcpy(to->functions.items, from->functions.items,
+	       to->functions.count * sizeof(*to->functions.items));
+	memcpy(to->nodes.items, from->nodes.items,
+	       to->nodes.count * sizeof(*to->nodes.items));
+	memset(to->cells.items, 0, to->cells.count * sizeof(uint64_t));
+	return true;
+}
+
+/*
+ * Profiles of one program list most things in the same order, so here and for
+ * nodes the place after the last match is tried before the index.
+ */
+static bool merge_functions(struct merge *merge)
+{
+	struct ctxprof_profile *to = merge->to;
+	uint32_t place = CTXPROF_NONE;
+
+	for (size_t i = 0; i < merge->from->functions.count; i++) {
+		const struct ctxprof_function *function =
+			&merge->from->functions.items[i];
+
+		if (++place < to->functions.count &&
+		    ctxprof_function_same(&to->functions.items[place],
+					  function))
+			ctxprof_function_widen(&to->functions.items[place],
+					       function);
+		else
+			place = ctxprof_profile_intern_function(to, function);
+		if (place == CTXPROF_NONE)
+			return false;
+		merge->functions[i] = place;
+	}
+	return true;
+}
+
+static bool merge_nodes(struct merge *merge)
+{
+	const struct ctxprof_profile *from = merge->from;
+	struct ctxprof_profile *to = merge->to;
+	const size_t shared = merge->shared;
+	uint32_t place = (uint32_t)shared - 1;
+
+	for (size_t i = shared; i < from->nodes.count; i++) {
+		struct ctxprof_node node = from->nodes.items[i];
+		const uint32_t width = ctxprof_node_width(from, &node);
+
+		if (node.parent != CTXPROF_NONE && node.parent >= shared)
+			node.parent = merge->nodes[node.parent - shared];
+		if (ctxprof_node_is_context(&node) && !shared)
+			node.target = merge->functions[node.target];
+		if (++place >= to->nodes.count ||
+		    !ctxprof_node_same(&to->nodes.items[place], &node))
+			place = ctxprof_profile_intern_node(to, &node);
+		if (place == CTXPROF_NONE)
+			return false;
+		merge->nodes[i - shared] = place;
+		add_cells(merge,
+			  ctxprof_node_cells(to, &to->nodes.items[place]),
+			  ctxprof_node_cells(from, &node), width);
+	}
+	return true;
+}
+
+static bool merge_counts(struct merge *merge)
+{
+	const struct ctxprof_profile *from = merge->from;
+	struct ctxprof_profile *to = merge->to;
+	size_t functions = from->functions.count;
+	bool done;
+
+	if (from->layout && from->layout_nodes) {
+		if (!to->functions.count && !adopt_layout(to, from))
+			return false;
+		if (to->layout == from->layout) {
+			merge->shared = from->layout_nodes;
+			functions = 0;
+			add_cells(merge, to->cells.items, from->cells.items,
+				  layout_cells(from));
+		}
+	}
+	merge->functions = reallocarray(
+		NULL, functions + from->nodes.count - merge->shared + 1,
+		sizeof(uint32_t));
+	if (!merge->functions)
+		return false;
+	merge->nodes = merge->functions + functions;
+	done = (merge->shared ||
+		(merge_functions(merge) &&
+		 ctxprof_names_merge(&to->names, &from->names))) &&
+	       merge_nodes(merge);
+	free(merge->functions);
+	return done;
+}
+
+enum ctxprof_status ctxprof_profile_merge(struct ctxprof_profile *profile,
+					  const struct ctxprof_profile *from,
+					  uint64_t weight,
+					  struct ctxprof_error *err)
+{
+	struct merge merge = { .to = profile, .from = from, .weight = weight };
+	struct ctxprof_stats stats = from->stats;
+
+	if (profile->ends || profile->weights)
+		ctxprof_profile_truncate(profile, profile->nodes.count);
+	if (!merge_counts(&merge))
+		return ctxprof_fail_nomem(err);
+	ctxprof_array_each(table, &from->tables)
+		if (!ctxprof_profile_add_table(profile, *table))
+			return ctxprof_fail_nomem(err);
+	stats.folded = ctxprof_count_times(stats.folded, weight);
+	stats.spilled = ctxprof_count_times(stats.spilled, weight);
+	ctxprof_stats_add(&profile->stats, &stats);
+	if (!from->annex)
+		return CTXPROF_OK;
+	return ctxprof_annex_merge(&profile->annex, from->annex, weight, err);
+}
