@@ -1,0 +1,52 @@
+/*
+ * Exports for people: pprof, folded stacks and flame graphs.
+ *
+ * All three show the same tree: contexts with the same functions on their path
+ * are one frame, whatever their callsites and shapes. Flat contexts, and so all
+ * functions of an ordinary profile, are stacks of one frame.
+ *
+ * The writers take a whole profile with its names, in any order that has
+ * parents before children. They leave it to the caller to check `out`.
+ */
+#ifndef QUERY_PICTURE_PICTURE_H
+#define QUERY_PICTURE_PICTURE_H
+
+#include "store/model/profile.h"
+
+#include <stdio.h>
+
+/* Folded stacks have no room for this, so their user must be told apart. */
+#define CTXPROF_PICTURE_CAVEAT "width is execution counts, not time"
+
+/* Zeroed options are the defaults. */
+struct ctxprof_picture_options {
+	/* Measure by entries instead of by the sum of all counters. */
+	bool entries;
+
+	/*
+	 * Compare with this profile. A flame graph then has the widths of
+	 * either, and colours by the change in share; folded stacks have two
+	 * counts, the baseline's first; pprof has it as its "diff base".
+	 */
+	const struct ctxprof_profile *baseline;
+};
+
+/* Gzipped, with the sample types "entries" and "counts". */
+enum ctxprof_status
+ctxprof_pprof_write(const struct ctxprof_profile *profile,
+		    const struct ctxprof_picture_options *options, FILE *out,
+		    struct ctxprof_error *err);
+
+/* A line such as "main;parse;next 42" for each stack that has a count. */
+enum ctxprof_status
+ctxprof_folded_write(const struct ctxprof_profile *profile,
+		     const struct ctxprof_picture_options *options, FILE *out,
+		     struct ctxprof_error *err);
+
+/* One file with its own script, for zooming and searching. */
+enum ctxprof_status
+ctxprof_svg_write(const struct ctxprof_profile *profile,
+		  const struct ctxprof_picture_options *options, FILE *out,
+		  struct ctxprof_error *err);
+
+#endif
