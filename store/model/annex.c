@@ -1,0 +1,335 @@
+#include "store/model/annex.h"
+
+#include "store/base/array.h"
+#include "store/model/count.h"
+
+#include <stdlib.h>
+
+/* In `words`, a fact is a head word, its key, and its values. */
+#define COUNT_BITS 28
+#define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
+
+struct ctxprof_annex {
+	CTXPROF_ARRAY(uint64_t) words;
+	CTXPROF_ARRAY(size_t) starts; /* of the facts in `words` */
+};
+
+static struct ctxprof_fact unpack(const uint64_t *head)
+{
+	const size_t key_count = *head >> COUNT_BITS & COUNT_MASK;
+
+	return (struct ctxprof_fact){
+		.topic = (enum ctxprof_topic)(*head >> 2 * COUNT_BITS),
+		.key = head + 1,
+		.key_count = key_count,
+		.values = head + 1 + key_count,
+		.value_count = *head & COUNT_MASK,
+	};
+}
+
+static size_t fact_count(const struct ctxprof_annex *annex)
+{
+	return annex ? annex->starts.count : 0;
+}
+
+static struct ctxprof_fact fact_at(const struct ctxprof_annex *annex,
+				   size_t position)
+{
+	return unpack(annex->words.items + annex->starts.items[position]);
+}
+
+static int compare(const struct ctxprof_fact *a, const struct ctxprof_fact *b)
+{
+	if (a->topic != b->topic)
+		return CTXPROF_COMPARE(a->topic, b->topic);
+	for (size_t i = 0; i < a->key_count && i < b->key_count; i++)
+		if (a->key[i] != b->key[i])
+			return CTXPROF_COMPARE(a->key[i], b->key[i]);
+	if (a->key_count != b->key_count)
+		return CTXPROF_COMPARE(a->key_count, b->key_count);
+	return CTXPROF_COMPARE(a->value_count, b->value_count);
+}
+
+/* The position of the first fact that does not sort before `wanted`. */
+static size_t lower_bound(const struct ctxprof_annex *annex,
+			  const struct ctxprof_fact *wanted)
+{
+	size_t low = 0, high = fact_count(annex);
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+		const struct ctxprof_fact fact = fact_at(annex, middle);
+
+		if (compare(&fact, wanted) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static size_t topic_start(const struct ctxprof_annex *annex,
+			  enum ctxprof_topic topic)
+{
+	return lower_bound(annex, &(struct ctxprof_fact){ .topic = topic });
+}
+
+size_t ctxprof_annex_seek(const struct ctxprof_annex *annex,
+			  enum ctxprof_topic topic, uint64_t word)
+{
+	return lower_bound(annex, &(struct ctxprof_fact){ .topic = topic,
+							  .key = &word,
+							  .key_count = 1 });
+}
+
+size_t ctxprof_annex_count(const struct ctxprof_annex *annex,
+			   enum ctxprof_topic topic)
+{
+	return topic_start(annex, topic + 1) - topic_start(annex, topic);
+}
+
+bool ctxprof_annex_next(const struct ctxprof_annex *annex,
+			enum ctxprof_topic topic, size_t *position,
+			struct ctxprof_fact *fact)
+{
+	if (!*position)
+		*position = topic_start(annex, topic);
+	if (*position >= fact_count(annex))
+		return false;
+	*fact = fact_at(annex, (*position)++);
+	return fact->topic == topic;
+}
+
+static bool append(struct ctxprof_annex *annex, const struct ctxprof_fact *fact)
+{
+	const size_t size = 1 + fact->key_count + fact->value_count;
+	uint64_t *to;
+
+	if (fact->key_count > COUNT_MASK || fact->value_count > COUNT_MASK ||
+	    !ctxprof_array_reserve(&annex->words, size) ||
+	    !ctxprof_array_push(&annex->starts, annex->words.count))
+		return false;
+	to = annex->words.items + annex->words.count;
+	annex->words.count += size;
+	*to++ = (uint64_t)fact->topic << 2 * COUNT_BITS |
+		(uint64_t)fact->key_count << COUNT_BITS | fact->value_count;
+	for (size_t i = 0; i < fact->key_count; i++)
+		*to++ = fact->key[i];
+	for (size_t i = 0; i < fact->value_count; i++)
+		*to++ = fact->values[i];
+	return true;
+}
+
+bool ctxprof_annex_add(struct ctxprof_annex **annex,
+		       const struct ctxprof_fact *fact)
+{
+	if (!*annex && !(*annex = calloc(1, sizeof(**annex))))
+		return false;
+	return append(*annex, fact);
+}
+
+/* Combine `weight` times the values of `fact` with `values`. */
+static void combine(uint64_t *values, const struct ctxprof_fact *fact,
+		    uint64_t weight)
+{
+	for (size_t i = 0; i < fact->value_count; i++)
+		values[i] = ctxprof_count_add(
+			values[i],
+			ctxprof_count_times(fact->values[i], weight));
+}
+
+/* Add a fact that sorts at or after the last one of a sealed annex. */
+static bool absorb(struct ctxprof_annex *annex, const struct ctxprof_fact *fact,
+		   uint64_t weight)
+{
+	const size_t count = fact_count(annex);
+	struct ctxprof_fact last = { .topic = CTXPROF_TOPICS };
+	uint64_t *values;
+
+	if (count)
+		last = fact_at(annex, count - 1);
+	if (compare(&last, fact)) {
+		if (fact->topic == CTXPROF_FACT_TRACE &&
+		    ctxprof_annex_count(annex, fact->topic) >=
+			    CTXPROF_TRACES_KEPT)
+			return true;
+		if (!append(annex, fact))
+			return false;
+	}
+	values = annex->words.items + annex->words.count - fact->value_count;
+	if (count < fact_count(annex))
+		memset(values, 0, fact->value_count * sizeof(*values));
+	combine(values, fact, weight);
+	return true;
+}
+
+static void release(struct ctxprof_annex *annex)
+{
+	free(annex->words.items);
+	free(annex->starts.items);
+}
+
+/* Let `annex` become `made` if that is whole, and drop the other. */
+static bool replace(struct ctxprof_annex *annex, struct ctxprof_annex *made,
+		    bool whole)
+{
+	release(whole ? annex : made);
+	if (whole)
+		*annex = *made;
+	return whole;
+}
+
+static int compare_starts(const void *a, const void *b, void *words)
+{
+	const struct ctxprof_fact first = unpack((uint64_t *)words +
+						 *(const size_t *)a),
+				  second = unpack((uint64_t *)words +
+						  *(const size_t *)b);
+
+	return compare(&first, &second);
+}
+
+bool ctxprof_annex_seal(struct ctxprof_annex *annex)
+{
+	struct ctxprof_annex sealed = { 0 };
+	bool whole = true;
+
+	if (!fact_count(annex))
+		return true;
+	qsort_r(annex->starts.items, annex->starts.count, sizeof(size_t),
+		compare_starts, annex->words.items);
+	for (size_t i = 0; whole && i < fact_count(annex); i++) {
+		const struct ctxprof_fact fact = fact_at(annex, i);
+
+		whole = absorb(&sealed, &fact, 1);
+	}
+	return replace(annex, &sealed, whole);
+}
+
+/* The fact at `position`, or past the end one that sorts after all others. */
+static struct ctxprof_fact peek(const struct ctxprof_annex *annex,
+				size_t position)
+{
+	if (position == fact_count(annex))
+		return (struct ctxprof_fact){ .topic = CTXPROF_TOPICS };
+	return fact_at(annex, position);
+}
+
+enum ctxprof_status ctxprof_annex_merge(struct ctxprof_annex **annex,
+					const struct ctxprof_annex *from,
+					uint64_t weight,
+					struct ctxprof_error *err)
+{
+	struct ctxprof_annex sum = { 0 };
+	size_t i = 0, j = 0;
+	bool whole = true;
+
+	if (!fact_count(from))
+		return CTXPROF_OK;
+	if (!*annex && !(*annex = calloc(1, sizeof(**annex))))
+		return ctxprof_fail_nomem(err);
+	while (whole && (i < fact_count(*annex) || j < fact_count(from))) {
+		const struct ctxprof_fact ours = peek(*annex, i),
+					  theirs = peek(from, j);
+
+		if (compare(&ours, &theirs) <= 0) {
+			whole = absorb(&sum, &ours, 1);
+			i++;
+		} else {
+			whole = absorb(&sum, &theirs, weight);
+			j++;
+		}
+	}
+	return replace(*annex, &sum, whole) ? CTXPROF_OK
+					    : ctxprof_fail_nomem(err);
+}
+
+void ctxprof_annex_encode(const struct ctxprof_annex *annex,
+			  struct ctxprof_buffer *out)
+{
+	if (!annex)
+		return;
+	ctxprof_array_each(word, &annex->words)
+		ctxprof_put64(out, *word);
+}
+
+/* Whether a fact has the form that its topic's users rely on. */
+static bool well_formed(const struct ctxprof_fact *fact)
+{
+	switch (fact->topic) {
+	case CTXPROF_FACT_RELEASES:
+		return fact->key_count == 2;
+	case CTXPROF_FACT_BINARY_ID:
+		return fact->key_count > 1 &&
+		       (fact->key[0] - 1) / 8 == fact->key_count - 2;
+	case CTXPROF_FACT_VTABLE:
+		return fact->key_count == 1;
+	case CTXPROF_FACT_TRACES_SEEN:
+		return !fact->key_count && fact->value_count == 1;
+	case CTXPROF_FACT_TRACE:
+		return fact->key_count >= 2 && fact->value_count == 1;
+	default:
+		return false;
+	}
+}
+
+static enum ctxprof_status find_facts(struct ctxprof_annex *annex,
+				      struct ctxprof_error *err)
+{
+	struct ctxprof_fact last = { 0 };
+
+	for (size_t at = 0; at < annex->words.count;) {
+		const uint64_t head = annex->words.items[at];
+		const size_t size = 1 + (head >> COUNT_BITS & COUNT_MASK) +
+				    (head & COUNT_MASK);
+		struct ctxprof_fact fact = { .topic = CTXPROF_TOPICS };
+
+		if (size <= annex->words.count - at)
+			fact = unpack(annex->words.items + at);
+		if (!well_formed(&fact) || compare(&last, &fact) >= 0)
+			return ctxprof_fail(err, CTXPROF_CORRUPT,
+					    "annex: word %zu starts no fact",
+					    at);
+		if (!ctxprof_array_push(&annex->starts, at))
+			return ctxprof_fail_nomem(err);
+		last = fact;
+		at += size;
+	}
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_annex_decode(struct ctxprof_annex **out,
+					 struct ctxprof_bytes bytes,
+					 struct ctxprof_error *err)
+{
+	struct ctxprof_annex *annex;
+	enum ctxprof_status status;
+
+	if (bytes.size % 8)
+		return ctxprof_fail(err, CTXPROF_CORRUPT,
+				    "annex: %zu bytes are not whole words",
+				    bytes.size);
+	annex = calloc(1, sizeof(*annex));
+	if (!annex || !ctxprof_array_reserve(&annex->words, bytes.size / 8)) {
+		status = ctxprof_fail_nomem(err);
+		goto done;
+	}
+	for (size_t at = 0; at < bytes.size; at += 8)
+		annex->words.items[annex->words.count++] =
+			ctxprof_load64(bytes.data + at);
+	status = find_facts(annex, err);
+	if (!status) {
+		*out = annex;
+		annex = NULL;
+	}
+done:
+	ctxprof_annex_free(annex);
+	return status;
+}
+
+void ctxprof_annex_free(struct ctxprof_annex *annex)
+{
+	if (annex)
+		release(annex);
+	free(annex);
+}
