@@ -2,13 +2,18 @@
 #ifndef STORE_FORMAT_TABLE_H
 #define STORE_FORMAT_TABLE_H
 
+#include "runtime/raw/table.h"
 #include "store/model/profile.h"
 
 struct ctxprof_definition {
 	uint64_t guid;
 	uint64_t hash;
 	uint32_t counters;
-	struct ctxprof_span name;
+	struct ctxprof_span name; /* "source;symbol" if it is static */
+
+	/* All that the table says: callsites, value sites, source file. */
+	const struct ctxprof_raw_definition *raw;
+	const struct ctxprof_raw_unit *unit;
 };
 
 typedef enum ctxprof_status
