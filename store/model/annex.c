@@ -1,6 +1,7 @@
 #include "store/model/annex.h"
 
 #include "store/base/array.h"
+#include "store/model/annex_memprof.h"
 #include "store/model/count.h"
 
 #include <stdlib.h>
@@ -132,6 +133,10 @@ bool ctxprof_annex_add(struct ctxprof_annex **annex,
 static void combine(uint64_t *values, const struct ctxprof_fact *fact,
 		    uint64_t weight)
 {
+	if (fact->topic == CTXPROF_FACT_ALLOCATION) {
+		ctxprof_memprof_combine(values, fact->values, weight);
+		return;
+	}
 	for (size_t i = 0; i < fact->value_count; i++)
 		values[i] = ctxprof_count_add(
 			values[i],
@@ -253,6 +258,20 @@ void ctxprof_annex_encode(const struct ctxprof_annex *annex,
 		ctxprof_put64(out, *word);
 }
 
+/* Whether a key of `count` words starts with a size and has that many bytes. */
+static bool holds_bytes(const uint64_t *key, size_t count)
+{
+	return count > 1 && (key[0] - 1) / 8 == count - 2;
+}
+
+static bool holds_frames(const struct ctxprof_fact *fact)
+{
+	const size_t frame = sizeof(struct ctxprof_frame) / sizeof(uint64_t);
+
+	return fact->key_count >= 2 &&
+	       fact->key[1] <= (fact->key_count - 2) / frame;
+}
+
 /* Whether a fact has the form that its topic's users rely on. */
 static bool well_formed(const struct ctxprof_fact *fact)
 {
@@ -260,14 +279,18 @@ static bool well_formed(const struct ctxprof_fact *fact)
 	case CTXPROF_FACT_RELEASES:
 		return fact->key_count == 2;
 	case CTXPROF_FACT_BINARY_ID:
-		return fact->key_count > 1 &&
-		       (fact->key[0] - 1) / 8 == fact->key_count - 2;
+		return holds_bytes(fact->key, fact->key_count);
 	case CTXPROF_FACT_VTABLE:
 		return fact->key_count == 1;
 	case CTXPROF_FACT_TRACES_SEEN:
 		return !fact->key_count && fact->value_count == 1;
 	case CTXPROF_FACT_TRACE:
 		return fact->key_count >= 2 && fact->value_count == 1;
+	case CTXPROF_FACT_ALLOCATION:
+		return holds_frames(fact) &&
+		       fact->value_count == 1 + CTXPROF_MEMPROF_FIELDS;
+	case CTXPROF_FACT_CALL_SITE:
+		return holds_frames(fact) && !fact->value_count;
 	default:
 		return false;
 	}

@@ -1,0 +1,52 @@
+/* Writing an ordinary profile for clang, rustc and llvm-cov. */
+#ifndef STORE_FORMAT_LLVM_EXPORT_H
+#define STORE_FORMAT_LLVM_EXPORT_H
+
+#include "store/model/profile.h"
+
+#include <stdio.h>
+
+/* The releases of LLVM whose formats we know. */
+#define CTXPROF_LLVM_OLDEST 11
+#define CTXPROF_LLVM_NEWEST 23
+
+/* Zeroed options write everything, for the compiler that made the profile. */
+struct ctxprof_llvm_options {
+	unsigned release; /* of the LLVM that will read it */
+	bool sparse;	  /* leave out functions that never ran */
+
+	/* Whether to write a function; `name` is followed by a NUL. */
+	bool (*keep)(void *context, struct ctxprof_span name);
+
+	/* Takes a sentence about something left out, such as a rival shape. */
+	void (*note)(void *context, const char *sentence);
+	void *context;
+};
+
+/*
+ * Write the flat contexts of a sorted profile, whose kind is ordinary and whose
+ * functions all have names. Where shapes share a name and hash, the one with
+ * the greatest sum of counts is written, and the others are noted.
+ *
+ * Without a release, ctxprof_profdata_write() fails with CTXPROF_AMBIGUOUS if
+ * the annex does not tell which one is needed. Nothing is written on failure,
+ * and errors of the stream are left for its owner to find.
+ */
+enum ctxprof_status
+ctxprof_profdata_write(const struct ctxprof_profile *sorted,
+		       const struct ctxprof_llvm_options *options, FILE *out,
+		       struct ctxprof_error *err);
+enum ctxprof_status
+ctxprof_proftext_write(const struct ctxprof_profile *sorted,
+		       const struct ctxprof_llvm_options *options, FILE *out,
+		       struct ctxprof_error *err);
+
+/*
+ * Rename functions by `text`, which has an old and a new name on each line, and
+ * sort the profile again. Messages give a line, but no file name.
+ */
+enum ctxprof_status ctxprof_profile_remap(struct ctxprof_profile *profile,
+					  struct ctxprof_bytes text,
+					  struct ctxprof_error *err);
+
+#endif
