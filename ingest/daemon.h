@@ -1,0 +1,47 @@
+/* What the ways into a long-running store share: a spool, HTTP and NATS. */
+#ifndef INGEST_DAEMON_H
+#define INGEST_DAEMON_H
+
+#include "ingest/spool/spool.h"
+#include "store/db/upkeep.h"
+#include "store/merge.h"
+
+/* Since the start. Any thread may read them. */
+struct ctxprof_daemon_counters {
+	_Atomic uint64_t inputs[CTXPROF_DEFERRED + 1]; /* by outcome */
+	_Atomic uint64_t bytes;			       /* of those merged */
+	_Atomic uint64_t commits, failed_commits;
+	_Atomic uint64_t busy_time;   /* spent on all of those */
+	_Atomic uint64_t last_commit; /* its time, or 0 */
+	atomic_bool failing;	      /* whether the last one failed */
+};
+
+/* The caller fills in what comes before `counters`, and zeroes the rest. */
+struct ctxprof_daemon {
+	struct ctxprof_db *db;
+	struct ctxprof_spool *spool;	     /* NULL if there is none */
+	const struct ctxprof_series *series; /* as the command line gave it */
+	struct ctxprof_retention retention;
+	unsigned threads; /* for each merger */
+
+	struct ctxprof_daemon_counters counters;
+};
+
+/*
+ * ctxprof_merger_run, which also keeps the counters and logs the commit, its
+ * failure and each reject. Threads may call it at once, with a merger each.
+ */
+enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
+					 struct ctxprof_merger *merger,
+					 const struct ctxprof_job *job,
+					 struct ctxprof_error *err);
+
+/*
+ * Merge what the spool hands out and prune the store now and then, until a stop
+ * (see ingest/stop.h) or the spool's end. A failed commit is tried again later,
+ * or with `once` ends the run.
+ */
+enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
+				       struct ctxprof_error *err);
+
+#endif
