@@ -33,10 +33,12 @@ enum ctxprof_raw_definition_flag {
 	CTXPROF_DEFINITION_ROOT = 1 << 1,
 	/* It cannot return, so clang counts nothing in it even if it runs. */
 	CTXPROF_DEFINITION_UNCOUNTED = 1 << 2,
-	/* Another module may hold the only copy that runs. */
-	CTXPROF_DEFINITION_BORROWED = 1 << 3,
+	/* The linker takes the first copy, or any that is not weak. */
+	CTXPROF_DEFINITION_WEAK = 1 << 3,
+	/* A copy that only serves for inlining. */
+	CTXPROF_DEFINITION_BORROWED = 1 << 4,
 	/* A root that clang inlined before instrumenting; `counters` is 0. */
-	CTXPROF_DEFINITION_VANISHED = 1 << 4,
+	CTXPROF_DEFINITION_VANISHED = 1 << 5,
 };
 
 struct ctxprof_raw_definition {

@@ -72,8 +72,10 @@ enum ctxprof_status ctxprof_table_visit(const struct ctxprof_table *table,
 
 		if (raw.flags & CTXPROF_DEFINITION_VANISHED)
 			continue;
-		status = spell_name(&found, &text) ? check_limits(&found, err)
-						   : ctxprof_fail_nomem(err);
+		if (spell_name(&found, &text))
+			status = check_limits(&found, err);
+		else
+			status = ctxprof_fail_nomem(err);
 		if (!status && visit)
 			status = visit(context, &found, err);
 	}

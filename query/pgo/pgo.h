@@ -1,0 +1,63 @@
+/*
+ * From the counts of old builds to what the compiler and linker of the next one
+ * can use. Every profile given here is sorted, and was loaded with its names
+ * and tables; every `out` starts empty, ends sorted, and is the caller's to
+ * release, after a failure too.
+ */
+#ifndef QUERY_PGO_PGO_H
+#define QUERY_PGO_PGO_H
+
+#include "store/model/profile.h"
+
+#include <stdio.h>
+
+/* Zeroed options keep every function, under the name that it has. */
+struct ctxprof_pgo_options {
+	/* Keep only what fits these modules, which ctxprof-cc built. */
+	const char *const *binaries;
+	size_t binary_count;
+
+	/* "OLD=NEW": the first OLD that starts a static's path becomes NEW. */
+	const char *const *path_maps;
+	size_t path_map_count;
+};
+
+/*
+ * What the user should be told, in whole lines: the share of counts kept, and
+ * the functions left out. Empty if there is nothing to say.
+ */
+struct ctxprof_pgo_report {
+	char text[4096];
+};
+
+/*
+ * Apply the options and keep the profile's kind, as for CTXP. The contexts of
+ * a changed function go, and their unchanged callees become unhandled, or flat
+ * if it was the root that changed. With `binaries`, several builds become one.
+ */
+enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
+				    const struct ctxprof_profile *profile,
+				    const struct ctxprof_pgo_options *options,
+				    struct ctxprof_pgo_report *report,
+				    struct ctxprof_error *err);
+
+/*
+ * Apply the options and give an ordinary profile. From a contextual one, that
+ * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted,
+ * less the sizes of memory operations; builds add up where their hashes agree.
+ */
+enum ctxprof_status
+ctxprof_pgo_flatten(struct ctxprof_profile *out,
+		    const struct ctxprof_profile *profile,
+		    const struct ctxprof_pgo_options *options,
+		    struct ctxprof_pgo_report *report,
+		    struct ctxprof_error *err);
+
+/*
+ * Write a symbol ordering file for lld from a profile of any kind: functions
+ * that ran, each behind its main caller, the hottest group first.
+ */
+enum ctxprof_status ctxprof_order_write(const struct ctxprof_profile *profile,
+					FILE *out, struct ctxprof_error *err);
+
+#endif
