@@ -1,0 +1,16 @@
+BUILD_PACKAGES += libiberty-dev libunistring-dev
+
+QUERY_SOURCES := $(filter-out query/main.c,$(call sources,query))
+QUERY_OBJECTS := $(call objects,$(QUERY_SOURCES))
+QUERY_LIBS    := -liberty -lunistring
+
+# A subfolder's rules may add to QUERY_OBJECTS and QUERY_LIBS.
+include $(wildcard query/*/rules.mk)
+
+# Both programs link $(QUERY) $(STORE) $(QUERY_LIBS) $(STORE_LIBS).
+QUERY := $(BUILD)/obj/query.a
+$(QUERY): $(QUERY_OBJECTS)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+ALL += $(QUERY)
