@@ -1,8 +1,8 @@
-BUILD_PACKAGES += libiberty-dev libunistring-dev
+BUILD_PACKAGES += libiberty-dev libjson-c-dev libunistring-dev
 
 QUERY_SOURCES := $(filter-out query/main.c,$(call sources,query))
 QUERY_OBJECTS := $(call objects,$(QUERY_SOURCES))
-QUERY_LIBS    := -liberty -lunistring
+QUERY_LIBS    := -liberty -ljson-c -lunistring
 
 # A subfolder's rules may add to QUERY_OBJECTS and QUERY_LIBS.
 include $(wildcard query/*/rules.mk)

@@ -1,0 +1,65 @@
+#include "query/symbol.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
+{
+	const char *cut = memrchr(name.text, ';', name.length);
+
+	/* Before LLVM 18 it was a colon, which Objective-C names also have. */
+	if (!cut && !memchr(name.text, '[', name.length)) {
+		cut = memrchr(name.text, ':', name.length);
+		if (cut && !memchr(name.text, '.', (size_t)(cut - name.text)))
+			cut = NULL;
+	}
+	if (!cut || cut + 1 == name.text + name.length)
+		return name;
+	return (struct ctxprof_span){
+		cut + 1, name.length - (size_t)(cut + 1 - name.text)
+	};
+}
+
+static struct ctxprof_span hold(struct ctxprof_buffer *buffer,
+				struct ctxprof_span text)
+{
+	buffer->size = 0;
+	ctxprof_put(buffer, text.text, text.length);
+	ctxprof_put(buffer, "", 1);
+	if (buffer->failed)
+		return ctxprof_span_of("");
+	return (struct ctxprof_span){ (const char *)buffer->data, text.length };
+}
+
+static struct ctxprof_span readable(struct ctxprof_buffer *buffer,
+				    uint64_t guid, struct ctxprof_span name,
+				    int style)
+{
+	char number[19], *demangled;
+
+	if (!name.text) {
+		snprintf(number, sizeof(number), "0x%016" PRIx64, guid);
+		return hold(buffer, ctxprof_span_of(number));
+	}
+	name = hold(buffer, ctxprof_symbol_of(name));
+	demangled = cplus_demangle(name.text, DMGL_AUTO | DMGL_ANSI | style);
+	if (demangled)
+		name = hold(buffer, ctxprof_span_of(demangled));
+	free(demangled);
+	return name;
+}
+
+struct ctxprof_span ctxprof_display_name(struct ctxprof_buffer *buffer,
+					 uint64_t guid,
+					 struct ctxprof_span name)
+{
+	return readable(buffer, guid, name, DMGL_PARAMS | DMGL_RET_DROP);
+}
+
+struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
+				       uint64_t guid, struct ctxprof_span name)
+{
+	return readable(buffer, guid, name, 0);
+}
