@@ -1,0 +1,10 @@
+#ifndef INGEST_NETWORK_NOTIFY_H
+#define INGEST_NETWORK_NOTIFY_H
+
+/*
+ * Tell systemd that the service has started, if it asked to be told. This is
+ * sd_notify(3)'s datagram; every `add` would pay for loading its library.
+ */
+void ctxprof_notify_ready(void);
+
+#endif

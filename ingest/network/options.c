@@ -1,0 +1,111 @@
+#include "ingest/network/options.h"
+
+#include <stddef.h>
+
+static bool parse_shard(const char *text, size_t length, uint64_t *shard)
+{
+	const struct ctxprof_span span = { text, length };
+
+	return ctxprof_parse_u64(ctxprof_span_trim(span), shard) &&
+	       *shard < CTXPROF_SHARDS;
+}
+
+static enum ctxprof_status parse_shards(void *field, const char *text,
+					struct ctxprof_error *err)
+{
+	uint32_t *shards = field;
+
+	do {
+		const size_t length = strcspn(text, ",");
+		const size_t dash = strcspn(text, "-,");
+		const size_t end = dash < length ? dash + 1 : 0;
+		uint64_t first, last;
+
+		if (!parse_shard(text, dash, &first) ||
+		    !parse_shard(text + end, length - end, &last) ||
+		    first > last)
+			return ctxprof_fail(
+				err, CTXPROF_USAGE,
+				"expected shards from 0 to %d, such as 0-3,8",
+				CTXPROF_SHARDS - 1);
+		while (first <= last)
+			*shards |= 1U << first++;
+		text += length;
+	} while (*text++);
+	return CTXPROF_OK;
+}
+
+#define OPTION(type, name_, argument_, parse_, field, help_) \
+	{ .name = (name_),                                   \
+	  .argument = (argument_),                           \
+	  .help = (help_),                                   \
+	  .parse = (parse_),                                 \
+	  .offset = offsetof(struct type, field),            \
+	  .local = true }
+#define SERVER(...) OPTION(ctxprof_server_options, __VA_ARGS__)
+#define AGENT(...) OPTION(ctxprof_push_options, __VA_ARGS__)
+
+const struct ctxprof_option ctxprof_http_options[] = {
+	SERVER("listen", "HOST:PORT", ctxprof_option_text, listen,
+	       "answer HTTP here (serve: " CTXPROF_DEFAULT_ADDRESS ")"),
+	SERVER("token-file", "FILE", ctxprof_option_text, token_file,
+	       "demand one of the tokens in FILE"),
+	SERVER("read-token-file", "FILE", ctxprof_option_text, read_token_file,
+	       "demand one of these instead for reading"),
+	SERVER("tls-cert", "FILE", ctxprof_option_text, certificate_file,
+	       "speak HTTPS with this certificate chain"),
+	SERVER("tls-key", "FILE", ctxprof_option_text, key_file,
+	       "the certificate's private key"),
+	SERVER("max-body", "SIZE", ctxprof_option_size, max_body,
+	       "reject a larger upload (256M)"),
+	SERVER("max-buffered", "SIZE", ctxprof_option_size, max_buffered,
+	       "memory for uploads that await a commit (512M)"),
+	SERVER("max-connections", "N", ctxprof_option_positive, max_connections,
+	       "make further clients wait (1024)"),
+	SERVER("request-timeout", "DURATION", ctxprof_option_duration,
+	       request_timeout, "time to send a body or read an answer (5m)"),
+	{ 0 },
+};
+
+const struct ctxprof_option ctxprof_nats_options[] = {
+	SERVER("nats", "URL,...", ctxprof_option_text, nats.url,
+	       "merge what agents publish to NATS JetStream"),
+	SERVER("shards", "LIST", parse_shards, shards,
+	       "consume only these, such as 0-7 (all 16)"),
+	SERVER("take-shards", NULL, ctxprof_option_flag, take_shards,
+	       "even if another store consumed them so far"),
+	SERVER("nats-token-file", "FILE", ctxprof_option_text, nats.token_file,
+	       "log in to NATS with this token"),
+	SERVER("nats-creds", "FILE", ctxprof_option_text, nats.credentials_file,
+	       "log in to NATS with this credentials file"),
+	SERVER("ca-file", "FILE", ctxprof_option_text, nats.ca_file,
+	       "trust these certificate authorities for NATS"),
+	{ 0 },
+};
+
+bool ctxprof_server_options_given(const struct ctxprof_server_options *options)
+{
+	return options->listen || options->token_file ||
+	       options->read_token_file || options->certificate_file ||
+	       options->key_file || options->max_body ||
+	       options->max_buffered || options->max_connections ||
+	       options->request_timeout || options->nats.url ||
+	       options->nats.token_file || options->nats.credentials_file ||
+	       options->nats.ca_file || options->shards || options->take_shards;
+}
+
+const struct ctxprof_option ctxprof_agent_options[] = {
+	AGENT("to", "URL", ctxprof_option_text, to.url,
+	      "http://, https://, nats:// or tls:// (NATS over TLS)"),
+	AGENT("token-file", "FILE", ctxprof_option_text, to.token_file,
+	      "present the first token in FILE"),
+	AGENT("nats-creds", "FILE", ctxprof_option_text, to.credentials_file,
+	      "log in to NATS with this credentials file"),
+	AGENT("ca-file", "FILE", ctxprof_option_text, to.ca_file,
+	      "trust these certificate authorities"),
+	AGENT("retry-for", "DURATION", ctxprof_option_duration, retry_for,
+	      "give up after an outage this long (--once: 30s)"),
+	AGENT("force", NULL, ctxprof_option_flag, force,
+	      "merge profiles older than the ids remembered"),
+	{ 0 },
+};

@@ -1,0 +1,47 @@
+/* The options of the verbs that use the network. Zero means the default. */
+#ifndef INGEST_NETWORK_OPTIONS_H
+#define INGEST_NETWORK_OPTIONS_H
+
+#include "query/cli/option.h"
+
+#define CTXPROF_DEFAULT_ADDRESS "127.0.0.1:8470"
+
+/* Agents and merge servers must agree on it, so it is not an option. */
+#define CTXPROF_SHARDS 16
+
+/* Where to connect, and how to be let in. */
+struct ctxprof_remote {
+	const char *url;
+	const char *token_file;
+	const char *credentials_file; /* NATS only */
+	const char *ca_file;
+};
+
+struct ctxprof_server_options {
+	const char *listen;
+	const char *token_file, *read_token_file;
+	const char *certificate_file, *key_file;
+	uint64_t max_body, max_buffered, max_connections;
+	uint64_t request_timeout;
+
+	struct ctxprof_remote nats;
+	uint32_t shards; /* a bit for each */
+	bool take_shards;
+};
+
+/* Both are over a struct ctxprof_server_options. */
+extern const struct ctxprof_option ctxprof_http_options[];
+extern const struct ctxprof_option ctxprof_nats_options[];
+
+/* Whether any option of those two tables was given. */
+bool ctxprof_server_options_given(const struct ctxprof_server_options *options);
+
+struct ctxprof_push_options {
+	struct ctxprof_remote to;
+	uint64_t retry_for;
+	bool force;
+};
+
+extern const struct ctxprof_option ctxprof_agent_options[];
+
+#endif
