@@ -1,0 +1,22 @@
+/* What the reader and the writer of raw profiles agree on. */
+#ifndef STORE_FORMAT_CTXRAW_H
+#define STORE_FORMAT_CTXRAW_H
+
+#include "runtime/raw/raw.h"
+#include "store/model/profile.h"
+
+/* A section with the name of a build that has no build id. */
+#define CTXRAW_BUILD_NAME (CTXPROF_RAW_NAMES + 1)
+
+/* Calls X(raw kind, model's kind) for each kind of node. */
+#define CTXRAW_KINDS(X)                                          \
+	X(CTXPROF_RAW_ROOT, CTXPROF_NODE_ROOT)                   \
+	X(CTXPROF_RAW_CALL, CTXPROF_NODE_CALL)                   \
+	X(CTXPROF_RAW_UNHANDLED, CTXPROF_NODE_UNHANDLED)         \
+	X(CTXPROF_RAW_FLAT, CTXPROF_NODE_FLAT)                   \
+	X(CTXPROF_RAW_LINK_ANCESTOR, CTXPROF_NODE_LINK_ANCESTOR) \
+	X(CTXPROF_RAW_LINK_ROOT, CTXPROF_NODE_LINK_ROOT)         \
+	X(CTXPROF_RAW_LINK_FLAT, CTXPROF_NODE_LINK_FLAT)         \
+	X(CTXPROF_RAW_TOTAL, CTXPROF_NODE_ROOT_ENTRIES)
+
+#endif

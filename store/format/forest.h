@@ -1,0 +1,48 @@
+/* Building a profile from what CTXP and its YAML hold, which is the same. */
+#ifndef STORE_FORMAT_FOREST_H
+#define STORE_FORMAT_FOREST_H
+
+#include "store/model/profile.h"
+
+struct ctxprof_context_record {
+	uint64_t guid;
+	uint64_t total; /* of a root: its TotalRootEntryCount */
+	uint64_t site;
+	uint64_t counters; /* how many */
+	uint32_t parent;
+	uint32_t kind;
+};
+
+struct ctxprof_root_total {
+	uint32_t root;
+	uint64_t total;
+};
+
+/* Start with an empty profile and the rest zeroed. */
+struct ctxprof_forest {
+	struct ctxprof_profile *profile;
+	CTXPROF_ARRAY(struct ctxprof_root_total) totals;
+};
+
+/*
+ * Check the limits and append a context, as the profile's last node. The caller
+ * stores its counters at `*cells` before the next call.
+ */
+enum ctxprof_status
+ctxprof_forest_add(struct ctxprof_forest *forest,
+		   const struct ctxprof_context_record *record,
+		   uint64_t **cells, struct ctxprof_error *err);
+
+/* Give the profile its kind: sampled, if a root had unrecorded entries. */
+enum ctxprof_status ctxprof_forest_finish(struct ctxprof_forest *forest,
+					  struct ctxprof_error *err);
+
+/* Leaves the profile alone. */
+void ctxprof_forest_release(struct ctxprof_forest *forest);
+
+/* Fails with CTXPROF_LIMIT, naming `what`, if `count` is over `limit`. */
+enum ctxprof_status ctxprof_check_limit(const char *what, uint64_t count,
+					uint64_t limit,
+					struct ctxprof_error *err);
+
+#endif
