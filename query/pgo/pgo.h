@@ -46,12 +46,10 @@ enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
  * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted,
  * less the sizes of memory operations; builds add up where their hashes agree.
  */
-enum ctxprof_status
-ctxprof_pgo_flatten(struct ctxprof_profile *out,
-		    const struct ctxprof_profile *profile,
-		    const struct ctxprof_pgo_options *options,
-		    struct ctxprof_pgo_report *report,
-		    struct ctxprof_error *err);
+enum ctxprof_status ctxprof_pgo_flatten(
+	struct ctxprof_profile *out, const struct ctxprof_profile *profile,
+	const struct ctxprof_pgo_options *options,
+	struct ctxprof_pgo_report *report, struct ctxprof_error *err);
 
 /*
  * Write a symbol ordering file for lld from a profile of any kind: functions

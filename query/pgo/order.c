@@ -1,0 +1,234 @@
+/*
+ * Call-chain clustering, after Ottoni and Maher's C3: from the hottest function
+ * down, the cluster of each is put behind that of its main caller. A profile
+ * has no code sizes, so a function's number of counters stands in for its size.
+ */
+#include "query/pgo/calls.h"
+#include "query/pgo/pgo.h"
+#include "query/symbol.h"
+
+#include <stdlib.h>
+
+/* Roughly 1 MiB of code. Beyond that, being neighbours gains nothing. */
+#define MAX_CLUSTER_SIZE 32768
+/* Never thin out a caller's cluster by more than this factor. */
+#define MAX_DILUTION 8
+
+struct routine {
+	uint64_t guid;
+	struct routine *caller; /* the main one */
+	double calls;		/* from it */
+
+	struct routine *leader; /* a step towards the first of its cluster */
+	struct routine *next;	/* in its cluster */
+
+	/* For a leader, these are those of its whole cluster. */
+	struct routine *last;
+	double counts, size;
+};
+
+struct call {
+	uint32_t callee, caller;
+	double count;
+};
+
+struct graph {
+	struct routine *routines; /* by GUID */
+	size_t count;
+	struct routine **ranking;
+};
+
+static int compare_guid(const void *guid, const void *routine)
+{
+	return CTXPROF_COMPARE(*(const uint64_t *)guid,
+			       ((const struct routine *)routine)->guid);
+}
+
+static struct routine *find(const struct graph *graph, uint64_t guid)
+{
+	return bsearch(&guid, graph->routines, graph->count,
+		       sizeof(*graph->routines), compare_guid);
+}
+
+static void add_routines(struct graph *graph,
+			 const struct ctxprof_profile *profile)
+{
+	ctxprof_array_each(function, &profile->functions) {
+		struct routine *routine = &graph->routines[graph->count];
+
+		if (graph->count && routine[-1].guid == function->guid)
+			continue;
+		*routine = (struct routine){ .guid = function->guid,
+					     .leader = routine,
+					     .last = routine,
+					     .size = function->counters };
+		graph->ranking[graph->count++] = routine;
+	}
+	ctxprof_array_each(node, &profile->nodes)
+		if (ctxprof_node_is_context(node))
+			find(graph, ctxprof_node_guid(profile, node))->counts +=
+				(double)ctxprof_counts_sum(
+					ctxprof_node_cells(profile, node),
+					ctxprof_node_width(profile, node));
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct call *a = left, *b = right;
+
+	if (a->callee != b->callee)
+		return CTXPROF_COMPARE(a->callee, b->callee);
+	return CTXPROF_COMPARE(a->caller, b->caller);
+}
+
+static void choose_callers(struct graph *graph, struct call *calls,
+			   size_t count)
+{
+	qsort(calls, count, sizeof(*calls), compare_calls);
+	for (size_t i = 0; i < count; i++) {
+		struct routine *callee = &graph->routines[calls[i].callee];
+
+		if (i && !compare_calls(&calls[i - 1], &calls[i]))
+			calls[i].count += calls[i - 1].count;
+		if (calls[i].count > callee->calls) {
+			callee->calls = calls[i].count;
+			callee->caller = &graph->routines[calls[i].caller];
+		}
+	}
+}
+
+static bool add_calls(struct graph *graph,
+		      const struct ctxprof_profile *profile)
+{
+	const struct ctxprof_node *nodes = profile->nodes.items;
+	struct call *calls = calloc(profile->nodes.count + 1, sizeof(*calls));
+	uint64_t *counts = ctxprof_profile_calls(profile);
+	const bool fine = calls && counts;
+	size_t count = 0;
+
+	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
+		const struct routine *callee, *caller;
+
+		if (!counts[i])
+			continue;
+		callee = find(graph, ctxprof_node_guid(profile, &nodes[i]));
+		caller = find(graph, ctxprof_node_guid(
+					     profile, &nodes[nodes[i].parent]));
+		if (callee && callee != caller)
+			calls[count++] = (struct call){
+				(uint32_t)(callee - graph->routines),
+				(uint32_t)(caller - graph->routines),
+				(double)counts[i],
+			};
+	}
+	if (fine)
+		choose_callers(graph, calls, count);
+	free(counts);
+	free(calls);
+	return fine;
+}
+
+static int compare_density(const void *left, const void *right)
+{
+	const struct routine *a = *(struct routine *const *)left;
+	const struct routine *b = *(struct routine *const *)right;
+	const int order =
+		CTXPROF_COMPARE(b->counts / b->size, a->counts / a->size);
+
+	return order ? order : CTXPROF_COMPARE(a->guid, b->guid);
+}
+
+static void rank(struct graph *graph)
+{
+	qsort(graph->ranking, graph->count, sizeof(struct routine *),
+	      compare_density);
+}
+
+static struct routine *leader_of(struct routine *routine)
+{
+	while (routine->leader != routine)
+		routine = routine->leader = routine->leader->leader;
+	return routine;
+}
+
+/* `callee` still leads a cluster, since only this call makes it follow. */
+static void join_caller(struct routine *callee)
+{
+	struct routine *head = leader_of(callee->caller);
+	const double counts = head->counts + callee->counts;
+	const double size = head->size + callee->size;
+
+	if (head == callee || size > MAX_CLUSTER_SIZE ||
+	    counts / size * MAX_DILUTION < head->counts / head->size)
+		return;
+	callee->leader = head;
+	head->last->next = callee;
+	head->last = callee->last;
+	head->counts = counts;
+	head->size = size;
+}
+
+/* Statics of two files may share a symbol, which lld wants to see once. */
+static bool list_symbols(struct ctxprof_names *symbols,
+			 const struct graph *graph,
+			 const struct ctxprof_names *names)
+{
+	for (size_t i = 0; i < graph->count; i++) {
+		const struct routine *routine = graph->ranking[i];
+
+		if (routine->leader != routine || !(routine->counts > 0))
+			continue;
+		for (; routine; routine = routine->next) {
+			struct ctxprof_span name =
+				ctxprof_names_get(names, routine->guid);
+
+			if (!name.text || strchr(name.text, '\n'))
+				continue;
+			name = ctxprof_symbol_of(name);
+			if (!ctxprof_names_set(symbols, ctxprof_guid(name),
+					       name))
+				return false;
+		}
+	}
+	return true;
+}
+
+enum ctxprof_status ctxprof_order_write(const struct ctxprof_profile *profile,
+					FILE *out, struct ctxprof_error *err)
+{
+	const size_t most = profile->functions.count + 1;
+	struct graph graph = {
+		.routines = calloc(most, sizeof(struct routine)),
+		.ranking = calloc(most, sizeof(struct routine *)),
+	};
+	struct ctxprof_names symbols = { 0 };
+	enum ctxprof_status status = CTXPROF_OK;
+
+	if (graph.routines && graph.ranking)
+		add_routines(&graph, profile);
+	if (!graph.routines || !graph.ranking || !add_calls(&graph, profile)) {
+		status = ctxprof_fail_nomem(err);
+		goto done;
+	}
+	rank(&graph);
+	for (size_t i = 0; i < graph.count; i++)
+		if (graph.ranking[i]->caller)
+			join_caller(graph.ranking[i]);
+	rank(&graph);
+
+	if (!list_symbols(&symbols, &graph, &profile->names))
+		status = ctxprof_fail_nomem(err);
+	else if (!symbols.list.count)
+		status = ctxprof_fail(err, CTXPROF_NOT_FOUND,
+				      "no function that ran has a name; run "
+				      "'ctxprof-ingest symbols BINARY'");
+	for (size_t i = 0; !status && i < symbols.list.count; i++)
+		fprintf(out, "%s\n",
+			ctxprof_name_text(&symbols, &symbols.list.items[i])
+				.text);
+done:
+	ctxprof_names_release(&symbols);
+	free(graph.ranking);
+	free(graph.routines);
+	return status;
+}
