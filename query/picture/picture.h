@@ -24,9 +24,10 @@ struct ctxprof_picture_options {
 	bool entries;
 
 	/*
-	 * Compare with this profile. A flame graph then has the widths of
-	 * either, and colours by the change in share; folded stacks have two
-	 * counts, the baseline's first; pprof has it as its "diff base".
+	 * Compare with this profile. A flame graph then has the mean of both
+	 * widths, and colours by the change in share. Folded stacks have two
+	 * counts, the baseline's first, and pprof has it as its "diff base";
+	 * both scale it to the same total.
 	 */
 	const struct ctxprof_profile *baseline;
 };

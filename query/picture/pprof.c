@@ -1,0 +1,230 @@
+/*
+ * pprof's profile.proto. Each function has one location, with the same id, and
+ * each frame that counts anything is one sample.
+ */
+#include "query/picture/frames.h"
+#include "query/picture/protobuf.h"
+
+/* Field numbers, by message. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+enum {
+	TYPE_NAME = 1,
+	TYPE_UNIT = 2
+};
+enum {
+	SAMPLE_LOCATIONS = 1,
+	SAMPLE_VALUE = 2,
+	SAMPLE_LABEL = 3
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2
+};
+enum {
+	MAPPING_ID = 1,
+	MAPPING_FILE = 5,
+	MAPPING_BUILD = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_LINE = 4
+};
+enum {
+	LINE_FUNCTION = 1
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2
+};
+
+#define ONLY_MAPPING 1
+
+struct pprof {
+	struct ctxprof_frames frames;
+	struct ctxprof_protobuf stream;
+	struct ctxprof_buffer outer, inner; /* messages under construction */
+	uint64_t strings;
+	uint64_t base_key, base_text; /* the label of a baseline's samples */
+};
+
+/* Adds to the string table, and gives the position there. */
+static uint64_t add_string(struct pprof *pprof, const char *text)
+{
+	ctxprof_protobuf_bytes(&pprof->stream.message, PROFILE_STRING, text,
+			       strlen(text));
+	return pprof->strings++;
+}
+
+static void add_message(struct pprof *pprof, unsigned field)
+{
+	ctxprof_protobuf_nest(&pprof->stream.message, field, &pprof->outer);
+}
+
+static void add_sample_type(struct pprof *pprof, const char *name,
+			    enum ctxprof_frame_measure measure)
+{
+	const uint64_t string = add_string(pprof, name);
+
+	ctxprof_protobuf_number(&pprof->outer, TYPE_NAME, string);
+	ctxprof_protobuf_number(&pprof->outer, TYPE_UNIT,
+				add_string(pprof, "count"));
+	add_message(pprof, PROFILE_SAMPLE_TYPE);
+	if (measure == pprof->frames.measure)
+		ctxprof_protobuf_number(&pprof->stream.message,
+					PROFILE_DEFAULT_SAMPLE_TYPE, string);
+}
+
+static void add_header(struct pprof *pprof,
+		       const struct ctxprof_profile *profile)
+{
+	struct ctxprof_buffer *message = &pprof->stream.message;
+	const struct ctxprof_stats *stats = &profile->stats;
+
+	add_string(pprof, "");
+	add_sample_type(pprof, "entries", CTXPROF_FRAME_ENTRIES);
+	add_sample_type(pprof, "counts", CTXPROF_FRAME_COUNTS);
+	ctxprof_protobuf_number(
+		message, PROFILE_COMMENT,
+		add_string(pprof, "ctxprof: " CTXPROF_PICTURE_CAVEAT));
+	ctxprof_protobuf_number(message, PROFILE_TIME, stats->first);
+	ctxprof_protobuf_number(message, PROFILE_DURATION,
+				stats->last - stats->first);
+
+	/* Without this, pprof goes looking for a binary to take names from. */
+	ctxprof_protobuf_number(&pprof->outer, MAPPING_ID, ONLY_MAPPING);
+	ctxprof_protobuf_number(&pprof->outer, MAPPING_FILE,
+				add_string(pprof, profile->series.service));
+	ctxprof_protobuf_number(&pprof->outer, MAPPING_BUILD,
+				add_string(pprof, profile->series.build));
+	ctxprof_protobuf_number(&pprof->outer, MAPPING_HAS_FUNCTIONS, true);
+	add_message(pprof, PROFILE_MAPPING);
+
+	pprof->base_key = add_string(pprof, "pprof::base");
+	pprof->base_text = add_string(pprof, "true");
+}
+
+static void add_function(struct pprof *pprof,
+			 const struct ctxprof_frame_function *function)
+{
+	struct ctxprof_buffer *outer = &pprof->outer;
+	const uint64_t id = function->rank + 1;
+
+	/* No symbol: pprof abridges a name that is equal to it. */
+	ctxprof_protobuf_number(outer, FUNCTION_ID, id);
+	ctxprof_protobuf_number(outer, FUNCTION_NAME,
+				add_string(pprof, function->label));
+	add_message(pprof, PROFILE_FUNCTION);
+
+	ctxprof_protobuf_number(outer, LOCATION_ID, id);
+	ctxprof_protobuf_number(outer, LOCATION_MAPPING, ONLY_MAPPING);
+	ctxprof_protobuf_number(&pprof->inner, LINE_FUNCTION, id);
+	ctxprof_protobuf_nest(outer, LOCATION_LINE, &pprof->inner);
+	add_message(pprof, PROFILE_LOCATION);
+}
+
+/* Values are signed, and a baseline's are negative. */
+static void add_sample(struct pprof *pprof, struct ctxprof_bytes stack,
+		       const uint64_t counts[2], bool baseline)
+{
+	if (!counts[CTXPROF_FRAME_ENTRIES] && !counts[CTXPROF_FRAME_COUNTS])
+		return;
+	ctxprof_protobuf_bytes(&pprof->outer, SAMPLE_LOCATIONS, stack.data,
+			       stack.size);
+	for (int i = 0; i < 2; i++) {
+		const uint64_t value =
+			counts[i] < INT64_MAX ? counts[i] : INT64_MAX;
+
+		ctxprof_protobuf_number(&pprof->outer, SAMPLE_VALUE,
+					baseline ? -value : value);
+	}
+	if (baseline) {
+		ctxprof_protobuf_number(&pprof->inner, LABEL_KEY,
+					pprof->base_key);
+		ctxprof_protobuf_number(&pprof->inner, LABEL_TEXT,
+					pprof->base_text);
+		ctxprof_protobuf_nest(&pprof->outer, SAMPLE_LABEL,
+				      &pprof->inner);
+	}
+	add_message(pprof, PROFILE_SAMPLE);
+}
+
+/*
+ * A sample lists its locations from the leaf up, so the encoded stack grows
+ * downwards from the end of a buffer, and each frame adds only its own.
+ */
+static void add_samples(struct pprof *pprof)
+{
+	const struct ctxprof_frames *frames = &pprof->frames;
+	uint8_t room[CTXPROF_FRAMES_LEVELS * CTXPROF_VARINT_SIZE];
+	size_t sizes[CTXPROF_FRAMES_LEVELS] = {
+		0
+	}; /* of the stack, by depth */
+
+	for (uint32_t i = ctxprof_frames_next(frames, 0);
+	     i != CTXPROF_NONE && ctxprof_protobuf_drain(&pprof->stream);
+	     i = ctxprof_frames_next(frames, i)) {
+		const struct ctxprof_frame *frame = &frames->list.items[i];
+		const uint64_t before[] = {
+			ctxprof_frames_baseline(frames, frame,
+						CTXPROF_FRAME_ENTRIES),
+			ctxprof_frames_baseline(frames, frame,
+						CTXPROF_FRAME_COUNTS),
+		};
+		uint8_t id[CTXPROF_VARINT_SIZE];
+		const uint8_t *end = ctxprof_varint_store(
+			id, ctxprof_frames_function(frames, frame)->rank + 1);
+		const size_t length = (size_t)(end - id);
+		const size_t size = sizes[frame->depth - 1] + length;
+		const struct ctxprof_bytes stack = {
+			memcpy(room + sizeof(room) - size, id, length), size
+		};
+
+		sizes[frame->depth] = size;
+		add_sample(pprof, stack, frame->own[CTXPROF_FRAME_NOW], false);
+		add_sample(pprof, stack, before, true);
+	}
+}
+
+enum ctxprof_status
+ctxprof_pprof_write(const struct ctxprof_profile *profile,
+		    const struct ctxprof_picture_options *options, FILE *out,
+		    struct ctxprof_error *err)
+{
+	struct pprof pprof = { 0 };
+	const struct ctxprof_frames *frames = &pprof.frames;
+	enum ctxprof_status status;
+
+	status = ctxprof_frames_init(&pprof.frames, profile, options, err);
+	if (status)
+		goto done;
+	status = ctxprof_protobuf_init(&pprof.stream, out, err);
+	if (status)
+		goto done;
+	add_header(&pprof, profile);
+	for (size_t i = 0; i < frames->functions.count &&
+			   ctxprof_protobuf_drain(&pprof.stream);
+	     i++)
+		add_function(&pprof,
+			     &frames->functions.items[frames->ranked[i]]);
+	add_samples(&pprof);
+	status = ctxprof_protobuf_finish(&pprof.stream, err);
+done:
+	ctxprof_buffer_release(&pprof.outer);
+	ctxprof_buffer_release(&pprof.inner);
+	ctxprof_protobuf_release(&pprof.stream);
+	ctxprof_frames_release(&pprof.frames);
+	return status;
+}

@@ -1,0 +1,309 @@
+/*
+ * A flame graph, with its roots at the top. Each frame is an inner <svg>, which
+ * clips its own label, so the picture needs its script only to zoom and search.
+ */
+#include "query/cli/print.h"
+#include "query/embed.h"
+#include "query/picture/frames.h"
+#include "query/symbol.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+CTXPROF_EMBED(flame_script, "query/picture/flame.js");
+CTXPROF_EMBED(flame_style, "query/picture/flame.css");
+
+/* What keeps a browser quick. The narrowest frames are left out. */
+#define MAX_FRAMES 20000
+#define MIN_WIDTH 1e-6
+#define MAX_TEXT 1000 /* bytes */
+
+/* In pixels. flame.css and flame.js also know those about widths. */
+#define PAGE_WIDTH 1200
+#define HEAD_HEIGHT 96
+#define ROW_HEIGHT 18
+#define NARROWEST_SHOWN 0.5
+#define NARROWEST_LABELLED 24
+
+/* Colours in flame.css. */
+#define HUES 8
+#define SHADES 4
+
+/* A frame with all below it. */
+struct box {
+	uint64_t counts[2]; /* by side */
+	double shares[2];
+};
+
+struct svg {
+	struct ctxprof_frames frames;
+	struct box *boxes;
+	double min_width;
+	size_t left_out;
+	uint32_t depth;
+	struct ctxprof_buffer name, text; /* scratch */
+	FILE *out;
+};
+
+/* Averaging both sides leaves room for what came and for what went. */
+static double width_of(const struct svg *svg, uint32_t frame)
+{
+	const double *shares = svg->boxes[frame].shares,
+		     *whole = svg->boxes[0].shares;
+
+	if (!whole[0] && !whole[1])
+		return 0;
+	return (shares[0] + shares[1]) / (whole[0] + whole[1]);
+}
+
+static void sum_boxes(struct svg *svg)
+{
+	const struct ctxprof_frames *frames = &svg->frames;
+
+	for (size_t i = frames->list.count; --i;) {
+		const struct ctxprof_frame *frame = &frames->list.items[i];
+		struct box *box = &svg->boxes[i];
+		struct box *parent = &svg->boxes[frame->parent];
+
+		for (int side = 0; side < 2; side++) {
+			const uint64_t own = frame->own[side][frames->measure];
+			const double total =
+				(double)frames->totals[side][frames->measure];
+
+			box->counts[side] =
+				ctxprof_count_add(box->counts[side], own);
+			box->shares[side] += own ? (double)own / total : 0;
+			parent->counts[side] = ctxprof_count_add(
+				parent->counts[side], box->counts[side]);
+			parent->shares[side] += box->shares[side];
+		}
+	}
+}
+
+static void choose_frames(struct svg *svg)
+{
+	size_t drawn;
+
+	svg->min_width = MIN_WIDTH / 2;
+	do {
+		svg->min_width *= 2;
+		drawn = svg->left_out = svg->depth = 0;
+		for (uint32_t i = 0; i < svg->frames.list.count; i++) {
+			const uint32_t depth = svg->frames.list.items[i].depth;
+			const double width = width_of(svg, i);
+
+			if (width < svg->min_width) {
+				svg->left_out += width > 0;
+				continue;
+			}
+			drawn++;
+			if (depth > svg->depth)
+				svg->depth = depth;
+		}
+	} while (drawn > MAX_FRAMES);
+}
+
+static void write_text(struct svg *svg, struct ctxprof_span text)
+{
+	const bool cut = text.length > MAX_TEXT;
+
+	if (cut)
+		text.length = MAX_TEXT;
+	svg->text.size = 0;
+	ctxprof_put_text(&svg->text, text);
+	for (size_t i = 0; i < svg->text.size; i++) {
+		const uint8_t byte = svg->text.data[i];
+
+		if (byte == '<' || byte == '>' || byte == '&')
+			fprintf(svg->out, "&#%d;", byte);
+		else
+			putc(byte, svg->out);
+	}
+	if (cut)
+		fputs("…", svg->out);
+}
+
+static void write_source(struct svg *svg, const char *role, int y,
+			 const struct ctxprof_profile *profile)
+{
+	const struct ctxprof_series *series = &profile->series;
+	const struct ctxprof_stats *stats = &profile->stats;
+	const char *parts[] = { series->service, series->build,
+				series->labels };
+	char first[CTXPROF_TIME_TEXT], last[CTXPROF_TIME_TEXT];
+	char count[CTXPROF_COUNT_TEXT];
+
+	fprintf(svg->out, "<text x='1%%' y='%d'>%s", y, role);
+	for (size_t i = 0; i < CTXPROF_LENGTH(parts); i++) {
+		write_text(svg, ctxprof_span_of(parts[i]));
+		fputs(*parts[i] ? " · " : "", svg->out);
+	}
+	fprintf(svg->out, "%s profile%s",
+		ctxprof_format_count(count, stats->profiles),
+		ctxprof_plural(stats->profiles));
+	if (stats->last)
+		fprintf(svg->out, " · %s to %s",
+			ctxprof_format_time(first, stats->first),
+			ctxprof_format_time(last, stats->last));
+	fputs("</text>\n", svg->out);
+}
+
+static void write_legend(const struct svg *svg)
+{
+	char count[CTXPROF_COUNT_TEXT];
+	FILE *out = svg->out;
+
+	fputs("<text id='legend' x='1%' y='86'>", out);
+	if (!svg->depth)
+		fputs("Nothing was counted. ", out);
+	fputs(svg->frames.measure == CTXPROF_FRAME_ENTRIES ? "Function entries"
+							   : "All counters",
+	      out);
+	fputs(": " CTXPROF_PICTURE_CAVEAT ".", out);
+	if (svg->frames.differential)
+		fputs(" It is the mean of both shares;"
+		      " <tspan class='grew'>red grew</tspan>,"
+		      " <tspan class='shrank'>blue shrank</tspan>.",
+		      out);
+	if (svg->left_out)
+		fprintf(out, " Frames under %.2g%% left out: %s.",
+			100 * svg->min_width,
+			ctxprof_format_count(count, svg->left_out));
+	fputs("</text>\n", out);
+}
+
+static void write_head(struct svg *svg, const struct ctxprof_profile *profile,
+		       const struct ctxprof_profile *baseline)
+{
+	FILE *out = svg->out;
+
+	fprintf(out,
+		"<?xml version='1.0' encoding='UTF-8'?>\n"
+		"<svg xmlns='http://www.w3.org/2000/svg' width='%d' "
+		"height='%" PRIu32 "'>\n"
+		"<style><![CDATA[\n%s]]></style>\n"
+		"<rect id='paper' width='100%%' height='100%%'/>\n"
+		"<text id='heading' x='1%%' y='26'>%s</text>\n",
+		PAGE_WIDTH, HEAD_HEIGHT + (svg->depth + 3) * ROW_HEIGHT,
+		flame_style,
+		baseline ? "Differential flame graph" : "Flame graph");
+	if (baseline)
+		write_source(svg, "Before: ", 48, baseline);
+	write_source(svg, baseline ? "After: " : "", baseline ? 66 : 56,
+		     profile);
+	write_legend(svg);
+}
+
+static void write_colour(const struct svg *svg, uint32_t position)
+{
+	static const double factors[SHADES] = { 1.05, 1.25, 2, 8 };
+	const struct ctxprof_frames *frames = &svg->frames;
+	const double now = svg->boxes[position].shares[CTXPROF_FRAME_NOW];
+	const double then = svg->boxes[position].shares[CTXPROF_FRAME_BASELINE];
+	const struct ctxprof_frame_function *function =
+		ctxprof_frames_function(frames, &frames->list.items[position]);
+	int shade = 0;
+
+	while (shade < SHADES &&
+	       fmax(now, then) >= factors[shade] * fmin(now, then))
+		shade++;
+	if (!position || (frames->differential && !shade))
+		fputs("plain", svg->out);
+	else if (frames->differential)
+		fprintf(svg->out, "%s%d", now > then ? "up" : "down", shade);
+	else
+		fprintf(svg->out, "hue%" PRIu64, function->guid % HUES);
+}
+
+static void write_share(const struct svg *svg, const struct box *box,
+			enum ctxprof_frame_side side)
+{
+	char count[CTXPROF_COUNT_TEXT];
+
+	fprintf(svg->out, "%s (%.3g%%)",
+		ctxprof_format_count(count, box->counts[side]),
+		100 * box->shares[side]);
+}
+
+static void write_frame(struct svg *svg, uint32_t position, double left)
+{
+	const struct ctxprof_frame *frame = &svg->frames.list.items[position];
+	const struct ctxprof_frame_function *function =
+		ctxprof_frames_function(&svg->frames, frame);
+	const double width = width_of(svg, position);
+	FILE *out = svg->out;
+
+	fprintf(out, "<svg x='%.7f%%' width='%.7f%%' y='%" PRIu32 "'",
+		100 * left, 100 * width, frame->depth * ROW_HEIGHT);
+	fprintf(out, " height='%d' class='", ROW_HEIGHT - 1);
+	write_colour(svg, position);
+	if (width * PAGE_WIDTH < NARROWEST_LABELLED)
+		fputs(width * PAGE_WIDTH < NARROWEST_SHOWN ? " hidden"
+							   : " bare",
+		      out);
+	fputs("'><title>", out);
+	write_text(svg, ctxprof_span_of(function->label));
+	putc('\n', out);
+	if (svg->frames.differential) {
+		write_share(svg, &svg->boxes[position], CTXPROF_FRAME_BASELINE);
+		fputs(" → ", out);
+	}
+	write_share(svg, &svg->boxes[position], CTXPROF_FRAME_NOW);
+	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
+	      out);
+	write_text(svg, ctxprof_brief_name(&svg->name, function->guid,
+					   function->symbol));
+	fputs("</text></svg>\n", out);
+}
+
+static void write_frames(struct svg *svg)
+{
+	double lefts[CTXPROF_FRAMES_LEVELS + 1] = { 0 }; /* next, by depth */
+
+	fprintf(svg->out, "<svg id='frames' x='1%%' width='98%%' y='%d'>\n",
+		HEAD_HEIGHT);
+	for (uint32_t i = 0; i != CTXPROF_NONE;
+	     i = ctxprof_frames_next(&svg->frames, i)) {
+		double *left = &lefts[svg->frames.list.items[i].depth];
+		const double width = width_of(svg, i);
+
+		if (width < svg->min_width)
+			continue;
+		write_frame(svg, i, *left);
+		left[1] = *left;
+		*left += width;
+	}
+	fprintf(svg->out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		flame_script);
+}
+
+enum ctxprof_status
+ctxprof_svg_write(const struct ctxprof_profile *profile,
+		  const struct ctxprof_picture_options *options, FILE *out,
+		  struct ctxprof_error *err)
+{
+	struct svg svg = { .out = out };
+	enum ctxprof_status status;
+
+	status = ctxprof_frames_init(&svg.frames, profile, options, err);
+	if (status)
+		goto done;
+	svg.boxes = calloc(svg.frames.list.count, sizeof(*svg.boxes));
+	if (!svg.boxes) {
+		status = ctxprof_fail_nomem(err);
+		goto done;
+	}
+	sum_boxes(&svg);
+	choose_frames(&svg);
+	write_head(&svg, profile, options->baseline);
+	write_frames(&svg);
+	if (svg.name.failed || svg.text.failed)
+		status = ctxprof_fail_nomem(err);
+done:
+	ctxprof_buffer_release(&svg.name);
+	ctxprof_buffer_release(&svg.text);
+	free(svg.boxes);
+	ctxprof_frames_release(&svg.frames);
+	return status;
+}
