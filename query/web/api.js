@@ -1,0 +1,53 @@
+// Asking the server. A token is kept until the tab is closed.
+
+import { queryString } from "./route.js";
+
+const TOKEN = "ctxprof-token";
+
+export const hasToken = () => TOKEN in sessionStorage;
+export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+export const setToken = token => sessionStorage.setItem(TOKEN, token);
+
+export const address = (path, parameters) =>
+	`v1/${path}${queryString(parameters)}`;
+
+// Throws an Error with the server's `code` and the HTTP `status`.
+async function request(path, parameters, signal) {
+	const headers = hasToken()
+		? { Authorization: `Bearer ${sessionStorage[TOKEN]}` } : {};
+	const response = await fetch(address(path, parameters),
+				     { headers, signal });
+
+	if (response.ok)
+		return response;
+	const { status } = response;
+	// A proxy's errors are not JSON.
+	const { error } = await response.json().catch(() => ({}));
+
+	throw Object.assign(new Error(error?.message ?? `HTTP status ${status}`),
+			    { code: error?.code, status });
+}
+
+// Counts have 64 bits: those that a Number would round become BigInts.
+function exact(key, value, context) {
+	return value > Number.MAX_SAFE_INTEGER && typeof value === "number"
+		? BigInt(context?.source ?? value) : value;
+}
+
+export async function ask(path, parameters, signal) {
+	const response = await request(path, parameters, signal);
+
+	return JSON.parse(await response.text(), exact);
+}
+
+// A plain link could carry no token, and would show an error as a download.
+export async function download(path, parameters) {
+	const response = await request(path, parameters);
+	const link = document.createElement("a");
+
+	link.href = URL.createObjectURL(await response.blob());
+	link.download = /filename="([^"]*)"/.exec(
+		response.headers.get("Content-Disposition"))?.[1] ?? "";
+	link.click();
+	URL.revokeObjectURL(link.href);
+}

@@ -1,0 +1,99 @@
+// The view that compares two builds or two periods.
+
+import { figures, h, section } from "./dom.js";
+import { downloadButton } from "./downloads.js";
+import { buildOf, count, counted, percent, shortBuild } from "./format.js";
+import { functionLink, pathLink } from "./names.js";
+import { amended, selection } from "./route.js";
+import { candidates } from "./scope.js";
+import { countColumn, moreLink, shareColumn, table } from "./table.js";
+
+const MOST_SUGGESTIONS = 10;
+
+// Each service's newest build against the one before it.
+function suggestions(all) {
+	const builds = Map.groupBy(candidates(all, selection().service),
+				   series => series.service);
+	const links = [...builds].flatMap(([service, list]) => {
+		const [build, base] = new Set(list.map(buildOf));
+
+		return base ? h("a", {
+			href: amended({ service, build, "base-build": base }),
+		}, `${service}: build ${shortBuild(base)} → ${shortBuild(build)}`) : [];
+	}).slice(0, MOST_SUGGESTIONS);
+
+	links.push(h("a", {
+		href: amended({
+			since: "24h",
+			until: "",
+			"base-since": "48h",
+			"base-until": "24h",
+		}),
+	}, "The day before → the last 24 hours"));
+	return section("Compare two selections",
+		       "Say above how Before differs from After, or start here:",
+		       h("ul.choices", links.map(link => h("li", link))));
+}
+
+function moversTable(movers) {
+	const most = movers.reduce(
+		(top, { change }) => Math.max(top, Math.abs(change)), 0);
+
+	return table("movers", [
+		{
+			title: "Change",
+			kind: "share",
+			hint: "In percentage points",
+			key: row => row.change,
+			cell: ({ change }) => h(`span.meter.${change < 0 ? "down" : "up"}`, {
+				style: { backgroundSize: `${100 * Math.abs(change) / most}% 100%` },
+			}, `${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(2)}`),
+		},
+		{ ...countColumn("Before", "base_share"), cell: row => percent(row.base_share) },
+		{ ...countColumn("After", "test_share"), cell: row => percent(row.test_share) },
+		countColumn("Counts before", "base_sum"),
+		countColumn("Counts after", "test_sum"),
+		{ title: "Function", kind: "wide", key: row => row.display, cell: functionLink },
+	], movers, Infinity);
+}
+
+// `side` selects the profiles in which these contexts exist.
+function contextsSection(id, contexts, total, side) {
+	return section(`Contexts that ${id}`, count(total), table(id, [
+		shareColumn("Share"),
+		countColumn("Counts", "weight"),
+		{ title: "Path", kind: "wide", cell: row => pathLink(row.path, 2, side) },
+	], contexts, Infinity), moreLink(contexts.length, total));
+}
+
+export async function diffView({ ask, parameters: { limit = 20 }, all }) {
+	const given = Object.entries(selection("base-")).filter(([, value]) => value);
+	const base = Object.fromEntries(
+		given.map(([name, value]) => [`base-${name}`, value]));
+
+	if (!given.length)
+		return suggestions(all);
+	const diff = await ask("diff", { ...base, limit });
+	const outcome = h("div");
+
+	return [
+		h("div.toolbar", figures({
+			Overlap: percent(diff.overlap),
+			"Overlap of contexts": percent(diff.context_overlap),
+			Before: counted(diff.base.profiles, "profile"),
+			After: counted(diff.test.profiles, "profile"),
+		}), downloadButton({ ...base, format: "svg" }, outcome,
+				   "Download differential flame graph")),
+		outcome,
+		section("Biggest movers", "By each function's share of all counts.",
+			moversTable(diff.movers),
+			diff.movers.length >= limit && h("a.more", {
+				href: amended({ limit: 4 * limit }),
+				name: "more",
+			}, "Show more")),
+		diff.context_overlap != null && h("div.pair",
+			contextsSection("came", diff.came, diff.came_count),
+			contextsSection("went", diff.went, diff.went_count,
+					Object.fromEntries(given))),
+	];
+}

@@ -1,0 +1,124 @@
+// The view of one function: its callers, callees, contexts and counters.
+
+import { counterCharts } from "./bars.js";
+import { figures, h, section } from "./dom.js";
+import { count, counted, percent } from "./format.js";
+import { brief, functionLink, pathLink } from "./names.js";
+import { countColumn, moreLink, shareColumn, table } from "./table.js";
+import { DIVERGENCE } from "./top.js";
+
+const MOST_COUNTERS = 5000;
+
+function edgeTable(id, title, edges) {
+	return table(id, [
+		shareColumn("Share"),
+		countColumn("Calls", "calls"),
+		{
+			title: "Callsite",
+			kind: "number",
+			key: edge => edge.callsite,
+			cell: edge => edge.callsite,
+		},
+		{
+			title,
+			kind: "wide",
+			key: edge => edge.display,
+			cell: edge => h("div.line", functionLink(edge),
+				edge.indirect && h("span.tag", "indirect"),
+				edge.linked > 0 && h("span.tag", {
+					title: `The counters of ${counted(edge.linked, "call")} ` +
+					       "are in an ancestor, a root or a flat context",
+				}, "link")),
+		},
+	], edges, 12);
+}
+
+function callersSection({ callers, as_root: asRoot, unknown }) {
+	const others = [
+		asRoot > 0 && `${count(asRoot)} as a root`,
+		unknown > 0 && `${count(unknown)} from no known callsite`,
+	].filter(Boolean);
+
+	return section("Callers", others.length > 0 && `Entries: ${others.join(", ")}.`,
+		       edgeTable("callers", "Caller", callers));
+}
+
+function calleesSection({ callsites }) {
+	const total = callsites.reduce((sum, site) => sum + Number(site.calls), 0);
+	const edges = callsites.flatMap(({ callsite, indirect, targets }) =>
+		targets.map(target => ({
+			...target,
+			callsite,
+			indirect,
+			share: 100 * Number(target.calls) / (total || 1),
+		})));
+
+	edges.sort((a, b) => b.share - a.share);
+	return section("Callees", null, edgeTable("callees", "Callee", edges));
+}
+
+function contextsSection(shape, id) {
+	const chart = counterCharts(shape.counters);
+
+	return section("Contexts",
+		"Where the bars differ, the function behaves differently.",
+		table(id, [
+			shareColumn("Share"),
+			countColumn("Counts", "sum"),
+			countColumn("Entries", "entries"),
+			{ title: "Counters", kind: "chart", cell: row => chart(row.counters) },
+			{ title: "Path", kind: "wide", cell: row => pathLink(row.path) },
+		], shape.contexts, Infinity),
+		moreLink(shape.contexts.length, shape.context_count));
+}
+
+function countersSection({ counters }) {
+	return section("Counters", counters.length > MOST_COUNTERS &&
+		`The first ${count(MOST_COUNTERS)} of ${count(counters.length)}.`,
+		h("ol.counters", counters.slice(0, MOST_COUNTERS).map((value, i) =>
+			h(value ? "li" : "li.zero", h("span.site", i), count(value)))));
+}
+
+const isContextual = shape => shape.kind.includes("contextual");
+
+function shapeFigures(shape) {
+	const row = figures({
+		Entries: count(shape.entries),
+		Counts: count(shape.sum),
+		Contexts: isContextual(shape) ? count(shape.context_count) : null,
+		Divergence: isContextual(shape) ? percent(shape.divergence) : null,
+		Kind: isContextual(shape) ? null : shape.kind,
+		Hash: shape.hash && h("code", shape.hash),
+	});
+
+	row.title = `Divergence: ${DIVERGENCE.toLowerCase()}`;
+	return row;
+}
+
+export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
+	const [{ functions: shapes }, callers, callees] = await Promise.all([
+		ask("function", { guid, limit }),
+		ask("callers", { guid, limit: 0 }),
+		ask("callees", { guid }),
+	]);
+	const [{ display, name }] = shapes;
+	const alone = shapes.length === 1;
+
+	document.title = `${brief(display)} · ctxprof`;
+	return [
+		h("h1", brief(display)),
+		h("p.symbols", [...new Set([display, name, shapes[0].guid])]
+			.filter(text => text && text !== brief(display))
+			.map(text => h("code", text))),
+		alone && shapeFigures(shapes[0]),
+		h("div.pair", callersSection(callers), calleesSection(callees)),
+		shapes.map((shape, i) => [
+			!alone && [
+				h("h2.shape", `Version ${i + 1} of ${shapes.length}`),
+				shapeFigures(shape),
+			],
+			isContextual(shape) && contextsSection(shape, `contexts${i}`),
+			countersSection(shape),
+		]),
+	];
+}

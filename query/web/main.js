@@ -1,0 +1,112 @@
+// Draws the view that the URL names.
+
+import { ask, forgetToken, hasToken, setToken } from "./api.js";
+import { diffView } from "./diff.js";
+import { field, fill, h, problem, section } from "./dom.js";
+import { downloadMenu } from "./downloads.js";
+import { flameView } from "./flame.js";
+import { functionView } from "./function.js";
+import { current, link, selection } from "./route.js";
+import { baseScope, scope } from "./scope.js";
+import { seriesView } from "./series.js";
+import { topView } from "./top.js";
+
+// A view takes { ask, parameters, all series } and resolves to its elements.
+const VIEWS = new Map([
+	["series", { title: "Series", draw: seriesView }],
+	["top", { title: "Functions", draw: topView }],
+	["function", { tab: "top", draw: functionView }],
+	["flame", { title: "Flame graph", draw: flameView }],
+	["diff", { title: "Compare", draw: diffView }],
+]);
+
+const [views, actions, selectors, main] =
+	["views", "actions", "scope", "view"].map(id => document.getElementById(id));
+let all, shown, pending;
+
+function tokenForm() {
+	const input = h("input", {
+		type: "password",
+		name: "token",
+		required: true,
+		pattern: "[ -~]+",
+		autocomplete: "off",
+	});
+
+	return section("This server needs a read token", hasToken()
+		? "It did not accept that one."
+		: "The page keeps it until you close this tab.",
+		h("form.selectors", {
+			onsubmit(event) {
+				event.preventDefault();
+				setToken(input.value.trim());
+				show();
+			},
+		}, field("Token", input), h("button", "Sign in")));
+}
+
+function drawFrame(view) {
+	const tab = VIEWS.get(view)?.tab ?? view;
+
+	fill(views, [...VIEWS].map(([name, { title }]) => title &&
+		h("a", { href: link(name), name, ariaCurrent: name === tab }, title)));
+	fill(actions, all?.length > 0 && downloadMenu(), all && hasToken() &&
+	     h("button", {
+		onclick() {
+			forgetToken();
+			location.reload();
+		},
+	     }, "Sign out"));
+	fill(selectors, all?.length > 0 && (view === "diff"
+		? [baseScope(all, "Before"), scope(all, "After")] : scope(all)));
+}
+
+async function drawView(view, parameters, signal) {
+	if (!VIEWS.has(view))
+		throw new Error(`There is no view called ${view}.`);
+	if (!all || view === "series")
+		all = (await ask("list", {}, signal)).series;
+	return VIEWS.get(view).draw({
+		ask: (path, more) => ask(path, { ...selection(), ...more }, signal),
+		parameters,
+		all,
+	});
+}
+
+// Controls are drawn anew each time; the focus returns to the same `name`.
+async function show() {
+	const { view, parameters } = current();
+	const place = `${view} ${parameters.guid} ${parameters.path}`;
+
+	pending?.abort();
+	const { signal } = pending = new AbortController();
+
+	document.title = `${VIEWS.get(view)?.title ?? "Function"} · ctxprof`;
+	main.ariaBusy = true;
+	const content = await drawView(view, parameters, signal).catch(error =>
+		[401, 403].includes(error.status) ? tokenForm() : problem(error));
+	const focused = document.activeElement;
+
+	if (signal.aborted)
+		return;
+	drawFrame(view);
+	fill(main, content);
+	main.ariaBusy = null;
+	if (place !== shown)
+		scrollTo(0, 0);
+	shown = place;
+	document.getElementsByName(main.querySelector("form") ? "token"
+		: focused.matches(".frame") ? "frame" : focused.name)[0]
+		?.focus({ preventScroll: true });
+}
+
+addEventListener("hashchange", show);
+addEventListener("keydown", event => {
+	const search = document.querySelector(".search");
+
+	if (event.key === "/" && search && !event.target.matches("input")) {
+		event.preventDefault();
+		search.select();
+	}
+});
+show();

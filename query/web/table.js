@@ -1,0 +1,107 @@
+// Tables. A column is { title, cell(row), kind, hint }, where `kind` is a CSS
+// class, and may have a `key(row)` to sort by or a `by` for the server to.
+
+import { fill, h } from "./dom.js";
+import { count, percent } from "./format.js";
+import { amended, current, remember } from "./route.js";
+
+export function countColumn(title, name) {
+	return {
+		title,
+		kind: "number",
+		key: row => row[name],
+		cell: row => count(row[name]),
+	};
+}
+
+export function shareColumn(title, name = "share") {
+	return {
+		title,
+		kind: "share",
+		key: row => row[name],
+		cell: row => h("span.meter", {
+			style: { backgroundSize: `${row[name]}% 100%` },
+		}, percent(row[name])),
+	};
+}
+
+export function textColumn(title, text, cell = text) {
+	return { title, kind: "text", key: text, cell };
+}
+
+function draw(columns, rows, heading) {
+	if (!rows.length)
+		return h("p.empty", "None.");
+	return h("div.scroller", h("table",
+		h("thead", h("tr", columns.map(column => h(`th.${column.kind}`,
+			{ title: column.hint ?? "", ...heading(column).state },
+			heading(column).content)))),
+		h("tbody", rows.map(row => h("tr", columns.map(column =>
+			h(`td.${column.kind}`, column.cell(row))))))));
+}
+
+// For the first rows of a list that the server has sorted `by` something.
+export function rankedTable(columns, rows, by) {
+	return draw(columns, rows, column => ({
+		state: { ariaSort: column.by === by ? "descending" : null },
+		content: column.by ? h("a", {
+			href: amended({ by: column.by }),
+			name: column.by,
+		}, column.title) : column.title,
+	}));
+}
+
+// Sorts in place, and keeps its order in the URL's parameter `id`.
+export function table(id, columns, rows, shown = 100) {
+	const holder = h("div", { id });
+	let order = current().parameters[id] ?? "";
+
+	function sortBy({ title, kind }) {
+		const descending = order.replace(/^-/, "") === title
+			? order === title : kind === "number" || kind === "share";
+
+		order = descending ? `-${title}` : title;
+		remember({ [id]: order });
+		update();
+		holder.querySelector("[aria-sort] button").focus();
+	}
+
+	function heading(column) {
+		const ariaSort = order === column.title ? "ascending"
+			: order === `-${column.title}` ? "descending" : null;
+
+		return {
+			state: { ariaSort },
+			content: column.key ? h("button",
+				{ onclick: () => sortBy(column) },
+				column.title) : column.title,
+		};
+	}
+
+	function update() {
+		const sign = order.startsWith("-") ? -1 : 1;
+		const key = columns.find(
+			({ title }) => title === order.replace(/^-/, ""))?.key;
+		const sorted = key ? rows.toSorted((a, b) => sign *
+			((key(a) > key(b)) - (key(a) < key(b)))) : rows;
+
+		fill(holder, draw(columns, sorted.slice(0, shown), heading),
+		     rows.length > shown && h("button.more", {
+			onclick() {
+				shown *= 4;
+				update();
+			},
+		     }, `Show more of ${count(rows.length)}`));
+	}
+
+	update();
+	return holder;
+}
+
+// For a list of `total` rows, of which the server has sent `shown`.
+export function moreLink(shown, total) {
+	return shown < total && h("a.more", {
+		href: amended({ limit: shown * 4 }),
+		name: "more",
+	}, `Show more of ${count(total)}`);
+}

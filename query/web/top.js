@@ -1,0 +1,73 @@
+// The view of the hottest functions or contexts.
+
+import { fill, h, problem, searchBox } from "./dom.js";
+import { counted, percent } from "./format.js";
+import { functionLink, pathLink } from "./names.js";
+import { amended, current, remember } from "./route.js";
+import { countColumn, moreLink, rankedTable, shareColumn } from "./table.js";
+
+export const DIVERGENCE =
+	"How far a function's behaviour differs between its contexts";
+
+function columns(contexts, by) {
+	return [
+		shareColumn("Share"),
+		{
+			...countColumn("Counts", "sum"),
+			by: "sum",
+			hint: "The sum of its own counters",
+		},
+		{ ...countColumn("Entries", "entries"), by: "entries" },
+		...contexts ? [
+			{ title: "Context", kind: "wide", cell: row => pathLink(row.path) },
+		] : [
+			{
+				title: "Divergence",
+				kind: "number",
+				by: "divergence",
+				hint: `${DIVERGENCE}; worked out when you sort by it`,
+				cell: row => by === "divergence" && percent(row.divergence),
+			},
+			{ title: "Function", kind: "wide", cell: functionLink },
+		],
+	];
+}
+
+async function ranking(ask) {
+	const { by = "sum", contexts, filter, limit = 100 } = current().parameters;
+	const answer = await ask("top", { by, contexts, filter, limit });
+	const rows = answer.contexts ?? answer.functions;
+
+	return [
+		rankedTable(columns(contexts, by), rows, by),
+		moreLink(rows.length, answer.matched) || rows.length > 0 &&
+		h("p.note", counted(rows.length, contexts ? "context" : "function")),
+	];
+}
+
+export async function topView({ ask, parameters }) {
+	const results = h("div", { id: "top" }, await ranking(ask));
+	const tab = (title, contexts) => h("a", {
+		href: amended({ contexts, by: "", limit: "" }),
+		name: title,
+		ariaCurrent: !contexts === !parameters.contexts,
+	}, title);
+	const tabs = () => [tab("Functions", ""), tab("Contexts", 1)];
+	const switcher = h("nav.switch", tabs());
+
+	// Answers may overtake one another.
+	async function search(filter) {
+		remember({ filter, limit: "" });
+		fill(switcher, tabs());
+		const content = await ranking(ask).catch(problem);
+
+		if ((current().parameters.filter ?? "") === filter)
+			fill(results, content);
+	}
+
+	return [
+		h("div.toolbar", switcher,
+		  searchBox("Search names", parameters.filter, search)),
+		results,
+	];
+}
