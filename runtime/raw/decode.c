@@ -6,23 +6,6 @@
 
 #define BATCH 64
 
-#define BIT(kind) (1U << CTXPROF_RAW_##kind)
-#define IN_TREE (BIT(ROOT) | BIT(CALL) | BIT(UNHANDLED))
-#define NO_PARENT (1U << 8)
-#define HAS_CALLSITE \
-	(BIT(CALL) | BIT(LINK_ANCESTOR) | BIT(LINK_ROOT) | BIT(LINK_FLAT))
-
-static const uint16_t allowed_parents[1 << RAW_KIND_BITS] = {
-	[CTXPROF_RAW_ROOT] = NO_PARENT,
-	[CTXPROF_RAW_CALL] = IN_TREE,
-	[CTXPROF_RAW_UNHANDLED] = BIT(ROOT),
-	[CTXPROF_RAW_FLAT] = NO_PARENT,
-	[CTXPROF_RAW_LINK_ANCESTOR] = IN_TREE | BIT(FLAT),
-	[CTXPROF_RAW_LINK_ROOT] = IN_TREE | BIT(FLAT),
-	[CTXPROF_RAW_LINK_FLAT] = IN_TREE | BIT(FLAT),
-	[CTXPROF_RAW_TOTAL] = BIT(ROOT),
-};
-
 static enum ctxprof_raw_status open_list(struct ctxprof_packed *at,
 					 const struct ctxprof_raw_section *list,
 					 size_t count, uint8_t *scratch,
@@ -60,9 +43,9 @@ static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
 						offset,
 						"a 32-bit counter count", f[2]);
 			module ^= f[1];
-			trees->functions[i++] =
-				(struct ctxprof_raw_function){ f[0], module,
-							       (uint32_t)f[2] };
+			trees->functions[i++] = (struct ctxprof_raw_function){
+				f[0], module, (uint32_t)f[2], 0
+			};
 		}
 	}
 	return CTXPROF_RAW_OK;
@@ -79,13 +62,13 @@ static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 {
 	uint32_t kind = fields[0] & ((1U << RAW_KIND_BITS) - 1);
 	uint64_t up = fields[0] >> RAW_KIND_BITS;
-	uint32_t top = -(uint32_t)(up == 0), own, parents;
+	uint32_t top = -(uint32_t)(up == 0), own, above;
 
 	if (up > index)
 		return "an earlier parent for the node numbered";
 	if (fields[2] >= trees->function_count)
 		return "a listed function for the node numbered";
-	if (fields[1] > -(uint32_t)((HAS_CALLSITE >> kind) & 1))
+	if (fields[1] > raw_last_callsite(kind))
 		return "a possible callsite for the node numbered";
 	trees->nodes[index] = (struct ctxprof_raw_node){
 		.parent = (uint32_t)(index - up) | top,
@@ -93,8 +76,8 @@ static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 		.function = (uint32_t)fields[2],
 		.kind = kind,
 	};
-	parents = 1U << ((trees->nodes[index - up].kind & ~top) | (8 & top));
-	if (!(allowed_parents[kind] & parents))
+	above = (trees->nodes[index - up].kind & ~top) | (RAW_TOP & top);
+	if (!raw_stands_below(kind, above))
 		return "a parent of another kind for the node numbered";
 
 	own = -(uint32_t)(kind <= CTXPROF_RAW_FLAT);

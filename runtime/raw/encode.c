@@ -125,7 +125,7 @@ static uint8_t *put_section(uint8_t *out, const struct ctxprof_raw_extra *from,
 				       from->size };
 	uint8_t *stored = out + sizeof(section);
 
-	if (from->size >= COMPRESS_FROM) {
+	if (zstd && from->size >= COMPRESS_FROM) {
 		size_t size = ZSTD_compressCCtx(zstd, stored, from->size - 1,
 						from->bytes, from->size,
 						COMPRESSION_LEVEL);

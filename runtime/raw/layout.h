@@ -8,7 +8,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "the structures below are copied to and from files");
 
 #define RAW_MAGIC "\211CTXRAW\n"
-#define RAW_LIVE_MAGIC "\211CTXLIV\n"
 #define RAW_MAGIC_SIZE 8
 #define RAW_CHECKSUM_SIZE 8
 
@@ -63,12 +62,49 @@ struct raw_section {
 /* A node's first field is the distance to its parent, above its kind. */
 #define RAW_KIND_BITS 3
 
+/* In place of a parent's kind, for a node that has none. */
+#define RAW_TOP (1U << RAW_KIND_BITS)
+
+#define RAW_BIT(kind) (1U << CTXPROF_RAW_##kind)
+#define RAW_IN_TREE (RAW_BIT(ROOT) | RAW_BIT(CALL) | RAW_BIT(UNHANDLED))
+
+static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
+{
+	static const uint16_t parents[1 << RAW_KIND_BITS] = {
+		[CTXPROF_RAW_ROOT] = 1U << RAW_TOP,
+		[CTXPROF_RAW_CALL] = RAW_IN_TREE,
+		[CTXPROF_RAW_UNHANDLED] = RAW_BIT(ROOT),
+		[CTXPROF_RAW_FLAT] = 1U << RAW_TOP,
+		[CTXPROF_RAW_LINK_ANCESTOR] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[CTXPROF_RAW_LINK_ROOT] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[CTXPROF_RAW_LINK_FLAT] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[CTXPROF_RAW_TOTAL] = RAW_BIT(ROOT),
+	};
+
+	return (parents[kind] >> parent_kind) & 1;
+}
+
+/* 0 for the kinds that have no callsite. */
+static inline uint32_t raw_last_callsite(uint32_t kind)
+{
+	const uint32_t kinds = RAW_BIT(CALL) | RAW_BIT(LINK_ANCESTOR) |
+			       RAW_BIT(LINK_ROOT) | RAW_BIT(LINK_FLAT);
+
+	return -((kinds >> kind) & 1);
+}
+
 static inline enum ctxprof_raw_status
 raw_fail(struct ctxprof_raw_error *err, enum ctxprof_raw_status status,
 	 uint64_t offset, const char *expected, uint64_t found)
 {
 	*err = (struct ctxprof_raw_error){ status, offset, expected, found };
 	return status;
+}
+
+static inline enum ctxprof_raw_status
+raw_no_memory(struct ctxprof_raw_error *err)
+{
+	return raw_fail(err, CTXPROF_RAW_NOMEM, 0, "more memory", 0);
 }
 
 #endif

@@ -235,6 +235,10 @@ ctxprof_raw_expand(void *out, const struct ctxprof_raw_section *section,
 {
 	size_t size = section->size;
 
+	if (section->stored_size != size && !zstd)
+		return raw_fail(err, CTXPROF_RAW_CORRUPT, section->offset,
+				"a section that is not compressed",
+				section->type);
 	if (section->stored_size != size)
 		size = ZSTD_decompressDCtx(zstd, out, size, section->stored,
 					   section->stored_size);

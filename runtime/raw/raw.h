@@ -70,8 +70,9 @@ struct ctxprof_raw_header {
 
 struct ctxprof_raw_function {
 	uint64_t guid;
-	uint64_t module;   /* see ctxprof_raw_module_id() */
-	uint32_t counters; /* may be 0 if only links name the function */
+	uint64_t module;    /* see ctxprof_raw_module_id() */
+	uint32_t counters;  /* may be 0 if only links name the function */
+	uint32_t callsites; /* known only inside the process; not in files */
 };
 
 /* Kinds up to FLAT hold their function's counters; the rest hold one count. */
@@ -131,6 +132,13 @@ struct ctxprof_raw_extra {
 	size_t size;
 };
 
+/* Memory that the caller releases all at once, after the call that took it. */
+struct ctxprof_raw_memory {
+	/* Zeroed and aligned to 8, or NULL. */
+	void *(*allocate)(void *context, size_t size);
+	void *context;
+};
+
 /* Writing */
 
 struct ctxprof_raw_profile {
@@ -146,8 +154,8 @@ size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile);
 /*
  * Encode `profile` at the start of `out` and return its length. A section that
  * zstd cannot shrink, for lack of memory too, is stored as it is, so this does
- * not fail. A bundle is several results end to end, all but the last with
- * `header.more`.
+ * not fail; with no `zstd` all are. A bundle is several results end to end, all
+ * but the last with `header.more`.
  */
 size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
 			  struct ZSTD_CCtx_s *zstd);

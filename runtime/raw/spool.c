@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 
 #include "runtime/raw/layout.h"
+#include "runtime/raw/live.h"
 
 _Static_assert(offsetof(struct raw_header, origin) == CTXPROF_RAW_PEEK_SIZE,
 	       "a peek ends with the id");
+_Static_assert(sizeof(struct ctxprof_live_header) == CTXPROF_RAW_PEEK_SIZE,
+	       "a live file has its id in the same place");
 
 enum ctxprof_raw_form ctxprof_raw_peek(const void *bytes, size_t size,
 				       uint8_t id[CTXPROF_RAW_ID_SIZE])
@@ -19,7 +22,7 @@ enum ctxprof_raw_form ctxprof_raw_peek(const void *bytes, size_t size,
 	if (size < CTXPROF_RAW_PEEK_SIZE)
 		return CTXPROF_RAW_FORM_OTHER;
 	memcpy(&header, bytes, CTXPROF_RAW_PEEK_SIZE);
-	if (!memcmp(header.magic, RAW_LIVE_MAGIC, RAW_MAGIC_SIZE))
+	if (!memcmp(header.magic, CTXPROF_LIVE_MAGIC, RAW_MAGIC_SIZE))
 		form = CTXPROF_RAW_FORM_LIVE;
 	else if (memcmp(header.magic, RAW_MAGIC, RAW_MAGIC_SIZE))
 		return CTXPROF_RAW_FORM_OTHER;

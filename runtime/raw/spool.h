@@ -39,17 +39,10 @@ enum ctxprof_raw_lock {
  */
 enum ctxprof_raw_lock ctxprof_raw_lock(int fd, int directory, const char *name);
 
-/* Memory that the caller releases all at once, after the call that took it. */
-struct ctxprof_raw_memory {
-	/* Zeroed and aligned to 8, or NULL. */
-	void *(*allocate)(void *context, size_t size);
-	void *context;
-};
-
 /*
  * Turn the bytes of a dead process's live file, which are not trusted, into a
  * raw file in `memory`. It holds no profile (`*out_size` is 0), one, or a
- * bundle of two, whose ids depend only on the bytes. The first may repeat,
+ * bundle of two, whose ids depend only on the bytes. The last may repeat,
  * under the same id, a dump that the process published just before it died, so
  * each is merged or skipped by its own id.
  */

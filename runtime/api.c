@@ -1,0 +1,130 @@
+/* ctxprof.h. A program may reach any module's copy, so all go to the host. */
+#define CTXPROF_IMPLEMENTATION
+#include "runtime/include/ctxprof.h"
+
+#include <errno.h>
+
+#include "runtime/dump.h"
+#include "runtime/module.h"
+#include "runtime/settings.h"
+
+#define SAME_KIND(kind) ((int)CTXPROF_CONTEXT_##kind == (int)CTXPROF_RAW_##kind)
+
+_Static_assert(SAME_KIND(ROOT) && SAME_KIND(CALL) && SAME_KIND(UNHANDLED) &&
+		       SAME_KIND(FLAT) && SAME_KIND(LINK_ANCESTOR) &&
+		       SAME_KIND(LINK_ROOT) && SAME_KIND(LINK_FLAT),
+	       "kinds are passed on as they are");
+
+int ctxprof_write(void)
+{
+	return ctxprof_module_ready() ? ctxprof_host->write_file() : -ENOMEM;
+}
+
+int ctxprof_write_fd(int fd)
+{
+	return ctxprof_module_ready() ? ctxprof_host->write_fd(fd) : -ENOMEM;
+}
+
+int ctxprof_write_buffer(void *buffer, size_t size, size_t *length)
+{
+	*length = 0;
+	return ctxprof_module_ready()
+		       ? ctxprof_host->write_buffer(buffer, size, length)
+		       : -ENOMEM;
+}
+
+size_t ctxprof_buffer_size(void)
+{
+	return ctxprof_module_ready() ? ctxprof_host->buffer_size() : 0;
+}
+
+int ctxprof_check_buffer(const void *buffer, size_t size)
+{
+	return ctxprof_module_ready() ? ctxprof_host->merge(buffer, size, false)
+				      : -ENOMEM;
+}
+
+int ctxprof_merge_buffer(const void *buffer, size_t size)
+{
+	return ctxprof_module_ready() ? ctxprof_host->merge(buffer, size, true)
+				      : -ENOMEM;
+}
+
+int ctxprof_reset(void)
+{
+	return ctxprof_module_ready() ? ctxprof_host->reset(true) : -ENOMEM;
+}
+
+int ctxprof_set_filename(const char *pattern)
+{
+	return ctxprof_module_ready() ? ctxprof_host->set_pattern(pattern)
+				      : -ENOMEM;
+}
+
+const char *ctxprof_get_filename(void)
+{
+	return ctxprof_module_ready()
+		       ? load_acquire(&ctxprof_host->settings->pattern)
+		       : "";
+}
+
+int ctxprof_set_labels(const char *labels)
+{
+	return ctxprof_module_ready() ? ctxprof_host->set_labels(labels)
+				      : -ENOMEM;
+}
+
+int ctxprof_set_exit_dump(int enabled)
+{
+	store_relaxed(&ctxprof_module_host()->settings->exit_dump,
+		      enabled != 0);
+	return 0;
+}
+
+static int visit(struct ctxprof_dump *dump,
+		 int (*visitor)(const struct ctxprof_context *context,
+				void *data),
+		 void *data)
+{
+	const struct ctxprof_raw_trees *trees = &dump->profile.trees;
+	const uint64_t *counters = trees->counters;
+	struct ctxprof_context *contexts = ctxprof_raw_allocate(
+		&dump->memory, trees->node_count, sizeof(*contexts));
+	int result = contexts ? 0 : -ENOMEM;
+
+	for (uint32_t i = 0; !result && i < trees->node_count; i++) {
+		const struct ctxprof_raw_node *node = &trees->nodes[i];
+		const struct ctxprof_context *parent =
+			node->parent == CTXPROF_RAW_NO_PARENT
+				? NULL
+				: &contexts[node->parent];
+
+		contexts[i] = (struct ctxprof_context){
+			.parent = parent,
+			.kind = (enum ctxprof_context_kind)node->kind,
+			.callsite = node->callsite,
+			.guid = trees->functions[node->function].guid,
+			.counters = counters,
+			.counter_count = ctxprof_raw_node_width(trees, node),
+			.depth = parent ? parent->depth + 1 : 0,
+		};
+		counters += contexts[i].counter_count;
+		if (node->kind != CTXPROF_RAW_TOTAL)
+			result = visitor(&contexts[i], data);
+	}
+	return result;
+}
+
+int ctxprof_visit(int (*visitor)(const struct ctxprof_context *context,
+				 void *data),
+		  void *data)
+{
+	struct ctxprof_dump dump;
+	int result;
+
+	if (!ctxprof_module_ready())
+		return -ENOMEM;
+	result = ctxprof_host->snapshot(&dump) ?: visit(&dump, visitor, data);
+	ctxprof_arena_release(&dump.arena);
+	return result;
+}

@@ -1,0 +1,287 @@
+#include "runtime/continuous.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/output.h"
+
+/* Out of the way of programs that expect the lowest free descriptor. */
+#define HIGH_DESCRIPTOR 512
+
+struct ledger {
+	struct ctxprof_live_block *block;
+	uint64_t offset;
+};
+
+static struct live_file {
+	struct ctxprof_live_header *header; /* its mapping holds the lock */
+	int fd;
+	dev_t device;
+	ino_t inode;
+	struct ledger ledgers[2]; /* written in turn */
+	uint64_t previous_ledger;
+	bool failed;
+} file;
+
+static struct ctxprof_names names;
+static uint64_t file_size;
+
+bool ctxprof_continuous_is_on(void)
+{
+	return file.header;
+}
+
+static void report_once(int error)
+{
+	if (!exchange(&file.failed, true))
+		ctxprof_report(error,
+			       "counts will not all outlive a crash: cannot "
+			       "write %.300s",
+			       names.unique);
+}
+
+static bool is_ours(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_dev == file.device &&
+	       status.st_ino == file.inode;
+}
+
+/*
+ * Daemons close every descriptor, and may have reused ours; others give up the
+ * right to open the file again. One of the two ways usually works.
+ */
+static void *map_range(void *fixed_address, uint64_t offset, size_t size)
+{
+	bool kept = is_ours(file.fd);
+	int fd = kept ? file.fd : open(names.unique, O_RDWR | O_CLOEXEC);
+	int error = fd < 0	  ? -errno
+		    : is_ours(fd) ? ctxprof_reserve(fd, offset, size)
+				  : -ESTALE;
+	void *address = MAP_FAILED;
+
+	if (!error) {
+		address = mmap(fixed_address, size, PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (fixed_address ? MAP_FIXED : 0), fd,
+			       (off_t)offset);
+		error = address == MAP_FAILED ? -errno : 0;
+	}
+	if (!kept && fd >= 0)
+		close(fd);
+	if (error)
+		report_once(error);
+	return error ? NULL : address;
+}
+
+/* Called by hooks, with no lock. */
+static bool back_chunk(struct ctxprof_chunk *chunk)
+{
+	struct ctxprof_shield shield;
+	uint64_t offset;
+
+	if (!file.header)
+		return true;
+	ctxprof_shield_raise(&shield);
+	offset = fetch_add(&file_size, chunk->size);
+	if (map_range(chunk->start, offset, chunk->size))
+		chunk->offset = offset;
+	ctxprof_shield_lower(&shield);
+	/* A fixed mapping that fails may have removed the old one. */
+	return chunk->offset || ctxprof_map(chunk->start, chunk->size);
+}
+
+static int prepare(int fd, const uint8_t *id)
+{
+	size_t page = getauxval(AT_PAGESZ);
+	struct ctxprof_live_header *header;
+	struct stat status;
+	int error = ctxprof_reserve(fd, 0, page);
+
+	if (error)
+		return error;
+	if (flock(fd, LOCK_EX | LOCK_NB) || fstat(fd, &status))
+		return -errno;
+	header = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (header == MAP_FAILED)
+		return -errno;
+	memcpy(header->magic, CTXPROF_LIVE_MAGIC, sizeof(header->magic));
+	header->version = CTXPROF_RAW_VERSION;
+	memcpy(header->id, id, sizeof(header->id));
+	if (rename(names.temporary, names.unique)) {
+		error = -errno;
+		munmap(header, page);
+		return error;
+	}
+	file = (struct live_file){
+		.header = header,
+		.fd = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR),
+		.device = status.st_dev,
+		.inode = status.st_ino,
+	};
+	return 0;
+}
+
+static void create(void)
+{
+	uint8_t id[CTXPROF_RAW_ID_SIZE];
+	int fd, error;
+
+	ctxprof_new_id(id);
+	fd = ctxprof_output_create(&names, id);
+	error = fd < 0 ? fd : prepare(fd, id);
+	if (fd >= 0)
+		close(fd);
+	if (fd >= 0 && error)
+		unlink(names.temporary);
+	if (error)
+		report_once(error);
+}
+
+void ctxprof_continuous_start(void)
+{
+	create();
+	if (!file.header)
+		return;
+	file_size = getauxval(AT_PAGESZ);
+	ctxprof_node_arena.back = back_chunk;
+	store_release(&ctxprof_node_arena.current, NULL);
+}
+
+/* The ledger block that is not in use, with room for `size` bytes, or NULL. */
+static const struct ledger *spare_ledger(size_t size)
+{
+	struct ledger *spare =
+		&file.ledgers[file.ledgers[0].offset &&
+			      file.ledgers[0].offset == file.header->ledger];
+	struct ledger larger;
+
+	size += sizeof(*spare->block);
+	if (spare->block && spare->block->size >= size)
+		return spare;
+	size = round_up(size + size / 2, CTXPROF_LIVE_GRAIN);
+	larger.block =
+		ctxprof_arena_take(&ctxprof_node_arena, size, &larger.offset);
+	if (!larger.block || !larger.offset)
+		return NULL;
+	larger.block->size = size;
+	store_release(&larger.block->type, CTXPROF_LIVE_LEDGER);
+	*spare = larger;
+	return spare;
+}
+
+void ctxprof_continuous_note(const struct ctxprof_raw_profile *written,
+			     const struct ctxprof_raw_profile *merged,
+			     const void *pending, size_t pending_size,
+			     const struct ctxprof_raw_memory *scratch)
+{
+	struct ctxprof_live_ledger sizes = { .pending = pending_size };
+	const struct ledger *ledger = NULL;
+	char *bytes = NULL, *at;
+
+	if (written)
+		bytes = ctxprof_raw_allocate(
+			scratch,
+			ctxprof_raw_encode_bound(written) +
+				ctxprof_raw_encode_bound(merged),
+			1);
+	if (bytes) {
+		sizes.written = ctxprof_raw_encode(bytes, written, NULL);
+		sizes.merged =
+			ctxprof_raw_encode(bytes + sizes.written, merged, NULL);
+		ledger = spare_ledger(sizeof(sizes) + sizes.written +
+				      sizes.merged + sizes.pending);
+	}
+	if (ledger) {
+		at = mempcpy(ledger->block + 1, &sizes, sizeof(sizes));
+		at = mempcpy(at, bytes, sizes.written + sizes.merged);
+		if (pending)
+			at = mempcpy(at, pending, pending_size);
+		ledger->block->used =
+			(size_t)(at - (char *)(ledger->block + 1));
+	} else {
+		report_once(-ENOMEM);
+	}
+	file.previous_ledger = file.header->ledger;
+	store_release(&file.header->ledger, ledger ? ledger->offset : 0);
+}
+
+void ctxprof_continuous_settle(bool delivered)
+{
+	const struct ledger *ledger = file.ledgers;
+
+	if (!file.header)
+		return;
+	if (!delivered) {
+		store_release(&file.header->ledger, file.previous_ledger);
+	} else if (file.header->ledger) {
+		ledger += ledger->offset != file.header->ledger;
+		store_release(
+			&((struct ctxprof_live_ledger *)(ledger->block + 1))
+				 ->pending,
+			0);
+	}
+}
+
+/* Void first: a file that cannot be removed then gives nothing. */
+void ctxprof_continuous_remove(void)
+{
+	if (!file.header)
+		return;
+	store_release(&file.header->ledger, 0);
+	unlink(names.unique);
+}
+
+static void copy_blocks(char *copy, const struct ctxprof_chunk *chunk,
+			const struct ctxprof_tree *tree)
+{
+	const struct ctxprof_live_block *block =
+		tree ? tree->first_block : NULL;
+
+	while (block) {
+		size_t at = (uintptr_t)block - (uintptr_t)chunk->start;
+
+		if (at < chunk->size)
+			memcpy(copy + at, block, sizeof(*block) + block->used);
+		block = block == tree->block ? NULL : block->next_in_memory;
+	}
+}
+
+void ctxprof_continuous_after_fork(const struct ctxprof_tree *tree)
+{
+	if (!file.header)
+		return;
+	munmap(file.header, getauxval(AT_PAGESZ));
+	if (is_ours(file.fd))
+		close(file.fd);
+	file = (struct live_file){ 0 };
+	create();
+
+	for (struct ctxprof_chunk *chunk = ctxprof_node_arena.chunks; chunk;
+	     chunk = chunk->next) {
+		char *copy;
+
+		if (!chunk->offset)
+			continue;
+		copy = file.header ? map_range(NULL, chunk->offset, chunk->size)
+				   : NULL;
+		if (!copy) {
+			chunk->offset = 0;
+			copy = ctxprof_map(NULL, chunk->size);
+		}
+		if (copy)
+			copy_blocks(copy, chunk, tree);
+		if (!copy || mremap(copy, chunk->size, chunk->size,
+				    MREMAP_MAYMOVE | MREMAP_FIXED,
+				    chunk->start) == MAP_FAILED)
+			ctxprof_report(-errno,
+				       "a child shares its parent's counters");
+	}
+}

@@ -1,0 +1,79 @@
+/*
+ * Clang refers to its thread-local variables as hidden, so every instrumented
+ * module links a runtime of its own. The first one loaded is the host: it keeps
+ * all the state, and the others reach it through this table.
+ */
+#ifndef CTXPROF_RUNTIME_CORE_H
+#define CTXPROF_RUNTIME_CORE_H
+
+#include "runtime/image.h"
+#include "runtime/thread.h"
+
+/* Raise it when any structure that modules share changes. */
+#define CTXPROF_CORE_VERSION 1
+
+struct ctxprof_dump;
+
+/* The host's record of a module. It outlives the module. */
+struct ctxprof_module {
+	struct ctxprof_module *next;
+	struct ctxprof_image image;
+	uint64_t id;
+	uint64_t loading; /* new at each load; 0 while unloaded */
+	const void *table;
+	size_t table_size;
+	bool table_copied;
+	bool table_written;
+	bool roots_resolved;
+};
+
+/* What a node must know of its function. */
+struct ctxprof_callee {
+	uint64_t key;
+	uint64_t guid;
+	uint64_t module;
+	uint32_t counters;
+	uint32_t callsites;
+};
+
+/* An entry to a function that the hooks could not settle by themselves. */
+struct ctxprof_call {
+	struct ctxprof_callee callee;
+	const void *address;
+	uintptr_t frame;
+	bool is_root;	 /* compiled as one */
+	bool tail_calls; /* it has a musttail call, and is never released */
+	bool *report_release; /* set it to be told of returns; may be NULL */
+	const struct ctxprof_module *module;
+	struct ctxprof_local *local;
+};
+
+struct ctxprof_core {
+	struct ctxprof_module *(*attach_host)(void);
+	struct ctxprof_module *(*attach)(const struct ctxprof_image *image,
+					 const void *table, size_t table_size);
+	void (*detach)(struct ctxprof_module *module);
+	void (*start)(void);
+
+	struct ctxprof_edge *(*enter)(const struct ctxprof_call *call);
+	void (*leave)(uint64_t key);
+
+	int (*write_file)(void);
+	int (*write_fd)(int fd);
+	int (*write_buffer)(void *buffer, size_t size, size_t *length);
+	size_t (*buffer_size)(void);
+	int (*merge)(const void *buffer, size_t size, bool apply);
+	int (*snapshot)(struct ctxprof_dump *dump);
+	int (*reset)(bool discard);
+	int (*set_pattern)(const char *pattern);
+	int (*set_labels)(const char *labels);
+	void (*detect)(uint64_t ns);
+	int (*sigaction)(int number, const struct sigaction *action,
+			 struct sigaction *old);
+	struct ctxprof_settings *settings;
+};
+
+/* This module's own, which is in use only if it is the host. */
+extern const struct ctxprof_core ctxprof_core;
+
+#endif

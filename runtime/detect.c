@@ -1,0 +1,415 @@
+#include "runtime/detect.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#include "runtime/module.h"
+#include "runtime/process.h"
+#include "runtime/roots.h"
+
+#define MAX_STACK 192
+
+/* Tries keep this many of the outermost functions; few once they are large. */
+#define DEPTH 32
+#define DEPTH_WHEN_LARGE 8
+#define LARGE_TRIE 8192
+
+/* A function that one tree's threads have entered since detection began. */
+struct function {
+	struct ctxprof_edge by_key; /* counts its entries */
+	struct ctxprof_edge by_address;
+	uint64_t guid;
+	uint64_t entered_ns;
+	bool tail_calls;
+};
+
+/* A node of a trie: a function at the end of one path from the stack's base. */
+struct frame {
+	struct ctxprof_edge edge; /* counts its samples */
+	struct frame *parent;
+	struct frame *next;
+	const struct function *function;
+	uint64_t longest_ns; /* that one call of it was seen to last */
+	uint64_t last_sample;
+	bool has_children;
+};
+
+/* The functions and frames are found through the tree's index. */
+struct ctxprof_watch {
+	uint64_t deadline_ns; /* tells one round of detection from another */
+	uint64_t lease;
+	uint64_t threads;
+	uint64_t sampled_ns;
+	uint64_t samples;
+	struct frame *frames;
+	size_t frame_count;
+};
+
+/* Anchors for the two ways to find a function; the trie hangs from the watch.
+ */
+#define BY_KEY(watch) ((uintptr_t)(watch) + 1)
+#define BY_ADDRESS(watch) ((uintptr_t)(watch) + 2)
+
+/* The samples in which a function played each part. */
+struct votes {
+	uint64_t guid;
+	uint64_t pump, handler, helper;
+};
+
+struct election {
+	struct votes votes[CTXPROF_MAX_ROOTS];
+	size_t count;
+};
+
+static int (*unwind)(void **addresses, int size);
+static uint64_t deadline_ns, duration_ns;
+
+/* Ticks every few milliseconds, and is cheap enough to read at every call. */
+static uint64_t coarse_now(void)
+{
+	return ctxprof_clock_ns(CLOCK_MONOTONIC_COARSE);
+}
+
+static void increment(uint64_t *count)
+{
+	store_relaxed(count, *count + 1);
+}
+
+/*
+ * libunwind also defines libgcc's _Unwind functions, and on a program's link
+ * line it breaks pthread_exit(), so it is loaded privately. Static programs and
+ * hosts without it get glibc's slower backtrace(). Both allocate on their first
+ * call.
+ */
+static void load_unwinder(void)
+{
+	void *library = ctxprof_dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+	int (*function)(void **, int) =
+		library ? dlsym(library, "unw_backtrace") : NULL;
+	void *addresses[4];
+
+	function = function ?: backtrace;
+	function(addresses, 4);
+	store_release(&unwind, function);
+}
+
+void ctxprof_detect_start(uint64_t ns)
+{
+	struct ctxprof_shield shield;
+
+	ctxprof_shield_raise(&shield);
+	if (!load_acquire(&unwind))
+		load_unwinder();
+	store_relaxed(&duration_ns, ns);
+	store_release(&deadline_ns, coarse_now() + ns);
+	ctxprof_roots_reconsider();
+	ctxprof_shield_lower(&shield);
+}
+
+bool ctxprof_detecting(void)
+{
+	return load_relaxed(&deadline_ns);
+}
+
+/* Sampling */
+
+static struct function *find_function(const struct ctxprof_tree *tree,
+				      uintptr_t anchor, uint64_t key)
+{
+	struct ctxprof_edge *edge = ctxprof_tree_find(tree, anchor, key);
+
+	return edge ? (struct function *)edge->target : NULL;
+}
+
+static struct function *add_function(struct ctxprof_tree *tree,
+				     const struct ctxprof_call *call)
+{
+	struct function *function = ctxprof_allocate(sizeof(*function));
+
+	if (!function)
+		return NULL;
+	*function = (struct function){
+		.by_key = { call->callee.key, &function->by_key,
+			    BY_KEY(tree->watch), 0 },
+		.by_address = { (uintptr_t)call->address, &function->by_key,
+				BY_ADDRESS(tree->watch), 0 },
+		.guid = call->callee.guid,
+		.tail_calls = call->tail_calls,
+	};
+	if (!ctxprof_tree_index(tree, &function->by_key) ||
+	    !ctxprof_tree_index(tree, &function->by_address))
+		return NULL;
+	return function;
+}
+
+/* Count a sample in the child of `parent` for `function`. */
+static struct frame *descend(struct ctxprof_tree *tree, struct frame *parent,
+			     const struct function *function)
+{
+	struct ctxprof_watch *watch = tree->watch;
+	uintptr_t anchor = parent ? (uintptr_t)parent : (uintptr_t)watch;
+	uint64_t age = watch->sampled_ns - function->entered_ns;
+	struct frame *frame = (struct frame *)ctxprof_tree_find(
+		tree, anchor, (uintptr_t)function);
+
+	if (!frame) {
+		frame = ctxprof_allocate(sizeof(*frame));
+		if (!frame)
+			return NULL;
+		*frame = (struct frame){
+			.edge = { .key = (uintptr_t)function,
+				  .anchor = anchor },
+			.parent = parent,
+			.next = watch->frames,
+			.function = function,
+		};
+		if (!ctxprof_tree_index(tree, &frame->edge))
+			return NULL;
+		if (parent)
+			store_relaxed(&parent->has_children, true);
+		watch->frame_count++;
+		store_release(&watch->frames, frame);
+	}
+	increment(&frame->edge.count);
+	store_relaxed(&frame->last_sample, watch->samples);
+	if (age > frame->longest_ns)
+		store_relaxed(&frame->longest_ns, age);
+	return frame;
+}
+
+/*
+ * Put the stack's instrumented functions, outermost first, in the place of
+ * their addresses. The last two are known without unwinding, even if they were
+ * inlined.
+ */
+static int read_stack(void *stack[MAX_STACK + 2],
+		      const struct ctxprof_tree *tree, struct function *caller,
+		      struct function *callee)
+{
+	int size = load_acquire(&unwind)(stack, MAX_STACK), depth = 0;
+
+	if (size == MAX_STACK)
+		return 0;
+	for (int i = 0; i < size / 2; i++) {
+		void *inner = stack[i];
+
+		stack[i] = stack[size - 1 - i];
+		stack[size - 1 - i] = inner;
+	}
+	for (int i = 0; i < size; i++) {
+		struct function *function = find_function(
+			tree, BY_ADDRESS(tree->watch),
+			ctxprof_process_function((uintptr_t)stack[i] - 1));
+
+		if (function)
+			stack[depth++] = function;
+	}
+	depth -= depth && stack[depth - 1] == callee;
+	if (caller && (!depth || stack[depth - 1] != caller))
+		stack[depth++] = caller;
+	stack[depth++] = callee;
+	return depth;
+}
+
+static __attribute__((noinline)) void sample(struct ctxprof_tree *tree,
+					     const struct ctxprof_node *link,
+					     struct function *callee)
+{
+	struct ctxprof_watch *watch = tree->watch;
+	int limit = watch->frame_count < LARGE_TRIE ? DEPTH : DEPTH_WHEN_LARGE;
+	struct function *caller =
+		link->parent ? find_function(tree, BY_KEY(watch),
+					     ctxprof_node_key(link->parent))
+			     : NULL;
+	void *stack[MAX_STACK + 2];
+	int depth = read_stack(stack, tree, caller, callee);
+	struct frame *frame = NULL;
+
+	increment(&watch->samples);
+	for (int i = 0; i < depth && i < limit; i++)
+		if (!(frame = descend(tree, frame, stack[i])))
+			break;
+}
+
+/* Everything that changes the tree: a first call, a new edge or a tick. */
+static void record(struct ctxprof_tree *tree, const struct ctxprof_node *link,
+		   const struct ctxprof_call *call, uint64_t deadline,
+		   uint64_t now)
+{
+	struct ctxprof_watch *watch = tree->watch;
+	struct function *function;
+
+	if (!watch || watch->deadline_ns != deadline) {
+		if (!(watch = ctxprof_allocate(sizeof(*watch))))
+			return;
+		watch->deadline_ns = deadline;
+		store_release(&tree->watch, watch);
+	}
+	if (watch->lease != tree->lease)
+		increment(&watch->threads);
+	watch->lease = tree->lease;
+	function = find_function(tree, BY_KEY(watch), call->callee.key)
+			   ?: add_function(tree, call);
+	if (!function)
+		return;
+	increment(&function->by_key.count);
+	function->entered_ns = watch->sampled_ns = now;
+	sample(tree, link, function);
+}
+
+/* Choosing */
+
+/*
+ * A pump is called once and then calls others for a long time: it is a thread's
+ * first function, or it was seen to last, or it began late and is still going.
+ * A function with a musttail call cannot be a root, so we look below it too.
+ */
+static bool is_pump(const struct ctxprof_watch *watch,
+		    const struct frame *frame)
+{
+	uint64_t entries = load_relaxed(&frame->function->by_key.count);
+
+	if (frame->function->tail_calls)
+		return true;
+	if (!load_relaxed(&frame->has_children))
+		return false;
+	if (!frame->parent && entries <= load_relaxed(&watch->threads))
+		return true;
+	if (load_relaxed(&frame->longest_ns) >= load_relaxed(&duration_ns) / 4)
+		return entries <= 4;
+	return entries == 1 && load_relaxed(&frame->edge.count) >= 8 &&
+	       load_relaxed(&frame->last_sample) + 1 >=
+		       load_relaxed(&watch->samples);
+}
+
+/* The outermost frame of the path to `frame` that is no pump, or NULL. */
+static const struct frame *handler_of(const struct ctxprof_watch *watch,
+				      const struct frame *frame)
+{
+	const struct frame *handler = NULL;
+
+	for (; frame; frame = frame->parent)
+		if (!is_pump(watch, frame))
+			handler = frame;
+	return handler;
+}
+
+static struct votes *find_votes(struct election *election, uint64_t guid)
+{
+	for (size_t i = 0; i < election->count; i++)
+		if (election->votes[i].guid == guid)
+			return &election->votes[i];
+	return NULL;
+}
+
+static void nominate(struct election *election,
+		     const struct ctxprof_watch *watch,
+		     const struct frame *frame)
+{
+	uint64_t guid = frame->function->guid;
+
+	if (handler_of(watch, frame) == frame && !find_votes(election, guid) &&
+	    election->count < CTXPROF_MAX_ROOTS)
+		election->votes[election->count++].guid = guid;
+}
+
+static void vote(struct election *election, const struct ctxprof_watch *watch,
+		 const struct frame *frame)
+{
+	struct votes *votes = find_votes(election, frame->function->guid);
+	const struct frame *handler = votes ? handler_of(watch, frame) : NULL;
+	uint64_t samples = load_relaxed(&frame->edge.count);
+
+	if (!votes)
+		return;
+	if (!handler)
+		votes->pump += samples;
+	else if (handler == frame)
+		votes->handler += samples;
+	else if (handler->function != frame->function)
+		votes->helper += samples;
+}
+
+static void each_frame(struct election *election, uint64_t deadline,
+		       void (*visit)(struct election *election,
+				     const struct ctxprof_watch *watch,
+				     const struct frame *frame))
+{
+	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
+	     tree = tree->next) {
+		const struct ctxprof_watch *watch = load_acquire(&tree->watch);
+
+		if (!watch || watch->deadline_ns != deadline)
+			continue;
+		for (const struct frame *frame = load_acquire(&watch->frames);
+		     frame; frame = frame->next)
+			visit(election, watch, frame);
+	}
+}
+
+/* What pumps call is a root, unless it is more often a pump or a helper. */
+static void choose_roots(uint64_t deadline)
+{
+	struct election *election = ctxprof_allocate(sizeof(*election));
+
+	if (election) {
+		each_frame(election, deadline, nominate);
+		each_frame(election, deadline, vote);
+		for (size_t i = 0; i < election->count; i++) {
+			const struct votes *votes = &election->votes[i];
+
+			if (votes->handler >= votes->pump + votes->helper)
+				ctxprof_roots_add(votes->guid);
+		}
+	}
+	ctxprof_roots_reconsider();
+}
+
+/* Count an entry that calls for no sample, if this is one. */
+static bool count_quickly(const struct ctxprof_node *link,
+			  const struct ctxprof_call *call, uint64_t deadline,
+			  uint64_t now)
+{
+	const struct ctxprof_tree *tree = ctxprof_local.tree;
+	const struct ctxprof_watch *watch = tree ? tree->watch : NULL;
+	struct function *function;
+
+	if (!watch || watch->deadline_ns != deadline || now >= deadline ||
+	    watch->lease != tree->lease || watch->sampled_ns != now ||
+	    link->edge.count == 1)
+		return false;
+	function = find_function(tree, BY_KEY(watch), call->callee.key);
+	if (!function)
+		return false;
+	increment(&function->by_key.count);
+	function->entered_ns = now;
+	return true;
+}
+
+void ctxprof_detect_observe(const struct ctxprof_node *link,
+			    const struct ctxprof_call *call)
+{
+	uint64_t deadline = load_acquire(&deadline_ns), now;
+	struct ctxprof_shield shield;
+	struct ctxprof_tree *tree;
+
+	if (!deadline || ctxprof_local.busy)
+		return;
+	ctxprof_local.busy = true;
+	now = coarse_now();
+	if (count_quickly(link, call, deadline, now)) {
+		ctxprof_local.busy = false;
+		return;
+	}
+
+	ctxprof_shield_raise(&shield);
+	if (now >= deadline) {
+		if (compare_exchange(&deadline_ns, &deadline, 0))
+			choose_roots(deadline);
+	} else if ((tree = ctxprof_thread_borrow())) {
+		record(tree, link, call, deadline, now);
+		ctxprof_thread_return(tree);
+	}
+	ctxprof_local.busy = false;
+	ctxprof_shield_lower(&shield);
+}

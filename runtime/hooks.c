@@ -1,0 +1,231 @@
+/*
+ * The functions that instrumented code calls. This file is compiled once for
+ * the interface of clang 22 and once, with CTXPROF_CLANG_19, for that of 19.
+ */
+#include <sched.h>
+
+#include "runtime/module.h"
+
+/* What clang zeroes for each function, or in 19 for each root. */
+struct function_data {
+	const void *address;
+	bool report_release;
+	uintptr_t tail_calls; /* starts as 1 if the function has a musttail call
+			       */
+};
+
+#define OUT_OF_LINE static __attribute__((noinline))
+
+/* Counters of the largest function that needs no memory to go uncounted. */
+#define NOWHERE_WORDS ((size_t)16 << 10)
+
+/* A signal may come between a caller's two stores, so `slot` is never NULL. */
+__thread struct ctxprof_local ctxprof_local = { .slot = { &ctxprof_no_slot } };
+struct ctxprof_edge *ctxprof_no_slot;
+
+#define LLVM_NAME(name, offset)                                 \
+	__asm__(".globl " name "\n.hidden " name "\n.set " name \
+		", ctxprof_local + " #offset)
+
+LLVM_NAME("__llvm_ctx_profile_expected_callee", 0);
+LLVM_NAME("__llvm_ctx_profile_callsite", 16);
+_Static_assert(offsetof(struct ctxprof_local, slot) == 16, "as named above");
+
+static bool wrong_compiler;
+
+/*
+ * A node for a call that cannot be counted. All such nodes overlap, with their
+ * counters below one address and their slots, which stay NULL, above it.
+ */
+static struct ctxprof_edge *nowhere(uint32_t counters, uint32_t callsites)
+{
+	static uint64_t small[2 * NOWHERE_WORDS], *large;
+	size_t words = (size_t)counters + callsites + 4;
+	uint64_t *area = small;
+
+	/* A larger area starts with its number of words on each side. */
+	while (words > NOWHERE_WORDS &&
+	       (!(area = load_acquire(&large)) || area[0] < words)) {
+		area = ctxprof_map(NULL, 2 * words * sizeof(*area));
+		if (area) {
+			area[0] = words;
+			store_release(&large, area);
+		} else {
+			sched_yield();
+		}
+	}
+	area += area == small ? NOWHERE_WORDS : area[0];
+	return (struct ctxprof_edge *)(area - counters - 3);
+}
+
+static inline struct ctxprof_edge *enter(struct ctxprof_call *call)
+{
+	struct ctxprof_edge *node = NULL;
+
+	if (likely(call->module && !load_relaxed(&wrong_compiler))) {
+		call->callee.module = call->module->id;
+		call->local = &ctxprof_local;
+		node = ctxprof_host->enter(call);
+	}
+	return node ?: nowhere(call->callee.counters, call->callee.callsites);
+}
+
+/*
+ * The two interfaces have the same names, and differ in that the first argument
+ * of get_context is a function under 19 and writable data under 22.
+ */
+static bool is_data(const struct ctxprof_module *module, const void *address)
+{
+	return ctxprof_range_has(module->image.writable, (uintptr_t)address);
+}
+
+static struct ctxprof_edge *refuse(const char *compiler, const char *archive,
+				   uint32_t counters, uint32_t callsites)
+{
+	if (!exchange(&wrong_compiler, true))
+		ctxprof_report(
+			0, "not counting: code from %s must be linked with %s",
+			compiler, archive);
+	return nowhere(counters, callsites);
+}
+
+static inline struct ctxprof_edge *take(struct ctxprof_edge *edge)
+{
+	store_relaxed(&ctxprof_local.expected[0], NULL);
+	edge->count++;
+	return edge->target;
+}
+
+/* Whether the caller's slot holds the edge to this function. */
+static inline bool cached(struct ctxprof_edge **edge, uint64_t key)
+{
+	*edge = load_relaxed(load_relaxed(&ctxprof_local.slot[0]));
+	return *edge && load_relaxed(&(*edge)->key) == key;
+}
+
+/* The edge for a callsite with several targets, which then becomes cached. */
+static inline struct ctxprof_edge *indexed(uint64_t key)
+{
+	struct ctxprof_edge **slot = load_relaxed(&ctxprof_local.slot[0]);
+	const struct ctxprof_tree *tree = load_relaxed(&ctxprof_local.tree);
+	struct ctxprof_edge *edge =
+		tree ? ctxprof_tree_find(tree, (uintptr_t)slot, key) : NULL;
+
+	if (!edge || load_relaxed(&edge->key) != key)
+		return NULL;
+	store_relaxed(slot, edge);
+	return edge;
+}
+
+void *__llvm_ctx_profile_start_context(struct function_data *data,
+				       uint64_t guid, uint32_t counters,
+				       uint32_t callsites);
+void __llvm_ctx_profile_release_context(struct function_data *data);
+
+/* A root is not told its address, which says whether the caller meant it. */
+void *__llvm_ctx_profile_start_context(struct function_data *data,
+				       uint64_t guid, uint32_t counters,
+				       uint32_t callsites)
+{
+	struct ctxprof_call call = {
+		.callee = { (uintptr_t)data, guid, 0, counters, callsites },
+		.address = load_relaxed(&data->address),
+		.frame = (uintptr_t)__builtin_dwarf_cfa(),
+		.is_root = true,
+		.report_release = &data->report_release,
+		.module = ctxprof_module_ready(),
+	};
+
+	if (unlikely(!call.address && call.module)) {
+		uintptr_t within = (uintptr_t)__builtin_return_address(0);
+
+		call.address =
+			(const void *)(ctxprof_image_function(
+					       &call.module->image, within)
+					       ?: within);
+		store_relaxed(&data->address, call.address);
+	}
+	return enter(&call);
+}
+
+__attribute__((aligned(16))) void
+__llvm_ctx_profile_release_context(struct function_data *data)
+{
+	if (unlikely(load_relaxed(&data->report_release)))
+		ctxprof_host->leave((uintptr_t)data);
+}
+
+#ifndef CTXPROF_CLANG_19
+
+#define PARAMETERS                                                   \
+	struct function_data *data, const void *self, uint64_t guid, \
+		uint32_t counters, uint32_t callsites
+#define ARGUMENTS data, self, guid, counters, callsites
+#define KEY ((uintptr_t)data)
+
+OUT_OF_LINE void *ask_host(PARAMETERS)
+{
+	struct ctxprof_call call = {
+		.callee = { KEY, guid, 0, counters, callsites },
+		.address = self,
+		.frame = (uintptr_t)__builtin_dwarf_cfa(),
+		.report_release = &data->report_release,
+		.module = ctxprof_module_ready(),
+	};
+
+	if (unlikely(call.module && !is_data(call.module, data)))
+		return refuse("clang 19", "libctxprof-clang19.a",
+			      (uint32_t)guid, counters);
+	call.tail_calls = data->tail_calls == 1;
+	return enter(&call);
+}
+
+#else
+
+/* The fifth is there only if the compiler was not clang 19 after all. */
+#define PARAMETERS                                          \
+	const void *self, uint64_t guid, uint32_t counters, \
+		uint32_t callsites, uint32_t fifth
+#define ARGUMENTS self, guid, counters, callsites, fifth
+
+/* Inlined copies of a C++ function share its address but not its size. */
+#define KEY                                                                  \
+	((uintptr_t)self | (uint64_t)((counters + callsites * 131) & 0x3fff) \
+				   << 48)
+
+OUT_OF_LINE void *ask_host(PARAMETERS)
+{
+	struct ctxprof_call call = {
+		.callee = { KEY, guid, 0, counters, callsites },
+		.address = self,
+		.frame = (uintptr_t)__builtin_dwarf_cfa(),
+		.module = ctxprof_module_ready(),
+	};
+
+	if (unlikely(call.module && is_data(call.module, self)))
+		return refuse("clang 22 or later", "libctxprof.a", callsites,
+			      fifth);
+	return enter(&call);
+}
+
+#endif
+
+OUT_OF_LINE void *another_target(PARAMETERS)
+{
+	struct ctxprof_edge *edge = indexed(KEY);
+
+	return edge ? take(edge) : ask_host(ARGUMENTS);
+}
+
+void *__llvm_ctx_profile_get_context(PARAMETERS);
+
+__attribute__((aligned(64))) void *__llvm_ctx_profile_get_context(PARAMETERS)
+{
+	struct ctxprof_edge *edge;
+
+	if (unlikely(load_relaxed(&ctxprof_local.expected[0]) != self))
+		return ask_host(ARGUMENTS);
+	if (unlikely(!cached(&edge, KEY)))
+		return another_target(ARGUMENTS);
+	return take(edge);
+}

@@ -1,0 +1,199 @@
+#include "runtime/image.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/os.h"
+#include "runtime/raw/checksum.h"
+
+/* Version 1, with a table of 32-bit offsets: what every linker writes. */
+#define SORTED_UNWIND_INDEX 0x3b031b01
+
+struct note {
+	const char *name;
+	uint32_t type;
+	const void *contents;
+	size_t size;
+};
+
+static int find_note(struct dl_phdr_info *info, size_t size, void *wanted)
+{
+	struct note *note = wanted;
+	size_t name_size = strlen(note->name) + 1;
+
+	(void)size;
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+		size_t unit = segment->p_align == 8 ? 8 : 4;
+		uintptr_t at = info->dlpi_addr + segment->p_vaddr;
+		uintptr_t end = at + segment->p_memsz;
+
+		while (segment->p_type == PT_NOTE &&
+		       at + sizeof(Elf64_Nhdr) <= end) {
+			const Elf64_Nhdr *header = (const Elf64_Nhdr *)at;
+			uintptr_t contents = round_up(
+				at + sizeof(*header) + header->n_namesz, unit);
+
+			at = round_up(contents + header->n_descsz, unit);
+			if (at > end || header->n_type != note->type ||
+			    header->n_namesz != name_size ||
+			    memcmp(header + 1, note->name, name_size))
+				continue;
+			note->contents = (const void *)contents;
+			note->size = header->n_descsz;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+const void *ctxprof_image_first_note(const char *name, uint32_t type)
+{
+	struct note note = { .name = name, .type = type };
+
+	dl_iterate_phdr(find_note, &note);
+	return note.contents;
+}
+
+static void widen(struct ctxprof_range *range, uintptr_t start, size_t size)
+{
+	if (!range->end)
+		range->start = start;
+	range->end = start + size;
+}
+
+struct search {
+	struct ctxprof_image *image;
+	uintptr_t address;
+};
+
+static int describe(struct dl_phdr_info *info, size_t size, void *wanted)
+{
+	const struct search *search = wanted;
+	struct ctxprof_image image = { .path = info->dlpi_name,
+				       .bias = info->dlpi_addr };
+	struct note id = { .name = "GNU", .type = NT_GNU_BUILD_ID };
+	struct ctxprof_range code = { 0 };
+	uint64_t digest;
+
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &info->dlpi_phdr[i];
+		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			image.unwind_index = (const int32_t *)start;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		widen(&image.all, start, segment->p_memsz);
+		if (segment->p_flags & PF_W)
+			widen(&image.writable, start, segment->p_memsz);
+		if (segment->p_flags & PF_X && !code.end)
+			widen(&code, start, segment->p_filesz);
+	}
+	if (!ctxprof_range_has(image.all, search->address))
+		return 0;
+
+	if (!find_note(info, size, &id)) {
+		digest = ctxprof_raw_checksum((const void *)code.start,
+					      code.end - code.start);
+		id.contents = &digest;
+		id.size = sizeof(digest);
+	}
+	image.build_size = id.size < sizeof(image.build) ? (uint32_t)id.size
+							 : sizeof(image.build);
+	memcpy(image.build, id.contents, image.build_size);
+	*search->image = image;
+	return 1;
+}
+
+void ctxprof_image_describe(struct ctxprof_image *image, const void *address)
+{
+	struct search search = { image, (uintptr_t)address };
+
+	*image = (struct ctxprof_image){ .path = "" };
+	dl_iterate_phdr(describe, &search);
+}
+
+uintptr_t ctxprof_image_function(const struct ctxprof_image *image,
+				 uintptr_t address)
+{
+	const int32_t *index = image->unwind_index;
+	intptr_t wanted = (intptr_t)(address - (uintptr_t)index);
+	size_t low = 0, high;
+
+	if (!index || index[0] != SORTED_UNWIND_INDEX)
+		return 0;
+	/* Two more words, the last a count, then pairs of start and entry. */
+	for (high = (uint32_t)index[2]; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (index[3 + 2 * middle] <= wanted)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? (uintptr_t)index + (uintptr_t)index[3 + 2 * (low - 1)] : 0;
+}
+
+static bool fits(uint64_t offset, uint64_t size, size_t file_size)
+{
+	return offset <= file_size && size <= file_size - offset;
+}
+
+static void visit_symbols(const char *file, size_t size, uintptr_t bias,
+			  void (*visit)(const char *name, uintptr_t address))
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)file;
+	const Elf64_Shdr *sections;
+
+	if (size < sizeof(*header) ||
+	    !fits(header->e_shoff, header->e_shnum * sizeof(*sections), size))
+		return;
+	sections = (const Elf64_Shdr *)(file + header->e_shoff);
+	for (size_t i = 0; i < header->e_shnum; i++) {
+		const Elf64_Shdr *table = &sections[i], *names;
+		const Elf64_Sym *symbols;
+
+		if (table->sh_type != SHT_SYMTAB ||
+		    table->sh_link >= header->e_shnum)
+			continue;
+		names = &sections[table->sh_link];
+		if (!fits(table->sh_offset, table->sh_size, size) ||
+		    !fits(names->sh_offset, names->sh_size, size) ||
+		    !names->sh_size ||
+		    file[names->sh_offset + names->sh_size - 1])
+			continue;
+		symbols = (const Elf64_Sym *)(file + table->sh_offset);
+		for (size_t n = table->sh_size / sizeof(*symbols); n--;)
+			if (ELF64_ST_TYPE(symbols[n].st_info) == STT_FUNC &&
+			    symbols[n].st_shndx != SHN_UNDEF &&
+			    symbols[n].st_name < names->sh_size)
+				visit(file + names->sh_offset +
+					      symbols[n].st_name,
+				      bias + symbols[n].st_value);
+	}
+}
+
+void ctxprof_image_symbols(const struct ctxprof_image *image,
+			   void (*visit)(const char *name, uintptr_t address))
+{
+	int fd = open(*image->path ? image->path : "/proc/self/exe",
+		      O_RDONLY | O_CLOEXEC);
+	void *file = MAP_FAILED;
+	struct stat status;
+
+	if (fd < 0)
+		return;
+	if (!fstat(fd, &status))
+		file = mmap(NULL, (size_t)status.st_size, PROT_READ,
+			    MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (file == MAP_FAILED)
+		return;
+	visit_symbols(file, (size_t)status.st_size, image->bias, visit);
+	munmap(file, (size_t)status.st_size);
+}

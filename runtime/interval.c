@@ -1,0 +1,81 @@
+#include "runtime/interval.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/os.h"
+#include "runtime/output.h"
+#include "runtime/settings.h"
+
+/* Fields of /proc/self/stat, counted from the one after the name. */
+#define THREAD_COUNT_FIELD 18
+
+/*
+ * A program whose main thread called pthread_exit() ends with its last thread,
+ * and ours must not keep it alive. The main thread then lingers as a zombie.
+ */
+static bool is_last_thread(void)
+{
+	int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+	char text[512] = "", *field;
+
+	if (fd < 0)
+		return false;
+	field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')')
+						     : NULL;
+	close(fd);
+	if (!field || strncmp(field, ") Z", 3))
+		return false;
+	for (int i = 0; field && i < THREAD_COUNT_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	return field && strtol(field, NULL, 10) == 2;
+}
+
+static void sleep_until(uint64_t ns)
+{
+	const struct timespec time = { (time_t)(ns / NS_PER_SECOND),
+				       (long)(ns % NS_PER_SECOND) };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
+
+static void *run(void *unused)
+{
+	uint64_t interval = ctxprof_settings.interval_ns;
+	uint64_t now = ctxprof_clock_ns(CLOCK_MONOTONIC), due = now + interval;
+	struct ctxprof_shield shield;
+
+	pthread_setname_np(pthread_self(), "ctxprof");
+	do {
+		sleep_until(due < now + NS_PER_SECOND ? due
+						      : now + NS_PER_SECOND);
+		now = ctxprof_clock_ns(CLOCK_MONOTONIC);
+		if (now < due || !ctxprof_lock(&shield, 0))
+			continue;
+		ctxprof_output_unasked(CTXPROF_PERIODIC);
+		ctxprof_unlock(&shield);
+
+		/* Skip the turns that a slow dump or a suspension has missed.
+		 */
+		now = ctxprof_clock_ns(CLOCK_MONOTONIC);
+		due += ((now - due) / interval + 1) * interval;
+	} while (!is_last_thread());
+	return unused;
+}
+
+void ctxprof_interval_start(void)
+{
+	pthread_t thread;
+	int error;
+
+	if (!ctxprof_settings.interval_ns)
+		return;
+	error = pthread_create(&thread, NULL, run, NULL)
+			?: pthread_detach(thread);
+	if (error)
+		ctxprof_report(-error,
+			       "CTXPROF_INTERVAL: cannot start a thread");
+}

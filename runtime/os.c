@@ -1,0 +1,164 @@
+#include "runtime/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+void ctxprof_shield_raise(struct ctxprof_shield *shield)
+{
+	sigset_t all;
+
+	shield->error = errno;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &shield->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+}
+
+void ctxprof_shield_lower(const struct ctxprof_shield *shield)
+{
+	pthread_setcancelstate(shield->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &shield->mask, NULL);
+	errno = shield->error;
+}
+
+bool ctxprof_lock(struct ctxprof_shield *shield, unsigned seconds)
+{
+	struct timespec limit;
+
+	ctxprof_shield_raise(shield);
+	clock_gettime(CLOCK_REALTIME, &limit);
+	limit.tv_sec += seconds;
+	if (seconds ? !pthread_mutex_timedlock(&lock, &limit)
+		    : !pthread_mutex_lock(&lock))
+		return true;
+	ctxprof_shield_lower(shield);
+	return false;
+}
+
+void ctxprof_unlock(const struct ctxprof_shield *shield)
+{
+	pthread_mutex_unlock(&lock);
+	ctxprof_shield_lower(shield);
+}
+
+void ctxprof_lock_after_fork(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+}
+
+void *ctxprof_map(void *fixed_address, size_t size)
+{
+	int error = errno;
+	long address = syscall(SYS_mmap, fixed_address, size,
+			       (long)(PROT_READ | PROT_WRITE),
+			       (long)(MAP_PRIVATE | MAP_ANONYMOUS |
+				      (fixed_address ? MAP_FIXED : 0)),
+			       -1L, 0L);
+
+	errno = error;
+	return address == -1 ? NULL : (void *)address;
+}
+
+uint64_t ctxprof_clock_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+void ctxprof_new_id(uint8_t id[16])
+{
+	uint64_t now = ctxprof_clock_ns(CLOCK_REALTIME);
+	uint64_t milliseconds = __builtin_bswap64(now / 1000000 << 16);
+
+	/* Early in boot there is no randomness: the time and pid must do. */
+	if (getrandom(id, 16, GRND_NONBLOCK) != 16) {
+		const uint64_t words[2] = { 0, (uint64_t)getpid() << 40 |
+						       now % 1000000 << 8 };
+
+		memcpy(id, words, sizeof(words));
+	}
+	memcpy(id, &milliseconds, 6);
+	id[6] = 0x70 | (id[6] & 0x0f);
+	id[8] = 0x80 | (id[8] & 0x3f);
+}
+
+void ctxprof_hex(char *out, const uint8_t *bytes, size_t size)
+{
+	*out = '\0';
+	for (size_t i = 0; i < size; i++)
+		snprintf(out + 2 * i, 3, "%02x", bytes[i]);
+}
+
+/* Take back the signal that came with `error`, unless it was there before. */
+static int fail_quietly(int error, const sigset_t *before)
+{
+	int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+	sigset_t set;
+
+	if (raised && !sigismember(before, raised)) {
+		sigemptyset(&set);
+		sigaddset(&set, raised);
+		sigtimedwait(&set, NULL, &(struct timespec){ 0 });
+	}
+	return -error;
+}
+
+int ctxprof_write_all(int fd, const void *bytes, size_t size)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t done = 0; done < size;) {
+		ssize_t n = write(fd, (const char *)bytes + done, size - done);
+
+		if (n > 0)
+			done += (size_t)n;
+		else if (n < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
+		else if (!n || errno != EINTR)
+			return fail_quietly(n ? errno : EIO, &pending);
+	}
+	return 0;
+}
+
+int ctxprof_reserve(int fd, uint64_t offset, uint64_t size)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return fail_quietly(posix_fallocate(fd, (off_t)offset, (off_t)size),
+			    &pending);
+}
+
+void ctxprof_report(int error, const char *format, ...)
+{
+	struct ctxprof_shield shield;
+	char text[384], line[512];
+	va_list arguments;
+	int length;
+
+	ctxprof_shield_raise(&shield);
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (char *c = text; *c; c++)
+		if ((unsigned char)*c < ' ')
+			*c = '?';
+	length = snprintf(line, sizeof(line), "ctxprof: %s%s%.100s\n", text,
+			  error ? ": " : "",
+			  error ? strerrordesc_np(-error) : "");
+	ctxprof_write_all(STDERR_FILENO, line, (size_t)length);
+	ctxprof_shield_lower(&shield);
+}

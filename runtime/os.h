@@ -1,0 +1,77 @@
+/*
+ * What the runtime needs of the system, in forms that the host program cannot
+ * notice. All of it may be called from a signal handler.
+ */
+#ifndef CTXPROF_RUNTIME_OS_H
+#define CTXPROF_RUNTIME_OS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define load_relaxed(from) __atomic_load_n(from, __ATOMIC_RELAXED)
+#define load_acquire(from) __atomic_load_n(from, __ATOMIC_ACQUIRE)
+#define store_relaxed(to, value) __atomic_store_n(to, value, __ATOMIC_RELAXED)
+#define store_release(to, value) __atomic_store_n(to, value, __ATOMIC_RELEASE)
+#define exchange(at, value) __atomic_exchange_n(at, value, __ATOMIC_ACQ_REL)
+#define fetch_add(to, value) __atomic_fetch_add(to, value, __ATOMIC_ACQ_REL)
+#define compare_exchange(at, expected, value)                   \
+	__atomic_compare_exchange_n(at, expected, value, false, \
+				    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+static inline size_t round_up(size_t size, size_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+/* Between these two no signal or cancellation arrives, and errno is kept. */
+struct ctxprof_shield {
+	sigset_t mask;
+	int cancel_state;
+	int error;
+};
+
+void ctxprof_shield_raise(struct ctxprof_shield *shield);
+void ctxprof_shield_lower(const struct ctxprof_shield *shield);
+
+/*
+ * The one lock, for dumps, settings and the list of modules. It is held under
+ * a shield, so no signal handler can wait for its own thread. Counting never
+ * takes it. False, with the shield lowered, if this thread holds it already
+ * (the runtime called an instrumented part of libc) or `seconds`, unless 0,
+ * pass.
+ */
+bool ctxprof_lock(struct ctxprof_shield *shield, unsigned seconds);
+void ctxprof_unlock(const struct ctxprof_shield *shield);
+void ctxprof_lock_after_fork(void);
+
+/* Zeroed private pages, or NULL. Calls nothing that a program may replace. */
+void *ctxprof_map(void *fixed_address, size_t size);
+
+uint64_t ctxprof_clock_ns(clockid_t clock);
+
+/* A new UUIDv7. */
+void ctxprof_new_id(uint8_t id[16]);
+
+/* Writes 2 * `size` digits and a NUL. */
+void ctxprof_hex(char *out, const uint8_t *bytes, size_t size);
+
+/*
+ * These two return 0 or a negative errno. Call them under a shield: they take
+ * back the SIGPIPE or SIGXFSZ that a failure raises.
+ */
+int ctxprof_write_all(int fd, const void *bytes, size_t size);
+int ctxprof_reserve(int fd, uint64_t offset, uint64_t size);
+
+/* One line on standard error. `error` is 0 or a negative errno to append. */
+__attribute__((format(printf, 2, 3))) void
+ctxprof_report(int error, const char *format, ...);
+
+#endif

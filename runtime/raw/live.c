@@ -1,0 +1,152 @@
+#include "runtime/raw/live.h"
+
+#include <string.h>
+
+#include "runtime/raw/layout.h"
+
+/* A recovered file may lie at any address. */
+typedef uint64_t live_counter __attribute__((aligned(1), may_alias));
+
+/* Reads what other threads write without atomics, and reads it only once. */
+__attribute__((no_sanitize("thread"))) static inline uint64_t
+read_counter(const uint8_t *node, size_t index)
+{
+	return ((const volatile live_counter *)(node +
+						CTXPROF_LIVE_NODE_SIZE))[index];
+}
+
+static bool is_link(const struct ctxprof_live_node *node)
+{
+	return node->kind > CTXPROF_RAW_FLAT;
+}
+
+/* The kind of one of the thread's earlier nodes, or CTXPROF_RAW_NONE. */
+static uint32_t kind_of(const struct ctxprof_live_scan *scan, uint32_t number)
+{
+	if (number >= scan->count || scan->numbers[number] == CTXPROF_RAW_NONE)
+		return CTXPROF_RAW_NONE;
+	return scan->sum->trees.nodes[scan->numbers[number]].kind;
+}
+
+/* Returns what was expected of a node that is wrong. */
+static const char *check(const struct ctxprof_live_scan *scan,
+			 const struct ctxprof_live_node *node)
+{
+	uint32_t above = node->parent == CTXPROF_RAW_NO_PARENT
+				 ? RAW_TOP
+				 : kind_of(scan, node->parent);
+
+	if (!node->counters)
+		return "an entry counter in the node of kind";
+	if (is_link(node) && kind_of(scan, node->target) > CTXPROF_RAW_FLAT)
+		return "an earlier target for the link of kind";
+	if (node->kind == CTXPROF_LIVE_ENTRY)
+		return NULL;
+	if (node->kind > CTXPROF_RAW_LINK_FLAT || above == CTXPROF_RAW_NONE ||
+	    !raw_stands_below(node->kind, above) ||
+	    node->callsite > raw_last_callsite(node->kind))
+		return "a possible place for the node of kind";
+	return NULL;
+}
+
+static uint32_t place(const struct ctxprof_live_scan *scan,
+		      const struct ctxprof_live_node *node, uint32_t function)
+{
+	struct ctxprof_raw_node key = { node->parent, node->callsite, function,
+					node->kind };
+
+	if (function == CTXPROF_RAW_NONE)
+		return CTXPROF_RAW_NONE;
+	if (key.parent != CTXPROF_RAW_NO_PARENT)
+		key.parent = scan->numbers[key.parent];
+	return ctxprof_raw_sum_node(scan->sum, key);
+}
+
+static bool add_link(const struct ctxprof_live_scan *scan,
+		     const struct ctxprof_live_node *node, uint64_t count)
+{
+	struct ctxprof_raw_sum *sum = scan->sum;
+	uint32_t target = scan->numbers[node->target], number;
+
+	sum->trees.counters[sum->offsets[target]] += count;
+	if (node->spilled)
+		sum->spilled += count;
+	scan->numbers[scan->count] = CTXPROF_RAW_NONE;
+	if (node->kind == CTXPROF_LIVE_ENTRY)
+		return true;
+
+	number = place(scan, node, sum->trees.nodes[target].function);
+	if (number == CTXPROF_RAW_NONE)
+		return false;
+	sum->trees.counters[sum->offsets[number]] += count;
+	return true;
+}
+
+static bool add_context(const struct ctxprof_live_scan *scan,
+			const struct ctxprof_live_node *node,
+			const uint8_t *bytes)
+{
+	struct ctxprof_raw_sum *sum = scan->sum;
+	struct ctxprof_raw_function function = { node->guid, node->module,
+						 node->counters,
+						 node->callsites };
+	uint32_t number =
+		place(scan, node, ctxprof_raw_sum_function(sum, &function));
+	uint64_t *counters;
+
+	if (number == CTXPROF_RAW_NONE)
+		return false;
+	scan->numbers[scan->count] = number;
+	counters = sum->trees.counters + sum->offsets[number];
+	for (size_t i = 0; i < function.counters; i++)
+		counters[i] += read_counter(bytes, i);
+	return true;
+}
+
+static bool reserve(struct ctxprof_live_scan *scan, size_t more)
+{
+	uint32_t *numbers;
+
+	if (scan->count + more <= scan->capacity)
+		return true;
+	scan->capacity = 2 * (scan->count + more);
+	numbers = ctxprof_raw_allocate(scan->sum->memory, scan->capacity,
+				       sizeof(*numbers));
+	if (numbers && scan->count)
+		memcpy(numbers, scan->numbers, scan->count * sizeof(*numbers));
+	scan->numbers = numbers;
+	return numbers;
+}
+
+enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
+					  const void *block, size_t used,
+					  struct ctxprof_raw_error *err)
+{
+	size_t at = sizeof(struct ctxprof_live_block), end = at + used;
+
+	if (!reserve(scan, used / CTXPROF_LIVE_NODE_SIZE))
+		return raw_no_memory(err);
+	for (; at < end; scan->count++) {
+		const uint8_t *bytes = (const uint8_t *)block + at;
+		struct ctxprof_live_node node = { 0 };
+		const char *wanted;
+		size_t size;
+
+		if (end - at >= sizeof(node))
+			memcpy(&node, bytes, sizeof(node));
+		size = ctxprof_live_node_size(node.counters, node.callsites);
+		if (size > end - at)
+			return raw_fail(err, CTXPROF_RAW_CORRUPT, at,
+					"a node that ends within its block",
+					size);
+		if ((wanted = check(scan, &node)))
+			return raw_fail(err, CTXPROF_RAW_CORRUPT, at, wanted,
+					node.kind);
+		if (is_link(&node)
+			    ? !add_link(scan, &node, read_counter(bytes, 0))
+			    : !add_context(scan, &node, bytes))
+			return raw_no_memory(err);
+		at += size;
+	}
+	return CTXPROF_RAW_OK;
+}

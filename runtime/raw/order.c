@@ -1,0 +1,235 @@
+/*
+ * The canonical order: functions by GUID, module and counter count; nodes in
+ * preorder, with siblings by callsite, kind and function.
+ */
+#include <string.h>
+
+#include "runtime/raw/layout.h"
+#include "runtime/raw/sum.h"
+
+#define FUNCTION_BITS (32 - RAW_KIND_BITS)
+
+struct item {
+	uint64_t key;
+	uint32_t number;
+};
+
+/* What becomes of one node of the sum. One more stands above the roots. */
+struct place {
+	uint32_t subtree;      /* nodes kept, itself included */
+	uint32_t siblings_end; /* of its children, among the items */
+	uint32_t position;
+};
+
+struct order {
+	const struct ctxprof_raw_sum *sum;
+	struct place *places;
+	uint32_t *ranks; /* for each function, 1 + its new number, or 0 */
+	struct item *items, *spare;
+};
+
+static void merge(struct item *out, const struct item *in, size_t middle,
+		  size_t end)
+{
+	size_t left = 0, right = middle;
+
+	for (size_t i = 0; i < end; i++) {
+		bool from_left =
+			right == end ||
+			(left < middle && in[left].key <= in[right].key);
+
+		out[i] = in[from_left ? left++ : right++];
+	}
+}
+
+/* Stable. qsort() may call malloc(), which a dump must not. */
+static void sort(struct item *items, size_t count, struct item *spare)
+{
+	size_t sorted = 1;
+
+	while (sorted < count && items[sorted - 1].key <= items[sorted].key)
+		sorted++;
+	if (sorted >= count)
+		return;
+	for (size_t run = 1; run < count; run *= 2) {
+		for (size_t i = 0; i < count; i += 2 * run) {
+			size_t left = count - i;
+
+			merge(spare + i, items + i, left < run ? left : run,
+			      left < 2 * run ? left : 2 * run);
+		}
+		memcpy(items, spare, count * sizeof(*items));
+	}
+}
+
+static struct place *parent_place(const struct order *order, uint32_t node)
+{
+	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	uint32_t parent = trees->nodes[node].parent;
+
+	return &order->places[parent == CTXPROF_RAW_NO_PARENT
+				      ? trees->node_count
+				      : parent];
+}
+
+/* Find what is kept, and set the counts of `out`. */
+static void measure(struct ctxprof_raw_trees *out, const struct order *order)
+{
+	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	uint64_t end = trees->counter_count;
+
+	*out = (struct ctxprof_raw_trees){ 0 };
+	for (uint32_t i = trees->node_count; i--;) {
+		uint64_t start = order->sum->offsets[i], at = start;
+		struct place *place = &order->places[i];
+		uint32_t *rank = &order->ranks[trees->nodes[i].function];
+
+		while (at < end && !trees->counters[at])
+			at++;
+		if (at < end || place->subtree) {
+			struct place *parent = parent_place(order, i);
+
+			parent->subtree += ++place->subtree;
+			parent->siblings_end++;
+			out->function_count += !*rank;
+			*rank = 1;
+			out->node_count++;
+			out->counter_count += end - start;
+		}
+		end = start;
+	}
+}
+
+static void order_functions(const struct ctxprof_raw_trees *out,
+			    const struct order *order)
+{
+	const struct ctxprof_raw_function *from = order->sum->trees.functions;
+	struct item *items = order->items;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < order->sum->trees.function_count; i++)
+		if (order->ranks[i])
+			items[count++] = (struct item){ from[i].counters, i };
+	sort(items, count, order->spare);
+	for (uint32_t i = 0; i < count; i++)
+		items[i].key = from[items[i].number].module;
+	sort(items, count, order->spare);
+	for (uint32_t i = 0; i < count; i++)
+		items[i].key = from[items[i].number].guid;
+	sort(items, count, order->spare);
+
+	for (uint32_t i = 0; i < count; i++) {
+		out->functions[i] = from[items[i].number];
+		order->ranks[items[i].number] = i + 1;
+	}
+}
+
+/* Lay the kept nodes out in `items`, each one's children side by side. */
+static void group_siblings(const struct order *order)
+{
+	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	uint32_t start = order->places[trees->node_count].siblings_end;
+
+	order->places[trees->node_count].siblings_end = 0;
+	for (uint32_t i = 0; i < trees->node_count; i++) {
+		const struct ctxprof_raw_node *node = &trees->nodes[i];
+		struct place *place = &order->places[i];
+		uint32_t children = place->siblings_end;
+
+		place->siblings_end = start;
+		start += children;
+		if (!place->subtree)
+			continue;
+		order->items[parent_place(order, i)->siblings_end++] =
+			(struct item){ (uint64_t)node->callsite << 32 |
+					       node->kind << FUNCTION_BITS |
+					       (order->ranks[node->function] -
+						1),
+				       i };
+	}
+}
+
+/* Place the children of the node at `parent`. Their counters follow later. */
+static void place_children(const struct ctxprof_raw_trees *out,
+			   uint32_t *sources, const struct order *order,
+			   uint32_t parent, uint32_t start, uint32_t end)
+{
+	uint32_t position = parent + 1;
+
+	sort(order->items + start, end - start, order->spare);
+	for (uint32_t i = start; i < end; i++) {
+		uint32_t number = order->items[i].number;
+		struct ctxprof_raw_node node = order->sum->trees.nodes[number];
+
+		node.parent = parent;
+		node.function = order->ranks[node.function] - 1;
+		out->nodes[position] = node;
+		sources[position] = number;
+		order->places[number].position = position;
+		position += order->places[number].subtree;
+	}
+}
+
+static void order_nodes(struct ctxprof_raw_profile *profile, uint32_t *sources,
+			const struct order *order)
+{
+	const struct ctxprof_raw_trees *out = &profile->trees;
+	const struct ctxprof_raw_sum *sum = order->sum;
+	uint32_t start = order->places[sum->trees.node_count].siblings_end;
+	uint64_t *counters = out->counters;
+
+	place_children(out, sources, order, CTXPROF_RAW_NO_PARENT, 0, start);
+	for (uint32_t i = 0; i < sum->trees.node_count; i++) {
+		const struct place *place = &order->places[i];
+
+		if (place->siblings_end > start)
+			place_children(out, sources, order, place->position,
+				       start, place->siblings_end);
+		start = place->siblings_end;
+	}
+
+	profile->header.folded = 0;
+	for (uint32_t i = 0; i < out->node_count; i++) {
+		const uint64_t *from =
+			sum->trees.counters + sum->offsets[sources[i]];
+		size_t width = ctxprof_raw_node_width(out, &out->nodes[i]);
+
+		counters = mempcpy(counters, from, width * sizeof(*from));
+		if (out->nodes[i].kind == CTXPROF_RAW_LINK_ANCESTOR)
+			profile->header.folded += *from;
+	}
+}
+
+bool ctxprof_raw_sum_finish(struct ctxprof_raw_profile *profile,
+			    const struct ctxprof_raw_sum *sum)
+{
+	const struct ctxprof_raw_memory *memory = sum->memory;
+	struct ctxprof_raw_trees *out = &profile->trees;
+	struct order order = { .sum = sum };
+	uint32_t *sources;
+
+	order.places =
+		ctxprof_raw_allocate(memory, (size_t)sum->trees.node_count + 1,
+				     sizeof(struct place));
+	order.ranks = ctxprof_raw_allocate(memory, sum->trees.function_count,
+					   sizeof(*order.ranks));
+	if (!order.places || !order.ranks)
+		return false;
+	measure(out, &order);
+
+	order.items = ctxprof_raw_allocate(memory, 2 * (size_t)out->node_count,
+					   sizeof(*order.items));
+	sources =
+		ctxprof_raw_allocate(memory, out->node_count, sizeof(*sources));
+	if (!order.items || !sources ||
+	    !ctxprof_raw_allocate_trees(out, memory))
+		return false;
+	order.spare = order.items + out->node_count;
+
+	order_functions(out, &order);
+	group_siblings(&order);
+	order_nodes(profile, sources, &order);
+	profile->header.spilled = sum->spilled;
+	profile->header.saturated = sum->saturated;
+	return true;
+}

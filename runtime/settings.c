@@ -1,0 +1,316 @@
+#include "runtime/settings.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/arena.h"
+#include "runtime/os.h"
+
+/* What a store accepts. */
+#define SERVICE_MAX 255
+#define LABELS_MAX 32
+#define LABEL_TEXT_MAX 1023
+
+#define BYTE_ORDER_MARK "\357\273\277"
+
+struct ctxprof_settings ctxprof_settings = {
+	.directory = ".",
+	.pattern = "",
+	.service = "",
+	.labels = "",
+	.roots = "",
+	.memory = 256 << 20,
+	.signals = true,
+	.exit_dump = true,
+};
+
+struct text {
+	struct text *next;
+	char bytes[];
+};
+
+struct unit {
+	const char *name;
+	uint64_t size;
+};
+
+/* <ctype.h> needs a locale, which a very early hook does not have yet. */
+static bool is_blank(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static bool is_word(const char *text, const char *word)
+{
+	for (; *word; text++, word++)
+		if (*text != *word && (*word < 'a' || *text != *word - 32))
+			return false;
+	return !*text;
+}
+
+const char *ctxprof_keep_text(const char *text, size_t length)
+{
+	static struct text *kept;
+	struct text *copy;
+
+	for (; length && is_blank(*text); length--)
+		text++;
+	while (length && is_blank(text[length - 1]))
+		length--;
+	for (copy = kept; copy; copy = copy->next)
+		if (!strncmp(copy->bytes, text, length) && !copy->bytes[length])
+			return copy->bytes;
+
+	copy = ctxprof_allocate(sizeof(*copy) + length + 1);
+	if (!copy)
+		return NULL;
+	memcpy(copy->bytes, text, length);
+	copy->next = kept;
+	store_release(&kept, copy);
+	return copy->bytes;
+}
+
+/* A decimal number and one of `units`, which end with a NULL name. */
+static bool parse_amount(uint64_t *out, const char *text,
+			 const struct unit *units)
+{
+	size_t whole = strspn(text, "0123456789");
+	size_t places =
+		text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
+	const char *end = text + whole + (places ? places + 1 : 0);
+	unsigned __int128 amount = 0;
+
+	if (!whole || whole + places > 19)
+		return false;
+	for (; text < end; text++)
+		if (*text != '.')
+			amount = amount * 10 + (unsigned)(*text - '0');
+	for (end += *end == ' '; !is_word(end, units->name);)
+		if (!(++units)->name)
+			return false;
+	if (places && units->size == 1)
+		return false;
+	for (amount *= units->size; places--;)
+		amount /= 10;
+	if (amount > INT64_MAX)
+		return false;
+	*out = (uint64_t)amount;
+	return true;
+}
+
+bool ctxprof_parse_duration(uint64_t *ns, const char *text)
+{
+	static const struct unit units[] = {
+		{ "", NS_PER_SECOND },
+		{ "ms", NS_PER_SECOND / 1000 },
+		{ "s", NS_PER_SECOND },
+		{ "m", 60 * NS_PER_SECOND },
+		{ "h", 3600 * NS_PER_SECOND },
+		{ "d", 86400 * NS_PER_SECOND },
+		{ NULL, 0 },
+	};
+	uint64_t amount;
+
+	if (!parse_amount(&amount, text, units) || !amount)
+		return false;
+	*ns = amount;
+	return true;
+}
+
+static bool parse_switch(bool *out, const char *text)
+{
+	static const char *const words[] = { "0",  "1",	  "off",   "on",
+					     "no", "yes", "false", "true" };
+
+	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
+		if (is_word(text, words[i])) {
+			*out = i % 2;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_printable(const char *text, size_t limit)
+{
+	for (size_t i = 0; text[i]; i++)
+		if (i == limit || (unsigned char)text[i] < ' ' ||
+		    text[i] == 127)
+			return false;
+	return true;
+}
+
+static bool take_directory(const char *text)
+{
+	static char path[2 * PATH_MAX];
+
+	if (strlen(text) >= PATH_MAX)
+		return false;
+	if (*text != '/' && getcwd(path, PATH_MAX)) {
+		size_t length = strlen(path);
+
+		if (strcmp(text, "."))
+			snprintf(path + length, sizeof(path) - length, "/%s",
+				 text);
+		text = path;
+	}
+	ctxprof_settings.directory = text;
+	return true;
+}
+
+static bool take_pattern(const char *text)
+{
+	for (const char *at = text; (at = strchr(at, '%')); at += 2)
+		if (!at[1] || !strchr("phbm%", at[1]))
+			return false;
+	if (strlen(text) >= PATH_MAX)
+		return false;
+	store_release(&ctxprof_settings.pattern, text);
+	return true;
+}
+
+static bool take_service(const char *text)
+{
+	if (!is_printable(text, SERVICE_MAX))
+		return false;
+	ctxprof_settings.service = text;
+	return true;
+}
+
+static bool take_labels(const char *text)
+{
+	const char *at = text;
+
+	for (size_t count = 1; *(at += strspn(at, ", ")); count++) {
+		size_t key = strcspn(at, ",=");
+
+		if (!key || at[key] != '=' || count > LABELS_MAX)
+			return false;
+		at += strcspn(at, ",");
+	}
+	if (!is_printable(text, LABEL_TEXT_MAX))
+		return false;
+	ctxprof_settings.labels = text;
+	return true;
+}
+
+static bool take_roots(const char *text)
+{
+	ctxprof_settings.roots = text;
+	return true;
+}
+
+static bool take_interval(const char *text)
+{
+	return is_word(text, "0") ||
+	       ctxprof_parse_duration(&ctxprof_settings.interval_ns, text);
+}
+
+static bool take_recursion(const char *text)
+{
+	static const struct unit none[] = { { "", 1 }, { NULL, 0 } };
+
+	if (!is_word(text, "unlimited"))
+		return parse_amount(&ctxprof_settings.recursion, text, none);
+	ctxprof_settings.recursion = CTXPROF_UNLIMITED;
+	return true;
+}
+
+static bool take_memory(const char *text)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	   { "b", 1 },	       { "k", 1 << 10 },
+		{ "kb", 1 << 10 }, { "kib", 1 << 10 }, { "m", 1 << 20 },
+		{ "mb", 1 << 20 }, { "mib", 1 << 20 }, { "g", 1 << 30 },
+		{ "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
+	};
+
+	return parse_amount(&ctxprof_settings.memory, text, units);
+}
+
+static bool take_continuous(const char *text)
+{
+	return parse_switch(&ctxprof_settings.continuous, text);
+}
+
+static bool take_signals(const char *text)
+{
+	return parse_switch(&ctxprof_settings.signals, text);
+}
+
+static const struct variable {
+	const char *name;
+	bool (*take)(const char *text);
+	const char *expected;
+} variables[] = {
+	{ "CTXPROF_DIR", take_directory, "a shorter path" },
+	{ "CTXPROF_FILE", take_pattern, "a name with %p, %h, %b, %m or %%" },
+	{ "CTXPROF_SERVICE", take_service, "a name of up to 255 bytes" },
+	{ "CTXPROF_LABELS", take_labels,
+	  "up to 32 of key=value, in up to 1023 bytes" },
+	{ "CTXPROF_ROOTS", take_roots, "" },
+	{ "CTXPROF_INTERVAL", take_interval, "a time such as 60s" },
+	{ "CTXPROF_RECURSION", take_recursion, "a number or unlimited" },
+	{ "CTXPROF_MEMORY", take_memory, "a size such as 256M" },
+	{ "CTXPROF_CONTINUOUS", take_continuous, "0 or 1" },
+	{ "CTXPROF_SIGNALS", take_signals, "0 or 1" },
+};
+
+static void name_service(void)
+{
+	static char path[PATH_MAX];
+	const char *name = program_invocation_short_name;
+
+	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
+		name = basename(path);
+	name = ctxprof_keep_text(name, strnlen(name, SERVICE_MAX));
+	if (!name || !take_service(name))
+		take_service("unnamed");
+}
+
+void ctxprof_settings_read(void)
+{
+	take_directory(".");
+	for (size_t i = 0; i < sizeof(variables) / sizeof(variables[0]); i++) {
+		const struct variable *variable = &variables[i];
+		const char *text = secure_getenv(variable->name);
+
+		if (text && !strncmp(text, BYTE_ORDER_MARK, 3))
+			text += 3;
+		/* A copy: servers overwrite their environment with a title. */
+		if (text && (text = ctxprof_keep_text(text, strlen(text))) &&
+		    *text && !variable->take(text))
+			ctxprof_report(0, "ignoring %s=%.100s: expected %s",
+				       variable->name, text,
+				       variable->expected);
+	}
+	if (!*ctxprof_settings.service)
+		name_service();
+}
+
+static int set(bool (*take)(const char *text), const char *text)
+{
+	struct ctxprof_shield shield;
+	int error;
+
+	if (!ctxprof_lock(&shield, 0))
+		return -EDEADLK;
+	text = text ? ctxprof_keep_text(text, strlen(text)) : "";
+	error = !text ? -ENOMEM : take(text) ? 0 : -EINVAL;
+	ctxprof_unlock(&shield);
+	return error;
+}
+
+int ctxprof_settings_set_pattern(const char *pattern)
+{
+	return set(take_pattern, pattern);
+}
+
+int ctxprof_settings_set_labels(const char *labels)
+{
+	return set(take_labels, labels);
+}

@@ -1,0 +1,135 @@
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+/*
+ * A tree's holder is a thread id, or 0 if the tree is free. A thread that has
+ * begun to exit may still run instrumented destructors, so it only marks its
+ * tree as leaving; the next thread takes it once the id is gone.
+ */
+#define LEAVING (UINT64_C(1) << 32)
+#define MAX_PROBES 64
+
+/* For later keys, pthread_setspecific() calls calloc(). */
+#define PREALLOCATED_KEYS 32
+
+static struct ctxprof_tree *trees;
+static uint64_t spares; /* trees that are free or leaving */
+static uint64_t leases;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void set_holder(struct ctxprof_tree *tree, uint64_t holder)
+{
+	uint64_t old = exchange(&tree->holder, holder);
+
+	if (!(old & LEAVING))
+		fetch_add(&spares, 1);
+}
+
+static void on_thread_exit(void *unused)
+{
+	(void)unused;
+	if (ctxprof_local.tree)
+		set_holder(ctxprof_local.tree, LEAVING | (uint32_t)gettid());
+}
+
+static void create_exit_key(void)
+{
+	static bool tried;
+
+	if (!load_relaxed(&tried) && !exchange(&tried, true) &&
+	    !pthread_key_create(&exit_key, on_thread_exit))
+		store_release(&has_exit_key, exit_key < PREALLOCATED_KEYS);
+}
+
+static struct ctxprof_tree *take_spare(uint64_t self)
+{
+	struct ctxprof_tree *tree =
+		load_relaxed(&spares) ? ctxprof_trees() : NULL;
+
+	for (unsigned probes = 0; tree && probes < MAX_PROBES;
+	     tree = tree->next) {
+		uint64_t holder = load_relaxed(&tree->holder);
+
+		if (holder && !(holder & LEAVING))
+			continue;
+		probes++;
+		if (holder && (!tgkill(getpid(), (pid_t)(uint32_t)holder, 0) ||
+			       errno != ESRCH))
+			continue;
+		if (compare_exchange(&tree->holder, &holder, self)) {
+			fetch_add(&spares, UINT64_MAX);
+			return tree;
+		}
+	}
+	return NULL;
+}
+
+static struct ctxprof_tree *acquire(void)
+{
+	uint64_t self = (uint32_t)gettid();
+	struct ctxprof_tree *tree = take_spare(self);
+
+	if (!tree) {
+		tree = ctxprof_tree_new();
+		if (!tree)
+			return NULL;
+		tree->holder = self;
+		tree->next = load_relaxed(&trees);
+		while (!compare_exchange(&trees, &tree->next, tree))
+			;
+	}
+	tree->lease = fetch_add(&leases, 1) + 1;
+	tree->peer_count = 0;
+	tree->depth = 0;
+
+	/*
+	 * A thread's first hook may come after its key destructors, from an
+	 * instrumented free(); its tree is then not used again.
+	 */
+	create_exit_key();
+	if (!load_acquire(&has_exit_key) || pthread_setspecific(exit_key, tree))
+		set_holder(tree, LEAVING | self);
+	return tree;
+}
+
+struct ctxprof_tree *ctxprof_thread_borrow(void)
+{
+	return exchange(&ctxprof_local.tree, NULL) ?: acquire();
+}
+
+void ctxprof_thread_return(struct ctxprof_tree *tree)
+{
+	struct ctxprof_tree *nested = exchange(&ctxprof_local.tree, tree);
+
+	if (nested)
+		set_holder(nested, 0);
+}
+
+struct ctxprof_tree *ctxprof_trees(void)
+{
+	return load_acquire(&trees);
+}
+
+void ctxprof_trees_retire(bool (*stale)(const struct ctxprof_node *node,
+					const void *context),
+			  const void *context)
+{
+	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
+	     tree = tree->next)
+		ctxprof_tree_retire(tree, stale, context);
+}
+
+struct ctxprof_tree *ctxprof_thread_after_fork(void)
+{
+	trees = ctxprof_local.tree;
+	spares = 0;
+	if (trees) {
+		trees->next = NULL;
+		trees->holder = (uint32_t)gettid();
+	}
+	return trees;
+}

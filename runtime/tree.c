@@ -1,0 +1,242 @@
+#include "runtime/tree.h"
+
+#include <string.h>
+
+#define FIRST_INDEX_BITS 6
+#define LAST_INDEX_BITS 31
+#define LARGEST_BLOCK ((size_t)256 << 10)
+
+_Static_assert(offsetof(struct ctxprof_node, edge.count) ==
+		       CTXPROF_LIVE_NODE_SIZE,
+	       "counters lie where a dump reads them");
+_Static_assert(offsetof(struct ctxprof_edge, count) == 24,
+	       "counters lie where compiled code adds to them");
+
+struct ctxprof_arena ctxprof_node_arena;
+
+static struct ctxprof_index *new_index(uint32_t bits)
+{
+	struct ctxprof_index *index = ctxprof_allocate(
+		sizeof(*index) + (sizeof(struct ctxprof_edge *) << bits));
+
+	if (index) {
+		index->shift = 64 - bits;
+		index->mask = (1U << bits) - 1;
+	}
+	return index;
+}
+
+struct ctxprof_tree *ctxprof_tree_new(void)
+{
+	static uint32_t count;
+	struct ctxprof_tree *tree = ctxprof_allocate(sizeof(*tree));
+
+	if (!tree || !(tree->index = new_index(FIRST_INDEX_BITS)))
+		return NULL;
+	tree->id = fetch_add(&count, 1);
+	return tree;
+}
+
+static void insert(struct ctxprof_index *index, struct ctxprof_edge *edge)
+{
+	uint64_t key = load_relaxed(&edge->key);
+	uint32_t cell = ctxprof_index_cell(index, edge->anchor,
+					   key & ~CTXPROF_KEY_WATCHED);
+
+	if (key & CTXPROF_KEY_RETIRED)
+		return;
+	while (index->cells[cell])
+		cell = (cell + 1) & index->mask;
+	index->count++;
+	store_release(&index->cells[cell], edge);
+}
+
+/* Keep the index at most half full after one more edge. */
+static bool make_room(struct ctxprof_tree *tree)
+{
+	const struct ctxprof_index *old = tree->index;
+	uint32_t bits = 64 - old->shift + 1;
+	struct ctxprof_index *index;
+
+	if (old->count <= old->mask / 2)
+		return true;
+	if (bits > LAST_INDEX_BITS || !(index = new_index(bits)))
+		return false;
+	for (size_t cell = 0; cell <= old->mask; cell++)
+		if (old->cells[cell])
+			insert(index, old->cells[cell]);
+	store_release(&tree->index, index);
+	return true;
+}
+
+bool ctxprof_tree_index(struct ctxprof_tree *tree, struct ctxprof_edge *edge)
+{
+	if (!make_room(tree))
+		return false;
+	insert(tree->index, edge);
+	return true;
+}
+
+/* Blocks start small, for ten thousand threads, and double, for one. */
+static bool add_block(struct ctxprof_tree *tree, size_t needed)
+{
+	struct ctxprof_live_block *last = tree->block, *block;
+	size_t size = !last			   ? 0
+		      : last->size < LARGEST_BLOCK ? 2 * last->size
+						   : LARGEST_BLOCK;
+	uint64_t offset;
+
+	if (size < sizeof(*block) + needed)
+		size = round_up(sizeof(*block) + needed, CTXPROF_LIVE_GRAIN);
+	block = ctxprof_arena_take(&ctxprof_node_arena, size, &offset);
+	if (!block)
+		return false;
+	block->size = size;
+	store_release(&block->type,
+		      last ? CTXPROF_LIVE_FURTHER : CTXPROF_LIVE_FIRST);
+	if (last)
+		store_release(&last->next, offset);
+	store_release(last ? &last->next_in_memory : &tree->first_block, block);
+	tree->block = block;
+	return true;
+}
+
+static struct ctxprof_node *node_at(struct ctxprof_live_block *block, size_t at)
+{
+	return (struct ctxprof_node *)((char *)(block + 1) + at);
+}
+
+static size_t node_size(const struct ctxprof_node *node)
+{
+	return ctxprof_live_node_size(node->live.counters,
+				      node->live.callsites);
+}
+
+static void empty_slots(struct ctxprof_node *node)
+{
+	struct ctxprof_edge **slots = ctxprof_node_slots(node);
+
+	for (size_t i = 0, count = node->live.callsites; i < count; i++)
+		slots[i] = (struct ctxprof_edge *)&node->edge.target;
+}
+
+struct ctxprof_node *ctxprof_tree_add(struct ctxprof_tree *tree,
+				      const struct ctxprof_node *model)
+{
+	struct ctxprof_live_block *block = tree->block;
+	struct ctxprof_node *node, *parent = model->parent;
+	size_t size = node_size(model);
+
+	if (!make_room(tree) ||
+	    ((!block || block->size - sizeof(*block) - block->used < size) &&
+	     !add_block(tree, size)))
+		return NULL;
+	block = tree->block;
+	node = node_at(block, block->used);
+	*node = *model;
+	node->number = tree->node_count;
+	node->tree = tree->id;
+	node->live.parent = parent ? parent->number : CTXPROF_RAW_NO_PARENT;
+	node->root = node->live.kind == CTXPROF_RAW_ROOT ? node
+		     : parent				 ? parent->root
+							 : NULL;
+	if (model->edge.target)
+		node->live.target =
+			ctxprof_edge_node(model->edge.target)->number;
+	else
+		node->edge.target = &node->edge;
+	empty_slots(node);
+
+	store_relaxed(&tree->node_count, tree->node_count + 1);
+	store_relaxed(&tree->counter_count,
+		      tree->counter_count + node->live.counters);
+	store_release(&block->used, block->used + size);
+	insert(tree->index, &node->edge);
+	return node;
+}
+
+/*
+ * The next block, with how much of this one is in use. In this order, a reader
+ * that goes on to the next block has seen all of this one.
+ */
+static struct ctxprof_live_block *read_block(struct ctxprof_live_block *block,
+					     size_t *used)
+{
+	struct ctxprof_live_block *next = load_acquire(&block->next_in_memory);
+
+	*used = load_acquire(&block->used);
+	return next;
+}
+
+bool ctxprof_tree_sum(const struct ctxprof_tree *tree,
+		      struct ctxprof_live_scan *scan)
+{
+	struct ctxprof_live_block *block = load_acquire(&tree->first_block);
+	struct ctxprof_live_block *next;
+	struct ctxprof_raw_error error;
+	size_t used;
+
+	if (!ctxprof_raw_sum_reserve(scan->sum, load_relaxed(&tree->node_count),
+				     load_relaxed(&tree->counter_count)))
+		return false;
+	for (scan->count = 0; block; block = next) {
+		next = read_block(block, &used);
+		if (ctxprof_live_scan(scan, block, used, &error))
+			return false;
+	}
+	return true;
+}
+
+void ctxprof_tree_retire(const struct ctxprof_tree *tree,
+			 bool (*stale)(const struct ctxprof_node *node,
+				       const void *context),
+			 const void *context)
+{
+	struct ctxprof_live_block *block = load_acquire(&tree->first_block);
+	struct ctxprof_live_block *next;
+	size_t used;
+
+	for (; block; block = next) {
+		next = read_block(block, &used);
+		for (size_t at = 0; at < used;) {
+			struct ctxprof_node *node = node_at(block, at);
+
+			if (stale(node, context))
+				__atomic_fetch_or(&node->edge.key,
+						  CTXPROF_KEY_RETIRED,
+						  __ATOMIC_RELAXED);
+			at += node_size(node);
+		}
+	}
+}
+
+void ctxprof_tree_restart(struct ctxprof_tree *tree)
+{
+	struct ctxprof_live_block *block = tree->first_block;
+	uint32_t left = tree->node_count;
+	size_t at = 0;
+
+	if (!block)
+		return;
+	while (left) {
+		struct ctxprof_node *node = node_at(block, at);
+
+		if (at == block->used) {
+			block = block->next_in_memory;
+			at = 0;
+			continue;
+		}
+		memset((char *)node + CTXPROF_LIVE_NODE_SIZE, 0,
+		       node->live.counters * sizeof(uint64_t));
+		empty_slots(node);
+		at += node_size(node);
+		left--;
+	}
+	if (ctxprof_node_arena.back)
+		memset(node_at(block, at), 0,
+		       block->size - sizeof(*block) - at);
+	block->used = at;
+	block->next = 0;
+	block->next_in_memory = NULL;
+	tree->block = block;
+}
