@@ -1,9 +1,8 @@
 #include "ingest/log.h"
 
+#include "query/cli/print.h"
 #include "store/base/clock.h"
-#include "store/base/text.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,10 +16,10 @@ void ctxprof_log(const char *format, ...)
 	va_start(args, format);
 	(void)vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	for (char *c = line; *c; c++)
-		if (iscntrl((unsigned char)*c))
-			*c = '?';
-	(void)fprintf(stderr, "%s %s\n",
-		      ctxprof_format_time(time, ctxprof_now()), line);
+	flockfile(stderr);
+	(void)fprintf(stderr, "%s ", ctxprof_format_time(time, ctxprof_now()));
+	ctxprof_print_text(stderr, ctxprof_span_of(line));
+	(void)fputc('\n', stderr);
+	funlockfile(stderr);
 	errno = saved;
 }

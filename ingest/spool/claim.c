@@ -1,0 +1,236 @@
+/*
+ * Whether a file is finished, and taking it if it is.
+ *
+ * Our runtime renames whole files into place, and locks its pools and live
+ * files. Clang's writes in place, at exit or through a mapping, and only a read
+ * lease shows that nobody has such a file open for writing. Even then a process
+ * may be part of the way through open(), past the name. So the file is renamed,
+ * which sends later processes to a new one, and looked at again a little later.
+ */
+#include "ingest/log.h"
+#include "ingest/spool/internal.h"
+#include "runtime/raw/spool.h"
+#include "store/base/clock.h"
+#include "store/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* An empty file belongs to a process that has yet to exit, or that never did.
+ */
+#define EMPTY_AGE CTXPROF_HOUR
+
+/* How long a raw profile that is cut short may be an unseen copy under way. */
+#define COPY_AGE CTXPROF_MINUTE
+
+struct look {
+	struct ctxprof_spool *spool;
+	struct spool_entry *entry;
+	int fd;
+	uint64_t age;
+};
+
+int spool_open_entry(const struct spool_entry *entry, struct stat *info)
+{
+	const int fd = openat(spool_directory(entry), spool_name(entry),
+			      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY |
+				      O_CLOEXEC);
+	int code;
+
+	if (fd < 0) {
+		if (errno == ELOOP || errno == ENXIO)
+			errno = EISDIR;
+		return -1;
+	}
+	if (fstat(fd, info))
+		code = errno;
+	else if (S_ISREG(info->st_mode))
+		return fd;
+	else
+		code = EISDIR;
+	close(fd);
+	errno = code;
+	return -1;
+}
+
+static enum spool_state fail(const struct look *look, const char *what)
+{
+	if (errno == ENOENT)
+		return SPOOL_GONE;
+	return spool_trouble(look->spool, look->entry, what, strerror(errno));
+}
+
+/* Gives the file an id that outlasts us, and moves on to `next`. */
+static enum spool_state take(const struct look *look, enum spool_state next)
+{
+	struct spool_entry *entry = look->entry;
+	struct spool_folder *folder = entry->folder;
+	char name[CTXPROF_ID_TEXT];
+
+	if (*entry->claimed)
+		return SPOOL_READY;
+	ctxprof_id_new(&entry->claim.id);
+	if (renameat(folder->fd, entry->name, folder->root->claimed,
+		     ctxprof_id_format(name, &entry->claim.id)))
+		return spool_trouble(look->spool, entry, "cannot claim",
+				     strerror(errno));
+	memcpy(entry->claimed, name, sizeof(name));
+	folder->unsynced = folder->root->unsynced = true;
+	return next;
+}
+
+/*
+ * Takes a lease, which holds new writers back until the file is closed. Gives
+ * SPOOL_READY or SPOOL_OPEN, or SPOOL_TROUBLE and why writers cannot be seen.
+ */
+static enum spool_state find_writers(const struct look *look, const char **why)
+{
+	if (look->entry->folder->remote)
+		*why = "other machines may write to this file system";
+	else if (!fcntl(look->fd, F_SETLEASE, F_RDLCK))
+		return SPOOL_READY;
+	else if (errno == EAGAIN)
+		return SPOOL_OPEN;
+	else if (errno == EACCES)
+		*why = "it is another user's, and we lack CAP_LEASE";
+	else
+		*why = "this file system has no leases";
+	return SPOOL_TROUBLE;
+}
+
+static bool is_cut_short(const struct look *look)
+{
+	struct ctxprof_raw_view view = { .header.more = true };
+	struct ctxprof_raw_error raw = { 0 };
+	struct ctxprof_buffer bytes = { 0 };
+	struct ctxprof_error err;
+
+	if (!ctxprof_file_read(look->fd, &bytes, NULL, &err))
+		while (view.header.more &&
+		       !ctxprof_raw_open(&view, bytes.data, bytes.size,
+					 view.end, SIZE_MAX, &raw))
+			continue;
+	ctxprof_buffer_release(&bytes);
+	return raw.status == CTXPROF_RAW_TRUNCATED;
+}
+
+static enum spool_state examine_raw(const struct look *look,
+				    const struct ctxprof_id *id)
+{
+	struct spool_entry *entry = look->entry;
+	char text[CTXPROF_ID_TEXT];
+	const char *why;
+	const enum spool_state state = find_writers(look, &why);
+
+	if (state == SPOOL_OPEN || (state == SPOOL_TROUBLE &&
+				    look->age < COPY_AGE && is_cut_short(look)))
+		return SPOOL_OPEN;
+
+	/* Any other name might be given to a new file before we remove it. */
+	if (*entry->claimed || !ctxprof_id_is_set(id) ||
+	    !strstr(entry->name, ctxprof_id_format(text, id)))
+		return take(look, SPOOL_READY);
+	entry->claim.id = *id;
+	return SPOOL_READY;
+}
+
+static enum spool_state examine_locked(const struct look *look)
+{
+	const struct spool_entry *entry = look->entry;
+
+	switch (ctxprof_raw_lock(look->fd, spool_directory(entry),
+				 spool_name(entry))) {
+	case CTXPROF_RAW_LOCKED:
+		return take(look, SPOOL_READY);
+	case CTXPROF_RAW_FAILED:
+		return fail(look, "cannot lock");
+	default:
+		return SPOOL_OPEN;
+	}
+}
+
+static enum spool_state remove_empty(const struct look *look)
+{
+	const struct spool_entry *entry = look->entry;
+
+	if (unlinkat(spool_directory(entry), spool_name(entry), 0))
+		return fail(look, "cannot remove");
+	look->spool->counters.empty++;
+	ctxprof_log("%s: removed, as it stayed empty", entry->path);
+	return SPOOL_GONE;
+}
+
+static enum spool_state examine_other(const struct look *look)
+{
+	const uint64_t settle = look->spool->options.settle;
+	struct spool_entry *entry = look->entry;
+	enum spool_state state;
+	struct stat info;
+	const char *why;
+
+	if (!entry->claim.size && look->age < EMPTY_AGE && !*entry->claimed)
+		return SPOOL_EMPTY;
+	state = find_writers(look, &why);
+	if (state == SPOOL_OPEN ||
+	    (state == SPOOL_TROUBLE && look->age < settle))
+		return SPOOL_OPEN;
+	if (*entry->claimed) {
+		/* Its last writer may have left between our look and our lease.
+		 */
+		if (fstat(look->fd, &info))
+			return fail(look, "cannot read");
+		return info.st_size ? SPOOL_READY : remove_empty(look);
+	}
+	if (state == SPOOL_TROUBLE && !settle)
+		return spool_trouble(
+			look->spool, entry,
+			"cannot tell whether it is finished, so it "
+			"stays unless --settle is given",
+			why);
+	return take(look, SPOOL_MOVED);
+}
+
+static enum spool_state examine_content(const struct look *look)
+{
+	uint8_t start[CTXPROF_RAW_PEEK_SIZE];
+	const ssize_t got = pread(look->fd, start, sizeof(start), 0);
+	struct ctxprof_id id;
+
+	if (got < 0)
+		return fail(look, "cannot read");
+	switch (ctxprof_raw_peek(start, (size_t)got, id.bytes)) {
+	case CTXPROF_RAW_FORM_PROFILE:
+		return examine_raw(look, &id);
+	case CTXPROF_RAW_FORM_OTHER:
+		return examine_other(look);
+	default:
+		return examine_locked(look);
+	}
+}
+
+enum spool_state spool_examine(struct ctxprof_spool *spool,
+			       struct spool_entry *entry)
+{
+	struct stat info;
+	const uint64_t now = ctxprof_now();
+	struct look look = { spool, entry, spool_open_entry(entry, &info), 0 };
+	enum spool_state state;
+
+	if (look.fd < 0 && errno == EISDIR) {
+		if (entry->state != SPOOL_IGNORED)
+			ctxprof_log("%s: left alone: not a regular file",
+				    entry->path);
+		return SPOOL_IGNORED;
+	}
+	if (look.fd < 0)
+		return fail(&look, "cannot open");
+	entry->claim.size = (uint64_t)info.st_size;
+	entry->claim.time = ctxprof_time(info.st_mtim);
+	if (entry->claim.time > now)
+		entry->claim.time = now;
+	look.age = now - entry->claim.time;
+	state = examine_content(&look);
+	close(look.fd);
+	return state;
+}

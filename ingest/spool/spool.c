@@ -1,0 +1,426 @@
+/* The queue of files that have been found, and the batches drawn from it. */
+#include "ingest/log.h"
+#include "ingest/spool/internal.h"
+#include "ingest/stop.h"
+#include "query/cli/print.h"
+#include "store/base/clock.h"
+#include "store/base/file.h"
+#include "store/base/parallel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <search.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A batch is one commit, and as much as a stop has to wait for. */
+#define BATCH_FILES 16384
+#define BATCH_BYTES (UINT64_C(1) << 30)
+
+#define FIRST_DELAY (10 * CTXPROF_MILLISECOND)
+#define LAST_DELAY (10 * CTXPROF_SECOND)
+
+/* For an open() that found a file's old name to get as far as holding it. */
+#define GRACE (200 * CTXPROF_MILLISECOND)
+
+/* How long a single pass waits for a writer, before and after the claim. */
+#define PATIENCE (50 * CTXPROF_MILLISECOND)
+#define CLAIMED_PATIENCE (5 * CTXPROF_SECOND)
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct spool_entry *a = left, *b = right;
+
+	return CTXPROF_COMPARE(a->folder->fd, b->folder->fd)
+		       ?: strcmp(a->name, b->name);
+}
+
+static struct spool_entry *new_entry(struct spool_folder *folder,
+				     const char *name,
+				     const struct ctxprof_id *id)
+{
+	const char *between = id ? "/" SPOOL_CLAIMED "/" : "/";
+	struct spool_entry *entry =
+		calloc(1, sizeof(*entry) + strlen(folder->path) +
+				  strlen(between) + strlen(name) + 1);
+	char *end;
+
+	if (!entry)
+		return NULL;
+	end = stpcpy(stpcpy(entry->path, folder->path), between);
+	stpcpy(end, name);
+	entry->name = end;
+	entry->claim.path = entry->path;
+	entry->folder = folder;
+	if (id) {
+		entry->claim.id = *id;
+		ctxprof_id_format(entry->claimed, id);
+	}
+	return entry;
+}
+
+static void unindex(struct ctxprof_spool *spool, struct spool_entry *entry)
+{
+	if (entry->indexed)
+		tdelete(entry, &spool->names, compare_entries);
+	entry->indexed = false;
+}
+
+bool spool_notice(struct ctxprof_spool *spool, struct spool_folder *folder,
+		  const char *name, const struct ctxprof_id *id, bool changed)
+{
+	struct spool_entry *entry = new_entry(folder, name, id),
+			   **found = &entry;
+
+	if (!entry || !ctxprof_array_reserve(&spool->queue, 1) ||
+	    (!id && !(found = (struct spool_entry **)tsearch(
+			      entry, &spool->names, compare_entries)))) {
+		free(entry);
+		return false;
+	}
+	if (*found == entry) {
+		entry->indexed = !id;
+		spool->queue.items[spool->queue.count++] = entry;
+		return true;
+	}
+	free(entry);
+	if (changed) {
+		(*found)->due = (*found)->delay = 0;
+		(*found)->settled = false;
+	}
+	return true;
+}
+
+/* Frees the entries that are gone, and returns when the next is due. */
+static uint64_t sweep(struct ctxprof_spool *spool)
+{
+	uint64_t due = UINT64_MAX;
+	size_t kept = 0;
+
+	ctxprof_array_each(each, &spool->queue) {
+		struct spool_entry *entry = *each;
+
+		if (entry->state == SPOOL_GONE || *entry->claimed)
+			unindex(spool, entry);
+		if (entry->state == SPOOL_GONE) {
+			free(entry->reason);
+			free(entry);
+			continue;
+		}
+		spool->queue.items[kept++] = entry;
+		due = entry->due < due ? entry->due : due;
+	}
+	spool->queue.count = kept;
+	return due;
+}
+
+void spool_abandon(struct ctxprof_spool *spool,
+		   const struct spool_folder *folder)
+{
+	struct spool_folder *top = folder->root->top;
+
+	ctxprof_array_each(each, &spool->queue) {
+		if ((*each)->folder != folder)
+			continue;
+		if (*(*each)->claimed && folder != top) {
+			unindex(spool, *each);
+			(*each)->folder = top;
+		} else {
+			(*each)->state = SPOOL_GONE;
+		}
+	}
+	sweep(spool);
+}
+
+enum spool_state spool_trouble(struct ctxprof_spool *spool,
+			       struct spool_entry *entry, const char *what,
+			       const char *why)
+{
+	if (!entry->told) {
+		ctxprof_log("%s: %s: %s", entry->path, what, why);
+		spool->counters.failures++;
+	}
+	entry->told = true;
+	return SPOOL_TROUBLE;
+}
+
+/* Whether a single pass goes on without this entry. */
+static bool give_up(struct ctxprof_spool *spool,
+		    const struct spool_entry *entry)
+{
+	if (entry->state == SPOOL_OPEN) {
+		if (entry->delay <
+		    (*entry->claimed ? CLAIMED_PATIENCE : PATIENCE))
+			return false;
+		ctxprof_log("%s: left for later: a process is still using it",
+			    entry->path);
+	}
+	spool->left_empty += entry->state == SPOOL_EMPTY;
+	return entry->state != SPOOL_READY && entry->state != SPOOL_MOVED;
+}
+
+/* Decides when to look again at an entry that cannot go on now. */
+static void postpone(struct ctxprof_spool *spool, struct spool_entry *entry,
+		     uint64_t now)
+{
+	entry->delay = entry->delay ? 2 * entry->delay : FIRST_DELAY;
+	if (entry->delay > LAST_DELAY || entry->state == SPOOL_EMPTY)
+		entry->delay = LAST_DELAY;
+	if (entry->state == SPOOL_MOVED)
+		entry->delay = GRACE;
+	entry->due = now + entry->delay;
+	if (spool->options.once && give_up(spool, entry))
+		entry->state = SPOOL_GONE;
+}
+
+static struct spool_entry *entry_at(const struct ctxprof_spool *spool,
+				    size_t index)
+{
+	return (struct spool_entry *)spool->batch.items[index];
+}
+
+static void examine_one(void *context, unsigned thread, size_t index)
+{
+	struct ctxprof_spool *spool = context;
+	struct spool_entry *entry = entry_at(spool, index);
+
+	(void)thread;
+	entry->state = entry->settled ? spool_put_away(spool, entry)
+				      : spool_examine(spool, entry);
+}
+
+static bool sync_directory(int fd, atomic_bool *unsynced)
+{
+	if (*unsynced && !fsync(fd))
+		*unsynced = false;
+	return !*unsynced;
+}
+
+/* Were a claim undone by a crash, its file would get a second id. */
+static void sync_claim(struct ctxprof_spool *spool, struct spool_entry *entry)
+{
+	struct spool_folder *folder = entry->folder;
+
+	if (!sync_directory(folder->root->claimed, &folder->root->unsynced) ||
+	    !sync_directory(folder->fd, &folder->unsynced))
+		entry->state = spool_trouble(
+			spool, entry, "cannot sync its claim", strerror(errno));
+}
+
+/* Examines the entries that are due, and keeps the ready ones as the batch. */
+static size_t gather(struct ctxprof_spool *spool)
+{
+	const size_t most = spool->options.batch_size ?: BATCH_FILES;
+	uint64_t now = ctxprof_uptime(), bytes = 0;
+	size_t ready = 0;
+
+	ctxprof_array_each(each, &spool->queue)
+		if ((*each)->due <= now && spool->batch.count < most &&
+		    !ctxprof_array_push(&spool->batch, &(*each)->claim))
+			break;
+	ctxprof_parallel(spool->batch.count > 256 ? ctxprof_processors() : 1,
+			 spool->batch.count, examine_one, spool);
+	now = ctxprof_uptime();
+	for (size_t i = 0; i < spool->batch.count; i++) {
+		struct spool_entry *entry = entry_at(spool, i);
+
+		if (entry->state == SPOOL_READY && *entry->claimed)
+			sync_claim(spool, entry);
+		if (entry->state != SPOOL_READY) {
+			if (entry->state != SPOOL_GONE)
+				postpone(spool, entry, now);
+		} else if (bytes < BATCH_BYTES) {
+			bytes += entry->claim.size;
+			spool->batch.items[ready++] = &entry->claim;
+		}
+	}
+	spool->batch.count = ready;
+	return ready;
+}
+
+static void end_batch(struct ctxprof_spool *spool)
+{
+	const uint64_t now = ctxprof_uptime();
+
+	for (size_t i = 0; i < spool->batch.count; i++)
+		if (entry_at(spool, i)->state != SPOOL_GONE)
+			postpone(spool, entry_at(spool, i), now);
+	spool->batch.count = 0;
+	sweep(spool);
+}
+
+static enum ctxprof_status wait_until(const struct ctxprof_spool *spool,
+				      uint64_t time, struct ctxprof_error *err)
+{
+	struct pollfd events[] = {
+		{ .fd = ctxprof_stop_descriptor(), .events = POLLIN },
+		{ .fd = spool->inotify, .events = POLLIN },
+	};
+	const uint64_t now = ctxprof_uptime();
+
+	if (time > now &&
+	    poll(events, 2, ctxprof_poll_timeout(time - now)) < 0 &&
+	    errno != EINTR)
+		return ctxprof_fail_errno(err, "cannot wait for files");
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_spool_next(struct ctxprof_spool *spool,
+				       struct ctxprof_batch *batch,
+				       uint64_t deadline,
+				       struct ctxprof_error *err)
+{
+	*batch = (struct ctxprof_batch){ 0 };
+	deadline = deadline ?: UINT64_MAX;
+	end_batch(spool);
+	while (!ctxprof_stop_requested()) {
+		uint64_t wake;
+
+		spool_read_events(spool);
+		if (ctxprof_uptime() >= spool->scan_at)
+			spool_scan(spool);
+		batch->count = gather(spool);
+		wake = sweep(spool);
+		spool->counters.waiting = spool->queue.count - batch->count;
+		batch->claims = spool->batch.items;
+		if (batch->count || ctxprof_uptime() >= deadline)
+			return CTXPROF_OK;
+		if (spool->options.once && !spool->queue.count)
+			break;
+		wake = spool->scan_at < wake ? spool->scan_at : wake;
+		CTXPROF_TRY(wait_until(spool, deadline < wake ? deadline : wake,
+				       err));
+	}
+	if (spool->left_empty)
+		ctxprof_log("left %zu empty file%s: a process fills its file "
+			    "when it exits",
+			    spool->left_empty,
+			    ctxprof_plural(spool->left_empty));
+	spool->left_empty = 0;
+	batch->last = true;
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_spool_load(struct ctxprof_spool *spool,
+				       struct ctxprof_claim *claim,
+				       struct ctxprof_buffer *into,
+				       struct ctxprof_error *err)
+{
+	struct spool_entry *entry = (struct spool_entry *)claim;
+	enum ctxprof_status status;
+	struct stat info;
+	const int fd = spool_open_entry(entry, &info);
+
+	if (fd < 0) {
+		status = ctxprof_fail_errno(err, "cannot open");
+	} else {
+		status = ctxprof_file_read(fd, into, NULL, err);
+		close(fd);
+	}
+	if (status && !ctxprof_status_rejects(status))
+		entry->state = spool_trouble(spool, entry, "left for later",
+					     err->message);
+	return status;
+}
+
+/* Each directory stays open, and so there may be more than 1,024. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		(void)setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static enum ctxprof_status open_archive(struct ctxprof_spool *spool,
+					struct ctxprof_error *err)
+{
+	const char *path = spool->options.archive;
+
+	if (!mkdir(path, 0777))
+		CTXPROF_TRY(ctxprof_file_sync_parent(path, err));
+	else if (errno != EEXIST)
+		return ctxprof_fail_errno(err, "cannot create %s", path);
+	spool->archive = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (spool->archive < 0)
+		return ctxprof_fail_errno(err, "%s", path);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status start(struct ctxprof_spool *spool,
+				 struct ctxprof_error *err)
+{
+	const struct ctxprof_spool_options *options = &spool->options;
+
+	spool->roots = calloc(options->directory_count, sizeof(*spool->roots));
+	if (!spool->roots)
+		return ctxprof_fail_nomem(err);
+	(void)signal(SIGIO, SIG_IGN); /* sent when a writer meets our lease */
+	if (options->recursive)
+		allow_many_files();
+	if (!options->once &&
+	    (spool->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
+		ctxprof_log("only scans will find new files: inotify: %s",
+			    strerror(errno));
+	for (size_t i = 0; !options->once && i < options->directory_count; i++)
+		if (mkdir(options->directories[i], 0777) && errno != EEXIST)
+			return ctxprof_fail_errno(err, "cannot create %s",
+						  options->directories[i]);
+	if (options->archive)
+		CTXPROF_TRY(open_archive(spool, err));
+	for (size_t i = 0; i < options->directory_count; i++) {
+		spool->roots[i].path = options->directories[i];
+		CTXPROF_TRY(spool_attach(spool, &spool->roots[i], err));
+	}
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status
+ctxprof_spool_open(struct ctxprof_spool **out,
+		   const struct ctxprof_spool_options *options,
+		   struct ctxprof_error *err)
+{
+	struct ctxprof_spool *spool = calloc(1, sizeof(*spool));
+	enum ctxprof_status status;
+
+	if (!spool)
+		return ctxprof_fail_nomem(err);
+	spool->options = *options;
+	spool->inotify = spool->archive = -1;
+	status = start(spool, err);
+	if (status)
+		ctxprof_spool_close(spool);
+	else
+		*out = spool;
+	return status;
+}
+
+void ctxprof_spool_close(struct ctxprof_spool *spool)
+{
+	if (!spool)
+		return;
+	for (size_t i = 0; spool->roots && i < spool->options.directory_count;
+	     i++)
+		spool_detach(spool, &spool->roots[i]);
+	if (spool->inotify >= 0)
+		close(spool->inotify);
+	if (spool->archive >= 0)
+		close(spool->archive);
+	free((void *)spool->batch.items);
+	free((void *)spool->queue.items);
+	free((void *)spool->folders.items);
+	free(spool->roots);
+	free(spool);
+}
+
+const struct ctxprof_spool_counters *
+ctxprof_spool_counters(const struct ctxprof_spool *spool)
+{
+	return &spool->counters;
+}
