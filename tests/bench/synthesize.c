@@ -1,0 +1,255 @@
+/*
+ * Writes contextual profiles of an imaginary program, for benchmarks. Each file
+ * holds a random part of one of the program's call trees, with counts of its
+ * own. The same options give the same trees and counts.
+ */
+#include "query/cli/program.h"
+#include "store/base/clock.h"
+#include "store/base/file.h"
+#include "store/format/contextual.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_SITES 12
+
+struct settings {
+	uint64_t files, contexts, functions, trees, hours, seed;
+	double omit;
+	bool ctxp;
+	struct ctxprof_series series;
+};
+
+static uint64_t next(uint64_t *random)
+{
+	return ctxprof_mix(ctxprof_mix(++*random, 1), 2);
+}
+
+static uint64_t below(uint64_t *random, uint64_t limit)
+{
+	return next(random) % limit;
+}
+
+/* Functions have 7 counters on average, most of them few, and are "f123". */
+static bool add_functions(struct ctxprof_profile *program, uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		struct ctxprof_function function = { .shape = 1 };
+		uint64_t random = i << 32;
+		char name[24];
+
+		(void)sprintf(name, "f%" PRIu64, i);
+		function.guid = ctxprof_guid(ctxprof_span_of(name));
+		function.counters =
+			1 + (uint32_t)below(&random,
+					    UINT64_C(2) << below(&random, 5));
+		if (!ctxprof_array_push(&program->functions, function) ||
+		    !ctxprof_names_set(&program->names, function.guid,
+				       ctxprof_span_of(name)))
+			return false;
+	}
+	return true;
+}
+
+/* Tree `number` has that function as its root, and calls those of no tree. */
+static enum ctxprof_status grow_tree(struct ctxprof_profile *program,
+				     const struct settings *settings,
+				     uint64_t number, struct ctxprof_error *err)
+{
+	struct ctxprof_node node = { .target = number,
+				     .parent = CTXPROF_NONE,
+				     .kind = CTXPROF_NODE_ROOT };
+	uint64_t random = ctxprof_mix(number, 3);
+
+	ctxprof_profile_truncate(program, 0);
+	while (program->nodes.count < settings->contexts) {
+		if (ctxprof_profile_intern_node(program, &node) == CTXPROF_NONE)
+			return ctxprof_fail_nomem(err);
+		node = (struct ctxprof_node){
+			.target = settings->trees +
+				  below(&random, settings->functions),
+			.kind = CTXPROF_NODE_CALL,
+		};
+		node.parent = (uint32_t)below(&random, program->nodes.count);
+		node.site = (uint32_t)below(&random, MAX_SITES);
+	}
+	return CTXPROF_OK;
+}
+
+/* Counts spread over 20 powers of two, and a third of the branches never ran.
+ */
+static void fill_counts(uint64_t *cells, uint32_t width, uint64_t *random)
+{
+	cells[0] = 1 + below(random, UINT64_C(1) << below(random, 20));
+	for (uint32_t i = 1; i < width; i++)
+		cells[i] = below(random, 3) ? below(random, 2 * cells[0]) : 0;
+}
+
+/* Leaves out small subtrees, as runs differ in their rare paths. */
+static bool sample(struct ctxprof_profile *run, struct ctxprof_profile *tree,
+		   uint32_t *places, double omit, uint64_t *random)
+{
+	for (uint32_t i = 0; i < tree->nodes.count;) {
+		struct ctxprof_node node = tree->nodes.items[i];
+
+		if (i && tree->ends[i] - i <= 8 &&
+		    (double)below(random, 10000) < omit * 100) {
+			i = tree->ends[i];
+			continue;
+		}
+		if (i)
+			node.parent = places[node.parent];
+		node.target = ctxprof_profile_intern_function(
+			run, ctxprof_node_function(tree, &node));
+		if (node.target == CTXPROF_NONE ||
+		    (places[i] = ctxprof_profile_append_node(run, &node)) ==
+			    CTXPROF_NONE)
+			return false;
+		fill_counts(
+			ctxprof_node_cells(run, &run->nodes.items[places[i]]),
+			ctxprof_node_width(run, &node), random);
+		i++;
+	}
+	return true;
+}
+
+static enum ctxprof_status save(struct ctxprof_profile *run, bool ctxp,
+				const char *directory,
+				struct ctxprof_error *err)
+{
+	struct ctxprof_fit fit = { .totals = CTXPROF_TOTALS_STORED };
+	char path[4096], id[CTXPROF_ID_TEXT];
+	enum ctxprof_status status;
+	FILE *out;
+
+	CTXPROF_TRY(ctxprof_profile_sort(run, err));
+	if (ctxp)
+		CTXPROF_TRY(ctxprof_profile_fit(run, &fit, err));
+	(void)snprintf(path, sizeof(path), "%s/%s.%s", directory,
+		       ctxprof_id_format(id, &run->id),
+		       ctxp ? "ctxp" : "ctxraw");
+	if (!(out = fopen(path, "we")))
+		return ctxprof_fail_errno(err, "%s", path);
+	status = ctxp ? ctxprof_ctxp_write(run, &fit, out, err)
+		      : ctxprof_ctxraw_write(run, false, out, err);
+	if ((ferror(out) | fclose(out)) && !status)
+		return ctxprof_fail_errno(err, "%s", path);
+	return status;
+}
+
+/* Only the first file carries names, as if the rest left that to a table. */
+static enum ctxprof_status write_file(const struct ctxprof_call *call,
+				      struct ctxprof_profile *tree,
+				      uint64_t number,
+				      struct ctxprof_error *err)
+{
+	const struct settings *settings = call->settings;
+	const uint64_t hour = number / settings->trees % settings->hours;
+	const uint64_t time = ctxprof_now() - hour * CTXPROF_HOUR;
+	struct ctxprof_profile run = { .series = settings->series,
+				       .stats = { 1, time, time } };
+	uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
+	uint64_t random = ctxprof_mix(settings->seed, number);
+	enum ctxprof_status status;
+
+	ctxprof_id_new(&run.id);
+	if (!places || !sample(&run, tree, places, settings->omit, &random) ||
+	    (!number && !ctxprof_names_merge(&run.names, &tree->names)))
+		status = ctxprof_fail_nomem(err);
+	else
+		status = save(&run, settings->ctxp, call->operands[0], err);
+	ctxprof_profile_release(&run);
+	free(places);
+	return status;
+}
+
+static enum ctxprof_status write_tree(const struct ctxprof_call *call,
+				      uint64_t number,
+				      struct ctxprof_error *err)
+{
+	const struct settings *settings = call->settings;
+	struct ctxprof_profile tree = { 0 };
+	enum ctxprof_status status;
+
+	if (add_functions(&tree, settings->trees + settings->functions))
+		status = grow_tree(&tree, settings, number, err);
+	else
+		status = ctxprof_fail_nomem(err);
+	if (!status)
+		status = ctxprof_profile_sort(&tree, err);
+	for (; !status && number < settings->files; number += settings->trees)
+		status = write_file(call, &tree, number, err);
+	ctxprof_profile_release(&tree);
+	return status;
+}
+
+static enum ctxprof_status synthesize(const struct ctxprof_call *call,
+				      struct ctxprof_error *err)
+{
+	const struct settings *settings = call->settings;
+
+	for (uint64_t tree = 0; tree < settings->trees; tree++)
+		CTXPROF_TRY(write_tree(call, tree, err));
+	return CTXPROF_OK;
+}
+
+#define NUMBER(field, help)                 \
+	{ #field,                           \
+	  "N",                              \
+	  help,                             \
+	  ctxprof_option_positive,          \
+	  offsetof(struct settings, field), \
+	  0,                                \
+	  false }
+
+static const struct ctxprof_option options[] = {
+	NUMBER(files, "how many to write (1)"),
+	NUMBER(contexts, "in each tree (1000)"),
+	NUMBER(functions, "that the trees call (500)"),
+	NUMBER(trees, "that the files take turns with (1)"),
+	NUMBER(hours, "over which each tree's files are spread (1)"),
+	NUMBER(seed, "of the counts and of what is left out (1)"),
+	{ "omit", "PERCENT", "of small subtrees, in each file (0)",
+	  ctxprof_option_percent, offsetof(struct settings, omit), 0, false },
+	{ "ctxp", NULL, "write CTXP instead of raw profiles",
+	  ctxprof_option_flag, offsetof(struct settings, ctxp), 0, false },
+	{ 0 },
+};
+
+static const struct ctxprof_verb verb = {
+	.name = "write",
+	.operands = "DIR",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "write profiles into DIR",
+	.groups = { { options, 0 },
+		    { ctxprof_series_options,
+		      offsetof(struct settings, series) } },
+	.settings_size = sizeof(struct settings),
+	.defaults =
+		&(const struct settings){
+			.files = 1,
+			.contexts = 1000,
+			.functions = 500,
+			.trees = 1,
+			.hours = 1,
+			.seed = 1,
+			.series = { .service = "synthetic",
+				    .build = "010000000000000000000000000000000"
+					     "0000000",
+				    .kind = CTXPROF_KIND_CONTEXTUAL },
+		},
+	.run = synthesize,
+};
+
+int main(int argc, char **argv)
+{
+	static const struct ctxprof_verb *const verbs[] = { &verb, NULL };
+	static const struct ctxprof_program program = {
+		.name = "synthesize",
+		.summary = "make profiles for benchmarks",
+		.verbs = verbs,
+	};
+
+	return ctxprof_program_main(&program, argc, argv);
+}
