@@ -46,9 +46,11 @@ static bool list_trees(struct writer *writer)
 	const struct ctxprof_profile *profile = writer->profile;
 
 	ctxprof_array_each(function, &profile->functions) {
-		const struct ctxprof_raw_function raw = { function->guid,
-							  function->shape,
-							  function->counters };
+		const struct ctxprof_raw_function raw = {
+			.guid = function->guid,
+			.module = function->shape,
+			.counters = function->counters,
+		};
 
 		if (!ctxprof_array_push(&writer->functions, raw))
 			return false;

@@ -1,4 +1,3 @@
-TEST_TOOLS  += $(BUILD)/test/synthesize
 BENCH_TOOLS += $(BUILD)/test/synthesize
 
 $(BUILD)/test/synthesize: $(call objects,tests/bench/synthesize.c) $(QUERY) $(STORE)

@@ -30,15 +30,19 @@ static uint64_t below(uint64_t *random, uint64_t limit)
 	return next(random) % limit;
 }
 
-/* Functions have 7 counters on average, most of them few, and are "f123". */
-static bool add_functions(struct ctxprof_profile *program, uint64_t count)
+/* Functions have 7 counters on average, most of them few. */
+static bool add_functions(struct ctxprof_profile *program, uint64_t count,
+			  uint64_t tree)
 {
-	for (uint64_t i = 0; i < count; i++) {
+	for (uint64_t i = 0; i <= count; i++) {
 		struct ctxprof_function function = { .shape = 1 };
 		uint64_t random = i << 32;
-		char name[24];
+		char name[32];
 
-		(void)sprintf(name, "f%" PRIu64, i);
+		if (i < count)
+			(void)sprintf(name, "f%" PRIu64, i);
+		else
+			(void)sprintf(name, "root%" PRIu64, tree);
 		function.guid = ctxprof_guid(ctxprof_span_of(name));
 		function.counters =
 			1 + (uint32_t)below(&random,
@@ -51,12 +55,12 @@ static bool add_functions(struct ctxprof_profile *program, uint64_t count)
 	return true;
 }
 
-/* Tree `number` has that function as its root, and calls those of no tree. */
+/* The last function is the root. */
 static enum ctxprof_status grow_tree(struct ctxprof_profile *program,
 				     const struct settings *settings,
 				     uint64_t number, struct ctxprof_error *err)
 {
-	struct ctxprof_node node = { .target = number,
+	struct ctxprof_node node = { .target = settings->functions,
 				     .parent = CTXPROF_NONE,
 				     .kind = CTXPROF_NODE_ROOT };
 	uint64_t random = ctxprof_mix(number, 3);
@@ -66,8 +70,7 @@ static enum ctxprof_status grow_tree(struct ctxprof_profile *program,
 		if (ctxprof_profile_intern_node(program, &node) == CTXPROF_NONE)
 			return ctxprof_fail_nomem(err);
 		node = (struct ctxprof_node){
-			.target = settings->trees +
-				  below(&random, settings->functions),
+			.target = below(&random, settings->functions),
 			.kind = CTXPROF_NODE_CALL,
 		};
 		node.parent = (uint32_t)below(&random, program->nodes.count);
@@ -171,7 +174,7 @@ static enum ctxprof_status write_tree(const struct ctxprof_call *call,
 	struct ctxprof_profile tree = { 0 };
 	enum ctxprof_status status;
 
-	if (add_functions(&tree, settings->trees + settings->functions))
+	if (add_functions(&tree, settings->functions, number))
 		status = grow_tree(&tree, settings, number, err);
 	else
 		status = ctxprof_fail_nomem(err);
