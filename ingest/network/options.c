@@ -1,6 +1,24 @@
 #include "ingest/network/options.h"
 
 #include <stddef.h>
+#include <unistd.h>
+
+enum ctxprof_status ctxprof_remote_check(const struct ctxprof_remote *remote,
+					 struct ctxprof_error *err)
+{
+	const char *const files[] = { remote->credentials_file,
+				      remote->ca_file };
+
+	if (strchr(remote->url, '@'))
+		return ctxprof_fail(
+			err, CTXPROF_USAGE,
+			"a secret in the URL shows in process lists; "
+			"put it in a token or credentials file");
+	for (size_t i = 0; i < CTXPROF_LENGTH(files); i++)
+		if (files[i] && access(files[i], R_OK))
+			return ctxprof_fail_errno(err, "%s", files[i]);
+	return CTXPROF_OK;
+}
 
 static bool parse_shard(const char *text, size_t length, uint64_t *shard)
 {

@@ -17,6 +17,10 @@ struct ctxprof_remote {
 	const char *ca_file;
 };
 
+/* Refuses a URL with a secret in it, and files that cannot be read. */
+enum ctxprof_status ctxprof_remote_check(const struct ctxprof_remote *remote,
+					 struct ctxprof_error *err);
+
 struct ctxprof_server_options {
 	const char *listen;
 	const char *token_file, *read_token_file;

@@ -1,0 +1,158 @@
+#include "ingest/nats/link.h"
+
+#include "ingest/log.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+	MAX_SERVERS = 16,
+
+	/* In milliseconds. */
+	RECONNECT_WAIT = 250,
+	PING_INTERVAL = 10000,
+	WRITE_DEADLINE = 10000,
+	REQUEST_WAIT = 3000,
+	FAREWELL_WAIT = 500,
+};
+
+enum ctxprof_status ctxprof_nats_check(natsStatus status, const char *doing,
+				       struct ctxprof_error *err)
+{
+	natsStatus last;
+	const char *detail, *place;
+
+	if (!status)
+		return CTXPROF_OK;
+	detail = nats_GetLastError(&last);
+	if (!detail || last != status)
+		detail = natsStatus_GetText(status);
+	else if (*detail == '(' && (place = strstr(detail, "): ")))
+		detail = place + strlen("): "); /* past a source position */
+	return ctxprof_fail(err, CTXPROF_BUSY, "NATS: cannot %s: %s", doing,
+			    detail);
+}
+
+static void on_trouble(natsConnection *connection, natsSubscription *inbox,
+		       natsStatus status, void *context)
+{
+	(void)connection;
+	(void)inbox;
+	(void)context;
+	ctxprof_log("NATS: %s", natsStatus_GetText(status));
+}
+
+/* One tls:// among the servers makes it a must for all, found ones included. */
+static natsStatus set_servers(natsOptions *options, const char *list)
+{
+	const char *servers[MAX_SERVERS], *server;
+	char *copy = strdup(list), *rest = copy;
+	natsStatus status = copy ? NATS_OK : NATS_NO_MEMORY;
+	int count = 0;
+
+	while (!status && count < MAX_SERVERS &&
+	       (server = strsep(&rest, ", "))) {
+		if (*server)
+			servers[count++] = server;
+		if (!strncasecmp(server, "tls://", strlen("tls://")))
+			status = natsOptions_SetSecure(options, true);
+	}
+	status = status ?: natsOptions_SetServers(options, servers, count);
+	free(copy);
+	return status;
+}
+
+static natsStatus set_options(natsOptions *options,
+			      const struct ctxprof_link *link)
+{
+	const struct ctxprof_remote *remote = link->remote;
+	natsStatus status = set_servers(options, remote->url);
+
+	status = status ?: natsOptions_SetName(options, "ctxprof");
+	status =
+		status ?: natsOptions_SetReconnectWait(options, RECONNECT_WAIT);
+	status = status ?: natsOptions_SetPingInterval(options, PING_INTERVAL);
+	status =
+		status ?: natsOptions_SetWriteDeadline(options, WRITE_DEADLINE);
+	status = status
+			 ?: natsOptions_SetFailRequestsOnDisconnect(options,
+								    true);
+	status = status
+			 ?: natsOptions_SetErrorHandler(options, on_trouble,
+							NULL);
+	if (!status && link->tokens.count)
+		status = natsOptions_SetToken(options, link->tokens.items[0]);
+	if (!status && remote->credentials_file)
+		status = natsOptions_SetUserCredentialsFromFiles(
+			options, remote->credentials_file, NULL);
+	if (!status && remote->ca_file)
+		status = natsOptions_SetSecure(options, true)
+				 ?: natsOptions_LoadCATrustedCertificates(
+					    options, remote->ca_file);
+	return status;
+}
+
+enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
+				      const struct ctxprof_remote *remote,
+				      struct ctxprof_error *err)
+{
+	natsOptions *options = NULL;
+	natsStatus status;
+
+	*link = (struct ctxprof_link){ .remote = remote,
+				       .tokens.path = remote->token_file };
+	CTXPROF_TRY(ctxprof_remote_check(remote, err));
+	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
+	status = natsOptions_Create(&options) ?: set_options(options, link);
+	natsOptions_Destroy(options);
+	return ctxprof_nats_check(status, "use these options", err);
+}
+
+enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
+				      const char *subject,
+				      struct ctxprof_error *err)
+{
+	jsOptions waits = { .Wait = REQUEST_WAIT };
+	natsOptions *options = NULL;
+	natsStatus status;
+
+	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
+	status = natsOptions_Create(&options) ?: set_options(options, link);
+	status = status ?: natsConnection_Connect(&link->connection, options);
+	status = status
+			 ?: natsConnection_JetStream(&link->stream,
+						     link->connection, &waits);
+	status = status
+			 ?: natsConnection_SubscribeSync(
+				    &link->inbox, link->connection, subject);
+	natsOptions_Destroy(options);
+	if (!ctxprof_nats_check(status, "connect", err))
+		return CTXPROF_OK;
+	ctxprof_link_close(link);
+	return ctxprof_failure(err);
+}
+
+bool ctxprof_link_is_open(const struct ctxprof_link *link)
+{
+	return link->connection && !natsConnection_IsClosed(link->connection);
+}
+
+void ctxprof_link_close(struct ctxprof_link *link)
+{
+	if (link->connection && natsConnection_Status(link->connection) ==
+					NATS_CONN_STATUS_CONNECTED)
+		(void)natsConnection_FlushTimeout(link->connection,
+						  FAREWELL_WAIT);
+	natsSubscription_Destroy(link->inbox);
+	jsCtx_Destroy(link->stream);
+	natsConnection_Destroy(link->connection);
+	link->inbox = NULL;
+	link->stream = NULL;
+	link->connection = NULL;
+}
+
+void ctxprof_link_release(struct ctxprof_link *link)
+{
+	ctxprof_link_close(link);
+	(void)nats_CloseAndWait(FAREWELL_WAIT);
+}

@@ -1,0 +1,78 @@
+/*
+ * How profiles travel over NATS JetStream, and the connection that both ends
+ * use.
+ *
+ * The stream is only a buffer. JetStream acknowledges a message before it has
+ * synced it, so an agent keeps its file until the merge server's receipt
+ * arrives, and publishes it again if none does. The store knows a repeat by its
+ * id, and a repeat meets the same store because each shard belongs to one.
+ */
+#ifndef INGEST_NATS_LINK_H
+#define INGEST_NATS_LINK_H
+
+#include "ingest/network/options.h"
+#include "ingest/server/token.h"
+
+#include <nats/nats.h>
+
+#define CTXPROF_NATS_STREAM "CTXPROF"
+#define CTXPROF_NATS_SUBJECTS "ctxprof.in.>"
+#define CTXPROF_NATS_SHARD "ctxprof.in.shard.%u"
+#define CTXPROF_NATS_PART "ctxprof.in.part"
+#define CTXPROF_NATS_RECEIPT "ctxprof.receipt.%s.%s" /* agent, profile */
+#define CTXPROF_NATS_SUBJECT_SIZE 96
+
+/* The headers of a message to a shard. */
+#define CTXPROF_NATS_ID "Nats-Msg-Id"
+#define CTXPROF_NATS_AGENT "Ctxprof-Agent"
+#define CTXPROF_NATS_PARAMETERS "Ctxprof-Parameters"
+
+/*
+ * A larger profile is published in parts first. The message to its shard then
+ * has this header, and holds 64-bit numbers: the profile's size, its XXH3 hash,
+ * and the sequence number of each part.
+ */
+#define CTXPROF_NATS_IN_PARTS "Ctxprof-In-Parts"
+#define CTXPROF_NATS_PART_SIZE ((size_t)256 << 10)
+
+/* The rest is NULL while it is closed. */
+struct ctxprof_link {
+	const struct ctxprof_remote *remote;
+	struct ctxprof_tokens tokens;
+
+	natsConnection *connection;
+	jsCtx *stream;
+	natsSubscription *inbox;
+};
+
+/* Checks what can be checked without connecting. */
+enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
+				      const struct ctxprof_remote *remote,
+				      struct ctxprof_error *err);
+
+/*
+ * Connect, and have `inbox` receive `subject`. An open link reconnects by
+ * itself for a while; after that it must be closed and opened again.
+ */
+enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
+				      const char *subject,
+				      struct ctxprof_error *err);
+bool ctxprof_link_is_open(const struct ctxprof_link *link);
+void ctxprof_link_close(struct ctxprof_link *link);
+
+/* Close it for good, and end the library's threads. */
+void ctxprof_link_release(struct ctxprof_link *link);
+
+/* Turns the failure of the thread's last call into CTXPROF_BUSY. */
+enum ctxprof_status ctxprof_nats_check(natsStatus status, const char *doing,
+				       struct ctxprof_error *err);
+
+static inline struct ctxprof_bytes ctxprof_nats_body(const natsMsg *message)
+{
+	return (struct ctxprof_bytes){
+		(const uint8_t *)natsMsg_GetData(message),
+		(size_t)natsMsg_GetDataLength(message),
+	};
+}
+
+#endif

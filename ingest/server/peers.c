@@ -1,0 +1,80 @@
+#include "ingest/server/peers.h"
+
+#include "store/base/clock.h"
+
+#include <stdlib.h>
+
+struct ctxprof_peer {
+	LIST_ENTRY(ctxprof_peer) link;
+	int fd;
+	_Atomic uint64_t deadline;
+};
+
+static struct ctxprof_peer *add(struct ctxprof_peers *peers, int fd)
+{
+	struct ctxprof_peer *peer = malloc(sizeof(*peer));
+
+	if (!peer) {
+		(void)shutdown(fd, SHUT_RDWR);
+		return NULL;
+	}
+	peer->fd = fd;
+	peer->deadline = ctxprof_uptime() + peers->patience;
+	pthread_mutex_lock(&peers->lock);
+	LIST_INSERT_HEAD(&peers->all, peer, link);
+	pthread_mutex_unlock(&peers->lock);
+	peers->count++;
+	return peer;
+}
+
+/* The library closes the socket after this, so a listed one is still ours. */
+static void drop(struct ctxprof_peers *peers, struct ctxprof_peer *peer)
+{
+	pthread_mutex_lock(&peers->lock);
+	LIST_REMOVE(peer, link);
+	pthread_mutex_unlock(&peers->lock);
+	peers->count--;
+	free(peer);
+}
+
+void ctxprof_peers_notify(void *peers, struct MHD_Connection *connection,
+			  void **peer, enum MHD_ConnectionNotificationCode code)
+{
+	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
+		connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+
+	if (code == MHD_CONNECTION_NOTIFY_STARTED)
+		*peer = add(peers, info->connect_fd);
+	else if (*peer)
+		drop(peers, *peer);
+}
+
+void ctxprof_peer_allow(struct MHD_Connection *connection, uint64_t duration)
+{
+	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
+		connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+	struct ctxprof_peer *peer = info->socket_context;
+	uint64_t deadline;
+
+	if (!duration ||
+	    __builtin_add_overflow(ctxprof_uptime(), duration, &deadline))
+		deadline = UINT64_MAX;
+	if (peer)
+		peer->deadline = deadline;
+}
+
+void ctxprof_peers_sweep(struct ctxprof_peers *peers)
+{
+	const uint64_t now = ctxprof_uptime();
+
+	pthread_mutex_lock(&peers->lock);
+	for (struct ctxprof_peer *peer = LIST_FIRST(&peers->all); peer;
+	     peer = LIST_NEXT(peer, link)) {
+		if (peer->deadline > now)
+			continue;
+		peer->deadline = UINT64_MAX;
+		peers->timeouts++;
+		(void)shutdown(peer->fd, SHUT_RDWR);
+	}
+	pthread_mutex_unlock(&peers->lock);
+}

@@ -1,0 +1,94 @@
+#include "ingest/server/queue.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+struct ctxprof_queue {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct ctxprof_queued *head, **tail;
+	bool ending;
+
+	void (*work)(struct ctxprof_queue *, unsigned, void *);
+	void *context;
+	_Atomic unsigned numbered;
+	unsigned thread_count;
+	pthread_t threads[];
+};
+
+static void *run(void *argument)
+{
+	struct ctxprof_queue *queue = argument;
+
+	queue->work(queue, queue->numbered++, queue->context);
+	return NULL;
+}
+
+enum ctxprof_status
+ctxprof_queue_start(struct ctxprof_queue **out, unsigned threads,
+		    void (*work)(struct ctxprof_queue *queue, unsigned thread,
+				 void *context),
+		    void *context, struct ctxprof_error *err)
+{
+	struct ctxprof_queue *queue =
+		malloc(sizeof(*queue) + threads * sizeof(*queue->threads));
+
+	if (!queue)
+		return ctxprof_fail_nomem(err);
+	*queue = (struct ctxprof_queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					 .changed = PTHREAD_COND_INITIALIZER,
+					 .tail = &queue->head,
+					 .work = work,
+					 .context = context };
+	for (; queue->thread_count < threads; queue->thread_count++) {
+		errno = pthread_create(&queue->threads[queue->thread_count],
+				       NULL, run, queue);
+		if (errno) {
+			ctxprof_error_set_errno(err, "cannot start a thread");
+			ctxprof_queue_stop(queue);
+			return ctxprof_failure(err);
+		}
+	}
+	*out = queue;
+	return CTXPROF_OK;
+}
+
+void ctxprof_queue_stop(struct ctxprof_queue *queue)
+{
+	if (!queue)
+		return;
+	pthread_mutex_lock(&queue->lock);
+	queue->ending = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+	for (unsigned i = 0; i < queue->thread_count; i++)
+		pthread_join(queue->threads[i], NULL);
+	free(queue);
+}
+
+void ctxprof_queue_put(struct ctxprof_queue *queue, struct ctxprof_queued *item)
+{
+	item->next = NULL;
+	pthread_mutex_lock(&queue->lock);
+	*queue->tail = item;
+	queue->tail = &item->next;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->changed);
+}
+
+size_t ctxprof_queue_take(struct ctxprof_queue *queue,
+			  struct ctxprof_queued **items, size_t most)
+{
+	size_t count = 0;
+
+	pthread_mutex_lock(&queue->lock);
+	while (!queue->head && !queue->ending)
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	for (; queue->head && count < most; queue->head = queue->head->next)
+		items[count++] = queue->head;
+	if (!queue->head)
+		queue->tail = &queue->head;
+	pthread_mutex_unlock(&queue->lock);
+	return count;
+}
