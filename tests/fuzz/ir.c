@@ -1,0 +1,36 @@
+/* The wrapper's reader of IR. What it accepts must make a sound table. */
+#include "runtime/cc/piece.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_piece(const struct ir_module *module,
+			const struct words *roots)
+{
+	const struct piece piece = piece_encode(module, roots, 22);
+	struct ctxprof_raw_table at = { .bytes = piece.bytes,
+					.size = piece.size };
+	struct ctxprof_raw_definition definition;
+	size_t count = 0;
+
+	while (ctxprof_raw_table_next(&at, &definition))
+		count++;
+	if (at.error.status || count != module->count)
+		abort();
+	free(piece.bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *names[] = { "handle_request", NULL };
+	const struct words roots = { names, 1 };
+	char *text = must(strndup((const char *)data, size));
+	struct ir_module module;
+
+	if (!ir_read(&module, text, roots.items))
+		check_piece(&module, &roots);
+	ir_release(&module);
+	free(text);
+	return 0;
+}
