@@ -134,9 +134,9 @@ static void note_option(struct parser *parser, const char *option)
 		command->obstacle =
 			format("clang does not count contexts with %s", option);
 	else if (!strcmp(option, "-flto") || starts_with(option, "-flto="))
-		command->lto = option;
+		command->lto = true;
 	else if (!strcmp(option, "-fno-lto"))
-		command->lto = NULL;
+		command->lto = false;
 	else if (is_listed(option,
 			   LIST("-ffat-lto-objects", "-fno-fat-lto-objects")))
 		command->fat_lto = !starts_with(option, "-fno-");

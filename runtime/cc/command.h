@@ -32,7 +32,7 @@ struct command {
 	enum stage stage;
 
 	const char *obstacle; /* why clang will not instrument, or NULL */
-	const char *lto;      /* the -flto option in force, or NULL */
+	bool lto;
 	bool fat_lto;
 	bool emit_llvm;
 	bool shared;

@@ -100,42 +100,32 @@ static char *read_dump(const char *folder)
 	return text;
 }
 
-/*
- * A linker may take either half of a fat object, and only one would have the
- * table, so those are made as plain objects.
- */
-static bool makes_ir(const struct command *command)
-{
-	return command->emit_llvm || (command->lto && !command->fat_lto);
-}
-
-/* Nothing can be appended to bitcode, so it is made from text, with no pass. */
-static int make_bitcode(const struct job *job, const char *triple)
+static void write_piece(const struct job *job, const struct ir_module *module)
 {
 	const struct command *command = job->command;
-	struct words arguments = { 0 };
-	int status;
+	const bool ir =
+		command->emit_llvm || (command->lto && !command->fat_lto);
+	const bool text = command->stage == STAGE_ASSEMBLY;
+	const struct piece piece =
+		piece_encode(module, &command->roots, job->clang->version);
 
-	words_add(&arguments, "-target", triple, "-w", "-c", "-Xclang",
-		  "-disable-llvm-passes", "-o", job->output, "-x", "ir",
-		  job->output, command->emit_llvm ? "-emit-llvm" : NULL);
-	for (size_t i = 0; i < command->options.count; i++)
-		if (starts_with(command->options.items[i], "-f") &&
-		    strstr(command->options.items[i], "lto"))
-			words_add(&arguments, command->options.items[i]);
-	status = clang_run(job->clang, &arguments);
-	free(arguments.items);
-	return status;
+	if (ir && text)
+		object_extend_ir(job->output, &piece);
+	else if (ir)
+		object_extend_bitcode(job->output, &piece, module);
+	else if (text)
+		object_extend_assembly(job->output, &piece);
+	else
+		object_extend_elf(job->output, &piece);
+	free(piece.bytes);
 }
 
-static int add_table(const struct job *job)
+static void add_table(const struct job *job)
 {
 	const struct command *command = job->command;
 	char *text = read_dump(job->dumps);
 	struct ir_module module;
-	struct piece piece;
 	const char *problem;
-	int status = 0;
 
 	if (!text)
 		die("%s: clang did not instrument it; an option has turned off "
@@ -151,47 +141,33 @@ static int add_table(const struct job *job)
 				~(uint32_t)CTXPROF_DEFINITION_UNCOUNTED;
 	if (job->remarks)
 		piece_check_roots(&module, &command->roots, job->remarks);
-	piece = piece_encode(&module, &command->roots, job->clang->version);
-
-	if (makes_ir(command))
-		object_extend_ir(job->output, &piece);
-	else if (command->stage == STAGE_ASSEMBLY)
-		object_extend_assembly(job->output, &piece);
-	else
-		object_extend_elf(job->output, &piece);
-	if (makes_ir(command) && command->stage != STAGE_ASSEMBLY)
-		status = make_bitcode(job, module.triple);
-
-	free(piece.bytes);
+	write_piece(job, &module);
 	ir_release(&module);
 	free(text);
-	return status;
 }
 
 static int run_job(struct job *job)
 {
 	const struct command *command = job->command;
 	const bool instrument = job->input->is_source && !command->obstacle;
-	const bool as_text = command->stage == STAGE_ASSEMBLY ||
-			     (instrument && makes_ir(command));
 	int status;
 
 	words_append(&job->arguments, command->options.items);
 	if (instrument)
 		add_instrumentation(job);
+	/* A linker may take either half of a fat object: leave it one. */
 	if (instrument && command->fat_lto && command->lto)
 		words_add(&job->arguments, "-fno-lto", "-Qunused-arguments");
 	if (job->output)
 		words_add(&job->arguments, "-o", job->output);
-	words_add(&job->arguments, as_text ? "-S" : "-c", "-x",
+	words_add(&job->arguments,
+		  command->stage == STAGE_ASSEMBLY ? "-S" : "-c", "-x",
 		  job->input->language, job->input->path);
 
 	status = clang_run(job->clang, &job->arguments);
 	if (!status && instrument) {
 		process_discard_on_exit(job->output);
-		status = add_table(job);
-		if (status)
-			exit(status);
+		add_table(job);
 		process_discard_on_exit(NULL);
 	} else if (!status && job->input->is_source &&
 		   !command_is_probe(command)) {

@@ -255,6 +255,8 @@ static const char *read_line(struct reader *reader, char *line)
 		reader->module->source = take_name(rest);
 	else if ((rest = after(line, "target triple = ")))
 		reader->module->triple = take_name(rest);
+	else if ((rest = after(line, "target datalayout = ")))
+		reader->module->layout = take_name(rest);
 	return NULL;
 }
 
@@ -268,7 +270,10 @@ const char *ir_read(struct ir_module *module, char *text,
 	};
 	const char *problem = NULL;
 
-	*module = (struct ir_module){ 0 };
+	*module = (struct ir_module){
+		.split_lto = strstr(text, "!\"EnableSplitLTOUnit\", i32 1}"),
+		.unified_lto = strstr(text, "!\"UnifiedLTO\", i32 1}"),
+	};
 	/* What follows the attributes is metadata, most of the text with -g. */
 	while (!problem && text &&
 	       (!reader.attributes || text < reader.attributes))
@@ -281,7 +286,8 @@ const char *ir_read(struct ir_module *module, char *text,
 			root->calls++;
 	}
 	free(reader.root_calls.items);
-	if (!problem && (reader.open || !module->source || !module->triple))
+	if (!problem && (reader.open || !module->source || !module->triple ||
+			 !module->layout))
 		problem = "it is cut short";
 	return problem;
 }

@@ -16,6 +16,8 @@ struct ir_function {
 struct ir_module {
 	const char *source;
 	const char *triple;
+	const char *layout;
+	bool split_lto, unified_lto;
 	struct ir_function *functions;
 	size_t count;
 };

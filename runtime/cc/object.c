@@ -1,10 +1,11 @@
 #include "runtime/cc/object.h"
 
+#include "runtime/cc/bitcode.h"
 #include "runtime/cc/support.h"
-#include "runtime/raw/table.h"
 
 #include <ctype.h>
 #include <gelf.h>
+#include <stdlib.h>
 
 static bool add_data(Elf_Scn *section, void *bytes, size_t size)
 {
@@ -84,11 +85,15 @@ struct dialect {
 	const char *start, *end, *quote, *backslash;
 };
 
-static void append_directives(const char *path, const struct piece *piece,
-			      const struct dialect *in)
-{
-	FILE *file = open_file(path, "ae");
+static const struct dialect plain = { "\t", "\n", "\"", "\\" };
+static const struct dialect within_ir = { "module asm \"", "\"\n", "\\22",
+					  "\\\\" };
 
+/* Closes the file. */
+static void write_directives(FILE *file, const char *path,
+			     const struct piece *piece,
+			     const struct dialect *in)
+{
 	fprintf(file, "%s.pushsection %s,%saR%s,%%progbits%s", in->start,
 		CTXPROF_TABLE_SECTION, in->quote, in->quote, in->end);
 	fprintf(file, "%s.ascii %s", in->start, in->quote);
@@ -105,13 +110,22 @@ static void append_directives(const char *path, const struct piece *piece,
 
 void object_extend_assembly(const char *path, const struct piece *piece)
 {
-	append_directives(path, piece,
-			  &(struct dialect){ "\t", "\n", "\"", "\\" });
+	write_directives(open_file(path, "ae"), path, piece, &plain);
 }
 
 void object_extend_ir(const char *path, const struct piece *piece)
 {
-	append_directives(
-		path, piece,
-		&(struct dialect){ "module asm \"", "\"\n", "\\22", "\\\\" });
+	write_directives(open_file(path, "ae"), path, piece, &within_ir);
+}
+
+void object_extend_bitcode(const char *path, const struct piece *piece,
+			   const struct ir_module *module)
+{
+	char *text = NULL;
+	size_t size;
+
+	write_directives(must(open_memstream(&text, &size)), path, piece,
+			 &plain);
+	bitcode_append(path, module, must(text));
+	free(text);
 }

@@ -2,8 +2,7 @@
 #ifndef RUNTIME_CC_OBJECT_H
 #define RUNTIME_CC_OBJECT_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "runtime/cc/ir.h"
 
 struct piece {
 	uint8_t *bytes;
@@ -14,5 +13,7 @@ struct piece {
 void object_extend_elf(const char *path, const struct piece *piece);
 void object_extend_assembly(const char *path, const struct piece *piece);
 void object_extend_ir(const char *path, const struct piece *piece);
+void object_extend_bitcode(const char *path, const struct piece *piece,
+			   const struct ir_module *module);
 
 #endif

@@ -23,8 +23,3 @@ install-cc: $(WRAPPERS)
 		ln -sfr -t $(DESTDIR)$(BINDIR)/../lib \
 			$(DESTDIR)$(LIBDIR)/libctxprof.a \
 			$(DESTDIR)$(LIBDIR)/libctxprof-clang19.a)
-
-# Its folder is emptied first, and kept afterwards for a look at the store.
-.PHONY: demo
-demo: all | need-test
-	@PATH="$(abspath $(BUILD))/bin:$$PATH" tests/demo/run $(BUILD)/demo
