@@ -6,6 +6,7 @@ static const struct ctxprof_verb *const verbs[] = {
 	&ctxprof_verb_serve,
 	&ctxprof_verb_push,
 	&ctxprof_verb_check,
+	&ctxprof_verb_symbols,
 	&ctxprof_verb_verify,
 	&ctxprof_verb_backup,
 	&ctxprof_verb_compact,
