@@ -30,8 +30,9 @@ void ctxprof_error_prefix(struct ctxprof_error *err, const char *format, ...)
  * Fill `err` and yield its status, for `return ctxprof_fail(...)`. They are
  * macros so that compilers and analysers see that the result is a failure.
  */
-#define ctxprof_fail(err, status, ...) \
-	(ctxprof_error_set(err, status, __VA_ARGS__), (status))
+#define ctxprof_fail(err, status, ...)                \
+	(ctxprof_error_set(err, status, __VA_ARGS__), \
+	 (enum ctxprof_status)(status))
 #define ctxprof_fail_errno(err, ...) \
 	(ctxprof_error_set_errno(err, __VA_ARGS__), ctxprof_failure(err))
 #define ctxprof_fail_in(err, ...) \

@@ -25,6 +25,9 @@ struct ctxprof_index {
 
 typedef uint64_t ctxprof_index_hash(const void *items, size_t position);
 
+/* Make room for `count` items. An update must follow before the next probe. */
+bool ctxprof_index_reserve(struct ctxprof_index *index, size_t count);
+
 bool ctxprof_index_extend(struct ctxprof_index *index, const void *items,
 			  size_t count, ctxprof_index_hash *hash);
 

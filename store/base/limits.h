@@ -18,6 +18,6 @@
 #define CTXPROF_MAX_LABEL_TEXT 1023 /* bytes of all labels together */
 
 /* In one store. */
-#define CTXPROF_MAX_SERIES 1000000
+#define CTXPROF_MAX_SERIES 100000
 
 #endif

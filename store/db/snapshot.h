@@ -55,6 +55,12 @@ enum ctxprof_status ctxprof_snapshot_series(struct ctxprof_snapshot *snapshot,
 					    struct ctxprof_series_list *list,
 					    struct ctxprof_error *err);
 
+/* CTXPROF_LIMIT if `series` is new and the store has as many as it may. */
+enum ctxprof_status
+ctxprof_snapshot_has_room(struct ctxprof_snapshot *snapshot,
+			  const struct ctxprof_series *series,
+			  struct ctxprof_error *err);
+
 /* Selects each window that has any part from `since` to just before `until`. */
 struct ctxprof_period {
 	uint64_t since;

@@ -34,10 +34,12 @@ enum ctxprof_status ctxprof_txn_learn(struct ctxprof_txn *txn,
 				      const struct ctxprof_profile *profile,
 				      struct ctxprof_error *err);
 
-/* Record an id as merged. `*fresh` is false if it was already. */
+/* Whether a series that it has added to has a count at the ceiling. */
+bool ctxprof_txn_saturated(const struct ctxprof_txn *txn);
+
+/* Record an id as merged. */
 enum ctxprof_status ctxprof_txn_remember(struct ctxprof_txn *txn,
 					 const struct ctxprof_id *id,
-					 bool *fresh,
 					 struct ctxprof_error *err);
 
 enum ctxprof_status ctxprof_txn_reject(struct ctxprof_txn *txn,

@@ -106,4 +106,10 @@ enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
 					   struct ctxprof_profile *profile,
 					   struct ctxprof_error *err);
 
+/* Load only what `flags` ask for, into a profile that has its counts. */
+enum ctxprof_status ctxprof_view_annotate(struct ctxprof_view *view,
+					  unsigned flags,
+					  struct ctxprof_profile *profile,
+					  struct ctxprof_error *err);
+
 #endif

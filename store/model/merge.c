@@ -62,29 +62,18 @@ static bool adopt_layout(struct ctxprof_profile *to,
 	return true;
 }
 
-/*
- * Profiles of one program list most things in the same order, so here and for
- * nodes the place after the last match is tried before the index.
- */
 static bool merge_functions(struct merge *merge)
 {
-	struct ctxprof_profile *to = merge->to;
+	const struct ctxprof_profile *from = merge->from;
 	uint32_t place = CTXPROF_NONE;
 
-	for (size_t i = 0; i < merge->from->functions.count; i++) {
-		const struct ctxprof_function *function =
-			&merge->from->functions.items[i];
-
-		if (++place < to->functions.count &&
-		    ctxprof_function_same(&to->functions.items[place],
-					  function))
-			ctxprof_function_widen(&to->functions.items[place],
-					       function);
-		else
-			place = ctxprof_profile_intern_function(to, function);
+	for (size_t i = 0; i < from->functions.count; i++) {
+		merge->functions[i] = place =
+			ctxprof_profile_intern_function_at(
+				merge->to, &from->functions.items[i],
+				place + 1);
 		if (place == CTXPROF_NONE)
 			return false;
-		merge->functions[i] = place;
 	}
 	return true;
 }
@@ -104,9 +93,7 @@ static bool merge_nodes(struct merge *merge)
 			node.parent = merge->nodes[node.parent - shared];
 		if (ctxprof_node_is_context(&node) && !shared)
 			node.target = merge->functions[node.target];
-		if (++place >= to->nodes.count ||
-		    !ctxprof_node_same(&to->nodes.items[place], &node))
-			place = ctxprof_profile_intern_node(to, &node);
+		place = ctxprof_profile_intern_node_at(to, &node, place + 1);
 		if (place == CTXPROF_NONE)
 			return false;
 		merge->nodes[i - shared] = place;

@@ -34,8 +34,8 @@ static uint64_t hash_name(const void *items, size_t position)
 			   0);
 }
 
-static struct ctxprof_name *find(const struct ctxprof_names *names,
-				 uint64_t guid)
+struct ctxprof_name *ctxprof_names_find(const struct ctxprof_names *names,
+					uint64_t guid)
 {
 	if (!names->index.slots)
 		return NULL;
@@ -45,12 +45,20 @@ static struct ctxprof_name *find(const struct ctxprof_names *names,
 	return NULL;
 }
 
+bool ctxprof_names_reserve(struct ctxprof_names *names, size_t more)
+{
+	return ctxprof_array_reserve(&names->list, more) &&
+	       ctxprof_index_reserve(&names->index, names->list.count + more) &&
+	       ctxprof_index_update(&names->index, names->list.items,
+				    names->list.count, hash_name);
+}
+
 bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 		       struct ctxprof_span name)
 {
 	const struct ctxprof_name entry = { guid, names->text.size,
 					    name.length };
-	struct ctxprof_name *known = find(names, guid);
+	struct ctxprof_name *known = ctxprof_names_find(names, guid);
 
 	if (known &&
 	    !ctxprof_name_beats(guid, name, ctxprof_name_text(names, known)))
@@ -71,7 +79,7 @@ bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 struct ctxprof_span ctxprof_names_get(const struct ctxprof_names *names,
 				      uint64_t guid)
 {
-	const struct ctxprof_name *name = find(names, guid);
+	const struct ctxprof_name *name = ctxprof_names_find(names, guid);
 
 	return name ? ctxprof_name_text(names, name)
 		    : (struct ctxprof_span){ 0 };

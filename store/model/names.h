@@ -29,6 +29,9 @@ uint64_t ctxprof_guid(struct ctxprof_span name);
 bool ctxprof_name_beats(uint64_t guid, struct ctxprof_span name,
 			struct ctxprof_span known);
 
+/* Make room for `more` names. False when memory is out. */
+bool ctxprof_names_reserve(struct ctxprof_names *names, size_t more);
+
 /* Copies `name`, unless the GUID has a better one. False when memory is out. */
 bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 		       struct ctxprof_span name);
@@ -36,6 +39,10 @@ bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 /* Valid until the table changes; `text` is NULL for an unknown GUID. */
 struct ctxprof_span ctxprof_names_get(const struct ctxprof_names *names,
 				      uint64_t guid);
+
+/* Its entry in `list`, or NULL. */
+struct ctxprof_name *ctxprof_names_find(const struct ctxprof_names *names,
+					uint64_t guid);
 
 static inline struct ctxprof_span
 ctxprof_name_text(const struct ctxprof_names *names,

@@ -141,18 +141,17 @@ ctxprof_profile_intern_function(struct ctxprof_profile *profile,
 uint32_t ctxprof_profile_append_node(struct ctxprof_profile *profile,
 				     const struct ctxprof_node *node)
 {
-	const uint32_t width = ctxprof_node_width(profile, node);
+	const uint32_t width =
+		profile->without_cells ? 0 : ctxprof_node_width(profile, node);
 	struct ctxprof_node added = *node;
 
-	if (profile->cells.count + width >= CTXPROF_NONE ||
-	    !ctxprof_array_reserve(&profile->cells, width))
-		return CTXPROF_NONE;
 	added.cell = (uint32_t)profile->cells.count;
-	if (!ctxprof_array_push(&profile->nodes, added))
+	if (profile->cells.count + width >= CTXPROF_NONE ||
+	    !ctxprof_array_reserve(&profile->cells, width) ||
+	    !ctxprof_array_push(&profile->nodes, added))
 		return CTXPROF_NONE;
-	memset(ctxprof_node_cells(profile, &added), 0,
-	       width * sizeof(uint64_t));
-	profile->cells.count += width;
+	for (uint32_t i = 0; i < width; i++)
+		profile->cells.items[profile->cells.count++] = 0;
 	return (uint32_t)profile->nodes.count - 1;
 }
 

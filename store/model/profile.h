@@ -114,6 +114,7 @@ struct ctxprof_profile {
 	uint32_t *ends;
 	uint64_t *weights;
 
+	bool without_cells; /* it only numbers functions and nodes */
 	struct ctxprof_index function_index, node_index;
 };
 
@@ -236,6 +237,32 @@ static inline uint64_t ctxprof_node_key(const struct ctxprof_node *node)
 {
 	return ctxprof_mix(node->target, (uint64_t)node->parent << 32 |
 						 node->site << 4 | node->kind);
+}
+
+/*
+ * Interning with a guess at the position. Profiles of one program list most
+ * things in the same order, so the place after the last match is a good one.
+ */
+static inline uint32_t
+ctxprof_profile_intern_function_at(struct ctxprof_profile *profile,
+				   const struct ctxprof_function *function,
+				   uint32_t guess)
+{
+	if (guess >= profile->functions.count ||
+	    !ctxprof_function_same(&profile->functions.items[guess], function))
+		return ctxprof_profile_intern_function(profile, function);
+	ctxprof_function_widen(&profile->functions.items[guess], function);
+	return guess;
+}
+
+static inline uint32_t
+ctxprof_profile_intern_node_at(struct ctxprof_profile *profile,
+			       const struct ctxprof_node *node, uint32_t guess)
+{
+	if (guess >= profile->nodes.count ||
+	    !ctxprof_node_same(&profile->nodes.items[guess], node))
+		return ctxprof_profile_intern_node(profile, node);
+	return guess;
 }
 
 static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)

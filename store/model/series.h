@@ -2,6 +2,7 @@
 #ifndef STORE_MODEL_SERIES_H
 #define STORE_MODEL_SERIES_H
 
+#include "store/base/clock.h"
 #include "store/base/id.h"
 #include "store/base/limits.h"
 #include "store/model/kind.h"
@@ -54,6 +55,12 @@ struct ctxprof_window {
 	uint64_t start;
 	uint64_t length;
 };
+
+static inline struct ctxprof_window ctxprof_hour_of(uint64_t time)
+{
+	return (struct ctxprof_window){ time - time % CTXPROF_HOUR,
+					CTXPROF_HOUR };
+}
 
 /* Facts about a sum of profiles. A zeroed one covers none. */
 struct ctxprof_stats {

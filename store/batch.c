@@ -1,0 +1,101 @@
+#include "store/batch.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+static uint64_t hour_of(const struct ctxprof_profile *profile)
+{
+	return ctxprof_hour_of(profile->stats.last).start;
+}
+
+static uint64_t hash_place(const struct ctxprof_profile *profile)
+{
+	const struct ctxprof_series *series = &profile->series;
+	const char *const texts[] = { series->service, series->build,
+				      series->labels };
+	uint64_t hash = hour_of(profile);
+
+	for (size_t i = 0; i < CTXPROF_LENGTH(texts); i++)
+		hash = XXH3_64bits_withSeed(texts[i], strlen(texts[i]), hash);
+	return hash;
+}
+
+static uint64_t hash_sum(const void *sums, size_t position)
+{
+	return hash_place(((struct ctxprof_profile *const *)sums)[position]);
+}
+
+static struct ctxprof_profile *find_sum(struct ctxprof_batch *batch,
+					const struct ctxprof_profile *profile)
+{
+	struct ctxprof_profile *sum;
+
+	if (!ctxprof_index_update(&batch->index,
+				  (const void *)batch->sums.items,
+				  batch->sums.count, hash_sum))
+		return NULL;
+	ctxprof_index_probe(slot, &batch->index, hash_place(profile)) {
+		sum = batch->sums.items[*slot];
+		if (hour_of(sum) == hour_of(profile) &&
+		    !ctxprof_series_compare(&sum->series, &profile->series))
+			return sum;
+	}
+	sum = calloc(1, sizeof(*sum));
+	if (!sum || !ctxprof_array_push(&batch->sums, sum)) {
+		free(sum);
+		return NULL;
+	}
+	sum->series = profile->series;
+	batch->memory += ctxprof_profile_memory(sum);
+	return sum;
+}
+
+enum ctxprof_status ctxprof_batch_add(struct ctxprof_batch *batch,
+				      const struct ctxprof_profile *profile,
+				      uint64_t weight,
+				      struct ctxprof_error *err)
+{
+	struct ctxprof_profile *sum = find_sum(batch, profile);
+
+	if (!sum)
+		return ctxprof_fail_nomem(err);
+	batch->memory -= ctxprof_profile_memory(sum);
+	CTXPROF_TRY(ctxprof_profile_merge(sum, profile, weight, err));
+	batch->memory += ctxprof_profile_memory(sum);
+	return CTXPROF_OK;
+}
+
+/* Series that share a dictionary sort together, so each is loaded once. */
+static int compare_sums(const void *left, const void *right)
+{
+	const struct ctxprof_profile *const *a = left, *const *b = right;
+
+	return ctxprof_series_compare(&(*a)->series, &(*b)->series)
+		       ?: CTXPROF_COMPARE(hour_of(*a), hour_of(*b));
+}
+
+enum ctxprof_status ctxprof_batch_flush(struct ctxprof_batch *batch,
+					struct ctxprof_txn *txn,
+					struct ctxprof_error *err)
+{
+	enum ctxprof_status status = CTXPROF_OK;
+
+	if (batch->sums.count)
+		qsort((void *)batch->sums.items, batch->sums.count,
+		      sizeof(*batch->sums.items), compare_sums);
+	for (size_t i = 0; !status && i < batch->sums.count; i++)
+		status = ctxprof_txn_merge(txn, batch->sums.items[i], err);
+	ctxprof_batch_release(batch);
+	return status;
+}
+
+void ctxprof_batch_release(struct ctxprof_batch *batch)
+{
+	ctxprof_array_each(sum, &batch->sums) {
+		ctxprof_profile_release(*sum);
+		free(*sum);
+	}
+	free((void *)batch->sums.items);
+	ctxprof_index_release(&batch->index);
+	*batch = (struct ctxprof_batch){ 0 };
+}

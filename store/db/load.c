@@ -1,0 +1,404 @@
+/* Bringing the whole of a view, or a slice of it, into a profile. */
+#include "store/db/reader.h"
+#include "store/db/vector.h"
+
+#include <stdlib.h>
+
+/* A node of the dictionary, and where it is in the profile. */
+struct brought {
+	uint32_t number, place, depth;
+};
+
+struct load {
+	struct ctxprof_view *view;
+	struct ctxprof_profile *profile;
+	unsigned flags;
+	struct ctxprof_error *err;
+
+	uint64_t guid;
+	ctxprof_expander *expand;
+	void *context;
+
+	/* The rest is about the part being read. */
+	struct ctxprof_part *part;
+	bool first_part; /* so that nothing it has can be there already */
+	struct ctxprof_vector
+		*sum; /* all its sources, if added up beforehand */
+	uint32_t *functions, *nodes; /* by number: the place, in a whole load */
+	CTXPROF_ARRAY(struct brought) brought;
+	struct ctxprof_index brought_index;
+	CTXPROF_ARRAY(uint32_t) path;
+	CTXPROF_ARRAY(uint64_t) counts;
+	CTXPROF_ARRAY(uint64_t) weights; /* lent to the profile, in a tree */
+};
+
+#define GET(load, array, number, item) \
+	ctxprof_part_item((load)->part, array, number, item, (load)->err)
+
+/* Reads cells into `load->counts`, if the first of them is stored. */
+static enum ctxprof_status read_cells(struct load *load, uint32_t first,
+				      uint32_t count, bool *stored)
+{
+	if (!ctxprof_array_reserve(&load->counts, (size_t)count + 1))
+		return ctxprof_fail_nomem(load->err);
+	*stored = load->sum && ctxprof_vector_has(load->sum, first);
+	if (*stored)
+		ctxprof_vector_read(load->sum, first, load->counts.items,
+				    count);
+	if (load->sum)
+		return CTXPROF_OK;
+	memset(load->counts.items, 0, count * sizeof(uint64_t));
+	return ctxprof_part_read(load->part, first, count, load->counts.items,
+				 stored, load->err);
+}
+
+/* Adds `node` with `load->counts`; its target is `function` if it has one. */
+static enum ctxprof_status
+place_node(struct load *load, struct ctxprof_node node,
+	   const struct ctxprof_db_function *function, uint32_t *place)
+{
+	struct ctxprof_profile *profile = load->profile;
+
+	if (function) {
+		uint32_t *known =
+			load->functions ? &load->functions[node.target] : place;
+
+		if (!load->functions || *known == CTXPROF_NONE) {
+			const struct ctxprof_function whole =
+				ctxprof_function_of_record(function);
+
+			*known = ctxprof_profile_intern_function(profile,
+								 &whole);
+		}
+		if (*known == CTXPROF_NONE)
+			return ctxprof_fail_nomem(load->err);
+		node.target = *known;
+	}
+	*place = load->first_part ? ctxprof_profile_append_node(profile, &node)
+				  : ctxprof_profile_intern_node(profile, &node);
+	if (*place == CTXPROF_NONE)
+		return ctxprof_fail_nomem(load->err);
+	profile->stats.saturated |= ctxprof_counts_add(
+		ctxprof_node_cells(profile, &profile->nodes.items[*place]),
+		load->counts.items, ctxprof_node_width(profile, &node));
+	return CTXPROF_OK;
+}
+
+/* `*place` is CTXPROF_NONE if none of the sources has the node. */
+static enum ctxprof_status bring(struct load *load, struct ctxprof_node node,
+				 uint32_t parent, uint32_t *place)
+{
+	struct ctxprof_db_function function = { .counters = 1 };
+	const bool context = ctxprof_node_is_context(&node);
+	bool stored;
+
+	*place = CTXPROF_NONE;
+	if (context)
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS,
+				(uint32_t)node.target, &function));
+	CTXPROF_TRY(read_cells(load, node.cell, function.counters, &stored));
+	if (!stored)
+		return CTXPROF_OK;
+	node.parent = parent;
+	return place_node(load, node, context ? &function : NULL, place);
+}
+
+static bool new_places(uint32_t **places, size_t count)
+{
+	free(*places);
+	*places = reallocarray(NULL, count + 1, sizeof(uint32_t));
+	return *places && memset(*places, 0xff, count * sizeof(uint32_t));
+}
+
+static enum ctxprof_status sweep_nodes(struct load *load)
+{
+	const uint32_t *lengths = load->part->header.lengths;
+
+	ctxprof_array_each(source, &load->part->sources)
+		CTXPROF_TRY(ctxprof_vector_add_sum(
+			load->sum, &load->view->snapshot->records, source->id,
+			source->share, load->err));
+	load->profile->stats.saturated |= load->sum->saturated;
+	if (!new_places(&load->functions, lengths[CTXPROF_ARRAY_FUNCTIONS]) ||
+	    !new_places(&load->nodes, lengths[CTXPROF_ARRAY_NODES]))
+		return ctxprof_fail_nomem(load->err);
+	for (uint32_t i = 0; i < lengths[CTXPROF_ARRAY_NODES]; i++) {
+		struct ctxprof_node node;
+
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, i, &node));
+		if (ctxprof_vector_has(load->sum, node.cell))
+			CTXPROF_TRY(bring(load, node,
+					  node.parent < i
+						  ? load->nodes[node.parent]
+						  : CTXPROF_NONE,
+					  &load->nodes[i]));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status load_all(struct load *load)
+{
+	struct ctxprof_vector sum = { 0 };
+	enum ctxprof_status status;
+
+	load->sum = &sum;
+	status = sweep_nodes(load);
+	load->sum = NULL;
+	ctxprof_vector_release(&sum);
+	return status;
+}
+
+static enum ctxprof_status load_totals(struct load *load)
+{
+	const struct ctxprof_node flat = { .kind = CTXPROF_NODE_FLAT,
+					   .parent = CTXPROF_NONE };
+
+	for (uint32_t i = 0;
+	     i < load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS]; i++) {
+		struct ctxprof_db_function function;
+		uint32_t place;
+		bool stored;
+
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, i, &function));
+		CTXPROF_TRY(read_cells(load, function.cell, function.counters,
+				       &stored));
+		if (stored)
+			CTXPROF_TRY(place_node(load, flat, &function, &place));
+	}
+	return CTXPROF_OK;
+}
+
+static uint64_t hash_brought(const void *items, size_t position)
+{
+	return ctxprof_mix(((const struct brought *)items)[position].number, 0);
+}
+
+static const struct brought *find_brought(const struct load *load,
+					  uint32_t number)
+{
+	if (!load->brought_index.slots)
+		return NULL;
+	ctxprof_index_probe(slot, &load->brought_index, ctxprof_mix(number, 0))
+		if (load->brought.items[*slot].number == number)
+			return &load->brought.items[*slot];
+	return NULL;
+}
+
+/* Brings a node once, after those of its ancestors that are not there yet. */
+static enum ctxprof_status bring_with_path(struct load *load, uint32_t number,
+					   uint32_t *place)
+{
+	const struct brought *known = NULL;
+	struct ctxprof_node node;
+	bool stored = true;
+
+	load->path.count = 0;
+	for (; number != CTXPROF_NONE && !(known = find_brought(load, number));
+	     number = node.parent) {
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
+		if (!load->path.count)
+			CTXPROF_TRY(read_cells(load, node.cell, 1, &stored));
+		if (!stored)
+			break;
+		if (!ctxprof_array_push(&load->path, number))
+			return ctxprof_fail_nomem(load->err);
+	}
+	*place = known ? known->place : CTXPROF_NONE;
+	while (load->path.count) {
+		number = load->path.items[--load->path.count];
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
+		CTXPROF_TRY(bring(load, node, *place, place));
+		if (!ctxprof_array_push(
+			    &load->brought,
+			    (struct brought){ number, *place, 0 }) ||
+		    !ctxprof_index_update(&load->brought_index,
+					  load->brought.items,
+					  load->brought.count, hash_brought))
+			return ctxprof_fail_nomem(load->err);
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status bring_siblings(struct load *load, uint32_t number)
+{
+	struct ctxprof_db_chains chains;
+	uint32_t place;
+
+	for (; number != CTXPROF_NONE; number = chains.next_sibling) {
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
+		CTXPROF_TRY(bring_with_path(load, number, &place));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status bring_chain(struct load *load, uint32_t owner)
+{
+	struct ctxprof_db_function function;
+	struct ctxprof_db_chains chains;
+	uint32_t place;
+	bool stored = true;
+
+	CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, owner, &function));
+	if (function.counters)
+		CTXPROF_TRY(read_cells(load, function.cell, 1, &stored));
+	for (uint32_t number = function.first_node;
+	     stored && number != CTXPROF_NONE;
+	     number = chains.next_of_function) {
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
+		CTXPROF_TRY(bring_with_path(load, number, &place));
+		if (place != CTXPROF_NONE &&
+		    load->flags & CTXPROF_LOAD_CHILDREN)
+			CTXPROF_TRY(bring_siblings(load, chains.first_child));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status load_function(struct load *load)
+{
+	for (int edges = 0; edges <= !!(load->flags & CTXPROF_LOAD_EDGES);
+	     edges++) {
+		struct ctxprof_probe probe =
+			ctxprof_part_probe(load->part, load->guid, edges);
+
+		while (ctxprof_probe_next(&probe, load->part, load->err))
+			CTXPROF_TRY(bring_chain(load, probe.slot.function));
+		CTXPROF_TRY(probe.status);
+	}
+	return CTXPROF_OK;
+}
+
+/* Call right after bringing the node, while `load->counts` are its own. */
+static enum ctxprof_status
+weigh(struct load *load, const struct ctxprof_node *node, uint32_t place)
+{
+	struct ctxprof_profile *profile = load->profile;
+	uint64_t weight = 0;
+	bool stored;
+
+	if (place == load->weights.count &&
+	    !ctxprof_array_push(&load->weights, 0))
+		return ctxprof_fail_nomem(load->err);
+	profile->weights = load->weights.items;
+	if (ctxprof_node_has_weight(node)) {
+		CTXPROF_TRY(read_cells(load, node->cell - 1, 1, &stored));
+		weight = load->counts.items[0];
+	} else if (ctxprof_node_is_context(node)) {
+		weight = ctxprof_counts_sum(
+			load->counts.items,
+			ctxprof_node_width(profile,
+					   &profile->nodes.items[place]));
+	}
+	profile->weights[place] =
+		ctxprof_count_add(profile->weights[place], weight);
+	return CTXPROF_OK;
+}
+
+/* Brings a chain of siblings, and queues the first child of each. */
+static enum ctxprof_status bring_family(struct load *load, struct brought first)
+{
+	struct ctxprof_db_chains chains;
+
+	for (uint32_t number = first.number; number != CTXPROF_NONE;
+	     number = chains.next_sibling) {
+		struct brought child = { .depth = first.depth + 1 };
+		struct ctxprof_node node;
+
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
+		CTXPROF_TRY(bring(load, node, first.place, &child.place));
+		if (child.place == CTXPROF_NONE)
+			continue;
+		CTXPROF_TRY(weigh(load, &node, child.place));
+		child.number = chains.first_child;
+		if (ctxprof_node_is_context(&node) &&
+		    !ctxprof_array_push(&load->brought, child))
+			return ctxprof_fail_nomem(load->err);
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status load_tree(struct load *load)
+{
+	const struct ctxprof_db_dictionary *header = &load->part->header;
+	struct brought top = { header->first_root, CTXPROF_NONE, 0 };
+
+	CTXPROF_TRY(bring_family(load, top));
+	top.number = header->first_flat;
+	if (load->flags & CTXPROF_LOAD_FLAT)
+		CTXPROF_TRY(bring_family(load, top));
+	for (size_t i = 0; i < load->brought.count; i++) {
+		const struct brought next = load->brought.items[i];
+
+		if (load->expand(load->context, load->profile, next.place,
+				 next.depth - 1))
+			CTXPROF_TRY(bring_family(load, next));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status run(struct load *load,
+			       enum ctxprof_status (*load_part)(struct load *))
+{
+	struct ctxprof_profile *profile = load->profile;
+	enum ctxprof_status status = CTXPROF_OK;
+
+	profile->series = load->view->common;
+	profile->stats = load->view->stats;
+	for (size_t i = 0; !status && i < load->view->parts.count; i++) {
+		load->part = &load->view->parts.items[i];
+		load->first_part = !profile->nodes.count;
+		load->brought.count = 0;
+		status = load_part(load);
+		ctxprof_index_release(&load->brought_index);
+	}
+	free(load->functions);
+	free(load->nodes);
+	free(load->brought.items);
+	free(load->path.items);
+	free(load->counts.items);
+	if (!status && !(load->flags & CTXPROF_LOAD_UNSORTED))
+		status = ctxprof_profile_sort(profile, load->err);
+	return status
+		       ?: ctxprof_view_annotate(load->view, load->flags,
+						profile, load->err);
+}
+
+#define LOAD(...)                            \
+	(&(struct load){ .view = view,       \
+			 .profile = profile, \
+			 .flags = flags,     \
+			 .err = err,         \
+			 __VA_ARGS__ })
+
+enum ctxprof_status ctxprof_view_load_all(struct ctxprof_view *view,
+					  unsigned flags,
+					  struct ctxprof_profile *profile,
+					  struct ctxprof_error *err)
+{
+	return run(LOAD(), load_all);
+}
+
+enum ctxprof_status ctxprof_view_load_totals(struct ctxprof_view *view,
+					     unsigned flags,
+					     struct ctxprof_profile *profile,
+					     struct ctxprof_error *err)
+{
+	return run(LOAD(), load_totals);
+}
+
+enum ctxprof_status ctxprof_view_load_function(struct ctxprof_view *view,
+					       uint64_t guid, unsigned flags,
+					       struct ctxprof_profile *profile,
+					       struct ctxprof_error *err)
+{
+	return run(LOAD(.guid = guid), load_function);
+}
+
+enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
+					   ctxprof_expander *expand,
+					   void *context, unsigned flags,
+					   struct ctxprof_profile *profile,
+					   struct ctxprof_error *err)
+{
+	return run(LOAD(.expand = expand, .context = context), load_tree);
+}

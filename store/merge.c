@@ -1,0 +1,531 @@
+/*
+ * A job starts without the write lock, and usually ends before it needs it:
+ * the transaction then only writes the workers' sums. When those outgrow their
+ * budget, the rest of the job runs inside the transaction, and each worker
+ * writes its sums whenever it has enough.
+ */
+#include "store/merge.h"
+
+#include "store/base/clock.h"
+#include "store/base/parallel.h"
+#include "store/batch.h"
+#include "store/db/snapshot.h"
+#include "store/format/format.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+	BATCH_BYTES = 128 << 20, /* for all workers together */
+	KEPT_BYTES = 32 << 20,	 /* a larger input's memory is not kept */
+};
+
+struct worker {
+	struct ctxprof_reader *reader;
+	struct ctxprof_buffer buffer;
+	struct ctxprof_batch batch;
+};
+
+struct ctxprof_merger {
+	struct ctxprof_db *db;
+	unsigned threads;
+	struct worker workers[];
+};
+
+/* Why an input was not merged, with all that the record of a reject needs. */
+struct refusal {
+	struct ctxprof_error error;
+	struct ctxprof_series series;
+	const char *name;
+};
+
+struct entry {
+	struct ctxprof_id id;
+	struct refusal *refusal;
+	size_t size;
+	enum ctxprof_outcome outcome;
+	bool done;
+};
+
+struct run {
+	struct ctxprof_merger *merger;
+	const struct ctxprof_job *job;
+	struct entry *entries;
+	bool written; /* a transaction has had the batches */
+	bool saturated;
+
+	/* Set when workers are to take no more inputs. */
+	atomic_bool stop;
+
+	pthread_mutex_t lock; /* for the fields below */
+	struct ctxprof_snapshot *snapshot;
+	uint64_t revision; /* of the snapshot that `ids` were checked against */
+	CTXPROF_ARRAY(struct ctxprof_id) ids;
+	struct ctxprof_index id_index;
+	struct ctxprof_error failure; /* of the whole run */
+
+	pthread_mutex_t txn_lock;
+	struct ctxprof_txn *txn;
+	struct ctxprof_error txn_failure; /* LMDB allows no call after one */
+};
+
+struct ctxprof_merger *ctxprof_merger_new(struct ctxprof_db *db,
+					  unsigned threads)
+{
+	struct ctxprof_merger *merger;
+
+	threads = threads ?: ctxprof_processors();
+	merger = calloc(1, sizeof(*merger) + threads * sizeof(struct worker));
+	if (merger) {
+		merger->db = db;
+		merger->threads = threads;
+	}
+	return merger;
+}
+
+static void release_input_memory(struct worker *worker)
+{
+	ctxprof_reader_free(worker->reader);
+	worker->reader = NULL;
+	ctxprof_buffer_release(&worker->buffer);
+}
+
+void ctxprof_merger_free(struct ctxprof_merger *merger)
+{
+	for (unsigned i = 0; merger && i < merger->threads; i++)
+		release_input_memory(&merger->workers[i]);
+	free(merger);
+}
+
+static uint64_t hash_id(const void *ids, size_t position)
+{
+	const struct ctxprof_id *id = (const struct ctxprof_id *)ids + position;
+
+	return ctxprof_mix(ctxprof_load64(id->bytes),
+			   ctxprof_load64(id->bytes + 8));
+}
+
+static bool same_id(const struct ctxprof_id *a, const struct ctxprof_id *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+/* Whether the store or this run has merged a profile already. */
+static enum ctxprof_status is_repeat(struct run *run,
+				     const struct ctxprof_input *input,
+				     const struct ctxprof_id *id, bool *repeat,
+				     struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+
+	*repeat = false;
+	if (!ctxprof_id_is_set(id))
+		return CTXPROF_OK;
+	if (!ctxprof_index_update(&run->id_index, run->ids.items,
+				  run->ids.count, hash_id))
+		return ctxprof_fail_nomem(err);
+	ctxprof_index_probe(slot, &run->id_index, hash_id(id, 0))
+		*repeat |= same_id(&run->ids.items[*slot], id);
+	if (*repeat)
+		return CTXPROF_OK;
+	status = ctxprof_snapshot_has_id(run->snapshot, id, repeat, err);
+	return status == CTXPROF_STALE && input->force ? CTXPROF_OK : status;
+}
+
+/*
+ * Takes the ids of an input's profiles for this run, all of them or none, and
+ * leaves out of the count of profiles those that are repeats.
+ */
+static enum ctxprof_status claim(struct run *run,
+				 const struct ctxprof_input *input,
+				 const struct ctxprof_contents *contents,
+				 struct ctxprof_error *err)
+{
+	for (size_t i = 0; i < contents->count; i++) {
+		struct ctxprof_profile *profile = contents->profiles[i];
+		bool repeat;
+
+		if (same_id(&profile->series.origin,
+			    &ctxprof_snapshot_info(run->snapshot)->id))
+			return ctxprof_fail(err, CTXPROF_UNSUPPORTED,
+					    "it is a roll-up of this very "
+					    "store, and would count twice");
+		CTXPROF_TRY(ctxprof_snapshot_has_room(run->snapshot,
+						      &profile->series, err));
+		CTXPROF_TRY(is_repeat(run, input, &profile->id, &repeat, err));
+		if (repeat)
+			profile->stats.profiles = 0;
+	}
+	for (size_t i = 0; i < contents->count; i++) {
+		const struct ctxprof_profile *profile = contents->profiles[i];
+
+		if (profile->stats.profiles &&
+		    ctxprof_id_is_set(&profile->id) &&
+		    !ctxprof_array_push(&run->ids, profile->id))
+			return ctxprof_fail_nomem(err);
+	}
+	return CTXPROF_OK;
+}
+
+static bool is_rollup(const struct ctxprof_profile *profile)
+{
+	return ctxprof_id_is_set(&profile->series.origin);
+}
+
+/* It replaces what it overlaps, so it needs no id, and cannot be renamed. */
+static enum ctxprof_status check_rollup(struct ctxprof_profile *profile,
+					const struct ctxprof_input *input,
+					struct ctxprof_error *err)
+{
+	const struct ctxprof_window window = profile->window;
+
+	profile->id = (struct ctxprof_id){ 0 };
+	if ((window.length != CTXPROF_HOUR && window.length != CTXPROF_DAY) ||
+	    window.start % window.length)
+		return ctxprof_fail(err, CTXPROF_CORRUPT,
+				    "a roll-up's window is not a UTC hour or "
+				    "day");
+	if (input->weight != 1 ||
+	    (input->series &&
+	     !ctxprof_series_matches(&profile->series, input->series)))
+		return ctxprof_fail(
+			err, CTXPROF_UNSUPPORTED,
+			"a roll-up keeps its series and its counts; "
+			"give it no service, build, label or weight");
+	return CTXPROF_OK;
+}
+
+/* Fills in what the profile does not say from what came with the input. */
+static enum ctxprof_status complete(struct ctxprof_profile *profile,
+				    const struct ctxprof_input *input,
+				    struct ctxprof_error *err)
+{
+	struct ctxprof_stats *stats = &profile->stats;
+
+	stats->profiles = stats->profiles ?: 1;
+	if (is_rollup(profile))
+		return check_rollup(profile, input, err);
+	if (!ctxprof_id_is_set(&profile->id))
+		profile->id = input->id;
+	if (!stats->last)
+		stats->first = stats->last = input->time ?: ctxprof_now();
+	if (input->series)
+		CTXPROF_TRY(ctxprof_series_override(&profile->series,
+						    input->series, err));
+	if (*profile->series.service)
+		return CTXPROF_OK;
+	return ctxprof_series_set_service(&profile->series,
+					  ctxprof_span_of("default"), err);
+}
+
+/* Writes one profile, or else the batch, through the shared transaction. */
+static enum ctxprof_status write_out(struct run *run,
+				     const struct ctxprof_profile *profile,
+				     struct ctxprof_batch *batch,
+				     struct ctxprof_error *err)
+{
+	struct ctxprof_error *failure = &run->txn_failure;
+	enum ctxprof_status status;
+
+	pthread_mutex_lock(&run->txn_lock);
+	status = failure->status;
+	if (!status)
+		status =
+			profile ? ctxprof_txn_merge(run->txn, profile, failure)
+				: ctxprof_batch_flush(batch, run->txn, failure);
+	failure->status = status;
+	if (status)
+		*err = *failure;
+	pthread_mutex_unlock(&run->txn_lock);
+	return status;
+}
+
+static size_t batch_budget(const struct run *run)
+{
+	return BATCH_BYTES / run->merger->threads;
+}
+
+/* A roll-up is not added to anything, and a giant is not worth copying. */
+static bool skips_batch(const struct run *run,
+			const struct ctxprof_profile *profile,
+			const struct ctxprof_input *input)
+{
+	return is_rollup(profile) ||
+	       (input->weight == 1 &&
+		ctxprof_profile_memory(profile) > batch_budget(run));
+}
+
+static enum ctxprof_status add(struct run *run, struct worker *worker,
+			       const struct ctxprof_profile *profile,
+			       const struct ctxprof_input *input,
+			       struct ctxprof_error *err)
+{
+	if (skips_batch(run, profile, input))
+		return write_out(run, profile, NULL, err);
+	CTXPROF_TRY(
+		ctxprof_batch_add(&worker->batch, profile, input->weight, err));
+	if (worker->batch.memory <= batch_budget(run))
+		return CTXPROF_OK;
+	if (run->txn)
+		return write_out(run, NULL, &worker->batch, err);
+	run->stop = true;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status refuse(struct entry *entry,
+				  const struct ctxprof_input *input,
+				  struct ctxprof_error *err)
+{
+	entry->refusal = calloc(1, sizeof(*entry->refusal));
+	if (!entry->refusal)
+		return ctxprof_fail_nomem(err);
+	entry->refusal->error = *err;
+	entry->refusal->name = input->name ?: "";
+	if (input->series)
+		entry->refusal->series = *input->series;
+	entry->outcome = ctxprof_status_rejects(err->status) ? CTXPROF_REJECTED
+							     : CTXPROF_DEFERRED;
+	entry->done = true;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status decode(struct worker *worker,
+				  const struct ctxprof_input *input,
+				  struct ctxprof_contents *contents,
+				  struct ctxprof_error *err)
+{
+	if (!worker->reader && !(worker->reader = ctxprof_reader_new()))
+		return ctxprof_fail_nomem(err);
+	CTXPROF_TRY(ctxprof_reader_read(worker->reader, input->bytes, contents,
+					err));
+	for (size_t i = 0; i < contents->count; i++)
+		CTXPROF_TRY(complete(contents->profiles[i], input, err));
+	return CTXPROF_OK;
+}
+
+/* A failure here is the run's; an input's own failure goes in its entry. */
+static enum ctxprof_status take_input(struct run *run, struct worker *worker,
+				      size_t index, struct ctxprof_error *err)
+{
+	struct entry *entry = &run->entries[index];
+	struct ctxprof_contents contents = { 0 };
+	struct ctxprof_input input = { 0 };
+	enum ctxprof_status status;
+
+	status = run->job->load(run->job->context, index, &input,
+				&worker->buffer, err);
+	input.weight = input.weight ?: 1;
+	entry->id = input.id;
+	entry->size = input.bytes.size;
+	status = status ?: decode(worker, &input, &contents, err);
+	if (status) {
+		/* One input that does not fit must not hold up all others. */
+		if (status == CTXPROF_NOMEM)
+			release_input_memory(worker);
+		return refuse(entry, &input, err);
+	}
+	for (size_t i = 0; i < contents.count; i++) {
+		if (!run->txn &&
+		    skips_batch(run, contents.profiles[i], &input)) {
+			run->stop = true;
+			return CTXPROF_OK;
+		}
+		entry->id = contents.profiles[i]->id;
+	}
+	pthread_mutex_lock(&run->lock);
+	status = claim(run, &input, &contents, err);
+	pthread_mutex_unlock(&run->lock);
+	if (status)
+		return ctxprof_status_rejects(status)
+			       ? refuse(entry, &input, err)
+			       : status;
+	entry->done = true;
+	entry->outcome = contents.count ? CTXPROF_DUPLICATE : CTXPROF_MERGED;
+	for (size_t i = 0; i < contents.count; i++) {
+		if (!contents.profiles[i]->stats.profiles)
+			continue;
+		entry->outcome = CTXPROF_MERGED;
+		CTXPROF_TRY(
+			add(run, worker, contents.profiles[i], &input, err));
+	}
+	return CTXPROF_OK;
+}
+
+static void work(void *context, unsigned thread, size_t index)
+{
+	struct run *run = context;
+	struct ctxprof_error err;
+
+	if (run->stop || run->entries[index].done ||
+	    !take_input(run, &run->merger->workers[thread], index, &err))
+		return;
+	run->stop = true;
+	pthread_mutex_lock(&run->lock);
+	if (!run->failure.status)
+		run->failure = err;
+	pthread_mutex_unlock(&run->lock);
+}
+
+static void start_over(struct run *run)
+{
+	for (size_t i = 0; i < run->job->count; i++) {
+		free(run->entries[i].refusal);
+		run->entries[i] = (struct entry){ 0 };
+	}
+	for (unsigned i = 0; i < run->merger->threads; i++)
+		ctxprof_batch_release(&run->merger->workers[i].batch);
+	run->ids.count = 0;
+	ctxprof_index_release(&run->id_index);
+	run->failure.status = run->txn_failure.status = CTXPROF_OK;
+}
+
+/* Another writer may have merged some of our inputs since we looked. */
+static enum ctxprof_status recheck_ids(struct run *run,
+				       struct ctxprof_error *err)
+{
+	const uint64_t revision =
+		ctxprof_snapshot_info(run->snapshot)->revision;
+
+	for (size_t i = 0; revision != run->revision && i < run->ids.count;
+	     i++) {
+		bool merged = false;
+		const enum ctxprof_status status = ctxprof_snapshot_has_id(
+			run->snapshot, &run->ids.items[i], &merged, err);
+
+		if (merged || status == CTXPROF_STALE)
+			start_over(run);
+		else if (status)
+			return status;
+	}
+	run->revision = revision;
+	return CTXPROF_OK;
+}
+
+static bool any(const struct run *run, bool done, enum ctxprof_outcome outcome)
+{
+	for (size_t i = 0; i < run->job->count; i++)
+		if (run->entries[i].done == done &&
+		    (!done || run->entries[i].outcome == outcome))
+			return true;
+	return false;
+}
+
+static enum ctxprof_status take_inputs(struct run *run,
+				       struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+
+	CTXPROF_TRY(
+		ctxprof_snapshot_open(&run->snapshot, run->merger->db, err));
+	status = recheck_ids(run, err);
+	run->stop = false;
+	if (!status && any(run, false, 0))
+		ctxprof_parallel(run->merger->threads, run->job->count, work,
+				 run);
+	ctxprof_snapshot_close(run->snapshot);
+	if (!status && run->failure.status) {
+		*err = run->failure;
+		status = err->status;
+	}
+	return status;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct ctxprof_id));
+}
+
+static enum ctxprof_status record_inputs(struct run *run,
+					 struct ctxprof_error *err)
+{
+	/* In order, new ids fill LMDB's pages instead of splitting them. */
+	if (run->ids.count)
+		qsort(run->ids.items, run->ids.count, sizeof(*run->ids.items),
+		      compare_ids);
+	ctxprof_array_each(id, &run->ids)
+		CTXPROF_TRY(ctxprof_txn_remember(run->txn, id, err));
+	for (size_t i = 0; i < run->job->count; i++) {
+		const struct entry *entry = &run->entries[i];
+		const struct refusal *refusal = entry->refusal;
+		struct ctxprof_reject reject;
+
+		if (!refusal || entry->outcome != CTXPROF_REJECTED)
+			continue;
+		reject = (struct ctxprof_reject){
+			.id = entry->id,
+			.time = ctxprof_now(),
+			.status = refusal->error.status,
+			.name = refusal->name,
+			.reason = refusal->error.message,
+			.series = &refusal->series,
+		};
+		if (!ctxprof_id_is_set(&reject.id))
+			ctxprof_id_new(&reject.id);
+		CTXPROF_TRY(ctxprof_txn_reject(run->txn, &reject, err));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status finish(struct ctxprof_txn *txn, void *context,
+				  struct ctxprof_error *err)
+{
+	struct run *run = context;
+
+	if (run->written)
+		start_over(run);
+	run->written = true;
+	run->txn = txn;
+	CTXPROF_TRY(take_inputs(run, err));
+	for (unsigned i = 0; i < run->merger->threads; i++)
+		CTXPROF_TRY(ctxprof_batch_flush(&run->merger->workers[i].batch,
+						txn, err));
+	run->saturated = ctxprof_txn_saturated(txn);
+	return record_inputs(run, err);
+}
+
+static void settle(void *context, unsigned thread, size_t index)
+{
+	const struct run *run = context;
+	const struct entry *entry = &run->entries[index];
+	const struct ctxprof_receipt receipt = {
+		.outcome = entry->outcome,
+		.id = entry->id,
+		.size = entry->size,
+		.saturated = run->saturated,
+		.error = entry->refusal ? &entry->refusal->error : NULL,
+	};
+
+	(void)thread;
+	run->job->settle(run->job->context, index, &receipt);
+}
+
+enum ctxprof_status ctxprof_merger_run(struct ctxprof_merger *merger,
+				       const struct ctxprof_job *job,
+				       struct ctxprof_error *err)
+{
+	struct run run = {
+		.merger = merger,
+		.job = job,
+		.entries = calloc(job->count + 1, sizeof(struct entry)),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.txn_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	enum ctxprof_status status;
+
+	if (!run.entries)
+		return ctxprof_fail_nomem(err);
+	status = take_inputs(&run, err);
+	if (!status &&
+	    (any(&run, false, 0) || any(&run, true, CTXPROF_MERGED) ||
+	     any(&run, true, CTXPROF_REJECTED)))
+		status = ctxprof_db_write(merger->db, finish, &run, err);
+	if (!status)
+		ctxprof_parallel(merger->threads, job->count, settle, &run);
+	start_over(&run);
+	for (unsigned i = 0; i < merger->threads; i++)
+		if (merger->workers[i].buffer.capacity > KEPT_BYTES)
+			release_input_memory(&merger->workers[i]);
+	free(run.entries);
+	free(run.ids.items);
+	return status;
+}
