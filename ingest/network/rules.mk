@@ -16,3 +16,5 @@ ALL += $(if $(wildcard query/request.c),$(BUILD)/libexec/ctxprof-ingest)
 INSTALL_TARGETS += install-network
 install-network: $(BUILD)/libexec/ctxprof-ingest
 	install -Dm755 -t $(DESTDIR)$(dir $(BINDIR:%/=%))libexec $<
+
+include packaging/systemd/units.mk
