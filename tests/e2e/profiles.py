@@ -9,6 +9,7 @@ of steps, (where, guid), and `where` is a callsite's index or one of:
 """
 
 import ctypes
+import hashlib
 import os
 import random
 import re
@@ -17,6 +18,10 @@ import time
 
 ROOT, FLAT, UNHANDLED = "root", "flat", "unhandled"
 COUNT_MAX = 2**64 - 3
+
+
+def guid_of(name):
+    return int.from_bytes(hashlib.md5(name.encode()).digest()[:8], "little")
 
 
 def width(guid):
