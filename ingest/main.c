@@ -1,5 +1,7 @@
 #include "ingest/verbs.h"
 
+#include <signal.h>
+
 static const struct ctxprof_verb *const verbs[] = {
 	&ctxprof_verb_watch,
 	&ctxprof_verb_add,
@@ -26,5 +28,6 @@ static const struct ctxprof_program program = {
 
 int main(int argc, char **argv)
 {
+	(void)signal(SIGXFSZ, SIG_IGN); /* a limit on size is a full disk */
 	return ctxprof_program_main(&program, argc, argv);
 }

@@ -1,5 +1,10 @@
-BENCH_TOOLS += $(BUILD)/test/synthesize
+INGEST_TOOLS := $(BUILD)/test/synthesize $(BUILD)/test/ctxp_writer
+BENCH_TOOLS  += $(INGEST_TOOLS) $(BUILD)/test/ingest_peer
 
-$(BUILD)/test/synthesize: $(call objects,tests/bench/synthesize.c) $(QUERY) $(STORE)
+$(INGEST_TOOLS): $(BUILD)/test/%: $(BUILD)/obj/tests/bench/%.o $(QUERY) $(STORE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+
+$(BUILD)/test/ingest_peer: tests/bench/ingest_peer.cpp | need-test
+	@mkdir -p $(@D)
+	clang++-22 -O2 $< -o $@ $$(llvm-config-22 --cxxflags --ldflags --libs)

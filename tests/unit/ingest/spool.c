@@ -1,0 +1,140 @@
+#include "ingest/spool/spool.h"
+#include "ingest/stop.h"
+#include "store/base/clock.h"
+
+#include <criterion/criterion.h>
+#include <criterion/redirect.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static char directory[] = "/tmp/ctxprof-spool-XXXXXX";
+static struct ctxprof_spool *spool;
+static struct ctxprof_error err;
+
+static void set_up(void)
+{
+	cr_redirect_stderr();
+	cr_assert(mkdtemp(directory) && !chdir(directory));
+	cr_assert(!ctxprof_stop_init(&err));
+}
+
+static int remove_one(const char *path, const struct stat *info, int type,
+		      struct FTW *place)
+{
+	(void)info, (void)type, (void)place;
+	return remove(path);
+}
+
+static void tear_down(void)
+{
+	ctxprof_spool_close(spool);
+	nftw(directory, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+TestSuite(spool, .init = set_up, .fini = tear_down, .timeout = 60);
+
+static void restart(bool once, size_t batch_size)
+{
+	static const char *const here[] = { "." };
+	const struct ctxprof_spool_options options = { .directories = here,
+						       .directory_count = 1,
+						       .once = once,
+						       .batch_size =
+							       batch_size };
+
+	ctxprof_spool_close(spool);
+	cr_assert(!ctxprof_spool_open(&spool, &options, &err), "%s",
+		  err.message);
+}
+
+/* Leaves the file open for writing. */
+static int start_file(const char *name, const char *text)
+{
+	const int fd = open(name, O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+	cr_assert(fd >= 0 && dprintf(fd, "%s", text) >= 0);
+	return fd;
+}
+
+static struct ctxprof_batch next_within(uint64_t wait)
+{
+	struct ctxprof_batch batch;
+
+	cr_assert(!ctxprof_spool_next(
+		spool, &batch, wait ? ctxprof_uptime() + wait : 0, &err));
+	return batch;
+}
+
+static struct ctxprof_claim *next_claim(const char *content)
+{
+	const struct ctxprof_batch batch = next_within(0);
+	struct ctxprof_buffer bytes = { 0 };
+
+	cr_assert_eq(batch.count, 1);
+	cr_assert(!ctxprof_spool_load(spool, batch.claims[0], &bytes, &err));
+	cr_assert_eq(bytes.size, strlen(content));
+	cr_assert_arr_eq(bytes.data, content, bytes.size);
+	ctxprof_buffer_release(&bytes);
+	return batch.claims[0];
+}
+
+Test(spool, a_claim_keeps_its_id_until_it_is_settled)
+{
+	struct ctxprof_claim *claim;
+	struct ctxprof_id id;
+
+	close(start_file("a.profraw", "one"));
+	restart(true, 0);
+	id = next_claim("one")->id;
+	cr_assert_arr_eq(&next_claim("one")->id, &id, sizeof(id));
+	restart(true, 0);
+	claim = next_claim("one");
+	cr_assert_arr_eq(&claim->id, &id, sizeof(id));
+	ctxprof_spool_settle(spool, claim, NULL);
+	cr_assert(next_within(0).last);
+	restart(true, 0);
+	cr_assert(next_within(0).last);
+}
+
+Test(spool, a_name_used_again_is_another_profile)
+{
+	struct ctxprof_claim *claim;
+	struct ctxprof_id id;
+
+	restart(false, 0);
+	close(start_file("a.profraw", "one"));
+	claim = next_claim("one");
+	id = claim->id;
+	close(start_file("a.profraw", "two"));
+	ctxprof_spool_settle(spool, claim, NULL);
+	cr_assert_arr_neq(&next_claim("two")->id, &id, sizeof(id));
+}
+
+Test(spool, a_writer_that_got_in_before_the_claim_is_waited_for)
+{
+	int fd;
+
+	cr_assert(!mkdir(".claimed", 0700));
+	fd = start_file(".claimed/0123456789abcdef0123456789abcdef", "first");
+	restart(false, 0);
+	cr_assert_eq(next_within(50 * CTXPROF_MILLISECOND).count, 0);
+	cr_assert_eq(ctxprof_spool_counters(spool)->waiting, 1);
+	cr_assert(dprintf(fd, ", then the rest") > 0 && !close(fd));
+	next_claim("first, then the rest");
+}
+
+Test(spool, batches_are_bounded_and_a_stop_ends_them)
+{
+	struct ctxprof_batch batch;
+
+	for (char name[] = "a.profraw"; *name < 'h'; ++*name)
+		close(start_file(name, "text"));
+	restart(false, 3);
+	batch = next_within(0);
+	cr_assert(batch.count >= 1 && batch.count <= 3 && !batch.last);
+	ctxprof_stop_request();
+	batch = next_within(0);
+	cr_assert(!batch.count && batch.last);
+}
