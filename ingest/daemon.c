@@ -87,11 +87,14 @@ enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
 	const struct ctxprof_job witnessed = { job->count, &witness,
 					       witness_load, witness_settle };
 	const uint64_t start = ctxprof_uptime();
-	const enum ctxprof_status status =
-		witness.names ? ctxprof_merger_run(merger, &witnessed, err)
-			      : ctxprof_fail_nomem(err);
-	const uint64_t duration = ctxprof_uptime() - start;
+	enum ctxprof_status status;
+	uint64_t duration;
 
+	if (witness.names)
+		status = ctxprof_merger_run(merger, &witnessed, err);
+	else
+		status = ctxprof_fail_nomem(err);
+	duration = ctxprof_uptime() - start;
 	free((void *)witness.names);
 	counters->busy_time += duration;
 	counters->failing = status != CTXPROF_OK;

@@ -3,18 +3,10 @@
 #include <signal.h>
 
 static const struct ctxprof_verb *const verbs[] = {
-	&ctxprof_verb_watch,
-	&ctxprof_verb_add,
-	&ctxprof_verb_serve,
-	&ctxprof_verb_push,
-	&ctxprof_verb_check,
-	&ctxprof_verb_symbols,
-	&ctxprof_verb_verify,
-	&ctxprof_verb_backup,
-	&ctxprof_verb_compact,
-	&ctxprof_verb_prune,
-	&ctxprof_verb_delete,
-	NULL,
+	&ctxprof_verb_watch,  &ctxprof_verb_add,    &ctxprof_verb_serve,
+	&ctxprof_verb_push,   &ctxprof_verb_check,  &ctxprof_verb_symbols,
+	&ctxprof_verb_verify, &ctxprof_verb_backup, &ctxprof_verb_compact,
+	&ctxprof_verb_prune,  &ctxprof_verb_delete, NULL,
 };
 
 static const struct ctxprof_program program = {

@@ -7,7 +7,7 @@ $(BUILD)/bin/ctxprof-ingest: $(INGEST_OBJECTS) $(QUERY) $(STORE)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
 
-ALL += $(if $(wildcard store/merge.c),$(BUILD)/bin/ctxprof-ingest)
+ALL += $(BUILD)/bin/ctxprof-ingest
 
 INSTALL_TARGETS += install-ingest
 install-ingest: $(BUILD)/bin/ctxprof-ingest

@@ -173,8 +173,10 @@ static bool list(struct ctxprof_spool *spool, struct spool_folder *folder,
 	int code;
 
 	if (!stream) {
+		code = errno;
 		if (fd >= 0)
 			close(fd);
+		errno = code;
 		return false;
 	}
 	do

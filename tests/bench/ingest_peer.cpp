@@ -1,8 +1,8 @@
-// What bench_ingest.py compares ctxprof with.
+// What bench_ingest.py compares ctxprof with:
 //
-//	ingest_peer load DIR	 load each file with PGOCtxProfileReader
-//	ingest_peer write IN OUT print the seconds that PGOCtxProfileWriter
-//takes 	ingest_peer sweep DIR	 read each file, and remove it
+// load DIR      loads each file with PGOCtxProfileReader
+// write IN OUT  prints the seconds that PGOCtxProfileWriter takes
+// sweep DIR     reads each file, and removes it
 #include <llvm/ProfileData/PGOCtxProfReader.h>
 #include <llvm/ProfileData/PGOCtxProfWriter.h>
 #include <llvm/Support/Allocator.h>
