@@ -63,3 +63,46 @@ struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
 {
 	return readable(buffer, guid, name, 0);
 }
+
+size_t ctxprof_strip_templates(char *name)
+{
+	const char *from = name;
+	char *to = name;
+	size_t depth = 0;
+
+	while (*from) {
+		size_t length = 1;
+		bool keep = !depth;
+
+		if (!strncmp(from, "operator", 8)) {
+			length = 8 + strspn(from + 8, "<=>-");
+		} else if (!strncmp(from, "->", 2)) {
+			length = 2;
+		} else if (*from == '<' &&
+			   (depth || (to > name && to[-1] != ':'))) {
+			/* At the start of a step it is Rust's <T as Trait>. */
+			depth++;
+			keep = false;
+			to -= to[-1] == ' ';
+		} else if (*from == '>' && depth) {
+			depth--;
+		}
+		if (keep)
+			to = (char *)memmove(to, from, length) + length;
+		from += length;
+	}
+	*to = '\0';
+	return (size_t)(to - name);
+}
+
+struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
+				       uint64_t guid, struct ctxprof_span name)
+{
+	struct ctxprof_span brief = ctxprof_brief_name(buffer, guid, name);
+
+	/* A name that was not mangled is shown as it is. */
+	if (!buffer->failed && name.text &&
+	    *ctxprof_symbol_of(name).text == '_')
+		brief.length = ctxprof_strip_templates((char *)buffer->data);
+	return brief;
+}

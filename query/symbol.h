@@ -21,4 +21,12 @@ struct ctxprof_span ctxprof_display_name(struct ctxprof_buffer *buffer,
 struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
 				       uint64_t guid, struct ctxprof_span name);
 
+/* And without template arguments: "json::parser::next". */
+struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
+				       uint64_t guid, struct ctxprof_span name);
+
+/* Remove template arguments from a demangled name, in place; gives its length.
+ */
+size_t ctxprof_strip_templates(char *name);
+
 #endif
