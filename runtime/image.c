@@ -13,6 +13,9 @@
 /* Version 1, with a table of 32-bit offsets: what every linker writes. */
 #define SORTED_UNWIND_INDEX 0x3b031b01
 
+extern const Elf64_Ehdr __ehdr_start
+	__attribute__((weak, visibility("hidden")));
+
 struct note {
 	const char *name;
 	uint32_t type;
@@ -113,9 +116,19 @@ static int describe(struct dl_phdr_info *info, size_t size, void *wanted)
 void ctxprof_image_describe(struct ctxprof_image *image, const void *address)
 {
 	struct search search = { image, (uintptr_t)address };
+	struct dl_phdr_info program = { .dlpi_name = "" };
 
 	*image = (struct ctxprof_image){ .path = "" };
-	dl_iterate_phdr(describe, &search);
+	if (dl_iterate_phdr(describe, &search) || !&__ehdr_start)
+		return;
+
+	/* A static program calls malloc() before libc has listed it. */
+	program.dlpi_phdr = (const Elf64_Phdr *)((uintptr_t)&__ehdr_start +
+						 __ehdr_start.e_phoff);
+	program.dlpi_phnum = __ehdr_start.e_phnum;
+	if (__ehdr_start.e_type == ET_DYN)
+		program.dlpi_addr = (uintptr_t)&__ehdr_start;
+	describe(&program, sizeof(program), &search);
 }
 
 uintptr_t ctxprof_image_function(const struct ctxprof_image *image,

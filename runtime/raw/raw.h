@@ -120,8 +120,9 @@ enum ctxprof_raw_section_type {
 	CTXPROF_RAW_FUNCTIONS = 1,
 	CTXPROF_RAW_NODES,
 	CTXPROF_RAW_COUNTERS,
-	CTXPROF_RAW_TABLE, /* one module's function table: see table.h */
-	CTXPROF_RAW_NAMES, /* see ctxprof_raw_name_put() */
+	CTXPROF_RAW_TABLE,	/* one module's function table: see table.h */
+	CTXPROF_RAW_NAMES,	/* see ctxprof_raw_name_put() */
+	CTXPROF_RAW_BUILD_NAME, /* from a store: a build that is no build id */
 };
 
 /* An optional section: a table or names. */

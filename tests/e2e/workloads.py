@@ -66,3 +66,26 @@ def program(name, flags=INSTRUMENT, link=(support.RUNTIME,), compiler=None):
     return cached(f"{name}_work",
                   [compiler, *objects(name, flags, compiler), *link,
                    *LIBRARIES, "-Wl,--build-id"])
+
+
+def llvm_runtime():
+    """What to link for LLVM 22's runtime; it needs start_collection."""
+    folder = support.run("clang-22", "-print-resource-dir").stdout.strip()
+    return [next(pathlib.Path(folder).rglob("libclang_rt.ctx_profile*.a")),
+            "-lstdc++"]
+
+
+def helper(name, *flags):
+    """An uninstrumented object from a file of tests/programs."""
+    source = support.PROGRAMS / name
+    return cached(source.stem + ".o",
+                  ["clang-22", "-O2", f"-I{support.ROOT}/runtime/include",
+                   *flags, "-c", source])
+
+
+def llvm_writer():
+    """What to link so that LLVM's PGOCtxProfileWriter fills $CTXP at exit."""
+    def config(*options):
+        return support.run("llvm-config-22", *options).stdout.split()
+    return [helper("llvm_collect.cpp", *config("--cxxflags")),
+            *config("--ldflags", "--libs"), "-lstdc++"]

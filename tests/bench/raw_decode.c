@@ -1,0 +1,50 @@
+/* Prints a raw profile's nodes, its counters, and the seconds to decode it. */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "runtime/arena.h"
+#include "runtime/os.h"
+#include "runtime/raw/sum.h"
+
+#define MAX_FILE_SIZE (64 << 20)
+#define DURATION_NS (NS_PER_SECOND / 2)
+
+int main(int argc, char **argv)
+{
+	static char file[MAX_FILE_SIZE];
+	struct ctxprof_arena arena = { 0 };
+	struct ctxprof_raw_memory memory = ctxprof_arena_memory(&arena);
+	FILE *input = argc == 2 ? fopen(argv[1], "rb") : NULL;
+	ZSTD_DCtx *zstd = ZSTD_createDCtx();
+	struct ctxprof_raw_profile profile;
+	struct ctxprof_raw_error error;
+	struct ctxprof_raw_view view;
+	uint64_t start, elapsed, rounds = 0;
+	void *scratch;
+	size_t size;
+
+	if (!input)
+		errx(2, "usage: raw_decode FILE");
+	size = fread(file, 1, sizeof(file), input);
+	fclose(input);
+	if (ctxprof_raw_load(&profile, file, size, &memory, zstd, &error) ||
+	    ctxprof_raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
+	    !(scratch = ctxprof_raw_allocate(&memory, view.scratch_size, 1)))
+		errx(1, "cannot read %s", argv[1]);
+
+	start = ctxprof_clock_ns(CLOCK_MONOTONIC);
+	do {
+		if (ctxprof_raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
+		    ctxprof_raw_decode(&profile.trees, &view, scratch, zstd,
+				       &error))
+			errx(1, "expected %s", error.expected);
+		elapsed = ctxprof_clock_ns(CLOCK_MONOTONIC) - start;
+		rounds++;
+	} while (elapsed < DURATION_NS);
+	printf("%" PRIu32 " %" PRIu64 " %.9f\n", view.node_count,
+	       view.counter_count, (double)elapsed / (double)rounds / 1e9);
+	ZSTD_freeDCtx(zstd);
+	return 0;
+}
