@@ -2,14 +2,11 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "runtime/os.h"
 
 #define SMALLEST_CHUNK ((size_t)256 << 10)
 #define LARGEST_CHUNK ((size_t)8 << 20)
-#define HUGE_PAGE ((size_t)2 << 20)
 #define LARGEST_REQUEST ((size_t)1 << 46)
 
 _Static_assert(sizeof(struct ctxprof_chunk) <= CTXPROF_ARENA_ALIGN,
@@ -33,14 +30,10 @@ static struct ctxprof_chunk *new_chunk(const struct ctxprof_arena *arena,
 		size = LARGEST_CHUNK;
 	if (size < header + needed)
 		size = header + needed;
-	size = round_up(size, size < HUGE_PAGE ? SMALLEST_CHUNK : HUGE_PAGE);
+	size = round_up(size, SMALLEST_CHUNK);
 	chunk = ctxprof_map(NULL, size);
 	if (!chunk)
 		return NULL;
-	/* Page faults are most of the cost of a large tree or dump. */
-	if (size >= HUGE_PAGE && !arena->back)
-		syscall(SYS_madvise, chunk, size, (long)MADV_HUGEPAGE);
-
 	chunk->start = (char *)chunk + header;
 	chunk->size = size - header;
 	chunk->used = needed;

@@ -89,25 +89,28 @@ static struct ctxprof_edge *refuse(const char *compiler, const char *archive,
 	return nowhere(counters, callsites);
 }
 
+/*
+ * Everything that the callee does next waits for the result. Most edges are
+ * their own targets, and a predicted branch says so sooner than a load can; the
+ * empty statement keeps the compiler from folding the two into one.
+ */
 static inline struct ctxprof_edge *take(struct ctxprof_edge *edge)
 {
-	store_relaxed(&ctxprof_local.expected[0], NULL);
-	edge->count++;
-	return edge->target;
-}
+	bool is_link = edge->target != edge;
 
-/* Whether the caller's slot holds the edge to this function. */
-static inline bool cached(struct ctxprof_edge **edge, uint64_t key)
-{
-	*edge = load_relaxed(load_relaxed(&ctxprof_local.slot[0]));
-	return *edge && load_relaxed(&(*edge)->key) == key;
+	ctxprof_local.expected[0] = NULL;
+	edge->count++;
+	__asm__("" : "+r"(edge));
+	if (__builtin_expect_with_probability(is_link, 1, 0.3))
+		return edge->target;
+	return edge;
 }
 
 /* The edge for a callsite with several targets, which then becomes cached. */
 static inline struct ctxprof_edge *indexed(uint64_t key)
 {
-	struct ctxprof_edge **slot = load_relaxed(&ctxprof_local.slot[0]);
-	const struct ctxprof_tree *tree = load_relaxed(&ctxprof_local.tree);
+	struct ctxprof_edge **slot = ctxprof_local.slot[0];
+	const struct ctxprof_tree *tree = ctxprof_local.tree;
 	struct ctxprof_edge *edge =
 		tree ? ctxprof_tree_find(tree, (uintptr_t)slot, key) : NULL;
 
@@ -223,9 +226,10 @@ __attribute__((aligned(64))) void *__llvm_ctx_profile_get_context(PARAMETERS)
 {
 	struct ctxprof_edge *edge;
 
-	if (unlikely(load_relaxed(&ctxprof_local.expected[0]) != self))
+	if (unlikely(ctxprof_local.expected[0] != self))
 		return ask_host(ARGUMENTS);
-	if (unlikely(!cached(&edge, KEY)))
+	edge = load_relaxed(ctxprof_local.slot[0]);
+	if (unlikely(!edge) || unlikely(load_relaxed(&edge->key) != KEY))
 		return another_target(ARGUMENTS);
 	return take(edge);
 }
