@@ -19,7 +19,7 @@
 #define IDLE_TIMEOUT (30 * CTXPROF_SECOND)
 #define FAREWELL_TIME (2 * CTXPROF_SECOND)
 #define ANSWER_MEMORY (UINT64_C(128) << 20)
-#define CONNECTION_MEMORY ((size_t)64 << 10)
+#define CONNECTION_MEMORY ((size_t)32 << 10)
 #define MAX_DRAINED_BODY (UINT64_C(16) << 20)
 #define SPARE_DESCRIPTORS 128
 
@@ -78,7 +78,8 @@ static void work_lane(struct ctxprof_queue *queue, unsigned thread,
 
 	(void)thread;
 	(void)context;
-	while (ctxprof_queue_take(queue, &item, 1)) {
+	while (ctxprof_queue_take(queue, &item, 1,
+				  (struct ctxprof_linger){ 0 })) {
 		struct ctxprof_exchange *exchange = ctxprof_container(
 			item, struct ctxprof_exchange, queued);
 

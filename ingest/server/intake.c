@@ -3,6 +3,7 @@
 #include "ingest/server/budget.h"
 #include "ingest/server/metrics.h"
 #include "store/base/clock.h"
+#include "store/base/parallel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,6 +17,8 @@
  */
 #define UNREADY_TIME (10 * CTXPROF_SECOND)
 
+#define MAX_LINGER (10 * CTXPROF_MILLISECOND)
+
 enum {
 	MERGERS = 2, /* one decodes while the other commits */
 	MAX_GROUP = 4096,
@@ -24,6 +27,7 @@ enum {
 struct group {
 	struct ctxprof_intake *intake;
 	struct ctxprof_merger *merger;
+	_Atomic size_t crowd; /* how many were pending when it was committed */
 	struct ctxprof_queued *members[MAX_GROUP];
 };
 
@@ -34,6 +38,7 @@ struct ctxprof_intake {
 	struct ctxprof_budget memory;
 	uint64_t max_body;
 
+	_Atomic size_t pending;
 	_Atomic uint64_t unready_until;
 	_Atomic uint64_t pushed_back;
 	struct ctxprof_histogram latency;
@@ -104,6 +109,7 @@ static void finish(struct ctxprof_intake *intake,
 		   struct ctxprof_submission *submission,
 		   const struct ctxprof_receipt *receipt)
 {
+	intake->pending--;
 	ctxprof_intake_release(intake, submission);
 	submission->done(submission, receipt);
 }
@@ -128,6 +134,7 @@ void ctxprof_intake_submit(struct ctxprof_intake *intake,
 		(void)ctxprof_series_override(&submission->upload.series, given,
 					      refusal);
 	submission->submitted = ctxprof_uptime();
+	intake->pending++;
 	if (refusal->status && !ctxprof_status_rejects(refusal->status))
 		defer(intake, submission, refusal);
 	else
@@ -167,14 +174,21 @@ static enum ctxprof_status load(void *group, size_t index,
 static void settle(void *context, size_t index,
 		   const struct ctxprof_receipt *receipt)
 {
-	const struct group *group = context;
+	struct group *group = context;
 	struct ctxprof_submission *submission = member(group, index);
 
+	if (!group->crowd)
+		group->crowd = group->intake->pending;
 	ctxprof_histogram_add(&group->intake->latency,
 			      ctxprof_uptime() - submission->submitted);
 	finish(group->intake, submission, receipt);
 }
 
+/*
+ * A commit costs about the same for one profile as for many. Clients that just
+ * got their receipts are about to send again, so it pays to wait for a fair
+ * share of those that were there a moment ago. A lone client never waits.
+ */
 static void merge_groups(struct ctxprof_queue *queue, unsigned thread,
 			 void *context)
 {
@@ -183,16 +197,24 @@ static void merge_groups(struct ctxprof_queue *queue, unsigned thread,
 	struct ctxprof_job job = { .context = group,
 				   .load = load,
 				   .settle = settle };
+	struct ctxprof_linger linger = { 0 };
 	struct ctxprof_error err;
 
-	while ((job.count =
-			ctxprof_queue_take(queue, group->members, MAX_GROUP))) {
-		if (!ctxprof_daemon_merge(intake->daemon, group->merger, &job,
-					  &err))
-			continue;
-		intake->unready_until = ctxprof_uptime() + UNREADY_TIME;
-		for (size_t i = 0; i < job.count; i++)
-			defer(intake, member(group, i), &err);
+	while ((job.count = ctxprof_queue_take(queue, group->members, MAX_GROUP,
+					       linger))) {
+		const uint64_t start = ctxprof_uptime();
+
+		group->crowd = 0;
+		if (ctxprof_daemon_merge(intake->daemon, group->merger, &job,
+					 &err)) {
+			intake->unready_until = ctxprof_uptime() + UNREADY_TIME;
+			for (size_t i = 0; i < job.count; i++)
+				defer(intake, member(group, i), &err);
+		}
+		linger.enough = group->crowd / MERGERS;
+		linger.duration = ctxprof_uptime() - start;
+		if (linger.duration > MAX_LINGER)
+			linger.duration = MAX_LINGER;
 	}
 }
 
@@ -228,6 +250,7 @@ ctxprof_intake_start(struct ctxprof_intake **out, struct ctxprof_daemon *daemon,
 		     const struct ctxprof_server_options *options,
 		     struct ctxprof_error *err)
 {
+	const unsigned threads = daemon->threads ?: ctxprof_processors();
 	struct ctxprof_intake *intake = calloc(1, sizeof(*intake));
 	enum ctxprof_status status = CTXPROF_OK;
 
@@ -242,7 +265,8 @@ ctxprof_intake_start(struct ctxprof_intake **out, struct ctxprof_daemon *daemon,
 		struct group *group = &intake->groups[i];
 
 		group->intake = intake;
-		group->merger = ctxprof_merger_new(daemon->db, daemon->threads);
+		group->merger = ctxprof_merger_new(
+			daemon->db, (threads + MERGERS - 1) / MERGERS);
 		if (!group->merger)
 			status = ctxprof_fail_nomem(err);
 	}

@@ -1,13 +1,18 @@
 #include "ingest/server/queue.h"
 
+#include "store/base/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 struct ctxprof_queue {
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	pthread_cond_t filled;	/* for the thread that lingers */
+	pthread_cond_t changed; /* for the others */
 	struct ctxprof_queued *head, **tail;
+	size_t length;
+	size_t enough; /* 0 unless a thread lingers */
 	bool ending;
 
 	void (*work)(struct ctxprof_queue *, unsigned, void *);
@@ -37,6 +42,7 @@ ctxprof_queue_start(struct ctxprof_queue **out, unsigned threads,
 	if (!queue)
 		return ctxprof_fail_nomem(err);
 	*queue = (struct ctxprof_queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					 .filled = PTHREAD_COND_INITIALIZER,
 					 .changed = PTHREAD_COND_INITIALIZER,
 					 .tail = &queue->head,
 					 .work = work,
@@ -69,25 +75,53 @@ void ctxprof_queue_stop(struct ctxprof_queue *queue)
 
 void ctxprof_queue_put(struct ctxprof_queue *queue, struct ctxprof_queued *item)
 {
+	size_t length, enough;
+
 	item->next = NULL;
 	pthread_mutex_lock(&queue->lock);
 	*queue->tail = item;
 	queue->tail = &item->next;
+	length = ++queue->length;
+	enough = queue->enough;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
+	if (!enough)
+		pthread_cond_signal(&queue->changed);
+	else if (length == enough)
+		pthread_cond_signal(&queue->filled);
+}
+
+static void await_company(struct ctxprof_queue *queue,
+			  struct ctxprof_linger linger)
+{
+	const uint64_t time = ctxprof_uptime() + linger.duration;
+	const struct timespec deadline = { (time_t)(time / CTXPROF_SECOND),
+					   (long)(time % CTXPROF_SECOND) };
+
+	queue->enough = linger.enough;
+	while (queue->length < linger.enough &&
+	       !pthread_cond_clockwait(&queue->filled, &queue->lock,
+				       CLOCK_MONOTONIC, &deadline))
+		continue;
+	queue->enough = 0;
 }
 
 size_t ctxprof_queue_take(struct ctxprof_queue *queue,
-			  struct ctxprof_queued **items, size_t most)
+			  struct ctxprof_queued **items, size_t most,
+			  struct ctxprof_linger linger)
 {
 	size_t count = 0;
 
 	pthread_mutex_lock(&queue->lock);
-	while (!queue->head && !queue->ending)
+	while ((!queue->head || queue->enough) && !queue->ending)
 		pthread_cond_wait(&queue->changed, &queue->lock);
+	if (queue->length < linger.enough && !queue->ending)
+		await_company(queue, linger);
 	for (; queue->head && count < most; queue->head = queue->head->next)
 		items[count++] = queue->head;
-	if (!queue->head)
+	queue->length -= count;
+	if (queue->head)
+		pthread_cond_signal(&queue->changed);
+	else
 		queue->tail = &queue->head;
 	pthread_mutex_unlock(&queue->lock);
 	return count;

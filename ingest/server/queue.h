@@ -5,6 +5,7 @@
 #include "store/base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* A member of whatever waits in a queue. */
 struct ctxprof_queued {
@@ -29,8 +30,15 @@ void ctxprof_queue_stop(struct ctxprof_queue *queue);
 void ctxprof_queue_put(struct ctxprof_queue *queue,
 		       struct ctxprof_queued *item);
 
-/* Wait for an item and take up to `most`. Gives 0 at the queue's end. */
+/* How long the first item may wait for company, and how much is enough. */
+struct ctxprof_linger {
+	uint64_t duration;
+	size_t enough;
+};
+
+/* Wait for an item, linger, and take up to `most`. Gives 0 at the end. */
 size_t ctxprof_queue_take(struct ctxprof_queue *queue,
-			  struct ctxprof_queued **items, size_t most);
+			  struct ctxprof_queued **items, size_t most,
+			  struct ctxprof_linger linger);
 
 #endif
