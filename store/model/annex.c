@@ -5,6 +5,7 @@
 #include "store/model/count.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 /* In `words`, a fact is a head word, its key, and its values. */
 #define COUNT_BITS 28
@@ -46,9 +47,7 @@ static int compare(const struct ctxprof_fact *a, const struct ctxprof_fact *b)
 	for (size_t i = 0; i < a->key_count && i < b->key_count; i++)
 		if (a->key[i] != b->key[i])
 			return CTXPROF_COMPARE(a->key[i], b->key[i]);
-	if (a->key_count != b->key_count)
-		return CTXPROF_COMPARE(a->key_count, b->key_count);
-	return CTXPROF_COMPARE(a->value_count, b->value_count);
+	return CTXPROF_COMPARE(a->key_count, b->key_count);
 }
 
 /* The position of the first fact that does not sort before `wanted`. */
@@ -87,6 +86,11 @@ size_t ctxprof_annex_count(const struct ctxprof_annex *annex,
 			   enum ctxprof_topic topic)
 {
 	return topic_start(annex, topic + 1) - topic_start(annex, topic);
+}
+
+bool ctxprof_annex_has_memprof(const struct ctxprof_annex *annex)
+{
+	return topic_start(annex, CTXPROF_FACT_ALLOCATION) < fact_count(annex);
 }
 
 bool ctxprof_annex_next(const struct ctxprof_annex *annex,
@@ -129,43 +133,114 @@ bool ctxprof_annex_add(struct ctxprof_annex **annex,
 	return append(*annex, fact);
 }
 
-/* Combine `weight` times the values of `fact` with `values`. */
-static void combine(uint64_t *values, const struct ctxprof_fact *fact,
-		    uint64_t weight)
+uint64_t ctxprof_annex_digest(struct ctxprof_bytes bytes)
 {
+	return XXH3_64bits(bytes.data, bytes.size);
+}
+
+bool ctxprof_annex_add_bytes(struct ctxprof_annex **annex,
+			     enum ctxprof_topic topic,
+			     struct ctxprof_bytes bytes)
+{
+	const size_t count = 2 + (bytes.size + 7) / 8;
+	uint64_t *key = calloc(count, sizeof(*key));
+	bool added;
+
+	if (!key)
+		return false;
+	key[0] = ctxprof_annex_digest(bytes);
+	key[1] = bytes.size;
+	for (size_t i = 0; i < bytes.size; i++)
+		key[2 + i / 8] |= (uint64_t)bytes.data[i] << i % 8 * 8;
+	added = ctxprof_annex_add(annex,
+				  &(struct ctxprof_fact){ .topic = topic,
+							  .key = key,
+							  .key_count = count });
+	free(key);
+	return added;
+}
+
+void ctxprof_fact_put_bytes(const struct ctxprof_fact *fact,
+			    struct ctxprof_buffer *out)
+{
+	uint8_t *to = ctxprof_buffer_extend(out, fact->key[1]);
+
+	for (size_t i = 0; to && i < fact->key[1]; i++)
+		to[i] = (uint8_t)(fact->key[2 + i / 8] >> i % 8 * 8);
+}
+
+static int compare_words(const void *a, const void *b)
+{
+	return CTXPROF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Makes the values of the last fact the sorted union of its own and `more`. */
+static bool unite(struct ctxprof_annex *annex, const struct ctxprof_fact *more)
+{
+	const size_t start = annex->starts.items[annex->starts.count - 1];
+	const size_t first = start + 1 + more->key_count;
+	size_t count = 0;
+	uint64_t *values;
+
+	for (size_t i = 0; i < more->value_count; i++)
+		if (!ctxprof_array_push(&annex->words, more->values[i]))
+			return false;
+	values = annex->words.items + first;
+	qsort(values, annex->words.count - first, sizeof(*values),
+	      compare_words);
+	for (size_t i = 0; i < annex->words.count - first; i++)
+		if (!count || values[i] != values[count - 1])
+			values[count++] = values[i];
+	annex->words.count = first + count;
+	annex->words.items[start] &= ~COUNT_MASK;
+	annex->words.items[start] |= count & COUNT_MASK;
+	return count <= COUNT_MASK;
+}
+
+/* Combines `weight` times the values of `fact` with those of the last fact. */
+static bool combine(struct ctxprof_annex *annex,
+		    const struct ctxprof_fact *fact, uint64_t weight)
+{
+	const bool counts_traces = fact->topic == CTXPROF_FACT_TRACE ||
+				   fact->topic == CTXPROF_FACT_TRACES_SEEN;
+	uint64_t *values;
+
+	if (fact->topic == CTXPROF_FACT_CALL_SITE)
+		return unite(annex, fact);
+	values = annex->words.items + annex->words.count - fact->value_count;
 	if (fact->topic == CTXPROF_FACT_ALLOCATION) {
 		ctxprof_memprof_combine(values, fact->values, weight);
-		return;
+		return true;
 	}
 	for (size_t i = 0; i < fact->value_count; i++)
 		values[i] = ctxprof_count_add(
 			values[i],
-			ctxprof_count_times(fact->values[i], weight));
+			ctxprof_count_times(fact->values[i],
+					    counts_traces && !i ? 1 : weight));
+	return true;
 }
 
-/* Add a fact that sorts at or after the last one of a sealed annex. */
+/* Adds a fact that sorts at or after the last one of a sealed annex. */
 static bool absorb(struct ctxprof_annex *annex, const struct ctxprof_fact *fact,
 		   uint64_t weight)
 {
-	const size_t count = fact_count(annex);
-	struct ctxprof_fact last = { .topic = CTXPROF_TOPICS };
-	uint64_t *values;
+	static const uint64_t zeros[1 + CTXPROF_MEMPROF_FIELDS];
+	struct ctxprof_fact blank = *fact, last = { .topic = CTXPROF_TOPICS };
 
-	if (count)
-		last = fact_at(annex, count - 1);
+	if (fact_count(annex))
+		last = fact_at(annex, fact_count(annex) - 1);
 	if (compare(&last, fact)) {
 		if (fact->topic == CTXPROF_FACT_TRACE &&
 		    ctxprof_annex_count(annex, fact->topic) >=
 			    CTXPROF_TRACES_KEPT)
 			return true;
-		if (!append(annex, fact))
+		blank.values = zeros;
+		if (fact->topic == CTXPROF_FACT_CALL_SITE)
+			blank.value_count = 0;
+		if (!append(annex, &blank))
 			return false;
 	}
-	values = annex->words.items + annex->words.count - fact->value_count;
-	if (count < fact_count(annex))
-		memset(values, 0, fact->value_count * sizeof(*values));
-	combine(values, fact, weight);
-	return true;
+	return !fact->value_count || combine(annex, fact, weight);
 }
 
 static void release(struct ctxprof_annex *annex)
@@ -258,39 +333,35 @@ void ctxprof_annex_encode(const struct ctxprof_annex *annex,
 		ctxprof_put64(out, *word);
 }
 
-/* Whether a key of `count` words starts with a size and has that many bytes. */
-static bool holds_bytes(const uint64_t *key, size_t count)
-{
-	return count > 1 && (key[0] - 1) / 8 == count - 2;
-}
-
-static bool holds_frames(const struct ctxprof_fact *fact)
-{
-	const size_t frame = sizeof(struct ctxprof_frame) / sizeof(uint64_t);
-
-	return fact->key_count >= 2 &&
-	       fact->key[1] <= (fact->key_count - 2) / frame;
-}
-
 /* Whether a fact has the form that its topic's users rely on. */
 static bool well_formed(const struct ctxprof_fact *fact)
 {
+	const size_t frame = sizeof(struct ctxprof_frame) / sizeof(uint64_t);
+	const size_t keys = fact->key_count, values = fact->value_count;
+
 	switch (fact->topic) {
-	case CTXPROF_FACT_RELEASES:
-		return fact->key_count == 2;
+	case CTXPROF_FACT_VERSIONS:
+	case CTXPROF_FACT_DATA_COLD:
+		return keys == 2 && !values;
 	case CTXPROF_FACT_BINARY_ID:
-		return holds_bytes(fact->key, fact->key_count);
+	case CTXPROF_FACT_DATA_NAME:
+		return keys > 2 && (fact->key[1] - 1) / 8 == keys - 3 &&
+		       !values;
 	case CTXPROF_FACT_VTABLE:
-		return fact->key_count == 1;
+		return keys == 1 && !values;
 	case CTXPROF_FACT_TRACES_SEEN:
-		return !fact->key_count && fact->value_count == 1;
+		return !keys && values == 1;
 	case CTXPROF_FACT_TRACE:
-		return fact->key_count >= 2 && fact->value_count == 1;
+		return keys > 1 && values == 2;
 	case CTXPROF_FACT_ALLOCATION:
-		return holds_frames(fact) &&
-		       fact->value_count == 1 + CTXPROF_MEMPROF_FIELDS;
+		return keys % frame == 1 &&
+		       values == 1 + CTXPROF_MEMPROF_FIELDS;
 	case CTXPROF_FACT_CALL_SITE:
-		return holds_frames(fact) && !fact->value_count;
+		return keys % frame == 1;
+	case CTXPROF_FACT_DATA_ACCESS:
+		return keys == 2 && values == 1;
+	case CTXPROF_FACT_DATA_PLACE:
+		return keys == 4 && !values;
 	default:
 		return false;
 	}

@@ -1,6 +1,7 @@
 /*
- * The parts of an ordinary profile that are not counters: binary ids, the LLVM
- * releases that wrote it, vtable lists, temporal traces and memory profiles.
+ * The parts of an ordinary profile that are not counters: binary ids, the
+ * formats that its compilers write, vtable lists, temporal traces and memory
+ * profiles.
  *
  * An annex is a sorted set of facts. A fact has a topic, a key and values, all
  * made of 64-bit words; facts with one topic and key combine their values by
@@ -12,23 +13,34 @@
 #include "store/base/bytes.h"
 #include "store/base/error.h"
 
-/* Stores keep these numbers. Values are added up unless a topic says more. */
+/* Stores keep these numbers. Values add up, unless a topic says otherwise. */
 enum ctxprof_topic {
-	/* Key: the first and last LLVM release that may have made an input. */
-	CTXPROF_FACT_RELEASES,
-	/* Key: the id's size, then its bytes, zero-padded and little-endian. */
+	/* Key: the first and last indexed version that a compiler may write. */
+	CTXPROF_FACT_VERSIONS,
+	/* Key: bytes, as ctxprof_annex_add_bytes() leaves them. */
 	CTXPROF_FACT_BINARY_ID,
-	/* Key: the GUID of a vtable. */
+	/* Key: the GUID of a vtable, whose name is among the profile's. */
 	CTXPROF_FACT_VTABLE,
 	/* Value: how many temporal traces there were, kept or not. */
 	CTXPROF_FACT_TRACES_SEEN,
-	/* Key: a digest, a weight, then GUIDs. Value: how often it was seen. */
+	/* Key: a digest, then GUIDs. Values: its copies, and their weight. */
 	CTXPROF_FACT_TRACE,
-	/* Memory profiles: see annex_memprof.h. */
+
+	/* The rest make a memory profile; see annex_memprof.h for these two. */
 	CTXPROF_FACT_ALLOCATION,
 	CTXPROF_FACT_CALL_SITE,
-	CTXPROF_FACT_DATA_SYMBOL,
-	CTXPROF_FACT_COLD_DATA,
+
+	/*
+	 * A datum is two words: 1 and the hash of a string literal, or 0 and
+	 * the digest of a symbol's name. Key: a datum. Value: its accesses.
+	 */
+	CTXPROF_FACT_DATA_ACCESS,
+	/* Key: a datum, the digest of a file name, and a line. */
+	CTXPROF_FACT_DATA_PLACE,
+	/* Key: a datum that is known to be cold. */
+	CTXPROF_FACT_DATA_COLD,
+	/* Key: the bytes of a name whose digest those three use. */
+	CTXPROF_FACT_DATA_NAME,
 	CTXPROF_TOPICS
 };
 
@@ -53,6 +65,16 @@ bool ctxprof_annex_add(struct ctxprof_annex **annex,
 		       const struct ctxprof_fact *fact);
 bool ctxprof_annex_seal(struct ctxprof_annex *annex);
 
+/* Add a fact whose key is a digest of `bytes`, their size and themselves. */
+bool ctxprof_annex_add_bytes(struct ctxprof_annex **annex,
+			     enum ctxprof_topic topic,
+			     struct ctxprof_bytes bytes);
+uint64_t ctxprof_annex_digest(struct ctxprof_bytes bytes);
+
+/* Append the bytes of such a fact. */
+void ctxprof_fact_put_bytes(const struct ctxprof_fact *fact,
+			    struct ctxprof_buffer *out);
+
 /*
  * Step through the facts of one topic in the order of their keys, starting
  * with `*position` at 0. They last until the annex changes.
@@ -68,6 +90,8 @@ size_t ctxprof_annex_seek(const struct ctxprof_annex *annex,
 
 size_t ctxprof_annex_count(const struct ctxprof_annex *annex,
 			   enum ctxprof_topic topic);
+
+bool ctxprof_annex_has_memprof(const struct ctxprof_annex *annex);
 
 /*
  * Combine `from` into `*annex`, which is allocated when needed. The result does

@@ -51,15 +51,16 @@ bool ctxprof_memprof_next(const struct ctxprof_annex *annex,
 		return false;
 	*site = (struct ctxprof_memprof_site){
 		.function = fact.key[0],
-		.frames = (const struct ctxprof_frame *)(fact.key + 2),
-		.frame_count = fact.key[1],
+		.frames = (const struct ctxprof_frame *)(fact.key + 1),
+		.frame_count = (fact.key_count - 1) * sizeof(uint64_t) /
+			       sizeof(struct ctxprof_frame),
 	};
-	site->callees = (const uint64_t *)(site->frames + site->frame_count);
-	site->callee_count =
-		(size_t)(fact.key + fact.key_count - site->callees);
-	if (fact.value_count) {
+	if (topic == CTXPROF_FACT_ALLOCATION) {
 		site->present = fact.values[0];
 		site->fields = fact.values + 1;
+	} else {
+		site->callees = fact.values;
+		site->callee_count = fact.value_count;
 	}
 	return true;
 }

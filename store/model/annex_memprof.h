@@ -32,8 +32,8 @@ struct ctxprof_frame {
 
 /*
  * The key of a CTXPROF_FACT_ALLOCATION or CTXPROF_FACT_CALL_SITE is the GUID of
- * its function, the number of frames, the frames, and any callees. The values
- * of an allocation are `present` and then the fields.
+ * its function and then the frames. The values of an allocation are `present`
+ * and then the fields; those of a call site are the set of its callees.
  */
 struct ctxprof_memprof_site {
 	uint64_t function;

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* These say what a profile holds beside its counters, not what those mean. */
-#define SECTIONS (CTXPROF_KIND_MEMPROF | CTXPROF_KIND_TEMPORAL)
-
 static const struct {
 	uint32_t bit;
 	const char *word;
@@ -27,7 +24,8 @@ static const struct {
 const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind)
 {
 	const bool front_end =
-		!(kind & (CTXPROF_KIND_CONTEXTUAL | CTXPROF_KIND_IR));
+		!(kind & (CTXPROF_KIND_CONTEXTUAL | CTXPROF_KIND_IR |
+			  CTXPROF_KIND_MEMPROF));
 	char *end = stpcpy(text, front_end ? "front-end" : "");
 
 	for (size_t i = 0; i < CTXPROF_LENGTH(words); i++) {
@@ -42,8 +40,14 @@ const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind)
 
 bool ctxprof_kind_add(uint32_t a, uint32_t b, uint32_t *sum)
 {
+	/* A memory profile alone goes with any ordinary counters. */
+	if (a == CTXPROF_KIND_MEMPROF && !(b & CTXPROF_KIND_CONTEXTUAL))
+		a = b;
+	else if (b == CTXPROF_KIND_MEMPROF && !(a & CTXPROF_KIND_CONTEXTUAL))
+		b = a;
+
 	/* A bit of their hash keeps CSIR records apart from the others. */
-	if ((a ^ b) & ~(uint32_t)(SECTIONS | CTXPROF_KIND_CSIR))
+	if ((a ^ b) & ~(uint32_t)CTXPROF_KIND_CSIR)
 		return false;
 	*sum = a | b;
 	return true;

@@ -22,6 +22,12 @@ enum ctxprof_kind {
 
 	CTXPROF_KIND_CONTEXTUAL = 1 << 16,
 	CTXPROF_KIND_SAMPLED = 1 << 17, /* some root entries went unrecorded */
+
+	/*
+	 * These tell what a file holds beside its counters, so readers leave
+	 * them out. Only a memory profile without counters has that kind.
+	 */
+	CTXPROF_KIND_SECTIONS = CTXPROF_KIND_MEMPROF | CTXPROF_KIND_TEMPORAL,
 };
 
 /* Writes words such as "contextual" or "ir+entry-first"; returns `text`. */

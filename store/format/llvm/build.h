@@ -1,0 +1,85 @@
+/*
+ * Filling the model from LLVM's records, whatever format they came in. The
+ * messages of these functions do not say where the input stands.
+ */
+#ifndef STORE_FORMAT_LLVM_BUILD_H
+#define STORE_FORMAT_LLVM_BUILD_H
+
+#include "store/model/profile.h"
+
+/* A first counter with one of these values is a mark, and no count. */
+#define CTXPROF_LLVM_HOT UINT64_MAX
+#define CTXPROF_LLVM_WARM (UINT64_MAX - 1)
+
+/* What the text format calls a target without a name, whose GUID is 0. */
+#define CTXPROF_LLVM_EXTERNAL "** External Symbol **"
+
+/* The header lines of the text format, and the kinds that they stand for. */
+struct ctxprof_llvm_flag {
+	const char *line;
+	uint32_t kind;
+	const char *comment; /* that llvm-profdata puts before it */
+};
+
+#define CTXPROF_LLVM_FLAGS 5
+extern const struct ctxprof_llvm_flag ctxprof_llvm_flags[CTXPROF_LLVM_FLAGS];
+
+enum ctxprof_status ctxprof_llvm_refuse_samples(struct ctxprof_error *err);
+
+enum ctxprof_status ctxprof_llvm_check_name(struct ctxprof_span name,
+					    struct ctxprof_error *err);
+
+/* Refuses a function that has no counters, or that passes a limit. */
+enum ctxprof_status
+ctxprof_llvm_check_function(const struct ctxprof_profile *profile,
+			    uint64_t counters, uint64_t bitmap_bytes,
+			    struct ctxprof_error *err);
+
+/* Append a function and its flat context, whose cells are zero. */
+enum ctxprof_status ctxprof_llvm_add_function(struct ctxprof_profile *profile,
+					      uint64_t guid, uint64_t hash,
+					      uint64_t counters,
+					      struct ctxprof_error *err);
+
+/* Once the cells of that context are filled, recognise a hot or warm mark. */
+enum ctxprof_status ctxprof_llvm_find_mark(struct ctxprof_profile *profile,
+					   uint32_t context,
+					   struct ctxprof_error *err);
+
+enum ctxprof_status
+ctxprof_llvm_reserve_tallies(struct ctxprof_profile *profile, size_t count,
+			     struct ctxprof_error *err);
+
+/* Into reserved room. */
+static inline void ctxprof_llvm_append_tally(struct ctxprof_profile *profile,
+					     struct ctxprof_node tally,
+					     uint64_t count)
+{
+	tally.cell = (uint32_t)profile->cells.count;
+	profile->nodes.items[profile->nodes.count++] = tally;
+	profile->cells.items[profile->cells.count++] =
+		ctxprof_count_add(count, 0);
+}
+
+/* Append a tally for each set bit of the bitmap's byte number `position`. */
+enum ctxprof_status ctxprof_llvm_add_bits(struct ctxprof_profile *profile,
+					  uint32_t context, uint64_t position,
+					  uint8_t byte,
+					  struct ctxprof_error *err);
+
+/* The rest add to the annex, and return false when memory is out. */
+bool ctxprof_llvm_add_vtable(struct ctxprof_profile *profile, uint64_t guid,
+			     struct ctxprof_span name);
+
+/* The key of a trace. Start it with one word, which becomes its digest. */
+struct ctxprof_llvm_trace {
+	CTXPROF_ARRAY(uint64_t) words;
+};
+
+bool ctxprof_llvm_trace_start(struct ctxprof_llvm_trace *trace);
+bool ctxprof_llvm_add_trace(struct ctxprof_profile *profile,
+			    struct ctxprof_llvm_trace *trace, uint64_t weight);
+bool ctxprof_llvm_add_traces_seen(struct ctxprof_profile *profile,
+				  uint64_t count);
+
+#endif

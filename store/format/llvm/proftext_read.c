@@ -1,0 +1,350 @@
+/* Reading LLVM's text format: header lines, then an item on each line. */
+#include "store/format/format.h"
+#include "store/format/llvm/build.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+struct parser {
+	struct ctxprof_lines lines;
+	struct ctxprof_span line; /* the next item; `text` is NULL at the end */
+	struct ctxprof_profile *profile;
+	struct ctxprof_llvm_trace trace;
+	struct ctxprof_error *err;
+};
+
+static void advance(struct parser *parser)
+{
+	while (ctxprof_lines_next(&parser->lines, &parser->line))
+		if (*parser->line.text != '#')
+			return;
+	parser->line = (struct ctxprof_span){ 0 };
+}
+
+static enum ctxprof_status expected(const struct parser *parser,
+				    const char *what)
+{
+	const struct ctxprof_span line = parser->line;
+	char shown[41] = "";
+
+	if (!line.text)
+		return ctxprof_fail(parser->err, CTXPROF_CORRUPT,
+				    "expected %s, found the end of the file",
+				    what);
+	for (size_t i = 0; i < line.length && i < sizeof(shown) - 1; i++)
+		shown[i] = isprint((uint8_t)line.text[i]) ? line.text[i] : '?';
+	return ctxprof_fail(parser->err, CTXPROF_CORRUPT,
+			    "expected %s, found \"%s%s\"", what, shown,
+			    line.length < sizeof(shown) ? "" : "...");
+}
+
+static bool is(struct ctxprof_span span, const char *word)
+{
+	return span.length == strlen(word) &&
+	       !strncasecmp(span.text, word, span.length);
+}
+
+static bool starts_with(const struct parser *parser, char first)
+{
+	return parser->line.text && *parser->line.text == first;
+}
+
+/* Reads the line as a number, and stays on it. */
+static enum ctxprof_status peek(const struct parser *parser, const char *what,
+				uint64_t *number)
+{
+	if (parser->line.text && ctxprof_parse_u64(parser->line, number))
+		return CTXPROF_OK;
+	return expected(parser, what);
+}
+
+static enum ctxprof_status take(struct parser *parser, const char *what,
+				uint64_t greatest, uint64_t *number)
+{
+	CTXPROF_TRY(peek(parser, what, number));
+	if (*number > greatest)
+		return expected(parser, what);
+	advance(parser);
+	return CTXPROF_OK;
+}
+
+/* Cuts `*span` at its last `separator`, and gives what follows that. */
+static bool split_last(struct ctxprof_span *span, char separator,
+		       struct ctxprof_span *after)
+{
+	const char *at = span->text
+				 ? memrchr(span->text, separator, span->length)
+				 : NULL;
+
+	if (!at)
+		return false;
+	*after = ctxprof_span_trim((struct ctxprof_span){
+		at + 1, span->length - (size_t)(at + 1 - span->text) });
+	span->length = (size_t)(at - span->text);
+	*span = ctxprof_span_trim(*span);
+	return true;
+}
+
+static enum ctxprof_status add_name(struct parser *parser,
+				    struct ctxprof_span name, uint64_t *guid)
+{
+	CTXPROF_TRY(ctxprof_llvm_check_name(name, parser->err));
+	*guid = ctxprof_guid(name);
+	if (!ctxprof_names_set(&parser->profile->names, *guid, name))
+		return ctxprof_fail_nomem(parser->err);
+	return CTXPROF_OK;
+}
+
+/* A weight, then names with commas between them. */
+static enum ctxprof_status read_trace(struct parser *parser)
+{
+	struct ctxprof_llvm_trace *trace = &parser->trace;
+	const char *end;
+	uint64_t weight, guid;
+
+	CTXPROF_TRY(take(parser, "the weight of a trace", UINT64_MAX, &weight));
+	if (!parser->line.text)
+		return expected(parser, "the functions of a trace");
+	if (!ctxprof_llvm_trace_start(trace))
+		return ctxprof_fail_nomem(parser->err);
+	end = parser->line.text + parser->line.length;
+	for (const char *at = parser->line.text, *comma; at < end;
+	     at = comma + (comma < end)) {
+		struct ctxprof_span name;
+
+		comma = memchr(at, ',', (size_t)(end - at)) ?: end;
+		name = ctxprof_span_trim(
+			(struct ctxprof_span){ at, (size_t)(comma - at) });
+		if (!name.length)
+			continue;
+		CTXPROF_TRY(add_name(parser, name, &guid));
+		if (!ctxprof_array_push(&trace->words, guid))
+			return ctxprof_fail_nomem(parser->err);
+	}
+	if (!ctxprof_llvm_add_trace(parser->profile, trace, weight))
+		return ctxprof_fail_nomem(parser->err);
+	advance(parser);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_traces(struct parser *parser)
+{
+	uint64_t count, seen;
+
+	advance(parser);
+	CTXPROF_TRY(take(parser, "the number of traces", UINT32_MAX, &count));
+	CTXPROF_TRY(take(parser, "the size of the trace stream", UINT64_MAX,
+			 &seen));
+	if (!ctxprof_llvm_add_traces_seen(parser->profile, seen))
+		return ctxprof_fail_nomem(parser->err);
+	for (; count; count--)
+		CTXPROF_TRY(read_trace(parser));
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_header_line(struct parser *parser)
+{
+	uint32_t *kind = &parser->profile->series.kind, flag = 0;
+
+	if (is(parser->line, ":temporal_prof_traces"))
+		return read_traces(parser);
+	for (size_t i = 0; i < CTXPROF_LLVM_FLAGS; i++)
+		if (is(parser->line, ctxprof_llvm_flags[i].line))
+			flag = ctxprof_llvm_flags[i].kind;
+	if (is(parser->line, ":not_entry_first"))
+		*kind &= ~(uint32_t)CTXPROF_KIND_ENTRY_FIRST;
+	else if (!flag && !is(parser->line, ":fe"))
+		return expected(parser, "a kind of profile, such as :ir");
+	*kind |= flag;
+	advance(parser);
+	return CTXPROF_OK;
+}
+
+/* "$N", then N bytes. */
+static enum ctxprof_status read_bitmap(struct parser *parser, uint32_t context)
+{
+	struct ctxprof_profile *profile = parser->profile;
+	struct ctxprof_span dollar = parser->line, digits;
+	uint64_t size, byte;
+
+	if (!split_last(&dollar, '$', &digits) || dollar.length ||
+	    !ctxprof_parse_u64(digits, &size))
+		return expected(parser, "$ and the size of a bitmap");
+	CTXPROF_TRY(ctxprof_llvm_check_function(profile, 1, size, parser->err));
+	ctxprof_node_function(profile, &profile->nodes.items[context])
+		->bitmap_bytes = (uint32_t)size;
+	advance(parser);
+	for (uint64_t i = 0; i < size; i++) {
+		CTXPROF_TRY(
+			take(parser, "a byte of a bitmap", UINT8_MAX, &byte));
+		CTXPROF_TRY(ctxprof_llvm_add_bits(profile, context, i,
+						  (uint8_t)byte, parser->err));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_value(struct parser *parser,
+				      struct ctxprof_node tally)
+{
+	struct ctxprof_span value = parser->line, digits;
+	uint64_t count;
+
+	if (!split_last(&value, ':', &digits) ||
+	    !ctxprof_parse_u64(digits, &count))
+		return expected(parser, "VALUE:COUNT");
+	if (tally.kind == CTXPROF_NODE_VALUE_SIZE) {
+		if (!ctxprof_parse_u64(value, &tally.target))
+			return expected(parser, "SIZE:COUNT");
+	} else if (!is(value, CTXPROF_LLVM_EXTERNAL)) {
+		CTXPROF_TRY(add_name(parser, value, &tally.target));
+		if (tally.kind == CTXPROF_NODE_VALUE_VTABLE &&
+		    !ctxprof_llvm_add_vtable(parser->profile, tally.target,
+					     value))
+			return ctxprof_fail_nomem(parser->err);
+	}
+	CTXPROF_TRY(
+		ctxprof_llvm_reserve_tallies(parser->profile, 1, parser->err));
+	ctxprof_llvm_append_tally(parser->profile, tally, count);
+	advance(parser);
+	return CTXPROF_OK;
+}
+
+/* A kind, its number of sites, and for each site a number of values. */
+static enum ctxprof_status read_sites(struct parser *parser, uint32_t context)
+{
+	struct ctxprof_profile *profile = parser->profile;
+	uint32_t *declared =
+		ctxprof_node_function(profile, &profile->nodes.items[context])
+			->value_sites;
+	struct ctxprof_node tally = { .parent = context };
+	uint64_t kind, sites, values;
+
+	if (!peek(parser, "a value kind", &kind) &&
+	    kind < CTXPROF_VALUE_KINDS && declared[kind])
+		return expected(parser, "another value kind");
+	CTXPROF_TRY(take(parser, "a value kind from 0 to 2",
+			 CTXPROF_VALUE_KINDS - 1, &kind));
+	CTXPROF_TRY(take(parser, "a number of value sites up to 2^24",
+			 CTXPROF_MAX_SITES, &sites));
+	declared[kind] = (uint32_t)sites;
+	tally.kind = CTXPROF_NODE_VALUE_CALL + (uint32_t)kind;
+	for (; tally.site < sites; tally.site++) {
+		CTXPROF_TRY(take(parser, "the number of values at a site",
+				 UINT32_MAX, &values));
+		for (; values; values--)
+			CTXPROF_TRY(read_value(parser, tally));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_counters(struct parser *parser, uint64_t guid)
+{
+	struct ctxprof_profile *profile = parser->profile;
+	const uint32_t context = (uint32_t)profile->nodes.count;
+	uint64_t hash, count, *cells;
+
+	CTXPROF_TRY(take(parser, "a function's hash", UINT64_MAX, &hash));
+	CTXPROF_TRY(peek(parser, "a number of counters", &count));
+	CTXPROF_TRY(ctxprof_llvm_add_function(profile, guid, hash, count,
+					      parser->err));
+	cells = ctxprof_node_cells(profile, &profile->nodes.items[context]);
+	for (uint64_t i = 0; i < count; i++) {
+		advance(parser);
+		CTXPROF_TRY(peek(parser, "a count", &cells[i]));
+	}
+	CTXPROF_TRY(ctxprof_llvm_find_mark(profile, context, parser->err));
+	advance(parser);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_function(struct parser *parser)
+{
+	const uint32_t context = (uint32_t)parser->profile->nodes.count;
+	uint64_t guid, kinds;
+
+	if (starts_with(parser, ':'))
+		return expected(parser,
+				"a name, since header lines come first");
+	CTXPROF_TRY(add_name(parser, parser->line, &guid));
+	advance(parser);
+	CTXPROF_TRY(read_counters(parser, guid));
+	if (starts_with(parser, '$') && parser->line.length > 1 &&
+	    !isalpha((uint8_t)parser->line.text[1]))
+		CTXPROF_TRY(read_bitmap(parser, context));
+	if (!parser->line.text || !ctxprof_parse_u64(parser->line, &kinds))
+		return CTXPROF_OK;
+	if (!kinds || kinds > CTXPROF_VALUE_KINDS)
+		return expected(parser, "a name, or 1 to 3 value kinds");
+	for (advance(parser); kinds; kinds--)
+		CTXPROF_TRY(read_sites(parser, context));
+	return CTXPROF_OK;
+}
+
+/* Those start with "NAME:TOTAL:HEAD", and go on with no bare number. */
+static bool is_sample_profile(struct parser parser)
+{
+	struct ctxprof_span digits;
+	uint64_t number;
+
+	for (int i = 0; i < 2; i++)
+		if (!split_last(&parser.line, ':', &digits) ||
+		    !ctxprof_parse_u64(digits, &number))
+			return false;
+	advance(&parser);
+	return !parser.line.text || !ctxprof_parse_u64(parser.line, &number);
+}
+
+static enum ctxprof_status parse(struct parser *parser)
+{
+	advance(parser);
+	if (is_sample_profile(*parser))
+		return ctxprof_llvm_refuse_samples(parser->err);
+	while (starts_with(parser, ':'))
+		CTXPROF_TRY(read_header_line(parser));
+	while (parser->line.text)
+		CTXPROF_TRY(read_function(parser));
+	if (!ctxprof_annex_seal(parser->profile->annex))
+		return ctxprof_fail_nomem(parser->err);
+	return CTXPROF_OK;
+}
+
+/* Any text, and UTF-16 too, so that it is refused by name. */
+static bool matches(struct ctxprof_bytes bytes)
+{
+	if (bytes.size >= 2 && (!memcmp(bytes.data, "\xff\xfe", 2) ||
+				!memcmp(bytes.data, "\xfe\xff", 2)))
+		return true;
+	for (size_t i = 0; i < bytes.size && i < 64; i++)
+		if (bytes.data[i] == 0xff ||
+		    (iscntrl(bytes.data[i]) && !isspace(bytes.data[i]) &&
+		     bytes.data[i] != 1))
+			return false;
+	return true;
+}
+
+static enum ctxprof_status read_proftext(struct ctxprof_reader *reader,
+					 void **state,
+					 struct ctxprof_bytes bytes,
+					 struct ctxprof_error *err)
+{
+	struct parser parser = { .profile = ctxprof_reader_blank(reader),
+				 .err = err };
+	enum ctxprof_status status;
+
+	(void)state;
+	if (!parser.profile)
+		return ctxprof_fail_nomem(err);
+	CTXPROF_TRY(ctxprof_lines_init(&parser.lines, bytes, err));
+	status = parse(&parser);
+	free(parser.trace.words.items);
+	return status ? ctxprof_fail_in(err, "line %zu", parser.lines.number)
+		      : CTXPROF_OK;
+}
+
+const struct ctxprof_format ctxprof_format_proftext = {
+	.name = "proftext",
+	.matches = matches,
+	.read = read_proftext,
+};

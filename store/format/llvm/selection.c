@@ -1,0 +1,333 @@
+#include "store/format/llvm/selection.h"
+
+#include "store/format/llvm/build.h"
+#include "store/format/llvm/version.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+/* Past these, rival shapes are only counted. */
+#define RIVALS_NAMED 10
+
+struct census {
+	size_t rivals;
+	size_t crowded_sites;
+	size_t widest_site;
+	bool bitmaps, vtables; /* some function has them */
+};
+
+void ctxprof_selection_note(const struct ctxprof_selection *selection,
+			    const char *format, ...)
+{
+	const struct ctxprof_llvm_options *options = selection->options;
+	char sentence[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(sentence, sizeof(sentence), format, arguments);
+	va_end(arguments);
+	for (char *at = sentence; *at; at++)
+		if ((uint8_t)*at < ' ' || *at == 0x7f)
+			*at = '?';
+	if (options->note)
+		options->note(options->context, sentence);
+}
+
+static const struct ctxprof_function *
+function_at(const struct ctxprof_profile *profile, uint32_t context)
+{
+	return ctxprof_node_function(profile, &profile->nodes.items[context]);
+}
+
+static uint64_t total_at(const struct ctxprof_profile *profile,
+			 uint32_t context)
+{
+	return ctxprof_counts_sum(
+		ctxprof_node_cells(profile, &profile->nodes.items[context]),
+		function_at(profile, context)->counters);
+}
+
+/* Of equal sums the later wins: it has more counters, or a hotter mark. */
+static void settle(struct ctxprof_selection *selection, struct census *census,
+		   struct ctxprof_span name, uint32_t *kept, uint32_t rival)
+{
+	const struct ctxprof_profile *profile = selection->profile;
+
+	if (total_at(profile, rival) >= total_at(profile, *kept)) {
+		const uint32_t loser = *kept;
+
+		*kept = rival;
+		rival = loser;
+	}
+	if (census->rivals++ < RIVALS_NAMED)
+		ctxprof_selection_note(
+			selection,
+			"%.500s has rival shapes with the hash 0x%" PRIx64
+			": left out the one with %" PRIu32 " counters and a "
+			"total of %" PRIu64 ", for one with %" PRIu32
+			" and %" PRIu64,
+			name.text, function_at(profile, rival)->shape,
+			function_at(profile, rival)->counters,
+			total_at(profile, rival),
+			function_at(profile, *kept)->counters,
+			total_at(profile, *kept));
+}
+
+/* Whether a context has anything but zeros in its counters and its bitmap. */
+static bool has_run(const struct ctxprof_profile *profile, uint32_t context)
+{
+	if (function_at(profile, context)->mark || total_at(profile, context))
+		return true;
+	ctxprof_each_child(child, profile, context) {
+		const struct ctxprof_node *tally = &profile->nodes.items[child];
+
+		if (tally->kind == CTXPROF_NODE_BIT &&
+		    *ctxprof_node_cells(profile, tally))
+			return true;
+	}
+	return false;
+}
+
+static void survey(const struct ctxprof_profile *profile, struct census *census,
+		   uint32_t context)
+{
+	const struct ctxprof_function *function = function_at(profile, context);
+	size_t values = 0;
+
+	census->bitmaps |= !!function->bitmap_bytes;
+	census->vtables |= !!function->value_sites[CTXPROF_VALUE_KINDS - 1];
+	ctxprof_each_child(child, profile, context) {
+		const struct ctxprof_node *tally = &profile->nodes.items[child];
+
+		if (tally->kind == CTXPROF_NODE_BIT)
+			break;
+		if (tally[-1].kind != tally->kind ||
+		    tally[-1].site != tally->site)
+			values = 0;
+		census->crowded_sites += values++ == CTXPROF_LLVM_MAX_VALUES;
+		if (values > census->widest_site)
+			census->widest_site = values;
+	}
+}
+
+/* Takes the contexts from `first` to `end`, which all have one GUID. */
+static enum ctxprof_status select_function(struct ctxprof_selection *selection,
+					   struct census *census,
+					   uint32_t first, uint32_t end,
+					   struct ctxprof_error *err)
+{
+	const struct ctxprof_profile *profile = selection->profile;
+	const struct ctxprof_llvm_options *options = selection->options;
+	struct ctxprof_selected function = {
+		.guid = function_at(profile, first)->guid,
+		.first = (uint32_t)selection->contexts.count,
+	};
+	bool wanted = !options->sparse;
+	uint32_t *kept = NULL;
+
+	function.name = ctxprof_names_get(&profile->names, function.guid);
+	if (!function.name.text)
+		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
+				    "the function 0x%016" PRIx64
+				    " has no name, which LLVM's formats need",
+				    function.guid);
+	for (uint32_t at = first; at < end && !wanted; at = profile->ends[at])
+		wanted = has_run(profile, at);
+	if (!wanted ||
+	    (options->keep && !options->keep(options->context, function.name)))
+		return CTXPROF_OK;
+	for (uint32_t at = first; at < end; at = profile->ends[at]) {
+		if (kept && function_at(profile, *kept)->shape ==
+				    function_at(profile, at)->shape) {
+			settle(selection, census, function.name, kept, at);
+			continue;
+		}
+		if (!ctxprof_array_push(&selection->contexts, at))
+			return ctxprof_fail_nomem(err);
+		kept = &selection->contexts
+				.items[function.first + function.count++];
+	}
+	if (!ctxprof_array_push(&selection->functions, function))
+		return ctxprof_fail_nomem(err);
+	return CTXPROF_OK;
+}
+
+/* Each trace gets a place, and its further copies whatever places are left. */
+static void select_traces(struct ctxprof_selection *selection)
+{
+	const struct ctxprof_annex *annex = selection->profile->annex;
+	const size_t count = ctxprof_annex_count(annex, CTXPROF_FACT_TRACE);
+	uint64_t spare =
+		count < CTXPROF_TRACES_KEPT ? CTXPROF_TRACES_KEPT - count : 0;
+	struct ctxprof_fact fact;
+	size_t at = 0;
+
+	if (ctxprof_annex_next(annex, CTXPROF_FACT_TRACES_SEEN, &at, &fact))
+		selection->traces_seen = fact.values[0];
+	for (at = 0;
+	     selection->trace_count < CTXPROF_TRACES_KEPT &&
+	     ctxprof_annex_next(annex, CTXPROF_FACT_TRACE, &at, &fact);) {
+		uint64_t copies =
+			1 + (fact.values[0] - 1 < spare ? fact.values[0] - 1
+							: spare);
+		uint64_t weight = fact.values[1];
+		struct ctxprof_selected_trace trace = {
+			.guids = fact.key + 1, .length = fact.key_count - 1
+		};
+
+		if (trace.length > CTXPROF_LLVM_MAX_TRACE_LENGTH)
+			trace.length = CTXPROF_LLVM_MAX_TRACE_LENGTH;
+		for (spare -= copies - 1; copies; copies--) {
+			trace.weight = weight / copies;
+			weight -= trace.weight;
+			selection->traces[selection->trace_count++] = trace;
+		}
+	}
+}
+
+static void report(const struct ctxprof_selection *selection,
+		   const struct census *census, unsigned version)
+{
+	const struct {
+		bool present;
+		unsigned version;
+		const char *name;
+	} parts[] = {
+		{ census->bitmaps, CTXPROF_INDEXED_BITMAPS, "MC/DC bitmaps" },
+		{ census->vtables, CTXPROF_INDEXED_VTABLES, "vtable profiles" },
+		{ ctxprof_annex_count(selection->profile->annex,
+				      CTXPROF_FACT_TRACE),
+		  CTXPROF_INDEXED_TRACES, "temporal traces" },
+	};
+
+	for (size_t i = 0; i < CTXPROF_LENGTH(parts); i++)
+		if (parts[i].present && version < parts[i].version)
+			ctxprof_selection_note(
+				selection,
+				"left out %s, which LLVM %u cannot read",
+				parts[i].name, selection->options->release);
+	if (census->rivals > RIVALS_NAMED)
+		ctxprof_selection_note(selection,
+				       "left out %zu rival shapes in all",
+				       census->rivals);
+	if (census->crowded_sites)
+		ctxprof_selection_note(
+			selection,
+			"kept the %d most frequent values where a site has "
+			"more (sites: %zu)",
+			CTXPROF_LLVM_MAX_VALUES, census->crowded_sites);
+}
+
+enum ctxprof_status
+ctxprof_selection_init(struct ctxprof_selection *selection,
+		       const struct ctxprof_profile *sorted,
+		       const struct ctxprof_llvm_options *options,
+		       unsigned version, struct ctxprof_error *err)
+{
+	const uint32_t count = (uint32_t)sorted->nodes.count;
+	struct census census = { 0 };
+
+	selection->profile = sorted;
+	selection->options = options;
+	if (sorted->series.kind & CTXPROF_KIND_CONTEXTUAL)
+		return ctxprof_fail(err, CTXPROF_USAGE,
+				    "a contextual profile must be flattened "
+				    "before it is written for LLVM");
+	for (uint32_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && function_at(sorted, end)->guid ==
+					      function_at(sorted, first)->guid)
+			end = sorted->ends[end];
+		CTXPROF_TRY(
+			select_function(selection, &census, first, end, err));
+	}
+	ctxprof_array_each(context, &selection->contexts)
+		survey(sorted, &census, *context);
+	if (!ctxprof_array_reserve(&selection->values, census.widest_site + 1))
+		return ctxprof_fail_nomem(err);
+	selection->value_kinds =
+		CTXPROF_VALUE_KINDS - (version < CTXPROF_INDEXED_VTABLES);
+	if (version >= CTXPROF_INDEXED_TRACES)
+		select_traces(selection);
+	report(selection, &census, version);
+	return CTXPROF_OK;
+}
+
+void ctxprof_selection_release(struct ctxprof_selection *selection)
+{
+	free(selection->functions.items);
+	free(selection->contexts.items);
+	free(selection->values.items);
+}
+
+uint64_t ctxprof_selection_first_count(const struct ctxprof_profile *profile,
+				       const struct ctxprof_node *context)
+{
+	switch (ctxprof_node_function(profile, context)->mark) {
+	case CTXPROF_MARK_HOT:
+		return CTXPROF_LLVM_HOT;
+	case CTXPROF_MARK_WARM:
+		return CTXPROF_LLVM_WARM;
+	default:
+		return *ctxprof_node_cells(profile, context);
+	}
+}
+
+/* The next tally of a kind whose site is at most `site`, or NULL. */
+static const struct ctxprof_node *peek(struct ctxprof_tallies *tallies,
+				       uint32_t kind, uint32_t site)
+{
+	for (; tallies->at < tallies->end; tallies->at++) {
+		const struct ctxprof_node *tally =
+			&tallies->profile->nodes.items[tallies->at];
+
+		if (tally->kind >= kind)
+			return tally->kind == kind && tally->site <= site
+				       ? tally
+				       : NULL;
+	}
+	return NULL;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	const struct ctxprof_value *a = left, *b = right;
+
+	return CTXPROF_COMPARE(b->count, a->count)
+		       ?: CTXPROF_COMPARE(a->target, b->target);
+}
+
+void ctxprof_selection_site(struct ctxprof_selection *selection,
+			    struct ctxprof_tallies *tallies, uint32_t kind,
+			    uint32_t site)
+{
+	struct ctxprof_value *values = selection->values.items;
+	const struct ctxprof_node *tally;
+	size_t count = 0;
+
+	for (; (tally = peek(tallies, CTXPROF_NODE_VALUE_CALL + kind, site));
+	     tallies->at++) {
+		values[count].target = tally->target;
+		values[count].count =
+			*ctxprof_node_cells(tallies->profile, tally);
+		count += !!values[count].count;
+	}
+	if (count > 1)
+		qsort(values, count, sizeof(*values), compare_values);
+	selection->values.count = count < CTXPROF_LLVM_MAX_VALUES
+					  ? count
+					  : CTXPROF_LLVM_MAX_VALUES;
+}
+
+uint8_t ctxprof_tallies_byte(struct ctxprof_tallies *tallies, uint64_t position)
+{
+	const struct ctxprof_node *tally;
+	unsigned byte = 0;
+
+	for (; (tally = peek(tallies, CTXPROF_NODE_BIT, 0)) &&
+	       tally->target / 8 <= position;
+	     tallies->at++)
+		if (*ctxprof_node_cells(tallies->profile, tally))
+			byte |= 1u << tally->target % 8;
+	return (uint8_t)byte;
+}

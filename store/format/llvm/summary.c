@@ -1,0 +1,128 @@
+#include "store/format/llvm/summary.h"
+
+#include <stdlib.h>
+
+/* In an IR profile, this bit of a hash marks a context-sensitive record. */
+#define SENSITIVE_BIT 60
+
+/* Shares of the total, in millionths. */
+static const uint32_t cutoffs[] = { 10000,  100000, 200000, 300000,
+				    400000, 500000, 600000, 700000,
+				    800000, 900000, 950000, 990000,
+				    999000, 999900, 999990, 999999 };
+
+/* In the order of the file. */
+enum field {
+	FUNCTIONS,
+	BLOCKS,
+	MAX_FIRST,
+	MAX,
+	MAX_LATER,
+	TOTAL,
+	FIELDS
+};
+
+struct summary {
+	uint64_t fields[FIELDS];
+	uint64_t *counts; /* all that are not zero */
+	size_t count;
+};
+
+static void add_context(struct summary *summary, const uint64_t *cells,
+			uint32_t length)
+{
+	uint64_t *fields = summary->fields;
+
+	fields[FUNCTIONS]++;
+	fields[BLOCKS] += length;
+	for (uint32_t i = 0; i < length; i++) {
+		uint64_t *greatest = &fields[i ? MAX_LATER : MAX_FIRST];
+
+		if (cells[i] > *greatest)
+			*greatest = cells[i];
+		fields[TOTAL] = ctxprof_count_add(fields[TOTAL], cells[i]);
+		summary->counts[summary->count] = cells[i];
+		summary->count += !!cells[i];
+	}
+}
+
+/* A radix sort, since qsort() here would be half the time of an export. */
+static const uint64_t *sort_counts(uint64_t *counts, uint64_t *spare,
+				   size_t count, uint64_t greatest)
+{
+	for (unsigned shift = 0; shift < 64 && greatest >> shift; shift += 8) {
+		size_t places[257] = { 0 };
+		uint64_t *sorted = spare;
+
+		for (size_t i = 0; i < count; i++)
+			places[(counts[i] >> shift & 0xff) + 1]++;
+		for (size_t digit = 1; digit < 256; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[places[counts[i] >> shift & 0xff]++] = counts[i];
+		spare = counts;
+		counts = sorted;
+	}
+	return counts;
+}
+
+/* For each cutoff: the least count, and how many, that it takes to reach it. */
+static void put_cutoffs(struct ctxprof_buffer *file, const uint64_t *sorted,
+			size_t count, uint64_t total)
+{
+	uint64_t sum = 0, least = 0;
+	size_t left = count;
+
+	for (size_t i = 0; i < CTXPROF_LENGTH(cutoffs); i++) {
+		const uint64_t wanted = total / 1000000 * cutoffs[i] +
+					total % 1000000 * cutoffs[i] / 1000000;
+
+		while (left && (sum < wanted || sorted[left - 1] == least)) {
+			least = sorted[--left];
+			sum = ctxprof_count_add(sum, least);
+		}
+		ctxprof_put64(file, cutoffs[i]);
+		ctxprof_put64(file, least);
+		ctxprof_put64(file, count - left);
+	}
+}
+
+void ctxprof_llvm_put_summary(struct ctxprof_buffer *file,
+			      const struct ctxprof_selection *selection,
+			      bool sensitive)
+{
+	const struct ctxprof_profile *profile = selection->profile;
+	struct summary summary = {
+		.counts = reallocarray(NULL, profile->cells.count + 1,
+				       2 * sizeof(uint64_t)),
+	};
+	uint64_t *fields = summary.fields;
+
+	if (!summary.counts) {
+		file->failed = true;
+		return;
+	}
+	ctxprof_array_each(context, &selection->contexts) {
+		const struct ctxprof_node *node =
+			&profile->nodes.items[*context];
+		const struct ctxprof_function *function =
+			ctxprof_node_function(profile, node);
+
+		/* As LLVM does, even where the bit is part of a digest. */
+		if (!function->mark &&
+		    (function->shape >> SENSITIVE_BIT & 1) == sensitive)
+			add_context(&summary, ctxprof_node_cells(profile, node),
+				    function->counters);
+	}
+	fields[MAX] = fields[fields[MAX_FIRST] > fields[MAX_LATER] ? MAX_FIRST
+								   : MAX_LATER];
+	ctxprof_put64(file, FIELDS);
+	ctxprof_put64(file, CTXPROF_LENGTH(cutoffs));
+	for (int i = 0; i < FIELDS; i++)
+		ctxprof_put64(file, fields[i]);
+	put_cutoffs(file,
+		    sort_counts(summary.counts, summary.counts + summary.count,
+				summary.count, fields[MAX]),
+		    summary.count, fields[TOTAL]);
+	free(summary.counts);
+}

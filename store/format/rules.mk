@@ -1,0 +1,2 @@
+BUILD_PACKAGES += libdeflate-dev
+STORE_LIBS     += -ldeflate
