@@ -11,13 +11,14 @@
 /* A single pass ends after this many batches in a row that got nowhere. */
 #define MAX_FRUITLESS 3
 
+/* How often an idle daemon looks at its log and at the time to prune. */
+#define TICK (CTXPROF_SECOND / 2)
+
 /* Stands between the merger and a job, to count and log what passes. */
 struct witness {
 	const struct ctxprof_job *job;
-	struct ctxprof_daemon_counters *counters;
+	struct ctxprof_daemon *daemon;
 	const char **names;
-	_Atomic uint64_t outcomes[CTXPROF_DEFERRED + 1], bytes;
-	atomic_bool saturated;
 };
 
 static enum ctxprof_status witness_load(void *context, size_t index,
@@ -36,14 +37,17 @@ static enum ctxprof_status witness_load(void *context, size_t index,
 static void witness_settle(void *context, size_t index,
 			   const struct ctxprof_receipt *receipt)
 {
-	struct witness *witness = context;
+	const struct witness *witness = context;
+	struct ctxprof_daemon *daemon = witness->daemon;
 
-	witness->outcomes[receipt->outcome]++;
-	witness->counters->inputs[receipt->outcome]++;
+	daemon->counters.inputs[receipt->outcome]++;
 	if (receipt->outcome == CTXPROF_MERGED) {
-		witness->bytes += receipt->size;
-		witness->counters->bytes += receipt->size;
-	} else if (receipt->outcome != CTXPROF_DUPLICATE) {
+		daemon->counters.bytes += receipt->size;
+		daemon->news.bytes += receipt->size;
+		daemon->news.merged++;
+	} else if (receipt->outcome == CTXPROF_DUPLICATE) {
+		daemon->news.repeats++;
+	} else {
 		ctxprof_log("%s %s (%s): %s",
 			    receipt->outcome == CTXPROF_REJECTED ? "rejected"
 								 : "put off",
@@ -52,25 +56,38 @@ static void witness_settle(void *context, size_t index,
 			    receipt->error->message);
 	}
 	if (receipt->saturated)
-		witness->saturated = true;
+		daemon->news.saturated = true;
 	witness->job->settle(witness->job->context, index, receipt);
 }
 
-static void log_commit(const struct witness *witness, uint64_t duration)
+/* True for one caller a second. */
+static bool take_turn(_Atomic uint64_t *due)
 {
-	const uint64_t merged = witness->outcomes[CTXPROF_MERGED];
-	const uint64_t repeats = witness->outcomes[CTXPROF_DUPLICATE];
-	char size[CTXPROF_COUNT_TEXT], more[64] = "";
+	const uint64_t now = ctxprof_uptime();
+	uint64_t seen = *due;
 
+	return now >= seen &&
+	       atomic_compare_exchange_strong(due, &seen, now + CTXPROF_SECOND);
+}
+
+static void log_news(struct ctxprof_daemon *daemon)
+{
+	char size[CTXPROF_COUNT_TEXT], more[64] = "";
+	uint64_t merged, repeats;
+
+	if ((!daemon->news.merged && !daemon->news.repeats) ||
+	    !take_turn(&daemon->news.due))
+		return;
+	merged = atomic_exchange(&daemon->news.merged, 0);
+	repeats = atomic_exchange(&daemon->news.repeats, 0);
+	ctxprof_format_bytes(size, atomic_exchange(&daemon->news.bytes, 0));
 	if (repeats)
 		(void)sprintf(more, ", %" PRIu64 " merged before", repeats);
-	if (merged || repeats)
-		ctxprof_log("merged %" PRIu64 " profile%s (%s) in %.1f ms%s%s",
-			    merged, ctxprof_plural(merged),
-			    ctxprof_format_bytes(size, witness->bytes),
-			    (double)duration / CTXPROF_MILLISECOND, more,
-			    witness->saturated ? "; some counts are saturated"
-					       : "");
+	ctxprof_log("merged %" PRIu64 " profile%s (%s)%s%s", merged,
+		    ctxprof_plural(merged), size, more,
+		    atomic_exchange(&daemon->news.saturated, false)
+			    ? "; some counts are saturated"
+			    : "");
 }
 
 enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
@@ -81,32 +98,31 @@ enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
 	struct ctxprof_daemon_counters *counters = &daemon->counters;
 	struct witness witness = {
 		.job = job,
-		.counters = counters,
+		.daemon = daemon,
 		.names = (const char **)calloc(job->count + 1, sizeof(char *)),
 	};
 	const struct ctxprof_job witnessed = { job->count, &witness,
 					       witness_load, witness_settle };
 	const uint64_t start = ctxprof_uptime();
 	enum ctxprof_status status;
-	uint64_t duration;
 
 	if (witness.names)
 		status = ctxprof_merger_run(merger, &witnessed, err);
 	else
 		status = ctxprof_fail_nomem(err);
-	duration = ctxprof_uptime() - start;
 	free((void *)witness.names);
-	counters->busy_time += duration;
+	counters->busy_time += ctxprof_uptime() - start;
 	counters->failing = status != CTXPROF_OK;
 	if (status) {
 		counters->failed_commits++;
-		ctxprof_log("cannot commit %zu input%s (%s): %s", job->count,
-			    ctxprof_plural(job->count),
-			    ctxprof_status_name(status), err->message);
+		if (take_turn(&daemon->news.failure_due))
+			ctxprof_log("cannot commit %zu input%s (%s): %s",
+				    job->count, ctxprof_plural(job->count),
+				    ctxprof_status_name(status), err->message);
 	} else {
 		counters->commits++;
 		counters->last_commit = ctxprof_now();
-		log_commit(&witness, duration);
+		log_news(daemon);
 	}
 	return status;
 }
@@ -170,22 +186,34 @@ static uint64_t prune(const struct ctxprof_daemon *daemon)
 	for (size_t i = 0; i < CTXPROF_LENGTH(ages); i++)
 		if (ages[i] && ages[i] / 4 < interval)
 			interval = ages[i] / 4;
-	return interval + 100 * CTXPROF_MILLISECOND;
+	return interval;
+}
+
+static void tend(struct ctxprof_daemon *daemon, uint64_t *prune_at)
+{
+	log_news(daemon);
+	if (ctxprof_uptime() >= *prune_at) {
+		const uint64_t interval = prune(daemon);
+
+		*prune_at = ctxprof_uptime() + interval;
+	}
 }
 
 static enum ctxprof_status drain(struct ctxprof_daemon *daemon,
 				 struct ctxprof_merger *merger, bool once,
 				 struct ctxprof_error *err)
 {
-	uint64_t prune_at = once ? 0 : ctxprof_uptime() + prune(daemon);
+	uint64_t prune_at = once ? UINT64_MAX : 0;
 
 	for (unsigned fruitless = 0; !once || fruitless < MAX_FRUITLESS;) {
 		struct delivery delivery = { .daemon = daemon };
 		struct ctxprof_job job = { 0, &delivery, load_claim,
 					   settle_claim };
 
-		CTXPROF_TRY(ctxprof_spool_next(daemon->spool, &delivery.batch,
-					       prune_at, err));
+		tend(daemon, &prune_at);
+		CTXPROF_TRY(ctxprof_spool_next(
+			daemon->spool, &delivery.batch,
+			once ? 0 : ctxprof_uptime() + TICK, err));
 		if (delivery.batch.last)
 			return CTXPROF_OK;
 		job.count = delivery.batch.count;
@@ -197,8 +225,6 @@ static enum ctxprof_status drain(struct ctxprof_daemon *daemon,
 			ctxprof_stop_wait(CTXPROF_SECOND);
 		}
 		fruitless = delivery.fruitful ? 0 : fruitless + 1;
-		if (!once && ctxprof_uptime() >= prune_at)
-			prune_at = prune(daemon) + ctxprof_uptime();
 	}
 	return ctxprof_fail(err, CTXPROF_IO,
 			    "some inputs cannot be read, and are kept");
@@ -211,8 +237,11 @@ enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
 	enum ctxprof_status status;
 
 	if (!daemon->spool) {
-		while (!ctxprof_stop_wait(prune(daemon)))
-			continue;
+		uint64_t prune_at = 0;
+
+		do
+			tend(daemon, &prune_at);
+		while (!ctxprof_stop_wait(TICK));
 		return CTXPROF_OK;
 	}
 	merger = ctxprof_merger_new(daemon->db, daemon->threads);
@@ -220,6 +249,8 @@ enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
 		return ctxprof_fail_nomem(err);
 	status = drain(daemon, merger, once, err);
 	ctxprof_merger_free(merger);
+	daemon->news.due = 0;
+	log_news(daemon);
 	if (!status && once)
 		prune(daemon);
 	return status;

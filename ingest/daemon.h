@@ -25,11 +25,19 @@ struct ctxprof_daemon {
 	unsigned threads; /* for each merger */
 
 	struct ctxprof_daemon_counters counters;
+
+	/* What the log has yet to say, and when it may speak again. */
+	struct {
+		_Atomic uint64_t merged, repeats, bytes;
+		atomic_bool saturated;
+		_Atomic uint64_t due, failure_due;
+	} news;
 };
 
 /*
- * ctxprof_merger_run, which also keeps the counters and logs the commit, its
- * failure and each reject. Threads may call it at once, with a merger each.
+ * ctxprof_merger_run, which also keeps the counters and logs each reject, and
+ * commits and their failures in at most a line a second. Threads may call it at
+ * once, with a merger each.
  */
 enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
 					 struct ctxprof_merger *merger,

@@ -5,9 +5,6 @@
 #include "runtime/raw/raw.h"
 #include "store/model/profile.h"
 
-/* A section with the name of a build that has no build id. */
-#define CTXRAW_BUILD_NAME (CTXPROF_RAW_NAMES + 1)
-
 /* Calls X(raw kind, model's kind) for each kind of node. */
 #define CTXRAW_KINDS(X)                                          \
 	X(CTXPROF_RAW_ROOT, CTXPROF_NODE_ROOT)                   \

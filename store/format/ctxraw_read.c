@@ -15,6 +15,9 @@
 #define TABLES_KEPT 256
 #define TABLE_BYTES_KEPT ((size_t)128 << 20)
 
+/* More working memory than this is given back before a profile is merged. */
+#define SCRATCH_KEPT ((size_t)16 << 20)
+
 struct known_table {
 	uint64_t digest; /* of the section as it is stored */
 	struct ctxprof_table *table;
@@ -42,6 +45,14 @@ static void forget_tables(struct state *state)
 	state->tables.count = state->table_bytes = 0;
 }
 
+static void release_scratch(struct state *state)
+{
+	free(state->nodes.items);
+	state->nodes.items = NULL;
+	state->nodes.capacity = 0;
+	ctxprof_buffer_release(&state->scratch);
+}
+
 static void free_state(void *opaque)
 {
 	struct state *state = opaque;
@@ -49,9 +60,8 @@ static void free_state(void *opaque)
 	forget_tables(state);
 	free(state->tables.items);
 	free(state->targets.items);
-	free(state->nodes.items);
 	free(state->functions.items);
-	ctxprof_buffer_release(&state->scratch);
+	release_scratch(state);
 	ZSTD_freeDCtx(state->zstd);
 	free(state);
 }
@@ -316,7 +326,7 @@ static enum ctxprof_status read_extra(struct state *state,
 	if (section->type == CTXPROF_RAW_TABLE)
 		return read_table(state, profile, section, err);
 	if (section->type != CTXPROF_RAW_NAMES &&
-	    section->type != CTXRAW_BUILD_NAME)
+	    section->type != CTXPROF_RAW_BUILD_NAME)
 		return CTXPROF_OK;
 	ctxprof_buffer_clear(&state->scratch);
 	if (!ctxprof_buffer_extend(&state->scratch, section->size + 1))
@@ -341,6 +351,8 @@ static enum ctxprof_status read_profile(struct state *state,
 	CTXPROF_TRY(read_trees(state, profile, view, err));
 	for (size_t at = 0; ctxprof_raw_next_extra(&section, view, &at);)
 		CTXPROF_TRY(read_extra(state, profile, &section, err));
+	if (state->scratch.capacity > SCRATCH_KEPT)
+		release_scratch(state);
 	return CTXPROF_OK;
 }
 

@@ -156,7 +156,7 @@ static bool write_profile(struct writer *writer, bool more, FILE *out)
 	bool done;
 
 	if (!list_trees(writer) || !list_extras(writer) ||
-	    !add_extra(writer, CTXRAW_BUILD_NAME, 0, build,
+	    !add_extra(writer, CTXPROF_RAW_BUILD_NAME, 0, build,
 		       raw.header.build_size ? 0 : strlen(build)))
 		return false;
 	raw.trees = (struct ctxprof_raw_trees){

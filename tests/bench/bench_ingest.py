@@ -62,8 +62,8 @@ def real_profiles():
     program = workloads.program("duktape")
     for seed in range(1, 1001):
         path = raw / f"{seed}.ctxraw"
-        support.run(program, 1, 1, seed,
-                    env={"CTXPROF_FILE": path, "CTXPROF_RECURSION": 2})
+        support.run(program, 1, 8, seed,
+                    env={"CTXPROF_FILE": path})
         support.run(TOOLS / "ctxp_writer", path, ctxp / f"{seed}.ctxp")
     words = support.run(support.INGEST, "check", ctxp / "1.ctxp").stdout.split()
     contexts = words[words.index("contexts") + 1]
