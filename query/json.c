@@ -157,7 +157,8 @@ void ctxprof_json_key(struct ctxprof_json *json, struct ctxprof_span key)
 enum ctxprof_status ctxprof_json_finish(struct ctxprof_json *json,
 					struct ctxprof_error *err)
 {
-	fputc('\n', json->out);
+	if (json->follows)
+		fputc('\n', json->out);
 	json_object_put(json->string);
 	ctxprof_buffer_release(&json->repaired);
 	return json->failed ? ctxprof_fail_nomem(err) : CTXPROF_OK;

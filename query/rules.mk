@@ -13,4 +13,12 @@ $(QUERY): $(QUERY_OBJECTS)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-ALL += $(QUERY)
+$(BUILD)/bin/ctxprof-query: $(call objects,query/main.c) $(QUERY) $(STORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+
+ALL += $(BUILD)/bin/ctxprof-query
+
+INSTALL_TARGETS += install-query
+install-query: $(BUILD)/bin/ctxprof-query
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $<

@@ -1,0 +1,43 @@
+/* A profile by function: its contexts added up, and how far they differ. */
+#ifndef QUERY_SUMMARY_H
+#define QUERY_SUMMARY_H
+
+#include "store/model/profile.h"
+
+struct ctxprof_function_summary {
+	uint64_t *counters; /* NULL if it has no context */
+	uint64_t sum;
+	uint32_t contexts;
+	uint32_t node; /* its last context */
+
+	/*
+	 * The percentage of its counts that would move to another counter if
+	 * each context behaved like their sum: 0 if all behave alike.
+	 */
+	double divergence;
+};
+
+/* It points into its profile. A zeroed one is empty. */
+struct ctxprof_summary {
+	struct ctxprof_function_summary *functions; /* as in the profile */
+	uint64_t sum;
+	uint64_t *cells;
+};
+
+/* Fills all but the divergences. Release the summary in any case. */
+enum ctxprof_status ctxprof_summary_init(struct ctxprof_summary *summary,
+					 const struct ctxprof_profile *profile,
+					 struct ctxprof_error *err);
+void ctxprof_summary_diverge(struct ctxprof_summary *summary,
+			     const struct ctxprof_profile *profile);
+void ctxprof_summary_release(struct ctxprof_summary *summary);
+
+/* The sum of a context's own counters. */
+static inline uint64_t ctxprof_node_sum(const struct ctxprof_profile *profile,
+					const struct ctxprof_node *node)
+{
+	return ctxprof_counts_sum(ctxprof_node_cells(profile, node),
+				  ctxprof_node_width(profile, node));
+}
+
+#endif

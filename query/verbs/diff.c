@@ -1,0 +1,375 @@
+/* diff: two selections or two files, side by side. */
+#include "query/compare.h"
+#include "query/verbs/export.h"
+#include "store/format/format.h"
+#include "store/format/table.h"
+
+#include <math.h>
+
+struct settings {
+	struct ctxprof_ask ask;
+	struct ctxprof_selector base;
+	double fail_below;
+	struct ctxprof_delivery delivery;
+};
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct ctxprof_option options[] = {
+	{ "base-service", "NAME", "the base has this service instead",
+	  ctxprof_option_service, FIELD(base.series) },
+	{ "base-build", "ID", "the base has this build instead",
+	  ctxprof_option_build, FIELD(base.series) },
+	{ "base-label", "KEY=VALUE", "the base has this label instead",
+	  ctxprof_option_label, FIELD(base.series) },
+	{ "base-since", "TIME", "the base has a period of its own, from then",
+	  ctxprof_option_time, FIELD(base.period.since) },
+	{ "base-until", "TIME", "the base has a period of its own, until then",
+	  ctxprof_option_time, FIELD(base.period.until) },
+	{ "fail-below", "PERCENT", "exit with 1 if the overlap is less",
+	  ctxprof_option_percent, FIELD(fail_below) },
+	{ 0 },
+};
+
+static const char *const side_names[] = { "base", "test" };
+
+/* The base is the test's selection but for what was said of it. */
+static enum ctxprof_status base_selector(const struct settings *settings,
+					 struct ctxprof_selector *selector,
+					 struct ctxprof_error *err)
+{
+	const struct ctxprof_selector *given = &settings->base;
+	const bool timed = given->period.since || given->period.until;
+
+	if (!timed && !*given->series.service && !*given->series.build &&
+	    !*given->series.labels)
+		return ctxprof_fail(err, CTXPROF_USAGE,
+				    "diff needs two files, or a base such as "
+				    "--base-build ID");
+	*selector = settings->ask.selector;
+	if (timed)
+		selector->period = given->period;
+	return ctxprof_series_override(&selector->series, &given->series, err);
+}
+
+static enum ctxprof_status
+load_selection(struct ctxprof_answer *answer,
+	       const struct ctxprof_selector *selector,
+	       struct ctxprof_profile *profile, struct ctxprof_error *err)
+{
+	const struct settings *settings = answer->call->settings;
+	const unsigned flags =
+		CTXPROF_LOAD_HASHES | CTXPROF_LOAD_UNSORTED |
+		(settings->delivery.format ? CTXPROF_LOAD_NAMES : 0);
+
+	ctxprof_scope_close(&answer->scope);
+	CTXPROF_TRY(ctxprof_scope_open(&answer->scope, answer->snapshot,
+				       selector, 0, err));
+	return ctxprof_view_load_all(answer->scope.view, flags, profile, err);
+}
+
+static enum ctxprof_status load_file(struct ctxprof_answer *answer,
+				     const char *path,
+				     struct ctxprof_profile *profile,
+				     struct ctxprof_error *err)
+{
+	CTXPROF_TRY(ctxprof_profile_load(profile, path, err));
+	CTXPROF_TRY(ctxprof_profile_apply_tables(profile, err));
+	return ctxprof_names_merge(&answer->namer.symbols, &profile->names)
+		       ? CTXPROF_OK
+		       : ctxprof_fail_nomem(err);
+}
+
+static enum ctxprof_status load(struct ctxprof_answer *answer,
+				struct ctxprof_profile *base,
+				struct ctxprof_error *err)
+{
+	const struct ctxprof_call *call = answer->call;
+	struct ctxprof_profile *test = &answer->profile;
+	struct ctxprof_selector selector;
+
+	if (call->operand_count == 2) {
+		CTXPROF_TRY(load_file(answer, call->operands[0], base, err));
+		return load_file(answer, call->operands[1], test, err);
+	}
+	if (call->operand_count)
+		return ctxprof_fail(err, CTXPROF_USAGE,
+				    "diff takes two files or none");
+	CTXPROF_TRY(base_selector(call->settings, &selector, err));
+	CTXPROF_TRY(ctxprof_answer_snapshot(answer, err));
+	if (load_selection(answer, &selector, base, err))
+		return ctxprof_fail_in(err, "the base");
+	return load_selection(answer, &answer->ask->selector, test, err);
+}
+
+static enum ctxprof_status check_kinds(uint32_t base, uint32_t test,
+				       struct ctxprof_error *err)
+{
+	/* Shares do not depend on the rate at which a root was sampled. */
+	const uint32_t any_rate = CTXPROF_KIND_SAMPLED;
+	char first[CTXPROF_KIND_TEXT], second[CTXPROF_KIND_TEXT];
+	uint32_t sum;
+
+	if (ctxprof_kind_add(base | any_rate, test | any_rate, &sum))
+		return CTXPROF_OK;
+	return ctxprof_fail(err, CTXPROF_AMBIGUOUS,
+			    "cannot compare %s counters with %s counters",
+			    ctxprof_kind_format(first, base),
+			    ctxprof_kind_format(second, test));
+}
+
+struct score {
+	const char *member, *label;
+	double percent;
+};
+
+#define SCORES 5
+
+static void list_scores(const struct ctxprof_comparison *comparison,
+			struct score scores[SCORES])
+{
+	const double *values = comparison->value_overlaps;
+
+	scores[0] = (struct score){ "overlap", "overlap", comparison->overlap };
+	scores[1] = (struct score){ "context_overlap", "  of contexts",
+				    comparison->context_overlap };
+	scores[2] = (struct score){ "call_overlap", "  of indirect calls",
+				    values[0] };
+	scores[3] = (struct score){ "size_overlap", "  of sizes", values[1] };
+	scores[4] =
+		(struct score){ "vtable_overlap", "  of vtables", values[2] };
+}
+
+static void json_movers(struct ctxprof_answer *answer,
+			const struct ctxprof_comparison *comparison)
+{
+	struct ctxprof_json *json = &answer->json;
+
+	ctxprof_json_array(json, "movers");
+	ctxprof_array_each(rank, &comparison->movers.list) {
+		const struct ctxprof_mover *mover =
+			&comparison->all.items[rank->position];
+		const uint64_t base = mover->sums[CTXPROF_BASE];
+		const uint64_t test = mover->sums[CTXPROF_TEST];
+		const double before =
+			ctxprof_share_of(comparison, CTXPROF_BASE, base);
+		const double after =
+			ctxprof_share_of(comparison, CTXPROF_TEST, test);
+
+		ctxprof_json_object(json, NULL);
+		ctxprof_json_function(json, &answer->namer, mover->guid);
+		ctxprof_json_count(json, "base_sum", base);
+		ctxprof_json_count(json, "test_sum", test);
+		ctxprof_json_real(json, "base_share", before);
+		ctxprof_json_real(json, "test_share", after);
+		ctxprof_json_real(json, "change", after - before);
+		ctxprof_json_end_object(json);
+	}
+	ctxprof_json_end_array(json);
+}
+
+static void json_side(struct ctxprof_answer *answer,
+		      const struct ctxprof_comparison *comparison,
+		      enum ctxprof_side side)
+{
+	const struct ctxprof_ranking *only = &comparison->only[side];
+	struct ctxprof_json *json = &answer->json;
+
+	ctxprof_json_object(json, side_names[side]);
+	ctxprof_json_coverage(json, &comparison->profiles[side]->stats);
+	ctxprof_json_count(json, "sum", comparison->summaries[side].sum);
+	ctxprof_json_count(json, "functions", comparison->functions[side]);
+	ctxprof_json_end_object(json);
+
+	ctxprof_json_count(json, side ? "came_count" : "went_count",
+			   only->offered);
+	ctxprof_json_array(json, side ? "came" : "went");
+	ctxprof_array_each(rank, &only->list) {
+		ctxprof_json_object(json, NULL);
+		ctxprof_json_path(json, &answer->namer, &comparison->paths,
+				  (uint32_t)rank->position);
+		ctxprof_json_count(json, "weight", rank->key);
+		ctxprof_json_real(
+			json, "share",
+			ctxprof_share_of(comparison, side, rank->key));
+		ctxprof_json_end_object(json);
+	}
+	ctxprof_json_end_array(json);
+}
+
+static void json_diff(struct ctxprof_answer *answer,
+		      const struct ctxprof_comparison *comparison)
+{
+	struct ctxprof_json *json = &answer->json;
+	struct score scores[SCORES];
+
+	list_scores(comparison, scores);
+	ctxprof_json_object(json, NULL);
+	for (size_t i = 0; i < SCORES; i++)
+		if (scores[i].percent < 0)
+			ctxprof_json_null(json, scores[i].member);
+		else
+			ctxprof_json_real(json, scores[i].member,
+					  scores[i].percent);
+	json_movers(answer, comparison);
+	json_side(answer, comparison, CTXPROF_BASE);
+	json_side(answer, comparison, CTXPROF_TEST);
+	ctxprof_json_end_object(json);
+}
+
+static enum ctxprof_status print_ranking(struct ctxprof_answer *answer,
+					 struct ctxprof_grid *grid,
+					 const struct ctxprof_ranking *ranking,
+					 struct ctxprof_error *err)
+{
+	if (ranking->offered)
+		fputc('\n', answer->screen.out);
+	CTXPROF_TRY(ctxprof_grid_print(grid, &answer->screen, err));
+	ctxprof_answer_rest(answer, ranking);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status
+print_movers(struct ctxprof_answer *answer,
+	     const struct ctxprof_comparison *comparison,
+	     struct ctxprof_error *err)
+{
+	struct ctxprof_grid grid = { .headings = { "CHANGE", "BASE", "TEST",
+						   "FUNCTION" } };
+
+	ctxprof_array_each(rank, &comparison->movers.list) {
+		const struct ctxprof_mover *mover =
+			&comparison->all.items[rank->position];
+		const double before = ctxprof_share_of(
+			comparison, CTXPROF_BASE, mover->sums[CTXPROF_BASE]);
+		const double after = ctxprof_share_of(
+			comparison, CTXPROF_TEST, mover->sums[CTXPROF_TEST]);
+
+		ctxprof_grid_change(&grid, after - before);
+		ctxprof_grid_percent(&grid, before);
+		ctxprof_grid_percent(&grid, after);
+		ctxprof_grid_end_name(&grid, &answer->namer, mover->guid);
+	}
+	return print_ranking(answer, &grid, &comparison->movers, err);
+}
+
+static enum ctxprof_status
+print_only(struct ctxprof_answer *answer,
+	   const struct ctxprof_comparison *comparison, enum ctxprof_side side,
+	   struct ctxprof_error *err)
+{
+	struct ctxprof_grid grid = {
+		.headings = { "SHARE", side ? "CONTEXTS THAT CAME"
+					    : "CONTEXTS THAT WENT" }
+	};
+
+	ctxprof_array_each(rank, &comparison->only[side].list) {
+		ctxprof_grid_percent(
+			&grid, ctxprof_share_of(comparison, side, rank->key));
+		ctxprof_grid_end_path(&grid, &answer->namer, &comparison->paths,
+				      (uint32_t)rank->position);
+	}
+	return print_ranking(answer, &grid, &comparison->only[side], err);
+}
+
+static enum ctxprof_status
+print_diff(struct ctxprof_answer *answer,
+	   const struct ctxprof_comparison *comparison,
+	   struct ctxprof_error *err)
+{
+	char coverage[CTXPROF_COVERAGE_TEXT];
+	char sum[CTXPROF_COUNT_TEXT], count[CTXPROF_COUNT_TEXT];
+	FILE *out = answer->screen.out;
+	struct score scores[SCORES];
+
+	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+		fprintf(out, "%s  %s\n      %s counts in %s function%s\n",
+			side_names[side],
+			ctxprof_format_coverage(
+				coverage, &comparison->profiles[side]->stats),
+			ctxprof_format_count(sum,
+					     comparison->summaries[side].sum),
+			ctxprof_format_count(count,
+					     comparison->functions[side]),
+			ctxprof_plural(comparison->functions[side]));
+	fputc('\n', out);
+	list_scores(comparison, scores);
+	for (size_t i = 0; i < SCORES; i++)
+		if (scores[i].percent >= 0)
+			fprintf(out, "%-20s%7.3f%%\n", scores[i].label,
+				scores[i].percent);
+	CTXPROF_TRY(print_movers(answer, comparison, err));
+	CTXPROF_TRY(print_only(answer, comparison, CTXPROF_TEST, err));
+	return print_only(answer, comparison, CTXPROF_BASE, err);
+}
+
+static enum ctxprof_status show(struct ctxprof_answer *answer,
+				struct ctxprof_profile *base,
+				struct ctxprof_comparison *comparison,
+				struct ctxprof_error *err)
+{
+	const struct settings *settings = answer->call->settings;
+
+	CTXPROF_TRY(load(answer, base, err));
+	CTXPROF_TRY(check_kinds(base->series.kind, answer->profile.series.kind,
+				err));
+	CTXPROF_TRY(ctxprof_profile_unify(base, err));
+	CTXPROF_TRY(ctxprof_profile_unify(&answer->profile, err));
+	CTXPROF_TRY(ctxprof_compare(comparison, err));
+	if (settings->delivery.format)
+		CTXPROF_TRY(ctxprof_draw_difference(answer, &settings->delivery,
+						    base, err));
+	else if (answer->as_json)
+		json_diff(answer, comparison);
+	else
+		CTXPROF_TRY(print_diff(answer, comparison, err));
+	answer->complete = true;
+
+	/* As printed, so that equal profiles pass a gate of 100. */
+	if (round(comparison->overlap * 1000) / 1000 >= settings->fail_below)
+		return CTXPROF_OK;
+	return ctxprof_fail(err, CTXPROF_MISMATCH,
+			    "the overlap, %.3f%%, is below %g%%",
+			    comparison->overlap, settings->fail_below);
+}
+
+static enum ctxprof_status diff(struct ctxprof_answer *answer,
+				struct ctxprof_error *err)
+{
+	const struct settings *settings = answer->call->settings;
+	const struct ctxprof_maybe limit = settings->ask.limit;
+	struct ctxprof_profile base = { 0 };
+	struct ctxprof_comparison comparison = {
+		.profiles = { &base, &answer->profile },
+		.limit = limit.given ? limit.value : 10,
+	};
+	enum ctxprof_status status;
+
+	if (settings->delivery.path && !settings->delivery.format)
+		return ctxprof_fail(
+			err, CTXPROF_USAGE,
+			"--output needs --format svg, folded or pprof");
+	status = show(answer, &base, &comparison, err);
+	ctxprof_comparison_release(&comparison);
+	ctxprof_profile_release(&base);
+	return status;
+}
+
+const struct ctxprof_question ctxprof_ask_diff = {
+	.verb = {
+		.name = "diff",
+		.operands = "[BASE-FILE TEST-FILE]",
+		.max_operands = 2,
+		.summary = "compare two selections or two profile files",
+		.details =
+			"The usual selectors pick the test; the base is the same but for the\n"
+			"--base options. --format svg, folded or pprof draws the difference.\n",
+		.groups = { { options, 0 },
+			    { ctxprof_delivery_options,
+			      offsetof(struct settings, delivery) },
+			    { ctxprof_limit_options, 0 }, CTXPROF_ASK_GROUPS },
+		.settings_size = sizeof(struct settings),
+		.run = ctxprof_question_run,
+	},
+	.answer = diff,
+};

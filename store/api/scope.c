@@ -1,0 +1,256 @@
+/* Choosing series. */
+#include "store/api/scope.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Writes the options that would pick `series` from among its rivals. */
+typedef void describer(char *text, size_t size,
+		       const struct ctxprof_series *series);
+
+static const char *build_of(const struct ctxprof_series *series)
+{
+	return *series->build ? series->build : CTXPROF_NO_BUILD;
+}
+
+static void describe_kind(char *text, size_t size,
+			  const struct ctxprof_series *series)
+{
+	char kind[CTXPROF_KIND_TEXT];
+
+	snprintf(text, size, "--kind %s",
+		 ctxprof_kind_format(kind, series->kind));
+}
+
+static void describe_build(char *text, size_t size,
+			   const struct ctxprof_series *series)
+{
+	snprintf(text, size, "--service %s --build %s", series->service,
+		 build_of(series));
+}
+
+static enum ctxprof_status
+fail_with_choices(struct ctxprof_error *err, enum ctxprof_status status,
+		  const char *problem, const struct ctxprof_series_list *list,
+		  describer *describe)
+{
+	char choices[6][CTXPROF_MAX_SERVICE + CTXPROF_MAX_BUILD + 32];
+	size_t count = 0;
+
+	ctxprof_error_set(err, status, "%s", problem);
+	for (size_t i = 0; i < list->count && count < CTXPROF_LENGTH(choices);
+	     i++) {
+		const size_t used = strlen(err->message);
+		size_t first = 0;
+
+		describe(choices[count], sizeof(*choices),
+			 &list->items[i]->series);
+		while (strcmp(choices[first], choices[count]))
+			first++;
+		if (first < count)
+			continue;
+		count++;
+		snprintf(err->message + used, sizeof(err->message) - used,
+			 "%s%s", count > 1 ? ", or " : "; choose ",
+			 count < CTXPROF_LENGTH(choices)
+				 ? choices[first]
+				 : "another that 'list' shows");
+	}
+	return status;
+}
+
+static bool wants_no_build(const struct ctxprof_selector *selector)
+{
+	return !strcmp(selector->series.build, CTXPROF_NO_BUILD);
+}
+
+/* Keeps the series that can be added to one of the kind that `name` spells. */
+static void keep_kind(struct ctxprof_series_list *list, const char *name)
+{
+	char text[CTXPROF_KIND_TEXT];
+	size_t named = 0, kept = 0;
+	uint32_t kind = 0, sum;
+
+	for (; named < list->count; named++) {
+		kind = list->items[named]->series.kind;
+		if (!strcasecmp(ctxprof_kind_format(text, kind), name))
+			break;
+	}
+	for (size_t i = 0; named < list->count && i < list->count; i++)
+		if (ctxprof_kind_add(kind, list->items[i]->series.kind, &sum))
+			list->items[kept++] = list->items[i];
+	list->count = kept;
+}
+
+enum ctxprof_status ctxprof_select(struct ctxprof_snapshot *snapshot,
+				   const struct ctxprof_selector *selector,
+				   struct ctxprof_series_list *list,
+				   struct ctxprof_error *err)
+{
+	const struct ctxprof_period period = selector->period;
+	const bool timed = period.since || period.until;
+	struct ctxprof_series wanted = selector->series;
+	enum ctxprof_status status;
+	ctxprof_sums windows = { 0 };
+	size_t kept = 0;
+
+	if (period.until && period.until <= period.since)
+		return ctxprof_fail(err, CTXPROF_USAGE,
+				    "'since' must be earlier than 'until'");
+	if (wants_no_build(selector))
+		*wanted.build = '\0';
+	status = ctxprof_snapshot_series(snapshot, &wanted, list, err);
+	for (size_t i = 0; !status && i < list->count; i++) {
+		const struct ctxprof_stored_series *stored = list->items[i];
+
+		if (wants_no_build(selector) &&
+		    strcmp(build_of(&stored->series), CTXPROF_NO_BUILD))
+			continue;
+		windows.count = 0;
+		if (timed)
+			status = ctxprof_snapshot_windows(
+				snapshot, stored, period, &windows, err);
+		if (windows.count || !timed)
+			list->items[kept++] = stored;
+	}
+	free(windows.items);
+	list->count = kept;
+	if (selector->kind)
+		keep_kind(list, selector->kind);
+	return status;
+}
+
+bool ctxprof_selector_covers(const struct ctxprof_selector *selector,
+			     const struct ctxprof_reject *reject)
+{
+	const struct ctxprof_period period = selector->period;
+	struct ctxprof_series likeliest = selector->series;
+	struct ctxprof_error unused;
+
+	if (reject->time < period.since ||
+	    (period.until && reject->time >= period.until))
+		return false;
+	/* What is not known of it may well be what is wanted. */
+	return !reject->series ||
+	       ctxprof_series_override(&likeliest, reject->series, &unused) ||
+	       ctxprof_series_matches(&likeliest, &selector->series);
+}
+
+static enum ctxprof_status explain_nothing(struct ctxprof_snapshot *snapshot,
+					   struct ctxprof_selector selector,
+					   struct ctxprof_error *err)
+{
+	const struct ctxprof_selector everything = { 0 };
+	struct ctxprof_series_list all = { 0 }, near = { 0 };
+	const char *kind = selector.kind;
+	enum ctxprof_status status;
+
+	selector.kind = NULL;
+	if (!kind)
+		selector.period = everything.period;
+	status = ctxprof_select(snapshot, &selector, &near, err)
+			 ?: ctxprof_select(snapshot, &everything, &all, err);
+	if (status)
+		goto done;
+	status = CTXPROF_NOT_FOUND;
+	if (!all.count)
+		ctxprof_error_set(err, status, "the store holds no profiles");
+	else if (!near.count)
+		fail_with_choices(err, status, "no series matches", &all,
+				  describe_build);
+	else if (kind)
+		fail_with_choices(err, status, "no series is of that kind",
+				  &near, describe_kind);
+	else
+		ctxprof_error_set(err, status,
+				  "no profile falls in that period; 'list' "
+				  "shows the time that each series covers");
+done:
+	free((void *)all.items);
+	free((void *)near.items);
+	return status;
+}
+
+static void keep_contextual(struct ctxprof_series_list *list)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i]->series.kind & CTXPROF_KIND_CONTEXTUAL)
+			list->items[kept++] = list->items[i];
+	list->count = kept;
+}
+
+/* Without a build id, only the service tells two programs apart. */
+static bool same_build(const struct ctxprof_series *a,
+		       const struct ctxprof_series *b)
+{
+	return !strcmp(a->build, b->build) &&
+	       (*a->build || !strcmp(a->service, b->service));
+}
+
+static enum ctxprof_status check_sum(struct ctxprof_scope *scope,
+				     unsigned needs, struct ctxprof_error *err)
+{
+	const struct ctxprof_series_list *list = &scope->series;
+	const struct ctxprof_series *first = &list->items[0]->series;
+
+	scope->kind = first->kind;
+	for (size_t i = 1; i < list->count; i++) {
+		const struct ctxprof_series *series = &list->items[i]->series;
+
+		if (needs & CTXPROF_NEED_ONE_BUILD &&
+		    !same_build(first, series))
+			return fail_with_choices(
+				err, CTXPROF_AMBIGUOUS,
+				"this format cannot mix builds", list,
+				describe_build);
+		if (!ctxprof_kind_add(scope->kind, series->kind, &scope->kind))
+			return fail_with_choices(
+				err, CTXPROF_AMBIGUOUS,
+				"the selection holds kinds of profile that "
+				"cannot be added",
+				list, describe_kind);
+	}
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_scope_open(struct ctxprof_scope *scope,
+				       struct ctxprof_snapshot *snapshot,
+				       const struct ctxprof_selector *selector,
+				       unsigned needs,
+				       struct ctxprof_error *err)
+{
+	struct ctxprof_selection selection = {
+		.period = selector->period,
+		.half_life = selector->half_life,
+	};
+
+	*scope = (struct ctxprof_scope){ .snapshot = snapshot };
+	CTXPROF_TRY(ctxprof_select(snapshot, selector, &scope->series, err));
+	if (!scope->series.count)
+		return explain_nothing(snapshot, *selector, err);
+	if (needs & CTXPROF_NEED_CONTEXTS)
+		keep_contextual(&scope->series);
+	if (!scope->series.count)
+		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
+				    "this needs contextual profiles, and the "
+				    "selection has only ordinary ones");
+	if (needs & CTXPROF_NEED_NO_SUM)
+		return CTXPROF_OK;
+	CTXPROF_TRY(check_sum(scope, needs, err));
+	selection.series = scope->series.items;
+	selection.count = scope->series.count;
+	return ctxprof_view_open(&scope->view, snapshot, &selection, err);
+}
+
+void ctxprof_scope_close(struct ctxprof_scope *scope)
+{
+	if (scope->view)
+		ctxprof_view_close(scope->view);
+	free((void *)scope->series.items);
+	free(scope->totals.items);
+	free(scope->sums.items);
+	*scope = (struct ctxprof_scope){ 0 };
+}

@@ -1,0 +1,134 @@
+/* Telling the shapes of a function apart, and adding those that are alike. */
+#include "store/api/scope.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Replaces the view's totals with the scope's own, which have their hashes. */
+static enum ctxprof_status add_alike(struct ctxprof_scope *scope,
+				     const struct ctxprof_total *totals,
+				     size_t count, struct ctxprof_error *err)
+{
+	scope->totals.count = scope->sums.count = 0;
+	if (!ctxprof_array_reserve(&scope->totals, count))
+		return ctxprof_fail_nomem(err);
+	if (count > 1) {
+		size_t cells = 0;
+
+		for (size_t i = 0; i < count; i++)
+			cells += totals[i].function.counters;
+		if (!ctxprof_array_reserve(&scope->sums, cells))
+			return ctxprof_fail_nomem(err);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct ctxprof_total *to = scope->totals.items;
+		struct ctxprof_total *next = &to[scope->totals.count];
+		const size_t length = totals[i].function.counters;
+		uint64_t *sum;
+
+		*next = totals[i];
+		if (scope->kind & CTXPROF_KIND_CONTEXTUAL)
+			CTXPROF_TRY(ctxprof_snapshot_hash(
+				scope->snapshot, &next->function, err));
+		while (!ctxprof_function_alike(&to->function, &next->function))
+			to++;
+		if (to == next) {
+			scope->totals.count++;
+			continue;
+		}
+		sum = &scope->sums.items[scope->sums.count];
+		scope->sums.count += length;
+		memcpy(sum, to->counters, length * sizeof(*sum));
+		ctxprof_counts_add(sum, next->counters, length);
+		to->counters = sum;
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status mismatch(const struct ctxprof_scope *scope,
+				    uint64_t guid, uint64_t wanted,
+				    struct ctxprof_error *err)
+{
+	const char *separator = "";
+
+	ctxprof_error_set(err, CTXPROF_MISMATCH,
+			  "hash mismatch: function 0x%016" PRIx64
+			  " has no hash 0x%016" PRIx64 "; it has ",
+			  guid, wanted);
+	ctxprof_array_each(total, &scope->totals) {
+		const size_t used = strlen(err->message);
+		char text[32] = "an unknown hash";
+		uint64_t hash;
+
+		if (ctxprof_function_hash(&total->function, scope->kind, &hash))
+			snprintf(text, sizeof(text), "0x%016" PRIx64, hash);
+		snprintf(err->message + used, sizeof(err->message) - used,
+			 "%s%s", separator, text);
+		separator = ", ";
+	}
+	return CTXPROF_MISMATCH;
+}
+
+static bool has_hash(const struct ctxprof_scope *scope,
+		     const struct ctxprof_total *total, const uint64_t *wanted)
+{
+	uint64_t hash;
+
+	return !wanted ||
+	       (ctxprof_function_hash(&total->function, scope->kind, &hash) &&
+		hash == *wanted);
+}
+
+enum ctxprof_status ctxprof_scope_lookup(struct ctxprof_scope *scope,
+					 uint64_t guid, const uint64_t *hash,
+					 const struct ctxprof_total **totals,
+					 size_t *count,
+					 struct ctxprof_error *err)
+{
+	CTXPROF_TRY(ctxprof_view_lookup(scope->view, guid, totals, count, err));
+	if (!*count)
+		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
+				    "unknown function: no profile has GUID "
+				    "0x%016" PRIx64,
+				    guid);
+	if (*count == 1 && !(scope->kind & CTXPROF_KIND_CONTEXTUAL) &&
+	    has_hash(scope, *totals, hash))
+		return CTXPROF_OK;
+
+	CTXPROF_TRY(add_alike(scope, *totals, *count, err));
+	*totals = scope->totals.items;
+	*count = 0;
+	ctxprof_array_each(total, &scope->totals)
+		if (has_hash(scope, total, hash))
+			scope->totals.items[(*count)++] = *total;
+	return *count || !hash ? CTXPROF_OK : mismatch(scope, guid, *hash, err);
+}
+
+enum ctxprof_status ctxprof_profile_unify(struct ctxprof_profile *profile,
+					  struct ctxprof_error *err)
+{
+	struct ctxprof_profile distinct = { 0 };
+	size_t hashed = 0;
+	bool repeats, failed = false;
+
+	ctxprof_array_each(function, &profile->functions) {
+		struct ctxprof_function code = *function;
+
+		if (!function->hashed)
+			continue;
+		hashed++;
+		code.shape = code.hash;
+		failed |= ctxprof_profile_intern_function(&distinct, &code) ==
+			  CTXPROF_NONE;
+	}
+	repeats = distinct.functions.count < hashed;
+	ctxprof_profile_release(&distinct);
+	if (failed)
+		return ctxprof_fail_nomem(err);
+	if (!repeats)
+		return CTXPROF_OK;
+	ctxprof_array_each(function, &profile->functions)
+		if (function->hashed)
+			function->shape = function->hash;
+	return ctxprof_profile_sort(profile, err);
+}
