@@ -49,13 +49,17 @@ void process_init(void)
 {
 	static const int endings[] = { SIGHUP, SIGINT, SIGPIPE, SIGQUIT,
 				       SIGTERM };
+	const struct sigaction action = { .sa_handler = pass_on,
+					  .sa_flags = SA_RESTART };
+	struct sigaction old;
 
 	if (atexit(clean_up))
 		die("out of memory");
 	signal(SIGCHLD, SIG_DFL);
 	for (size_t i = 0; i < sizeof(endings) / sizeof(*endings); i++)
-		if (signal(endings[i], pass_on) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
+		if (!sigaction(endings[i], NULL, &old) &&
+		    old.sa_handler != SIG_IGN)
+			sigaction(endings[i], &action, NULL);
 }
 
 static pid_t spawn(const struct words *command, const char *output)

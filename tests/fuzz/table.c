@@ -1,6 +1,6 @@
 /* Function tables, and all that an export does with one. */
-#include "query/pgo/pgo.h"
 #include "store/format/table.h"
+#include "query/pgo/pgo.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
