@@ -3,6 +3,12 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+static void free_sum(struct ctxprof_profile *sum)
+{
+	ctxprof_profile_release(sum);
+	free(sum);
+}
+
 static uint64_t hour_of(const struct ctxprof_profile *profile)
 {
 	return ctxprof_hour_of(profile->stats.last).start;
@@ -25,29 +31,24 @@ static uint64_t hash_sum(const void *sums, size_t position)
 	return hash_place(((struct ctxprof_profile *const *)sums)[position]);
 }
 
-static struct ctxprof_profile *find_sum(struct ctxprof_batch *batch,
+static bool update_index(struct ctxprof_batch *batch)
+{
+	return ctxprof_index_update(&batch->index,
+				    (const void *)batch->sums.items,
+				    batch->sums.count, hash_sum);
+}
+
+static struct ctxprof_profile *find_sum(const struct ctxprof_batch *batch,
 					const struct ctxprof_profile *profile)
 {
-	struct ctxprof_profile *sum;
-
-	if (!ctxprof_index_update(&batch->index,
-				  (const void *)batch->sums.items,
-				  batch->sums.count, hash_sum))
-		return NULL;
 	ctxprof_index_probe(slot, &batch->index, hash_place(profile)) {
-		sum = batch->sums.items[*slot];
+		struct ctxprof_profile *sum = batch->sums.items[*slot];
+
 		if (hour_of(sum) == hour_of(profile) &&
 		    !ctxprof_series_compare(&sum->series, &profile->series))
 			return sum;
 	}
-	sum = calloc(1, sizeof(*sum));
-	if (!sum || !ctxprof_array_push(&batch->sums, sum)) {
-		free(sum);
-		return NULL;
-	}
-	sum->series = profile->series;
-	batch->memory += ctxprof_profile_memory(sum);
-	return sum;
+	return NULL;
 }
 
 enum ctxprof_status ctxprof_batch_add(struct ctxprof_batch *batch,
@@ -55,13 +56,49 @@ enum ctxprof_status ctxprof_batch_add(struct ctxprof_batch *batch,
 				      uint64_t weight,
 				      struct ctxprof_error *err)
 {
-	struct ctxprof_profile *sum = find_sum(batch, profile);
+	struct ctxprof_profile *sum;
 
-	if (!sum)
+	if (!update_index(batch))
 		return ctxprof_fail_nomem(err);
-	batch->memory -= ctxprof_profile_memory(sum);
+	sum = find_sum(batch, profile);
+	if (sum) {
+		batch->memory -= ctxprof_profile_memory(sum);
+	} else {
+		sum = calloc(1, sizeof(*sum));
+		if (!sum || !ctxprof_array_push(&batch->sums, sum)) {
+			free(sum);
+			return ctxprof_fail_nomem(err);
+		}
+		sum->series = profile->series;
+		if (!ctxprof_profile_adopt(sum, profile))
+			return ctxprof_fail_nomem(err);
+	}
 	CTXPROF_TRY(ctxprof_profile_merge(sum, profile, weight, err));
 	batch->memory += ctxprof_profile_memory(sum);
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_batch_absorb(struct ctxprof_batch *batch,
+					 struct ctxprof_batch *other,
+					 struct ctxprof_error *err)
+{
+	while (other->sums.count) {
+		struct ctxprof_profile *sum =
+			other->sums.items[other->sums.count - 1];
+
+		if (!update_index(batch))
+			return ctxprof_fail_nomem(err);
+		if (find_sum(batch, sum)) {
+			CTXPROF_TRY(ctxprof_batch_add(batch, sum, 1, err));
+			free_sum(sum);
+		} else if (ctxprof_array_push(&batch->sums, sum)) {
+			batch->memory += ctxprof_profile_memory(sum);
+		} else {
+			return ctxprof_fail_nomem(err);
+		}
+		other->sums.count--;
+	}
+	ctxprof_batch_release(other);
 	return CTXPROF_OK;
 }
 
@@ -91,10 +128,8 @@ enum ctxprof_status ctxprof_batch_flush(struct ctxprof_batch *batch,
 
 void ctxprof_batch_release(struct ctxprof_batch *batch)
 {
-	ctxprof_array_each(sum, &batch->sums) {
-		ctxprof_profile_release(*sum);
-		free(*sum);
-	}
+	ctxprof_array_each(sum, &batch->sums)
+		free_sum(*sum);
 	free((void *)batch->sums.items);
 	ctxprof_index_release(&batch->index);
 	*batch = (struct ctxprof_batch){ 0 };

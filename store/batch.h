@@ -17,6 +17,11 @@ enum ctxprof_status ctxprof_batch_add(struct ctxprof_batch *batch,
 				      uint64_t weight,
 				      struct ctxprof_error *err);
 
+/* Move the sums of `other` into `batch`; the same holds for a failure. */
+enum ctxprof_status ctxprof_batch_absorb(struct ctxprof_batch *batch,
+					 struct ctxprof_batch *other,
+					 struct ctxprof_error *err);
+
 /* Merge the sums into the store, and leave the batch empty in any case. */
 enum ctxprof_status ctxprof_batch_flush(struct ctxprof_batch *batch,
 					struct ctxprof_txn *txn,

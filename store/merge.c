@@ -17,6 +17,7 @@
 
 enum {
 	BATCH_BYTES = 128 << 20, /* for all workers together */
+	FEW_INPUTS = 128,	 /* settled sooner than threads would start */
 	KEPT_BYTES = 32 << 20,	 /* a larger input's memory is not kept */
 };
 
@@ -410,23 +411,26 @@ static bool any(const struct run *run, bool done, enum ctxprof_outcome outcome)
 	return false;
 }
 
+/* Leaves what has not been written in the first worker's batch. */
 static enum ctxprof_status take_inputs(struct run *run,
 				       struct ctxprof_error *err)
 {
+	struct ctxprof_merger *merger = run->merger;
 	enum ctxprof_status status;
 
-	CTXPROF_TRY(
-		ctxprof_snapshot_open(&run->snapshot, run->merger->db, err));
+	CTXPROF_TRY(ctxprof_snapshot_open(&run->snapshot, merger->db, err));
 	status = recheck_ids(run, err);
 	run->stop = false;
 	if (!status && any(run, false, 0))
-		ctxprof_parallel(run->merger->threads, run->job->count, work,
-				 run);
+		ctxprof_parallel(merger->threads, run->job->count, work, run);
 	ctxprof_snapshot_close(run->snapshot);
 	if (!status && run->failure.status) {
 		*err = run->failure;
 		status = err->status;
 	}
+	for (unsigned i = 1; !status && i < merger->threads; i++)
+		status = ctxprof_batch_absorb(&merger->workers[0].batch,
+					      &merger->workers[i].batch, err);
 	return status;
 }
 
@@ -476,9 +480,8 @@ static enum ctxprof_status finish(struct ctxprof_txn *txn, void *context,
 	run->written = true;
 	run->txn = txn;
 	CTXPROF_TRY(take_inputs(run, err));
-	for (unsigned i = 0; i < run->merger->threads; i++)
-		CTXPROF_TRY(ctxprof_batch_flush(&run->merger->workers[i].batch,
-						txn, err));
+	CTXPROF_TRY(
+		ctxprof_batch_flush(&run->merger->workers[0].batch, txn, err));
 	run->saturated = ctxprof_txn_saturated(txn);
 	return record_inputs(run, err);
 }
@@ -520,7 +523,8 @@ enum ctxprof_status ctxprof_merger_run(struct ctxprof_merger *merger,
 	     any(&run, true, CTXPROF_REJECTED)))
 		status = ctxprof_db_write(merger->db, finish, &run, err);
 	if (!status)
-		ctxprof_parallel(merger->threads, job->count, settle, &run);
+		ctxprof_parallel(job->count < FEW_INPUTS ? 1 : merger->threads,
+				 job->count, settle, &run);
 	start_over(&run);
 	for (unsigned i = 0; i < merger->threads; i++)
 		if (merger->workers[i].buffer.capacity > KEPT_BYTES)

@@ -281,14 +281,16 @@ bool ctxprof_dictionary_intern(struct ctxprof_dictionary *dictionary,
 	}
 	number = CTXPROF_NONE;
 	for (size_t i = 0; i < profile->nodes.count; i++) {
-		struct ctxprof_node node = profile->nodes.items[i];
+		const struct ctxprof_node *node = &profile->nodes.items[i];
+		const uint32_t parent = node->parent == CTXPROF_NONE
+						? CTXPROF_NONE
+						: nodes[node->parent];
+		const uint64_t target = ctxprof_node_is_context(node)
+						? functions[node->target]
+						: node->target;
 
-		if (node.parent != CTXPROF_NONE)
-			node.parent = nodes[node.parent];
-		if (ctxprof_node_is_context(&node))
-			node.target = functions[node.target];
-		nodes[i] = number = ctxprof_profile_intern_node_at(
-			&dictionary->outline, &node, number + 1);
+		nodes[i] = number = ctxprof_profile_intern_like(
+			&dictionary->outline, node, parent, target, number + 1);
 		if (number == CTXPROF_NONE ||
 		    (number == dictionary->chains.count &&
 		     !settle_node(dictionary, number)))

@@ -7,6 +7,7 @@
 /* A node of the dictionary, and where it is in the profile. */
 struct brought {
 	uint32_t number, place, depth;
+	bool counted;
 };
 
 struct load {
@@ -52,55 +53,78 @@ static enum ctxprof_status read_cells(struct load *load, uint32_t first,
 				 stored, load->err);
 }
 
-/* Adds `node` with `load->counts`; its target is `function` if it has one. */
+/* A tally has no function, and one cell. */
+static enum ctxprof_status get_function(struct load *load,
+					const struct ctxprof_node *node,
+					struct ctxprof_db_function *function)
+{
+	function->counters = 1;
+	if (!ctxprof_node_is_context(node))
+		return CTXPROF_OK;
+	return GET(load, CTXPROF_ARRAY_FUNCTIONS, (uint32_t)node->target,
+		   function);
+}
+
+static uint32_t place_function(struct load *load, uint64_t number,
+			       const struct ctxprof_db_function *record)
+{
+	struct ctxprof_function function;
+	uint32_t place =
+		load->functions ? load->functions[number] : CTXPROF_NONE;
+
+	if (place != CTXPROF_NONE)
+		return place;
+	function = ctxprof_function_of_record(record);
+	place = ctxprof_profile_intern_function(load->profile, &function);
+	if (load->functions)
+		load->functions[number] = place;
+	return place;
+}
+
+/* `node` has its parent's place, but still its function's number. */
 static enum ctxprof_status
 place_node(struct load *load, struct ctxprof_node node,
 	   const struct ctxprof_db_function *function, uint32_t *place)
 {
 	struct ctxprof_profile *profile = load->profile;
 
-	if (function) {
-		uint32_t *known =
-			load->functions ? &load->functions[node.target] : place;
-
-		if (!load->functions || *known == CTXPROF_NONE) {
-			const struct ctxprof_function whole =
-				ctxprof_function_of_record(function);
-
-			*known = ctxprof_profile_intern_function(profile,
-								 &whole);
-		}
-		if (*known == CTXPROF_NONE)
+	if (ctxprof_node_is_context(&node)) {
+		node.target = place_function(load, node.target, function);
+		if (node.target == CTXPROF_NONE)
 			return ctxprof_fail_nomem(load->err);
-		node.target = *known;
 	}
 	*place = load->first_part ? ctxprof_profile_append_node(profile, &node)
 				  : ctxprof_profile_intern_node(profile, &node);
-	if (*place == CTXPROF_NONE)
-		return ctxprof_fail_nomem(load->err);
+	return *place == CTXPROF_NONE ? ctxprof_fail_nomem(load->err)
+				      : CTXPROF_OK;
+}
+
+static void add_counts(struct load *load, uint32_t place)
+{
+	struct ctxprof_profile *profile = load->profile;
+	const struct ctxprof_node *node = &profile->nodes.items[place];
+
 	profile->stats.saturated |= ctxprof_counts_add(
-		ctxprof_node_cells(profile, &profile->nodes.items[*place]),
-		load->counts.items, ctxprof_node_width(profile, &node));
-	return CTXPROF_OK;
+		ctxprof_node_cells(profile, node), load->counts.items,
+		ctxprof_node_width(profile, node));
 }
 
 /* `*place` is CTXPROF_NONE if none of the sources has the node. */
 static enum ctxprof_status bring(struct load *load, struct ctxprof_node node,
 				 uint32_t parent, uint32_t *place)
 {
-	struct ctxprof_db_function function = { .counters = 1 };
-	const bool context = ctxprof_node_is_context(&node);
+	struct ctxprof_db_function function;
 	bool stored;
 
 	*place = CTXPROF_NONE;
-	if (context)
-		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS,
-				(uint32_t)node.target, &function));
+	CTXPROF_TRY(get_function(load, &node, &function));
 	CTXPROF_TRY(read_cells(load, node.cell, function.counters, &stored));
 	if (!stored)
 		return CTXPROF_OK;
 	node.parent = parent;
-	return place_node(load, node, context ? &function : NULL, place);
+	CTXPROF_TRY(place_node(load, node, &function, place));
+	add_counts(load, *place);
+	return CTXPROF_OK;
 }
 
 static bool new_places(uint32_t **places, size_t count)
@@ -162,8 +186,10 @@ static enum ctxprof_status load_totals(struct load *load)
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, i, &function));
 		CTXPROF_TRY(read_cells(load, function.cell, function.counters,
 				       &stored));
-		if (stored)
-			CTXPROF_TRY(place_node(load, flat, &function, &place));
+		if (!stored)
+			continue;
+		CTXPROF_TRY(place_node(load, flat, &function, &place));
+		add_counts(load, place);
 	}
 	return CTXPROF_OK;
 }
@@ -173,8 +199,7 @@ static uint64_t hash_brought(const void *items, size_t position)
 	return ctxprof_mix(((const struct brought *)items)[position].number, 0);
 }
 
-static const struct brought *find_brought(const struct load *load,
-					  uint32_t number)
+static struct brought *find_brought(const struct load *load, uint32_t number)
 {
 	if (!load->brought_index.slots)
 		return NULL;
@@ -184,37 +209,55 @@ static const struct brought *find_brought(const struct load *load,
 	return NULL;
 }
 
-/* Brings a node once, after those of its ancestors that are not there yet. */
-static enum ctxprof_status bring_with_path(struct load *load, uint32_t number,
-					   uint32_t *place)
+/* Places a node, after those of its ancestors that are not there yet. */
+static enum ctxprof_status place_path(struct load *load, uint32_t number,
+				      struct brought **last)
 {
-	const struct brought *known = NULL;
+	struct ctxprof_db_function function;
 	struct ctxprof_node node;
-	bool stored = true;
 
 	load->path.count = 0;
-	for (; number != CTXPROF_NONE && !(known = find_brought(load, number));
+	for (; number != CTXPROF_NONE && !(*last = find_brought(load, number));
 	     number = node.parent) {
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
-		if (!load->path.count)
-			CTXPROF_TRY(read_cells(load, node.cell, 1, &stored));
-		if (!stored)
-			break;
 		if (!ctxprof_array_push(&load->path, number))
 			return ctxprof_fail_nomem(load->err);
 	}
-	*place = known ? known->place : CTXPROF_NONE;
 	while (load->path.count) {
-		number = load->path.items[--load->path.count];
-		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
-		CTXPROF_TRY(bring(load, node, *place, place));
-		if (!ctxprof_array_push(
-			    &load->brought,
-			    (struct brought){ number, *place, 0 }) ||
+		struct brought next = {
+			.number = load->path.items[--load->path.count]
+		};
+
+		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, next.number, &node));
+		CTXPROF_TRY(get_function(load, &node, &function));
+		node.parent = *last ? (*last)->place : CTXPROF_NONE;
+		CTXPROF_TRY(place_node(load, node, &function, &next.place));
+		if (!ctxprof_array_push(&load->brought, next) ||
 		    !ctxprof_index_update(&load->brought_index,
 					  load->brought.items,
 					  load->brought.count, hash_brought))
 			return ctxprof_fail_nomem(load->err);
+		*last = &load->brought.items[load->brought.count - 1];
+	}
+	return CTXPROF_OK;
+}
+
+/* Brings a node's counts once, however often it is asked for. */
+static enum ctxprof_status bring_with_path(struct load *load, uint32_t number,
+					   bool *stored)
+{
+	struct ctxprof_db_function function;
+	struct brought *brought = NULL;
+	struct ctxprof_node node;
+
+	CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
+	CTXPROF_TRY(get_function(load, &node, &function));
+	CTXPROF_TRY(read_cells(load, node.cell, function.counters, stored));
+	if (*stored)
+		CTXPROF_TRY(place_path(load, number, &brought));
+	if (brought && !brought->counted) {
+		brought->counted = true;
+		add_counts(load, brought->place);
 	}
 	return CTXPROF_OK;
 }
@@ -222,11 +265,11 @@ static enum ctxprof_status bring_with_path(struct load *load, uint32_t number,
 static enum ctxprof_status bring_siblings(struct load *load, uint32_t number)
 {
 	struct ctxprof_db_chains chains;
-	uint32_t place;
+	bool stored;
 
 	for (; number != CTXPROF_NONE; number = chains.next_sibling) {
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
-		CTXPROF_TRY(bring_with_path(load, number, &place));
+		CTXPROF_TRY(bring_with_path(load, number, &stored));
 	}
 	return CTXPROF_OK;
 }
@@ -235,35 +278,35 @@ static enum ctxprof_status bring_chain(struct load *load, uint32_t owner)
 {
 	struct ctxprof_db_function function;
 	struct ctxprof_db_chains chains;
-	uint32_t place;
-	bool stored = true;
+	bool stored;
 
 	CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, owner, &function));
-	if (function.counters)
-		CTXPROF_TRY(read_cells(load, function.cell, 1, &stored));
-	for (uint32_t number = function.first_node;
-	     stored && number != CTXPROF_NONE;
+	for (uint32_t number = function.first_node; number != CTXPROF_NONE;
 	     number = chains.next_of_function) {
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
-		CTXPROF_TRY(bring_with_path(load, number, &place));
-		if (place != CTXPROF_NONE &&
-		    load->flags & CTXPROF_LOAD_CHILDREN)
+		CTXPROF_TRY(bring_with_path(load, number, &stored));
+		if (stored && load->flags & CTXPROF_LOAD_CHILDREN)
 			CTXPROF_TRY(bring_siblings(load, chains.first_child));
 	}
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status bring_chains(struct load *load, bool edges)
+{
+	struct ctxprof_probe probe =
+		ctxprof_part_probe(load->part, load->guid, edges);
+
+	while (ctxprof_probe_next(&probe, load->part, load->err))
+		CTXPROF_TRY(bring_chain(load, probe.slot.function));
+	return probe.status;
+}
+
 static enum ctxprof_status load_function(struct load *load)
 {
-	for (int edges = 0; edges <= !!(load->flags & CTXPROF_LOAD_EDGES);
-	     edges++) {
-		struct ctxprof_probe probe =
-			ctxprof_part_probe(load->part, load->guid, edges);
-
-		while (ctxprof_probe_next(&probe, load->part, load->err))
-			CTXPROF_TRY(bring_chain(load, probe.slot.function));
-		CTXPROF_TRY(probe.status);
-	}
+	if (!(load->flags & CTXPROF_LOAD_ONLY_EDGES))
+		CTXPROF_TRY(bring_chains(load, false));
+	if (load->flags & (CTXPROF_LOAD_EDGES | CTXPROF_LOAD_ONLY_EDGES))
+		CTXPROF_TRY(bring_chains(load, true));
 	return CTXPROF_OK;
 }
 
@@ -320,7 +363,8 @@ static enum ctxprof_status bring_family(struct load *load, struct brought first)
 static enum ctxprof_status load_tree(struct load *load)
 {
 	const struct ctxprof_db_dictionary *header = &load->part->header;
-	struct brought top = { header->first_root, CTXPROF_NONE, 0 };
+	struct brought top = { .number = header->first_root,
+			       .place = CTXPROF_NONE };
 
 	CTXPROF_TRY(bring_family(load, top));
 	top.number = header->first_flat;

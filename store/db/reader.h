@@ -12,6 +12,7 @@ struct ctxprof_snapshot {
 	struct ctxprof_records records;
 	struct ctxprof_db_info info;
 	uint64_t horizon;
+	bool has_hashes;
 	CTXPROF_ARRAY(struct ctxprof_stored_series *) series; /* handed out */
 };
 

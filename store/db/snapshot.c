@@ -27,6 +27,7 @@ static enum ctxprof_status read_info(struct ctxprof_snapshot *snapshot,
 		.names = counts[CTXPROF_TABLE_NAMES],
 	};
 	snapshot->horizon = meta.horizon;
+	snapshot->has_hashes = counts[CTXPROF_TABLE_HASHES] > 0;
 	return CTXPROF_OK;
 }
 
@@ -176,9 +177,12 @@ enum ctxprof_status ctxprof_snapshot_hash(struct ctxprof_snapshot *snapshot,
 					  struct ctxprof_function *function,
 					  struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = ctxprof_hash_key(
-		function->shape, function->guid, function->counters);
+	struct ctxprof_key key;
 
+	if (!snapshot->has_hashes)
+		return CTXPROF_OK;
+	key = ctxprof_hash_key(function->shape, function->guid,
+			       function->counters);
 	return ctxprof_record_read(&snapshot->records, &key, &function->hash,
 				   sizeof(function->hash), &function->hashed,
 				   err);

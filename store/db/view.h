@@ -60,6 +60,8 @@ enum ctxprof_load {
 	CTXPROF_LOAD_CHILDREN = 1 << 4,
 	/* The same: links and call values that target it, with their paths. */
 	CTXPROF_LOAD_EDGES = 1 << 5,
+	/* The same: not the contexts of the function, only those edges. */
+	CTXPROF_LOAD_ONLY_EDGES = 1 << 8,
 	/* ctxprof_view_load_tree: flat contexts beside the roots. */
 	CTXPROF_LOAD_FLAT = 1 << 6,
 
@@ -82,7 +84,10 @@ enum ctxprof_status ctxprof_view_load_totals(struct ctxprof_view *view,
 					     struct ctxprof_profile *profile,
 					     struct ctxprof_error *err);
 
-/* Each context of `guid`, and the contexts on the path down to it. */
+/*
+ * Each context of `guid`, and the contexts on the path down to it. Those that
+ * are there only as a path have cells of zero.
+ */
 enum ctxprof_status ctxprof_view_load_function(struct ctxprof_view *view,
 					       uint64_t guid, unsigned flags,
 					       struct ctxprof_profile *profile,

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* LLVM's ceiling: the two values above it mark hot and warm functions. */
 #define CTXPROF_COUNT_MAX (UINT64_MAX - 2)
@@ -38,8 +39,23 @@ static inline bool ctxprof_counts_add(uint64_t *restrict to,
 				      size_t length)
 {
 	bool saturated = false;
+	size_t i = 0;
 
-	for (size_t i = 0; i < length; i++) {
+	/* Counts below 2^62 cannot add up to the ceiling. */
+	for (; i + 4 <= length; i += 4) {
+		uint64_t __attribute__((vector_size(16))) a[2], b[2], all;
+
+		memcpy(a, to + i, sizeof(a));
+		memcpy(b, from + i, sizeof(b));
+		all = a[0] | a[1] | b[0] | b[1];
+		if ((all[0] | all[1]) >> 62)
+			break;
+		a[0] += b[0];
+		a[1] += b[1];
+		memcpy(to + i, &a[0], sizeof(a[0]));
+		memcpy(to + i + 2, &a[1], sizeof(a[1]));
+	}
+	for (; i < length; i++) {
 		if (__builtin_expect(
 			    __builtin_add_overflow(to[i], from[i], &to[i]) ||
 				    to[i] >= CTXPROF_COUNT_MAX,

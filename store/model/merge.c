@@ -41,19 +41,26 @@ static size_t layout_cells(const struct ctxprof_profile *profile)
 		       : profile->cells.count;
 }
 
-/* Gives an empty profile the layout of `from`, with counts of zero. */
-static bool adopt_layout(struct ctxprof_profile *to,
-			 const struct ctxprof_profile *from)
+bool ctxprof_profile_adopt(struct ctxprof_profile *to,
+			   const struct ctxprof_profile *from)
 {
+	const size_t nodes =
+		from->layout ? from->layout_nodes : from->nodes.count;
+	const size_t cells =
+		from->layout ? layout_cells(from) : from->cells.count;
+
+	if (!nodes)
+		return true;
 	if (!ctxprof_array_reserve(&to->functions, from->functions.count) ||
-	    !ctxprof_array_reserve(&to->nodes, from->layout_nodes) ||
-	    !ctxprof_array_reserve(&to->cells, layout_cells(from)) ||
+	    !ctxprof_array_reserve(&to->nodes, nodes) ||
+	    !ctxprof_array_reserve(&to->cells, cells) ||
 	    !ctxprof_names_merge(&to->names, &from->names))
 		return false;
 	to->layout = from->layout;
 	to->functions.count = from->functions.count;
-	to->nodes.count = to->layout_nodes = from->layout_nodes;
-	to->cells.count = layout_cells(from);
+	to->layout_nodes = from->layout ? nodes : 0;
+	to->nodes.count = nodes;
+	to->cells.count = cells;
 	memcpy(to->functions.items, from->functions.items,
 	       to->functions.count * sizeof(*to->functions.items));
 	memcpy(to->nodes.items, from->nodes.items,
@@ -78,29 +85,56 @@ static bool merge_functions(struct merge *merge)
 	return true;
 }
 
+/* Nodes that are neighbours on both sides, whose cells add as one vector. */
+struct run {
+	const struct ctxprof_node *first, *last; /* in `from` */
+	uint32_t shift; /* from their cells there to those in `to` */
+};
+
+static void add_run(const struct merge *merge, const struct run *run)
+{
+	const struct ctxprof_node *first = run->first, *last = run->last;
+
+	if (first)
+		add_cells(merge,
+			  merge->to->cells.items + (first->cell + run->shift),
+			  ctxprof_node_cells(merge->from, first),
+			  last->cell + ctxprof_node_width(merge->from, last) -
+				  first->cell);
+}
+
 static bool merge_nodes(struct merge *merge)
 {
 	const struct ctxprof_profile *from = merge->from;
 	struct ctxprof_profile *to = merge->to;
 	const size_t shared = merge->shared;
-	uint32_t place = (uint32_t)shared - 1;
+	const uint32_t *functions = shared ? NULL : merge->functions;
+	uint32_t *places = merge->nodes, place = (uint32_t)shared - 1;
+	struct run run = { 0 };
 
 	for (size_t i = shared; i < from->nodes.count; i++) {
-		struct ctxprof_node node = from->nodes.items[i];
-		const uint32_t width = ctxprof_node_width(from, &node);
+		const struct ctxprof_node *node = &from->nodes.items[i];
+		const uint32_t next = place + 1;
+		uint32_t parent = node->parent, shift;
+		uint64_t target = node->target;
 
-		if (node.parent != CTXPROF_NONE && node.parent >= shared)
-			node.parent = merge->nodes[node.parent - shared];
-		if (ctxprof_node_is_context(&node) && !shared)
-			node.target = merge->functions[node.target];
-		place = ctxprof_profile_intern_node_at(to, &node, place + 1);
+		if (parent != CTXPROF_NONE && parent >= shared)
+			parent = places[parent - shared];
+		if (functions && ctxprof_node_is_context(node))
+			target = functions[target];
+		place = ctxprof_profile_intern_like(to, node, parent, target,
+						    next);
 		if (place == CTXPROF_NONE)
 			return false;
-		merge->nodes[i - shared] = place;
-		add_cells(merge,
-			  ctxprof_node_cells(to, &to->nodes.items[place]),
-			  ctxprof_node_cells(from, &node), width);
+		places[i - shared] = place;
+		shift = to->nodes.items[place].cell - node->cell;
+		if (place != next || shift != run.shift || !run.first) {
+			add_run(merge, &run);
+			run = (struct run){ .first = node, .shift = shift };
+		}
+		run.last = node;
 	}
+	add_run(merge, &run);
 	return true;
 }
 
@@ -112,7 +146,7 @@ static bool merge_counts(struct merge *merge)
 	bool done;
 
 	if (from->layout && from->layout_nodes) {
-		if (!to->functions.count && !adopt_layout(to, from))
+		if (!to->functions.count && !ctxprof_profile_adopt(to, from))
 			return false;
 		if (to->layout == from->layout) {
 			merge->shared = from->layout_nodes;

@@ -105,9 +105,22 @@ static uint64_t hash_function_at(const void *functions, size_t position)
 				    position);
 }
 
+static bool same_node(const struct ctxprof_node *a,
+		      const struct ctxprof_node *b)
+{
+	return a->target == b->target && a->parent == b->parent &&
+	       a->site == b->site && a->kind == b->kind;
+}
+
+static uint64_t hash_node(const struct ctxprof_node *node)
+{
+	return ctxprof_mix(node->target, (uint64_t)node->parent << 32 |
+						 node->site << 4 | node->kind);
+}
+
 static uint64_t hash_node_at(const void *nodes, size_t position)
 {
-	return ctxprof_node_key((const struct ctxprof_node *)nodes + position);
+	return hash_node((const struct ctxprof_node *)nodes + position);
 }
 
 uint32_t
@@ -161,8 +174,8 @@ uint32_t ctxprof_profile_intern_node(struct ctxprof_profile *profile,
 	if (!ctxprof_index_update(&profile->node_index, profile->nodes.items,
 				  profile->nodes.count, hash_node_at))
 		return CTXPROF_NONE;
-	ctxprof_index_probe(slot, &profile->node_index, ctxprof_node_key(node))
-		if (ctxprof_node_same(&profile->nodes.items[*slot], node))
+	ctxprof_index_probe(slot, &profile->node_index, hash_node(node))
+		if (same_node(&profile->nodes.items[*slot], node))
 			return *slot;
 	return ctxprof_profile_append_node(profile, node);
 }

@@ -170,6 +170,13 @@ enum ctxprof_status ctxprof_profile_merge(struct ctxprof_profile *profile,
 					  struct ctxprof_error *err);
 
 /*
+ * Give an empty profile the functions and nodes of `from`, or those of its
+ * layout, with counts of zero. False when memory is out.
+ */
+bool ctxprof_profile_adopt(struct ctxprof_profile *to,
+			   const struct ctxprof_profile *from);
+
+/*
  * Put a profile in its canonical order, adding up repeats; a caller may first
  * have changed any function, or any node's kind, site, target or parent.
  * Functions go by GUID, shape, counters and mark; nodes in preorder, siblings
@@ -226,19 +233,6 @@ static inline void ctxprof_function_widen(struct ctxprof_function *function,
 	}
 }
 
-static inline bool ctxprof_node_same(const struct ctxprof_node *a,
-				     const struct ctxprof_node *b)
-{
-	return a->target == b->target && a->parent == b->parent &&
-	       a->site == b->site && a->kind == b->kind;
-}
-
-static inline uint64_t ctxprof_node_key(const struct ctxprof_node *node)
-{
-	return ctxprof_mix(node->target, (uint64_t)node->parent << 32 |
-						 node->site << 4 | node->kind);
-}
-
 /*
  * Interning with a guess at the position. Profiles of one program list most
  * things in the same order, so the place after the last match is a good one.
@@ -255,14 +249,23 @@ ctxprof_profile_intern_function_at(struct ctxprof_profile *profile,
 	return guess;
 }
 
+/* For a node of another profile, given the parent and target that it has here.
+ */
 static inline uint32_t
-ctxprof_profile_intern_node_at(struct ctxprof_profile *profile,
-			       const struct ctxprof_node *node, uint32_t guess)
+ctxprof_profile_intern_like(struct ctxprof_profile *profile,
+			    const struct ctxprof_node *node, uint32_t parent,
+			    uint64_t target, uint32_t guess)
 {
-	if (guess >= profile->nodes.count ||
-	    !ctxprof_node_same(&profile->nodes.items[guess], node))
-		return ctxprof_profile_intern_node(profile, node);
-	return guess;
+	if (guess < profile->nodes.count) {
+		const struct ctxprof_node *there = &profile->nodes.items[guess];
+
+		if (there->target == target && there->parent == parent &&
+		    there->site == node->site && there->kind == node->kind)
+			return guess;
+	}
+	return ctxprof_profile_intern_node(
+		profile, &(struct ctxprof_node){ target, parent, node->site,
+						 node->kind, 0 });
 }
 
 static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)

@@ -1,0 +1,199 @@
+/* The store beside other processes, small maps, other versions and damage. */
+#include "store/db/writer.h"
+#include "tests/unit/store/fixture.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+TestSuite(env, .init = fixture_open, .fini = fixture_remove);
+
+static struct ctxprof_profile all;
+
+static void commit(unsigned seed, size_t nodes)
+{
+	struct ctxprof_profile one;
+
+	fixture_profile(&one, seed, nodes, CTXPROF_HOUR);
+	OK(fixture_commit(&one));
+	OK(ctxprof_profile_merge(&all, &one, 1, &fixture_err));
+	ctxprof_profile_release(&one);
+}
+
+static size_t map_size(void)
+{
+	MDB_envinfo info;
+
+	mdb_env_info(fixture_db->env, &info);
+	return info.me_mapsize;
+}
+
+/* In another process, commits `profile`, or else dies holding a snapshot. */
+static void elsewhere(const struct ctxprof_profile *profile)
+{
+	const pid_t child = fork();
+	struct fixture_view open;
+	int status;
+
+	if (!child) {
+		if (ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_WRITE,
+				    &fixture_err))
+			_exit(1);
+		_exit(profile ? (int)fixture_commit(profile)
+			      : (int)fixture_view_open(
+					&open, (struct ctxprof_period){ 0 },
+					0));
+	}
+	cr_assert_eq(waitpid(child, &status, 0), child);
+	cr_assert_eq(status, 0);
+}
+
+Test(env, a_full_map_grows)
+{
+	cr_assert_eq(mdb_env_set_mapsize(fixture_db->env, 1 << 16), 0);
+	commit(1, 10000);
+	cr_assert_gt(map_size(), 1 << 19);
+	fixture_expect(&all);
+}
+
+Test(env, what_another_writer_adds_is_adopted)
+{
+	struct ctxprof_profile theirs;
+
+	commit(1, 100);
+	cr_assert_eq(mdb_env_set_mapsize(fixture_db->env, 1 << 18), 0);
+	fixture_profile(&theirs, 2, 10000, CTXPROF_HOUR);
+	elsewhere(&theirs);
+	OK(ctxprof_profile_merge(&all, &theirs, 1, &fixture_err));
+	fixture_expect(&all);
+	commit(3, 100);
+	fixture_expect(&all);
+	ctxprof_profile_release(&theirs);
+}
+
+Test(env, a_dead_reader_does_not_make_the_file_grow)
+{
+	uint64_t size;
+
+	for (int i = 0; i < 5; i++)
+		commit(1, 500);
+	elsewhere(NULL);
+	size = ctxprof_env_file_size(fixture_db);
+	for (int i = 0; i < 40; i++)
+		commit(1, 500);
+	cr_assert_lt(ctxprof_env_file_size(fixture_db), 2 * size);
+}
+
+static enum ctxprof_status fail_after_merging(struct ctxprof_txn *txn,
+					      void *profile,
+					      struct ctxprof_error *err)
+{
+	OK(ctxprof_txn_merge(txn, profile, err));
+	return ctxprof_fail(err, CTXPROF_IO, "on purpose");
+}
+
+Test(env, a_failed_transaction_leaves_no_trace)
+{
+	struct ctxprof_profile lost;
+
+	commit(1, 300);
+	fixture_profile(&lost, 2, 300, CTXPROF_HOUR);
+	cr_assert_eq(ctxprof_db_write(fixture_db, fail_after_merging, &lost,
+				      &fixture_err),
+		     CTXPROF_IO);
+	commit(3, 300);
+	fixture_expect(&all);
+	ctxprof_profile_release(&lost);
+}
+
+static enum ctxprof_status raise_version(struct ctxprof_txn *txn, void *context,
+					 struct ctxprof_error *err)
+{
+	(void)context, (void)err;
+	txn->meta.version++;
+	return CTXPROF_OK;
+}
+
+Test(env, a_newer_format_is_refused_by_name)
+{
+	OK(ctxprof_db_write(fixture_db, raise_version, NULL, &fixture_err));
+	ctxprof_db_close(fixture_db);
+	fixture_db = NULL;
+	cr_assert(ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_CREATE,
+				  &fixture_err));
+	cr_assert(strstr(fixture_err.message, "format version 2"));
+}
+
+/* Flips a bit of the file at the place that `byte` has in the map. */
+static void flip(const uint8_t *map, const uint8_t *byte, unsigned bit)
+{
+	const uint8_t flipped = (uint8_t)(*byte ^ 1 << bit % 8);
+	int fd;
+
+	mdb_env_get_fd(fixture_db->env, &fd);
+	cr_assert_eq(pwrite(fd, &flipped, 1, byte - map), 1);
+}
+
+/* The page that holds `inside` starts with its own number. */
+static const uint8_t *map_of(const void *inside)
+{
+	const uint8_t *page =
+		(const uint8_t *)inside - (uintptr_t)inside % 4096;
+
+	return page - 4096 * ctxprof_load64(page);
+}
+
+static void expect_right_or_damaged(void)
+{
+	struct ctxprof_profile stored;
+	const enum ctxprof_status status =
+		fixture_load(&stored, (struct ctxprof_period){ 0 });
+
+	if (status)
+		cr_assert_eq(status, CTXPROF_DAMAGED, "%s",
+			     fixture_err.message);
+	else
+		cr_assert(fixture_same(&stored, &all) &&
+			  stored.names.list.count == all.names.list.count);
+	ctxprof_profile_release(&stored);
+	cr_assert_eq(fixture_verify(), CTXPROF_DAMAGED);
+}
+
+static void damage_each(const uint8_t *map, MDB_val field, size_t stride)
+{
+	for (size_t i = 0; i < field.mv_size; i += stride) {
+		const uint8_t *byte = (const uint8_t *)field.mv_data + i;
+
+		flip(map, byte, (unsigned)i);
+		expect_right_or_damaged();
+		flip(map, byte, (unsigned)i);
+	}
+}
+
+Test(env, a_flipped_bit_in_any_key_or_value_is_never_a_wrong_count)
+{
+	struct ctxprof_records records;
+	size_t damaged = 0;
+
+	fixture_profile(&all, 5, 60, CTXPROF_HOUR);
+	ctxprof_array_each(function, &all.functions)
+		cr_assert(ctxprof_names_set(&all.names, function->guid,
+					    ctxprof_span_of("name")));
+	OK(fixture_commit(&all));
+	OK(ctxprof_env_begin(fixture_db, MDB_RDONLY, &records, &fixture_err));
+	for (int table = 0; table < CTXPROF_TABLES; table++) {
+		MDB_cursor *cursor;
+		MDB_val key, value;
+
+		mdb_cursor_open(records.txn, records.tables[table], &cursor);
+		for (; !mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
+		     damaged++) {
+			damage_each(map_of(key.mv_data), key, 1);
+			damage_each(map_of(key.mv_data), value, 61);
+		}
+		mdb_cursor_close(cursor);
+	}
+	ctxprof_env_abort(fixture_db, &records);
+	cr_assert_gt(damaged, 30);
+	fixture_expect(&all);
+}

@@ -1,0 +1,142 @@
+#include "store/db/txn.h"
+#include "tests/unit/store/fixture.h"
+
+#include <unistd.h>
+
+TestSuite(upkeep, .init = fixture_open, .fini = fixture_remove);
+
+static struct ctxprof_profile kept;
+static struct ctxprof_removal removal;
+
+/* Commits a profile from that many hours before today began. */
+static void commit_aged(unsigned hours, bool keep)
+{
+	const uint64_t today = ctxprof_now() / CTXPROF_DAY * CTXPROF_DAY;
+	struct ctxprof_profile one;
+
+	fixture_profile(&one, hours, 200, today - hours * CTXPROF_HOUR);
+	OK(fixture_commit(&one));
+	if (keep)
+		OK(ctxprof_profile_merge(&kept, &one, 1, &fixture_err));
+	ctxprof_profile_release(&one);
+}
+
+static enum ctxprof_status prune(struct ctxprof_retention retention,
+				 bool dry_run)
+{
+	return ctxprof_db_prune(fixture_db, &retention, dry_run, &removal,
+				&fixture_err);
+}
+
+Test(upkeep, retention_rebuilds_the_total_from_what_remains)
+{
+	const struct ctxprof_retention month = { .counts = 30 * CTXPROF_DAY };
+
+	commit_aged(40 * 24, false);
+	commit_aged(35 * 24, false);
+	commit_aged(20 * 24, true);
+	commit_aged(1, true);
+	for (int dry_run = 1; dry_run >= 0; dry_run--) {
+		OK(prune(month, dry_run));
+		cr_assert_eq(removal.windows, 2);
+	}
+	fixture_expect(&kept);
+}
+
+Test(upkeep, old_hours_become_days_that_late_profiles_join)
+{
+	for (unsigned hours = 10 * 24 - 2; hours <= 10 * 24 + 2; hours++)
+		commit_aged(hours, true);
+	commit_aged(1, true);
+	OK(prune(ctxprof_default_retention, false));
+	cr_assert_eq(removal.rolled_hours, 5);
+	commit_aged(10 * 24 + 9, true);
+	fixture_expect(&kept);
+	OK(ctxprof_db_delete(fixture_db, NULL, (struct ctxprof_period){ 0 },
+			     false, &removal, &fixture_err));
+	cr_assert_eq(removal.windows, 3);
+	cr_assert_eq(removal.profiles, 7);
+}
+
+Test(upkeep, a_deleted_series_leaves_nothing_and_can_start_again)
+{
+	uint64_t records;
+
+	commit_aged(1, false);
+	OK(ctxprof_db_delete(fixture_db, NULL, (struct ctxprof_period){ 0 },
+			     false, &removal, &fixture_err));
+	cr_assert_eq(removal.series, 1);
+	OK(ctxprof_db_verify(fixture_db, NULL, NULL, &records, &fixture_err));
+	cr_assert_eq(records, 1);
+	commit_aged(2, true);
+	fixture_expect(&kept);
+}
+
+Test(upkeep, only_a_newer_roll_up_replaces_a_window)
+{
+	static const uint64_t revisions[] = { 1, 3, 2, 3 };
+
+	for (unsigned i = 0; i < CTXPROF_LENGTH(revisions); i++) {
+		struct ctxprof_profile one;
+
+		fixture_profile(&one, i, 200, CTXPROF_DAY);
+		one.series.origin.bytes[0] = 1;
+		one.revision = revisions[i];
+		one.window = (struct ctxprof_window){ CTXPROF_DAY,
+						      i ? CTXPROF_DAY
+							: CTXPROF_HOUR };
+		OK(fixture_commit(&one));
+		if (i == 1)
+			OK(ctxprof_profile_merge(&kept, &one, 1, &fixture_err));
+		ctxprof_profile_release(&one);
+	}
+	fixture_expect(&kept);
+}
+
+static enum ctxprof_status remember(struct ctxprof_txn *txn, void *id,
+				    struct ctxprof_error *err)
+{
+	return ctxprof_txn_remember(txn, id, err);
+}
+
+static enum ctxprof_status has_id(const struct ctxprof_id *id, bool *merged)
+{
+	struct ctxprof_snapshot *snapshot;
+	enum ctxprof_status status;
+
+	OK(ctxprof_snapshot_open(&snapshot, fixture_db, &fixture_err));
+	status = ctxprof_snapshot_has_id(snapshot, id, merged, &fixture_err);
+	ctxprof_snapshot_close(snapshot);
+	return status;
+}
+
+Test(upkeep, a_forgotten_id_is_stale_and_a_newer_one_is_not)
+{
+	struct ctxprof_id id;
+	bool merged;
+
+	ctxprof_id_new(&id);
+	OK(ctxprof_db_write(fixture_db, remember, &id, &fixture_err));
+	OK(prune(ctxprof_default_retention, false));
+	OK(has_id(&id, &merged));
+	cr_assert(merged);
+	usleep(1100 * 1000); /* the time of a merge is kept in seconds */
+	OK(prune((struct ctxprof_retention){ .ids = 1 }, false));
+	cr_assert_eq(has_id(&id, &merged), CTXPROF_STALE);
+	ctxprof_id_new(&id);
+	OK(has_id(&id, &merged));
+	cr_assert_not(merged);
+}
+
+Test(upkeep, compaction_waits_for_every_user_to_leave)
+{
+	commit_aged(1, true);
+	cr_assert_eq(ctxprof_db_compact(fixture_path, &fixture_err),
+		     CTXPROF_BUSY);
+	ctxprof_db_close(fixture_db);
+	OK(ctxprof_db_compact(fixture_path, &fixture_err));
+	OK(ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_WRITE,
+			   &fixture_err));
+	commit_aged(2, true);
+	fixture_expect(&kept);
+}
