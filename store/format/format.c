@@ -8,14 +8,6 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#pragma weak ctxprof_format_ctxraw
-#pragma weak ctxprof_format_ctxp
-#pragma weak ctxprof_format_profraw
-#pragma weak ctxprof_format_profdata
-#pragma weak ctxprof_format_yaml
-#pragma weak ctxprof_format_proftext
-#pragma weak ctxprof_profile_apply_tables
-
 static const struct ctxprof_format *const formats[] = {
 	&ctxprof_format_ctxraw,	 &ctxprof_format_ctxp,
 	&ctxprof_format_profraw, &ctxprof_format_profdata,
@@ -157,7 +149,7 @@ enum ctxprof_status ctxprof_reader_read(struct ctxprof_reader *reader,
 	if (!bytes.size)
 		return ctxprof_fail(err, CTXPROF_CORRUPT, "the file is empty");
 	for (size_t i = 0; i < CTXPROF_LENGTH(formats); i++) {
-		if (!formats[i] || !formats[i]->matches(bytes))
+		if (!formats[i]->matches(bytes))
 			continue;
 		CTXPROF_TRY(formats[i]->read(reader, &reader->states[i], bytes,
 					     err));
