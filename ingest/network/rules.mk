@@ -10,7 +10,7 @@ $(BUILD)/libexec/ctxprof-ingest: $(filter-out %/handover.o,$(INGEST_OBJECTS)) \
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(NETWORK_LIBS) $(QUERY_LIBS) $(STORE_LIBS)
 
-ALL += $(if $(wildcard query/request.c),$(BUILD)/libexec/ctxprof-ingest)
+ALL += $(BUILD)/libexec/ctxprof-ingest
 
 # The other executable finds this one relative to itself.
 INSTALL_TARGETS += install-network

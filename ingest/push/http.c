@@ -144,10 +144,10 @@ static enum ctxprof_status collect(struct client *client, size_t *under_way,
 
 	while ((news = curl_multi_info_read(client->all, &left))) {
 		const CURLcode result = news->data.result;
-		struct transfer *transfer = client->transfers;
+		struct transfer *transfer;
 
-		while (transfer->handle != news->easy_handle)
-			transfer++;
+		curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE,
+				  &transfer);
 		if (result)
 			status = ctxprof_fail(
 				err, CTXPROF_BUSY, "%s",
@@ -233,7 +233,7 @@ static bool prepare(struct transfer *transfer, const char *ca_file)
 {
 	CURL *handle = transfer->handle = curl_easy_init();
 
-	return handle &&
+	return handle && !curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer) &&
 	       !curl_easy_setopt(handle, CURLOPT_ERRORBUFFER,
 				 transfer->error) &&
 	       !curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_answer) &&

@@ -2,6 +2,7 @@
 
 #include "ingest/server/http.h"
 #include "ingest/server/metrics.h"
+#include "query/answer.h"
 #include "query/web/web.h"
 
 #include <inttypes.h>
@@ -187,6 +188,17 @@ static const char *match(const char *pattern, const char *path)
 	return path + length;
 }
 
+static bool exists(const struct ctxprof_route *route, const char *rest)
+{
+	const struct ctxprof_verb *verb;
+	struct ctxprof_error err;
+
+	if (route->run == get_query)
+		return !ctxprof_program_verb(&ctxprof_query_program, rest,
+					     &verb, &err);
+	return route->run != get_page || ctxprof_web_find(rest);
+}
+
 static bool allows(const struct ctxprof_route *route, const char *method)
 {
 	if (route->right == CTXPROF_MAY_WRITE)
@@ -214,7 +226,7 @@ void ctxprof_route_find(struct ctxprof_exchange *exchange, const char *method,
 	if (denial) {
 		ctxprof_respond_problem(exchange, denial->status, denial->code,
 					denial->message);
-	} else if (route->run == get_page && !ctxprof_web_find(path)) {
+	} else if (!exists(route, exchange->rest)) {
 		ctxprof_respond_problem(exchange, MHD_HTTP_NOT_FOUND,
 					"no_such_path",
 					"no such path; see ctxprof-http(7)");
