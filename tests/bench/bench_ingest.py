@@ -7,6 +7,7 @@ profiles each lack another 5% of one tree's small subtrees; the real ones are
 runs of Duktape with different seeds.
 """
 
+import concurrent.futures
 import os
 import shutil
 
@@ -60,11 +61,14 @@ def synthetic_profiles():
 def real_profiles():
     raw, ctxp = fresh("raw"), fresh("ctxp")
     program = workloads.program("duktape")
-    for seed in range(1, 1001):
+
+    def profile(seed):
         path = raw / f"{seed}.ctxraw"
-        support.run(program, 1, 8, seed,
-                    env={"CTXPROF_FILE": path})
+        support.run(program, 1, 8, seed, env={"CTXPROF_FILE": path})
         support.run(TOOLS / "ctxp_writer", path, ctxp / f"{seed}.ctxp")
+
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(profile, range(1, 1001)))
     words = support.run(support.INGEST, "check", ctxp / "1.ctxp").stdout.split()
     contexts = words[words.index("contexts") + 1]
     compare_with_reader(f"1,000 Duktape profiles of about {contexts} contexts",
