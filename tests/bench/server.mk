@@ -1,0 +1,9 @@
+BENCH_TOOLS += $(BUILD)/test/load
+
+$(BUILD)/test/load: $(call objects,tests/bench/load.c) $(QUERY) $(STORE)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+
+.PHONY: soak
+soak: all $(BUILD)/test/load $(BUILD)/test/synthesize | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/bench/soak.py

@@ -1,0 +1,5 @@
+TEST_PACKAGES += nats-server prometheus openssl
+
+.PHONY: test-fleet
+test-fleet: all | need-test
+	@FULL_FLEET=1 BUILD=$(BUILD) $(PYTHON) tests/run.py --only=server_fleet
