@@ -60,8 +60,8 @@ static enum ctxprof_status add_pipe(struct ctxprof_sources *sources,
 static bool starts_as_profile(const char *path)
 {
 	static const struct ctxprof_format *const formats[] = {
-		&ctxprof_format_ctxraw,
-		&ctxprof_format_ctxp,
+		&ctxprof_format_ctxraw,	 &ctxprof_format_ctxp,
+		&ctxprof_format_profraw, &ctxprof_format_profdata,
 		&ctxprof_format_yaml,
 	};
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -181,9 +181,9 @@ static enum ctxprof_status add_line(struct ctxprof_sources *sources,
 	if (memchr(line.text, '\0', line.length))
 		return ctxprof_fail(err, CTXPROF_CORRUPT,
 				    "expected a path, found a zero byte");
-	if (ctxprof_parse_u64(ctxprof_span_trim((struct ctxprof_span){
-				      line.text, first }),
-			      &weight))
+	if (first && ctxprof_parse_u64(ctxprof_span_trim((struct ctxprof_span){
+					       line.text, first }),
+				       &weight))
 		line = ctxprof_span_trim((struct ctxprof_span){
 			line.text + first + 1, line.length - first - 1 });
 	if (!weight)

@@ -46,9 +46,10 @@ class TestCase(support.TestCase):
                            f"--input={self.dir}/ours.ctxp").stdout
 
     def assert_all_refused(self, contents):
-        for index, data in enumerate(contents):
-            (self.dir / f"{index}.ctxp").write_bytes(data)
-        done = self.ingest("check", self.dir, status=1)
+        paths = [self.dir / str(index) for index in range(len(contents))]
+        for path, data in zip(paths, contents):
+            path.write_bytes(data)
+        done = self.ingest("check", *paths, status=1)
         self.assertEqual(done.stdout, "")
         self.assertEqual(len(done.stderr.splitlines()), len(contents))
 
