@@ -169,6 +169,36 @@ void ctxprof_fact_put_bytes(const struct ctxprof_fact *fact,
 		to[i] = (uint8_t)(fact->key[2 + i / 8] >> i % 8 * 8);
 }
 
+bool ctxprof_fact_has_function(const struct ctxprof_fact *fact, size_t word)
+{
+	const size_t frame = sizeof(struct ctxprof_frame) / sizeof(uint64_t);
+
+	if (word >= fact->key_count)
+		return fact->topic == CTXPROF_FACT_CALL_SITE;
+	if (fact->topic == CTXPROF_FACT_TRACE)
+		return word > 0;
+	return (fact->topic == CTXPROF_FACT_ALLOCATION ||
+		fact->topic == CTXPROF_FACT_CALL_SITE) &&
+	       (!word || word % frame == 1);
+}
+
+bool ctxprof_annex_each_guid(const struct ctxprof_annex *annex,
+			     bool (*take)(void *context, uint64_t guid),
+			     void *context)
+{
+	for (size_t at = 0; at < fact_count(annex); at++) {
+		const struct ctxprof_fact fact = fact_at(annex, at);
+
+		/* Here the values follow the key. */
+		for (size_t i = 0; i < fact.key_count + fact.value_count; i++)
+			if ((fact.topic == CTXPROF_FACT_VTABLE ||
+			     ctxprof_fact_has_function(&fact, i)) &&
+			    !take(context, fact.key[i]))
+				return false;
+	}
+	return true;
+}
+
 static int compare_words(const void *a, const void *b)
 {
 	return CTXPROF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

@@ -91,6 +91,14 @@ size_t ctxprof_annex_seek(const struct ctxprof_annex *annex,
 size_t ctxprof_annex_count(const struct ctxprof_annex *annex,
 			   enum ctxprof_topic topic);
 
+/* Whether a word, counting through key and values, is a function's GUID. */
+bool ctxprof_fact_has_function(const struct ctxprof_fact *fact, size_t word);
+
+/* Pass on each GUID of a function or vtable, until `take` returns false. */
+bool ctxprof_annex_each_guid(const struct ctxprof_annex *annex,
+			     bool (*take)(void *context, uint64_t guid),
+			     void *context);
+
 bool ctxprof_annex_has_memprof(const struct ctxprof_annex *annex);
 
 /*

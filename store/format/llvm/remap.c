@@ -1,7 +1,6 @@
 /* Renaming functions, wherever a profile speaks of them. */
 #include "store/format/llvm/build.h"
 #include "store/format/llvm/export.h"
-#include "store/model/annex_memprof.h"
 
 #include <stdlib.h>
 
@@ -73,20 +72,6 @@ static bool rename_guid(const struct remap *remap,
 	return ctxprof_names_set(&profile->names, *guid, name);
 }
 
-/* Whether a word of a fact, counting through key and values, is a function. */
-static bool is_function(const struct ctxprof_fact *fact, size_t word)
-{
-	const size_t frame = sizeof(struct ctxprof_frame) / sizeof(uint64_t);
-
-	if (word >= fact->key_count)
-		return fact->topic == CTXPROF_FACT_CALL_SITE;
-	if (fact->topic == CTXPROF_FACT_TRACE)
-		return word > 0;
-	return (fact->topic == CTXPROF_FACT_ALLOCATION ||
-		fact->topic == CTXPROF_FACT_CALL_SITE) &&
-	       (!word || word % frame == 1);
-}
-
 static bool rename_fact(struct remap *remap, struct ctxprof_profile *profile,
 			struct ctxprof_fact fact)
 {
@@ -96,7 +81,7 @@ static bool rename_fact(struct remap *remap, struct ctxprof_profile *profile,
 					? fact.key[i]
 					: fact.values[i - fact.key_count];
 
-		if ((is_function(&fact, i) &&
+		if ((ctxprof_fact_has_function(&fact, i) &&
 		     !rename_guid(remap, profile, &word)) ||
 		    !ctxprof_array_push(&remap->words, word))
 			return false;
