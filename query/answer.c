@@ -69,8 +69,7 @@ enum ctxprof_status ctxprof_answer_open(struct ctxprof_answer *answer,
 void ctxprof_answer_let_go(struct ctxprof_answer *answer)
 {
 	ctxprof_scope_close(&answer->scope);
-	if (answer->snapshot)
-		ctxprof_snapshot_close(answer->snapshot);
+	ctxprof_snapshot_close(answer->snapshot);
 	answer->snapshot = answer->namer.snapshot = NULL;
 }
 

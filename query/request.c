@@ -70,8 +70,7 @@ enum ctxprof_status ctxprof_question_run(const struct ctxprof_call *call,
 		return ctxprof_fail_nomem(err);
 	ctxprof_screen_measure(&answer.screen, STDOUT_FILENO);
 	status = respond(&answer, out, err);
-	if (answer.db)
-		ctxprof_db_close(answer.db);
+	ctxprof_db_close(answer.db);
 	if (fclose(out) || text.failed)
 		status = ctxprof_fail_nomem(err);
 	else if (answer.complete && text.size)

@@ -92,25 +92,11 @@ static uint64_t caller_of(const struct ctxprof_profile *profile,
 	return ctxprof_node_guid(profile, &profile->nodes.items[node->parent]);
 }
 
-static uint32_t link_ancestor(const struct ctxprof_profile *profile,
-			      const struct ctxprof_node *link)
-{
-	const struct ctxprof_node *nodes = profile->nodes.items;
-	uint32_t at = link->parent;
-
-	if (link->kind != CTXPROF_NODE_LINK_ANCESTOR)
-		return CTXPROF_NONE;
-	while (at != CTXPROF_NONE &&
-	       ctxprof_node_guid(profile, &nodes[at]) != link->target)
-		at = nodes[at].parent;
-	return at;
-}
-
 /* Whether it is a link whose calls were counted as entries of a root. */
 static bool enters_root(const struct ctxprof_profile *profile,
 			const struct ctxprof_node *link)
 {
-	const uint32_t ancestor = link_ancestor(profile, link);
+	const uint32_t ancestor = ctxprof_link_ancestor(profile, link);
 
 	return link->kind == CTXPROF_NODE_LINK_ROOT ||
 	       (ancestor != CTXPROF_NONE &&
@@ -208,9 +194,9 @@ static enum ctxprof_status unfold(struct edges *edges, uint64_t callee,
 {
 	const struct ctxprof_profile *profile = &edges->answer->profile;
 
-	CTXPROF_TRY(load(edges, callee, CTXPROF_LOAD_EDGES, err));
+	CTXPROF_TRY(load(edges, callee, CTXPROF_LOAD_ONLY_EDGES, err));
 	ctxprof_array_each(link, &profile->nodes) {
-		const uint32_t ancestor = link_ancestor(profile, link);
+		const uint32_t ancestor = ctxprof_link_ancestor(profile, link);
 		const struct ctxprof_node *call;
 		struct edge *edge;
 

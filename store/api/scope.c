@@ -247,8 +247,7 @@ enum ctxprof_status ctxprof_scope_open(struct ctxprof_scope *scope,
 
 void ctxprof_scope_close(struct ctxprof_scope *scope)
 {
-	if (scope->view)
-		ctxprof_view_close(scope->view);
+	ctxprof_view_close(scope->view);
 	free((void *)scope->series.items);
 	free(scope->totals.items);
 	free(scope->sums.items);
