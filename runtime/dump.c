@@ -47,22 +47,8 @@ static bool add_threads(struct ctxprof_raw_sum *sum)
 static bool keep(struct kept *kept, const struct ctxprof_raw_sum *sum)
 {
 	struct ctxprof_raw_memory memory = ctxprof_arena_memory(&kept->arena);
-	struct ctxprof_raw_trees *to = &kept->profile.trees;
-	const struct ctxprof_raw_trees *from = &sum->trees;
 
-	if (!from->node_count)
-		return true;
-	*to = *from;
-	if (!ctxprof_raw_allocate_trees(to, &memory))
-		return false;
-	memcpy(to->functions, from->functions,
-	       from->function_count * sizeof(*from->functions));
-	memcpy(to->nodes, from->nodes, from->node_count * sizeof(*from->nodes));
-	memcpy(to->counters, from->counters,
-	       from->counter_count * sizeof(*from->counters));
-	kept->profile.header.spilled = sum->spilled;
-	kept->profile.header.saturated = sum->saturated;
-	return true;
+	return ctxprof_raw_sum_copy(&kept->profile, sum, &memory);
 }
 
 static void swap(struct kept *a, struct kept *b)
@@ -264,7 +250,10 @@ size_t ctxprof_dump_size(void)
 
 int ctxprof_dump_snapshot(struct ctxprof_dump *dump)
 {
-	return read_counts(dump, &history.reset);
+	return read_counts(dump, &history.reset)
+		       ?: ctxprof_raw_unpack(&dump->profile, &dump->memory)
+			  ? 0
+			  : -ENOMEM;
 }
 
 int ctxprof_dump_reset(bool discard)

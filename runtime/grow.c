@@ -276,7 +276,7 @@ struct ctxprof_edge *ctxprof_grow(struct ctxprof_tree *tree,
 	if (!node)
 		return NULL;
 	/* The roots have changed, perhaps too late for it to be retired. */
-	if (ctxprof_roots_epoch() != epoch)
+	if (ctxprof_roots_changed_since(epoch))
 		__atomic_fetch_or(&node->edge.key, CTXPROF_KEY_RETIRED,
 				  __ATOMIC_RELAXED);
 	if (site.known &&

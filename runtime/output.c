@@ -20,6 +20,9 @@
 /* After this long, a dump gives up on a pool and goes to a file of its own. */
 #define POOL_PATIENCE_NS (5 * NS_PER_SECOND)
 
+/* Beside 0 and errors: nothing was done, and another try may succeed. */
+#define POOL_BUSY 1
+
 /* Those of the last dump. They are too large for a signal handler's stack. */
 static struct ctxprof_names dump_names;
 
@@ -176,15 +179,13 @@ static int add_pool(struct ctxprof_dump *dump,
 {
 	struct ctxprof_raw_profile *profile = &dump->profile;
 	struct ctxprof_raw_header *header = &profile->header;
-	struct ctxprof_raw_sum sum = { .memory = &dump->memory };
 	struct ctxprof_raw_extra *extras = ctxprof_raw_allocate(
 		&dump->memory, (size_t)profile->extra_count + pool->extra_count,
 		sizeof(*extras));
 	uint32_t own = profile->extra_count;
 
-	if (!extras || !ctxprof_raw_sum_add(&sum, pool) ||
-	    !ctxprof_raw_sum_add(&sum, profile) ||
-	    !ctxprof_raw_sum_finish(profile, &sum))
+	if (!extras || !ctxprof_raw_sum_add(&dump->sum, pool) ||
+	    !ctxprof_raw_sum_finish(profile, &dump->sum))
 		return -ENOMEM;
 	profile->extras =
 		memcpy(extras, profile->extras, own * sizeof(*extras));
@@ -206,7 +207,7 @@ static int add_pool(struct ctxprof_dump *dump,
 
 /*
  * A pool is never changed, only replaced by the holder of its lock, so a writer
- * that is killed leaves the old one. -EAGAIN asks for another try.
+ * that is killed leaves the old one.
  */
 static int try_pool(struct ctxprof_dump *dump)
 {
@@ -220,7 +221,7 @@ static int try_pool(struct ctxprof_dump *dump)
 	if (fd < 0) {
 		error = ctxprof_dump_encode(dump)
 				?: publish(dump, name, rename_new);
-		return error == -EEXIST ? -EAGAIN : error;
+		return error == -EEXIST ? POOL_BUSY : error;
 	}
 	switch (ctxprof_raw_lock(fd, AT_FDCWD, name)) {
 	case CTXPROF_RAW_LOCKED:
@@ -233,7 +234,7 @@ static int try_pool(struct ctxprof_dump *dump)
 		error = -errno;
 		break;
 	default:
-		error = -EAGAIN;
+		error = POOL_BUSY;
 	}
 	close(fd);
 	return error;
@@ -247,7 +248,7 @@ static int write_pool(struct ctxprof_dump *dump)
 	size_t size = dump->size;
 	int error;
 
-	while ((error = try_pool(dump)) == -EAGAIN &&
+	while ((error = try_pool(dump)) == POOL_BUSY &&
 	       ctxprof_clock_ns(CLOCK_MONOTONIC) < limit)
 		nanosleep(&(struct timespec){ .tv_nsec = 500000 }, NULL);
 	dump->bytes = bytes;

@@ -191,5 +191,10 @@ void ctxprof_roots_reconsider(void)
 
 uint64_t ctxprof_roots_epoch(void)
 {
-	return __atomic_fetch_add(&epoch, 0, __ATOMIC_SEQ_CST);
+	return load_acquire(&epoch);
+}
+
+bool ctxprof_roots_changed_since(uint64_t start)
+{
+	return __atomic_fetch_add(&epoch, 0, __ATOMIC_SEQ_CST) != start;
 }

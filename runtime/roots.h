@@ -29,10 +29,11 @@ void ctxprof_roots_add(uint64_t guid);
 
 /*
  * Retire the edges that may be wrong now that roots were added or detection has
- * begun or ended. An edge is sound if the epoch was the same before and after
- * it was made.
+ * begun or ended. An edge is sound if nothing has changed since an epoch that
+ * was read before it was made.
  */
 void ctxprof_roots_reconsider(void);
 uint64_t ctxprof_roots_epoch(void);
+bool ctxprof_roots_changed_since(uint64_t start);
 
 #endif

@@ -177,7 +177,7 @@ bool ctxprof_tree_sum(const struct ctxprof_tree *tree,
 	size_t used;
 
 	if (!ctxprof_raw_sum_reserve(scan->sum, load_relaxed(&tree->node_count),
-				     load_relaxed(&tree->counter_count)))
+				     load_relaxed(&tree->counter_count) / 4))
 		return false;
 	for (scan->count = 0; block; block = next) {
 		next = read_block(block, &used);

@@ -138,6 +138,7 @@ enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
 	    open_list(&at, &view->counters, view->counter_count, scratch, zstd,
 		      err))
 		return err->status;
-	ctxprof_packed_get(trees->counters, &at, view->counter_count);
+	if (trees->counters)
+		ctxprof_packed_get(trees->counters, &at, view->counter_count);
 	return CTXPROF_RAW_OK;
 }

@@ -28,17 +28,15 @@ size_t ctxprof_raw_name_put(void *out, uint64_t guid, const char *name,
 	return sizeof(guid) + length + 1;
 }
 
-static size_t field_count(const struct ctxprof_raw_trees *trees)
+static size_t lists_bound(const struct ctxprof_raw_profile *profile)
 {
-	return (size_t)trees->function_count * RAW_FUNCTION_FIELDS +
-	       (size_t)trees->node_count * RAW_NODE_FIELDS +
-	       trees->counter_count;
-}
+	const struct ctxprof_raw_trees *trees = &profile->trees;
 
-/* Room for the three lists, whose codes each round up to a byte. */
-static size_t lists_bound(const struct ctxprof_raw_trees *trees)
-{
-	return ctxprof_packed_max(field_count(trees)) + 3;
+	return ctxprof_packed_max((size_t)trees->function_count *
+				  RAW_FUNCTION_FIELDS) +
+	       ctxprof_packed_max((size_t)trees->node_count * RAW_NODE_FIELDS) +
+	       (profile->packed ? profile->packed_size
+				: ctxprof_packed_max(trees->counter_count));
 }
 
 static size_t profile_bound(const struct ctxprof_raw_profile *profile)
@@ -46,8 +44,8 @@ static size_t profile_bound(const struct ctxprof_raw_profile *profile)
 	const struct ctxprof_raw_header *header = &profile->header;
 	size_t size = sizeof(struct raw_header) + header->build_size +
 		      strlen(header->service) + strlen(header->labels) + 2 +
-		      3 * sizeof(struct raw_section) +
-		      lists_bound(&profile->trees) + RAW_CHECKSUM_SIZE;
+		      3 * sizeof(struct raw_section) + lists_bound(profile) +
+		      RAW_CHECKSUM_SIZE;
 
 	for (uint32_t i = 0; i < profile->extra_count; i++)
 		size += sizeof(struct raw_section) + profile->extras[i].size;
@@ -56,7 +54,7 @@ static size_t profile_bound(const struct ctxprof_raw_profile *profile)
 
 size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile)
 {
-	return profile_bound(profile) + lists_bound(&profile->trees) +
+	return profile_bound(profile) + lists_bound(profile) +
 	       CTXPROF_PACKED_SLACK;
 }
 
@@ -64,8 +62,8 @@ static size_t pack_functions(uint8_t *list,
 			     const struct ctxprof_raw_trees *trees)
 {
 	size_t count = trees->function_count;
-	struct ctxprof_packed at =
-		ctxprof_packed_start(list, count * RAW_FUNCTION_FIELDS);
+	struct ctxprof_packer at =
+		ctxprof_packer_start(list, count * RAW_FUNCTION_FIELDS);
 	uint64_t module = 0;
 
 	for (size_t i = 0; i < count;) {
@@ -78,7 +76,7 @@ static size_t pack_functions(uint8_t *list,
 			fields[n++] = trees->functions[i].counters;
 			module = trees->functions[i].module;
 		} while (++i < count && i % BATCH);
-		ctxprof_packed_put(&at, fields, n);
+		ctxprof_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);
 }
@@ -86,8 +84,8 @@ static size_t pack_functions(uint8_t *list,
 static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
 {
 	size_t count = trees->node_count;
-	struct ctxprof_packed at =
-		ctxprof_packed_start(list, count * RAW_NODE_FIELDS);
+	struct ctxprof_packer at =
+		ctxprof_packer_start(list, count * RAW_NODE_FIELDS);
 
 	for (size_t i = 0; i < count;) {
 		uint64_t fields[BATCH * RAW_NODE_FIELDS];
@@ -103,7 +101,7 @@ static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
 			fields[n++] = node->callsite;
 			fields[n++] = node->function;
 		} while (++i < count && i % BATCH);
-		ctxprof_packed_put(&at, fields, n);
+		ctxprof_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);
 }
@@ -111,10 +109,10 @@ static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
 static size_t pack_counters(uint8_t *list,
 			    const struct ctxprof_raw_trees *trees)
 {
-	struct ctxprof_packed at =
-		ctxprof_packed_start(list, trees->counter_count);
+	struct ctxprof_packer at =
+		ctxprof_packer_start(list, trees->counter_count);
 
-	ctxprof_packed_put(&at, trees->counters, trees->counter_count);
+	ctxprof_packer_put(&at, trees->counters, trees->counter_count);
 	return (size_t)(at.values - list);
 }
 
@@ -137,6 +135,14 @@ static uint8_t *put_section(uint8_t *out, const struct ctxprof_raw_extra *from,
 		memcpy(stored, from->bytes, from->size);
 	memcpy(out, &section, sizeof(section));
 	return stored + section.stored_size;
+}
+
+static uint8_t *put_list(uint8_t *out, uint32_t type, const uint8_t *list,
+			 size_t size, ZSTD_CCtx *zstd)
+{
+	const struct ctxprof_raw_extra section = { type, 0, list, size };
+
+	return put_section(out, &section, zstd);
 }
 
 static struct raw_header fixed_header(const struct ctxprof_raw_profile *profile)
@@ -174,12 +180,7 @@ static struct raw_header fixed_header(const struct ctxprof_raw_profile *profile)
 size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
 			  ZSTD_CCtx *zstd)
 {
-	static size_t (*const pack[])(uint8_t *,
-				      const struct ctxprof_raw_trees *) = {
-		[CTXPROF_RAW_FUNCTIONS] = pack_functions,
-		[CTXPROF_RAW_NODES] = pack_nodes,
-		[CTXPROF_RAW_COUNTERS] = pack_counters,
-	};
+	const struct ctxprof_raw_trees *trees = &profile->trees;
 	struct raw_header header = fixed_header(profile);
 	uint8_t *start = out, *at = start + sizeof(header);
 	uint8_t *list = start + profile_bound(profile);
@@ -190,14 +191,14 @@ size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
 	at = mempcpy(at, profile->header.service, header.service_size);
 	at = mempcpy(at, profile->header.labels, header.labels_size);
 
-	for (uint32_t type = CTXPROF_RAW_FUNCTIONS;
-	     type <= CTXPROF_RAW_COUNTERS; type++) {
-		struct ctxprof_raw_extra section = {
-			type, 0, list, pack[type](list, &profile->trees)
-		};
-
-		at = put_section(at, &section, zstd);
-	}
+	at = put_list(at, CTXPROF_RAW_FUNCTIONS, list,
+		      pack_functions(list, trees), zstd);
+	at = put_list(at, CTXPROF_RAW_NODES, list, pack_nodes(list, trees),
+		      zstd);
+	at = put_list(at, CTXPROF_RAW_COUNTERS, profile->packed ?: list,
+		      profile->packed ? profile->packed_size
+				      : pack_counters(list, trees),
+		      zstd);
 	for (uint32_t i = 0; i < profile->extra_count; i++)
 		at = put_section(at, &profile->extras[i], zstd);
 

@@ -4,6 +4,8 @@
 
 #include "runtime/raw/layout.h"
 
+#define PREFETCHED 1024
+
 /* A recovered file may lie at any address. */
 typedef uint64_t live_counter __attribute__((aligned(1), may_alias));
 
@@ -68,7 +70,7 @@ static bool add_link(const struct ctxprof_live_scan *scan,
 	struct ctxprof_raw_sum *sum = scan->sum;
 	uint32_t target = scan->numbers[node->target], number;
 
-	sum->trees.counters[sum->offsets[target]] += count;
+	sum->entries[target] += count;
 	if (node->spilled)
 		sum->spilled += count;
 	scan->numbers[scan->count] = CTXPROF_RAW_NONE;
@@ -78,7 +80,7 @@ static bool add_link(const struct ctxprof_live_scan *scan,
 	number = place(scan, node, sum->trees.nodes[target].function);
 	if (number == CTXPROF_RAW_NONE)
 		return false;
-	sum->trees.counters[sum->offsets[number]] += count;
+	sum->entries[number] += count;
 	return true;
 }
 
@@ -92,14 +94,22 @@ static bool add_context(const struct ctxprof_live_scan *scan,
 						 node->callsites };
 	uint32_t number =
 		place(scan, node, ctxprof_raw_sum_function(sum, &function));
-	uint64_t *counters;
+	uint32_t cursor = 0;
 
 	if (number == CTXPROF_RAW_NONE)
 		return false;
 	scan->numbers[scan->count] = number;
-	counters = sum->trees.counters + sum->offsets[number];
-	for (size_t i = 0; i < function.counters; i++)
-		counters[i] += read_counter(bytes, i);
+	sum->entries[number] += read_counter(bytes, 0);
+	for (uint32_t i = 1; i < function.counters; i++) {
+		uint64_t value = read_counter(bytes, i), *count;
+
+		if (!value)
+			continue;
+		count = ctxprof_raw_sum_counter(sum, number, i, &cursor);
+		if (!count)
+			return false;
+		*count += value;
+	}
 	return true;
 }
 
@@ -139,6 +149,11 @@ enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
 			return raw_fail(err, CTXPROF_RAW_CORRUPT, at,
 					"a node that ends within its block",
 					size);
+		/* Nodes lie too far apart for the processor to see a stream. */
+		for (size_t ahead = size; ahead < size + PREFETCHED;
+		     ahead += 64)
+			__builtin_prefetch(
+				(const void *)((uintptr_t)bytes + ahead));
 		if ((wanted = check(scan, &node)))
 			return raw_fail(err, CTXPROF_RAW_CORRUPT, at, wanted,
 					node.kind);

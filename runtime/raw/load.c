@@ -1,4 +1,5 @@
 #include "runtime/raw/layout.h"
+#include "runtime/raw/packed.h"
 #include "runtime/raw/sum.h"
 
 #define LOAD_LIMIT ((size_t)4 << 30)
@@ -10,9 +11,22 @@ bool ctxprof_raw_allocate_trees(struct ctxprof_raw_trees *trees,
 						sizeof(*trees->functions));
 	trees->nodes = ctxprof_raw_allocate(memory, trees->node_count,
 					    sizeof(*trees->nodes));
+	trees->counters = NULL;
+	return trees->functions && trees->nodes;
+}
+
+bool ctxprof_raw_unpack(struct ctxprof_raw_profile *profile,
+			const struct ctxprof_raw_memory *memory)
+{
+	struct ctxprof_raw_trees *trees = &profile->trees;
+	struct ctxprof_packed at =
+		ctxprof_packed_start(profile->packed, trees->counter_count);
+
 	trees->counters = ctxprof_raw_allocate(memory, trees->counter_count,
 					       sizeof(*trees->counters));
-	return trees->functions && trees->nodes && trees->counters;
+	if (trees->counters)
+		ctxprof_packed_get(trees->counters, &at, trees->counter_count);
+	return trees->counters;
 }
 
 static enum ctxprof_raw_status
@@ -74,5 +88,7 @@ ctxprof_raw_load(struct ctxprof_raw_profile *profile, const void *file,
 		return raw_no_memory(err);
 	if (ctxprof_raw_decode(&profile->trees, &view, scratch, zstd, err))
 		return err->status;
+	profile->packed = scratch;
+	profile->packed_size = view.counters.size;
 	return load_extras(profile, &view, memory, zstd, err);
 }

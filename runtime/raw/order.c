@@ -1,10 +1,12 @@
 /*
- * The canonical order: functions by GUID, module and counter count; nodes in
- * preorder, with siblings by callsite, kind and function.
+ * From a sum back to a profile. The canonical order is: functions by GUID,
+ * module and counter count; nodes in preorder, with siblings by callsite, kind
+ * and function.
  */
 #include <string.h>
 
 #include "runtime/raw/layout.h"
+#include "runtime/raw/packed.h"
 #include "runtime/raw/sum.h"
 
 #define FUNCTION_BITS (32 - RAW_KIND_BITS)
@@ -72,31 +74,36 @@ static struct place *parent_place(const struct order *order, uint32_t node)
 				      : parent];
 }
 
+static bool is_zero(const struct ctxprof_raw_sum *sum, uint32_t node)
+{
+	if (sum->entries[node])
+		return false;
+	for (uint32_t at = sum->firsts[node]; at; at = sum->counts[at].next)
+		if (sum->counts[at].value)
+			return false;
+	return true;
+}
+
 /* Find what is kept, and set the counts of `out`. */
 static void measure(struct ctxprof_raw_trees *out, const struct order *order)
 {
 	const struct ctxprof_raw_trees *trees = &order->sum->trees;
-	uint64_t end = trees->counter_count;
 
 	*out = (struct ctxprof_raw_trees){ 0 };
 	for (uint32_t i = trees->node_count; i--;) {
-		uint64_t start = order->sum->offsets[i], at = start;
 		struct place *place = &order->places[i];
+		struct place *parent = parent_place(order, i);
 		uint32_t *rank = &order->ranks[trees->nodes[i].function];
 
-		while (at < end && !trees->counters[at])
-			at++;
-		if (at < end || place->subtree) {
-			struct place *parent = parent_place(order, i);
-
-			parent->subtree += ++place->subtree;
-			parent->siblings_end++;
-			out->function_count += !*rank;
-			*rank = 1;
-			out->node_count++;
-			out->counter_count += end - start;
-		}
-		end = start;
+		if (!place->subtree && is_zero(order->sum, i))
+			continue;
+		parent->subtree += ++place->subtree;
+		parent->siblings_end++;
+		out->function_count += !*rank;
+		*rank = 1;
+		out->node_count++;
+		out->counter_count +=
+			ctxprof_raw_node_width(trees, &trees->nodes[i]);
 	}
 }
 
@@ -170,13 +177,11 @@ static void place_children(const struct ctxprof_raw_trees *out,
 	}
 }
 
-static void order_nodes(struct ctxprof_raw_profile *profile, uint32_t *sources,
+static void order_nodes(const struct ctxprof_raw_trees *out, uint32_t *sources,
 			const struct order *order)
 {
-	const struct ctxprof_raw_trees *out = &profile->trees;
 	const struct ctxprof_raw_sum *sum = order->sum;
 	uint32_t start = order->places[sum->trees.node_count].siblings_end;
-	uint64_t *counters = out->counters;
 
 	place_children(out, sources, order, CTXPROF_RAW_NO_PARENT, 0, start);
 	for (uint32_t i = 0; i < sum->trees.node_count; i++) {
@@ -187,17 +192,63 @@ static void order_nodes(struct ctxprof_raw_profile *profile, uint32_t *sources,
 				       start, place->siblings_end);
 		start = place->siblings_end;
 	}
+}
 
+/* Pack the counters of the profile's nodes, which are the sum's `sources`. */
+static bool pack(struct ctxprof_raw_profile *profile,
+		 const struct ctxprof_raw_sum *sum, const uint32_t *sources,
+		 const struct ctxprof_raw_memory *memory)
+{
+	const struct ctxprof_raw_trees *trees = &profile->trees;
+	size_t values = trees->node_count + sum->last_count, start = 0;
+	uint8_t *list =
+		ctxprof_raw_allocate(memory,
+				     ctxprof_packed_min(trees->counter_count) +
+					     8 * values + CTXPROF_PACKED_SLACK,
+				     1);
+	struct ctxprof_packer packer;
+
+	if (!list)
+		return false;
+	packer = ctxprof_packer_start(list, trees->counter_count);
 	profile->header.folded = 0;
-	for (uint32_t i = 0; i < out->node_count; i++) {
-		const uint64_t *from =
-			sum->trees.counters + sum->offsets[sources[i]];
-		size_t width = ctxprof_raw_node_width(out, &out->nodes[i]);
+	for (uint32_t i = 0; i < trees->node_count; i++) {
+		uint32_t node = sources ? sources[i] : i;
 
-		counters = mempcpy(counters, from, width * sizeof(*from));
-		if (out->nodes[i].kind == CTXPROF_RAW_LINK_ANCESTOR)
-			profile->header.folded += *from;
+		ctxprof_packer_set(&packer, start, sum->entries[node]);
+		for (uint32_t at = sum->firsts[node]; at;
+		     at = sum->counts[at].next)
+			ctxprof_packer_set(&packer,
+					   start + sum->counts[at].index,
+					   sum->counts[at].value);
+		start += ctxprof_raw_node_width(trees, &trees->nodes[i]);
+		if (trees->nodes[i].kind == CTXPROF_RAW_LINK_ANCESTOR)
+			profile->header.folded += sum->entries[node];
 	}
+	profile->packed = list;
+	profile->packed_size = (size_t)(packer.values - list);
+	profile->header.spilled = sum->spilled;
+	profile->header.saturated = sum->saturated;
+	return true;
+}
+
+bool ctxprof_raw_sum_copy(struct ctxprof_raw_profile *profile,
+			  const struct ctxprof_raw_sum *sum,
+			  const struct ctxprof_raw_memory *memory)
+{
+	const struct ctxprof_raw_trees *from = &sum->trees;
+	struct ctxprof_raw_trees *to = &profile->trees;
+
+	*to = *from;
+	if (!ctxprof_raw_allocate_trees(to, memory))
+		return false;
+	if (from->node_count) {
+		memcpy(to->functions, from->functions,
+		       from->function_count * sizeof(*from->functions));
+		memcpy(to->nodes, from->nodes,
+		       from->node_count * sizeof(*from->nodes));
+	}
+	return pack(profile, sum, NULL, memory);
 }
 
 bool ctxprof_raw_sum_finish(struct ctxprof_raw_profile *profile,
@@ -228,8 +279,6 @@ bool ctxprof_raw_sum_finish(struct ctxprof_raw_profile *profile,
 
 	order_functions(out, &order);
 	group_siblings(&order);
-	order_nodes(profile, sources, &order);
-	profile->header.spilled = sum->spilled;
-	profile->header.saturated = sum->saturated;
-	return true;
+	order_nodes(out, sources, &order);
+	return pack(profile, sum, sources, memory);
 }

@@ -1,13 +1,8 @@
 #include "runtime/raw/packed.h"
 
-#include <string.h>
-
 #ifdef __x86_64__
 #include <tmmintrin.h>
 #endif
-
-static const uint8_t widths[4] = { 0, 1, 3, 8 };
-static const uint64_t masks[4] = { 0, 0xff, 0xffffff, UINT64_MAX };
 
 static inline uint8_t put_group(uint8_t **out, const uint64_t *values,
 				size_t count)
@@ -15,19 +10,12 @@ static inline uint8_t put_group(uint8_t **out, const uint64_t *values,
 	unsigned codes = 0;
 
 #pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		uint64_t value = values[i];
-		unsigned code = (unsigned)(value > masks[0]) +
-				(value > masks[1]) + (value > masks[2]);
-
-		memcpy(*out, &value, sizeof(value));
-		*out += widths[code];
-		codes |= code << (2 * i);
-	}
+	for (size_t i = 0; i < count; i++)
+		codes |= ctxprof_packed_write(out, values[i]) << (2 * i);
 	return (uint8_t)codes;
 }
 
-void ctxprof_packed_put(struct ctxprof_packed *at, const uint64_t *values,
+void ctxprof_packer_put(struct ctxprof_packer *at, const uint64_t *values,
 			size_t count)
 {
 	uint8_t *codes = at->codes, *out = at->values;
@@ -36,7 +24,12 @@ void ctxprof_packed_put(struct ctxprof_packed *at, const uint64_t *values,
 		*codes++ = put_group(&out, values, 4);
 	if (count)
 		*codes++ = put_group(&out, values, count);
-	*at = (struct ctxprof_packed){ codes, out };
+	*at = (struct ctxprof_packer){ codes, out };
+}
+
+static unsigned code_at(const uint8_t *codes, size_t position)
+{
+	return (codes[position / 4] >> (position % 4 * 2)) & 3;
 }
 
 /* The bytes that 32 codes call for, added up within the word. */
@@ -67,7 +60,7 @@ size_t ctxprof_packed_size(const uint8_t *list, size_t count)
 		size += word_size(codes);
 	}
 	for (; i < count; i++)
-		size += widths[(list[i / 4] >> (i % 4 * 2)) & 3];
+		size += ctxprof_packed_widths[code_at(list, i)];
 	return size;
 }
 
@@ -89,7 +82,7 @@ get_groups(uint64_t *values, struct ctxprof_packed *at, size_t groups)
 {
 	static const _Alignas(16) uint8_t shuffles[16][16] = PAIRS(SHUFFLE);
 	static const uint8_t lengths[16] = PAIRS(LENGTH);
-	uint8_t *codes = at->codes, *in = at->values;
+	const uint8_t *codes = at->codes, *in = at->values;
 	__m128i *out = (__m128i *)values;
 
 	while (groups--) {
@@ -120,13 +113,8 @@ void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
 		count %= 4;
 	}
 #endif
-	for (size_t i = 0; i < count; i++) {
-		unsigned code = (at->codes[i / 4] >> (i % 4 * 2)) & 3;
-		uint64_t word;
-
-		memcpy(&word, at->values, sizeof(word));
-		values[i] = word & masks[code];
-		at->values += widths[code];
-	}
+	for (size_t i = 0; i < count; i++)
+		values[i] =
+			ctxprof_packed_read(&at->values, code_at(at->codes, i));
 	at->codes += ctxprof_packed_min(count);
 }

@@ -9,9 +9,35 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Both directions move whole words, and may touch this much past the end. */
 #define CTXPROF_PACKED_SLACK 32
+
+static const uint8_t ctxprof_packed_widths[4] = { 0, 1, 3, 8 };
+static const uint64_t ctxprof_packed_masks[4] = { 0, 0xff, 0xffffff,
+						  UINT64_MAX };
+
+/* Append a value's bytes, and return its code. */
+static inline unsigned ctxprof_packed_write(uint8_t **out, uint64_t value)
+{
+	unsigned code = (unsigned)(value > ctxprof_packed_masks[0]) +
+			(value > ctxprof_packed_masks[1]) +
+			(value > ctxprof_packed_masks[2]);
+
+	memcpy(*out, &value, sizeof(value));
+	*out += ctxprof_packed_widths[code];
+	return code;
+}
+
+static inline uint64_t ctxprof_packed_read(const uint8_t **in, unsigned code)
+{
+	uint64_t word;
+
+	memcpy(&word, *in, sizeof(word));
+	*in += ctxprof_packed_widths[code];
+	return word & ctxprof_packed_masks[code];
+}
 
 static inline size_t ctxprof_packed_min(size_t count)
 {
@@ -23,26 +49,74 @@ static inline size_t ctxprof_packed_max(size_t count)
 	return ctxprof_packed_min(count) + count * 8;
 }
 
-/* A position in a list. Every step but the last covers a multiple of four. */
-struct ctxprof_packed {
+/* A list that is being written. */
+struct ctxprof_packer {
 	uint8_t *codes;
 	uint8_t *values;
 };
 
-static inline struct ctxprof_packed ctxprof_packed_start(uint8_t *list,
+static inline struct ctxprof_packer ctxprof_packer_start(uint8_t *list,
+							 size_t count)
+{
+	return (struct ctxprof_packer){ list,
+					list + ctxprof_packed_min(count) };
+}
+
+/* Append values; in every step but the last, a multiple of four. */
+void ctxprof_packer_put(struct ctxprof_packer *at, const uint64_t *values,
+			size_t count);
+
+/* Or, in a list that starts as zeros, set values at rising positions. */
+static inline void ctxprof_packer_set(struct ctxprof_packer *at,
+				      size_t position, uint64_t value)
+{
+	unsigned code = ctxprof_packed_write(&at->values, value);
+
+	at->codes[position / 4] |= (uint8_t)(code << (position % 4 * 2));
+}
+
+/* The size that a list's codes call for. Check it before reading. */
+size_t ctxprof_packed_size(const uint8_t *list, size_t count);
+
+/* A list that is being read. */
+struct ctxprof_packed {
+	const uint8_t *codes;
+	const uint8_t *values;
+};
+
+static inline struct ctxprof_packed ctxprof_packed_start(const uint8_t *list,
 							 size_t count)
 {
 	return (struct ctxprof_packed){ list,
 					list + ctxprof_packed_min(count) };
 }
 
-void ctxprof_packed_put(struct ctxprof_packed *at, const uint64_t *values,
-			size_t count);
-
-/* The size that a list's codes call for. Check it before unpacking. */
-size_t ctxprof_packed_size(const uint8_t *list, size_t count);
-
+/* Read values; in every step but the last, a multiple of four. */
 void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
 			size_t count);
+
+/* Or skip zeros: read the first other value from `*position` to before `end`.
+ */
+static inline bool ctxprof_packed_next(uint64_t *value,
+				       struct ctxprof_packed *at,
+				       size_t *position, size_t end)
+{
+	for (; *position < end; *position = *position / 4 * 4 + 32) {
+		uint64_t codes;
+		unsigned zeros;
+
+		memcpy(&codes, at->codes + *position / 4, sizeof(codes));
+		codes >>= *position % 4 * 2;
+		if (!codes)
+			continue;
+		zeros = (unsigned)__builtin_ctzll(codes) / 2;
+		if ((*position += zeros) >= end)
+			break;
+		*value = ctxprof_packed_read(&at->values,
+					     (codes >> (2 * zeros)) & 3);
+		return true;
+	}
+	return false;
+}
 
 #endif

@@ -147,6 +147,11 @@ struct ctxprof_raw_profile {
 	struct ctxprof_raw_trees trees;
 	const struct ctxprof_raw_extra *extras;
 	uint32_t extra_count;
+
+	/* If set, the counters as packed.h has them; `trees.counters` is not
+	 * used. */
+	const uint8_t *packed;
+	size_t packed_size;
 };
 
 /* How much memory ctxprof_raw_encode() needs; it touches far less. */
@@ -212,7 +217,8 @@ enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
  * Fill the three arrays of `trees`, which the caller has sized by the view's
  * counts, and set its counts. On success every index is in range, every node
  * has a parent that its kind allows, and the widths of the nodes add up to
- * `counter_count`. Two nodes may have one key; their counts add.
+ * `counter_count`. Two nodes may have one key; their counts add. If
+ * `trees->counters` is NULL they are left packed at the start of `scratch`.
  */
 enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
 					   const struct ctxprof_raw_view *view,

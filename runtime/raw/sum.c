@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/raw/packed.h"
+
 #define FIRST_CAPACITY 64
 #define LAST_CAPACITY (1U << 29)
 
@@ -97,9 +99,11 @@ static bool reserve_nodes(struct ctxprof_raw_sum *sum, size_t count)
 		return false;
 	trees->nodes = enlarge(sum, trees->nodes, trees->node_count,
 			       sum->nodes.capacity, sizeof(*trees->nodes));
-	sum->offsets = enlarge(sum, sum->offsets, trees->node_count,
-			       sum->nodes.capacity, sizeof(*sum->offsets));
-	if (!trees->nodes || !sum->offsets)
+	sum->entries = enlarge(sum, sum->entries, trees->node_count,
+			       sum->nodes.capacity, sizeof(*sum->entries));
+	sum->firsts = enlarge(sum, sum->firsts, trees->node_count,
+			      sum->nodes.capacity, sizeof(*sum->firsts));
+	if (!trees->nodes || !sum->entries || !sum->firsts)
 		return false;
 	for (uint32_t i = 0; i < trees->node_count; i++)
 		*node_cell(sum, trees->nodes[i]) = i + 1;
@@ -107,18 +111,19 @@ static bool reserve_nodes(struct ctxprof_raw_sum *sum, size_t count)
 }
 
 bool ctxprof_raw_sum_reserve(struct ctxprof_raw_sum *sum, size_t nodes,
-			     size_t counters)
+			     size_t counts)
 {
-	struct ctxprof_raw_trees *trees = &sum->trees;
-
 	if (nodes > sum->nodes.capacity && !reserve_nodes(sum, nodes))
 		return false;
-	if (counters <= sum->counter_capacity)
+	if (counts < sum->count_capacity)
 		return true;
-	sum->counter_capacity += counters;
-	trees->counters = enlarge(sum, trees->counters, trees->counter_count,
-				  sum->counter_capacity, sizeof(uint64_t));
-	return trees->counters;
+	sum->count_capacity += counts + 1;
+	if (sum->count_capacity > UINT32_MAX)
+		return false;
+	sum->counts =
+		enlarge(sum, sum->counts, sum->counts ? sum->last_count + 1 : 0,
+			sum->count_capacity, sizeof(*sum->counts));
+	return sum->counts;
 }
 
 uint32_t ctxprof_raw_sum_function(struct ctxprof_raw_sum *sum,
@@ -146,25 +151,38 @@ uint32_t ctxprof_raw_sum_node(struct ctxprof_raw_sum *sum,
 			      struct ctxprof_raw_node node)
 {
 	struct ctxprof_raw_trees *trees = &sum->trees;
-	uint64_t end;
 	uint32_t *cell;
 
 	if (trees->node_count == sum->nodes.capacity &&
 	    !reserve_nodes(sum, (size_t)trees->node_count + 1))
 		return CTXPROF_RAW_NONE;
 	cell = node_cell(sum, node);
-	if (*cell)
-		return *cell - 1;
-
-	end = trees->counter_count + ctxprof_raw_node_width(trees, &node);
-	if (end > sum->counter_capacity &&
-	    !ctxprof_raw_sum_reserve(sum, 0, end))
-		return CTXPROF_RAW_NONE;
-	trees->nodes[trees->node_count] = node;
-	sum->offsets[trees->node_count] = trees->counter_count;
-	trees->counter_count = end;
-	*cell = ++trees->node_count;
+	if (!*cell) {
+		trees->nodes[trees->node_count] = node;
+		trees->counter_count += ctxprof_raw_node_width(trees, &node);
+		*cell = ++trees->node_count;
+	}
 	return *cell - 1;
+}
+
+uint64_t *ctxprof_raw_sum_counter(struct ctxprof_raw_sum *sum, uint32_t node,
+				  uint32_t index, uint32_t *cursor)
+{
+	uint32_t *link;
+
+	if (sum->last_count + 1 >= sum->count_capacity &&
+	    !ctxprof_raw_sum_reserve(sum, 0, sum->last_count + FIRST_CAPACITY))
+		return NULL;
+	link = *cursor ? &sum->counts[*cursor].next : &sum->firsts[node];
+	while (*link && sum->counts[*link].index < index)
+		link = &sum->counts[*link].next;
+	if (!*link || sum->counts[*link].index != index) {
+		sum->counts[++sum->last_count] =
+			(struct ctxprof_raw_count){ 0, index, *link };
+		*link = (uint32_t)sum->last_count;
+	}
+	*cursor = *link;
+	return &sum->counts[*link].value;
 }
 
 static inline void combine(struct ctxprof_raw_sum *sum, uint64_t *count,
@@ -178,18 +196,44 @@ static inline void combine(struct ctxprof_raw_sum *sum, uint64_t *count,
 	}
 }
 
+/* Take in the counters from `start` to before `end` as those of `node`. */
+static bool combine_node(struct ctxprof_raw_sum *sum, uint32_t node,
+			 struct ctxprof_packed *from, size_t start, size_t end,
+			 bool subtract)
+{
+	uint32_t cursor = 0;
+	uint64_t value;
+
+	for (size_t at = start; ctxprof_packed_next(&value, from, &at, end);
+	     at++) {
+		uint64_t *count =
+			at == start ? &sum->entries[node]
+				    : ctxprof_raw_sum_counter(
+					      sum, node, (uint32_t)(at - start),
+					      &cursor);
+
+		if (!count)
+			return false;
+		combine(sum, count, value, subtract);
+	}
+	return true;
+}
+
 static bool combine_trees(struct ctxprof_raw_sum *sum,
 			  const struct ctxprof_raw_profile *profile,
 			  bool subtract)
 {
 	const struct ctxprof_raw_trees *from = &profile->trees;
-	const uint64_t *counters = from->counters;
-	uint32_t *nodes,
-		*functions = ctxprof_raw_allocate(sum->memory,
-						  (size_t)from->function_count +
-							  from->node_count,
-						  sizeof(*functions));
+	struct ctxprof_packed counters;
+	uint32_t *functions, *nodes;
+	size_t start = 0;
 
+	if (!from->node_count)
+		return true;
+	counters = ctxprof_packed_start(profile->packed, from->counter_count);
+	functions = ctxprof_raw_allocate(
+		sum->memory, (size_t)from->function_count + from->node_count,
+		sizeof(*functions));
 	if (!functions)
 		return false;
 	nodes = functions + from->function_count;
@@ -201,18 +245,17 @@ static bool combine_trees(struct ctxprof_raw_sum *sum,
 	}
 	for (uint32_t i = 0; i < from->node_count; i++) {
 		struct ctxprof_raw_node node = from->nodes[i];
-		uint32_t width = ctxprof_raw_node_width(from, &node);
-		uint64_t *into;
+		size_t end = start + ctxprof_raw_node_width(from, &node);
 
 		node.function = functions[node.function];
 		if (node.parent != CTXPROF_RAW_NO_PARENT)
 			node.parent = nodes[node.parent];
 		nodes[i] = ctxprof_raw_sum_node(sum, node);
-		if (nodes[i] == CTXPROF_RAW_NONE)
+		if (nodes[i] == CTXPROF_RAW_NONE ||
+		    !combine_node(sum, nodes[i], &counters, start, end,
+				  subtract))
 			return false;
-		into = sum->trees.counters + sum->offsets[nodes[i]];
-		while (width--)
-			combine(sum, into++, *counters++, subtract);
+		start = end;
 	}
 	combine(sum, &sum->spilled, profile->header.spilled, subtract);
 	return true;

@@ -15,19 +15,31 @@ struct ctxprof_raw_index {
 	uint32_t capacity; /* of the array; there are twice as many cells */
 };
 
+/* A counter, other than the first of its node, that has been more than zero. */
+struct ctxprof_raw_count {
+	uint64_t value;
+	uint32_t index;
+	uint32_t next; /* the node's next count by index; 0 ends the list */
+};
+
 /*
- * Starts as all zeros but `memory`. When that runs out a call returns false or
- * CTXPROF_RAW_NONE, and the sum is of no further use.
+ * Nine counters in ten are zero, and touching fresh memory is most of what a
+ * dump costs, so only the others are held.
+ *
+ * Starts as all zeros but `memory`. When that runs out a call returns false,
+ * NULL or CTXPROF_RAW_NONE, and the sum is of no further use.
  */
 struct ctxprof_raw_sum {
 	const struct ctxprof_raw_memory *memory;
-	struct ctxprof_raw_trees trees; /* in order of arrival */
-	uint64_t *offsets;		/* of each node's counters */
+	struct ctxprof_raw_trees trees; /* in order of arrival; no `counters` */
+	uint64_t *entries;		/* each node's counter 0 */
+	uint32_t *firsts;		/* each node's list of other counts */
+	struct ctxprof_raw_count *counts; /* from 1 to `last_count` */
 	uint64_t spilled;
 	bool saturated;
 
 	struct ctxprof_raw_index functions, nodes;
-	uint64_t counter_capacity;
+	size_t last_count, count_capacity;
 };
 
 static inline void *
@@ -37,13 +49,13 @@ ctxprof_raw_allocate(const struct ctxprof_raw_memory *memory, size_t count,
 	return memory->allocate(memory->context, count ? count * size : size);
 }
 
-/* Give `trees` arrays of the sizes that its counts call for. */
+/* Give `trees` as many functions and nodes as it counts, but no counters. */
 bool ctxprof_raw_allocate_trees(struct ctxprof_raw_trees *trees,
 				const struct ctxprof_raw_memory *memory);
 
 /* Make room for this many in all, to save growing step by step. */
 bool ctxprof_raw_sum_reserve(struct ctxprof_raw_sum *sum, size_t nodes,
-			     size_t counters);
+			     size_t counts);
 
 /* These two find or add an element, and return its number. */
 uint32_t ctxprof_raw_sum_function(struct ctxprof_raw_sum *sum,
@@ -51,11 +63,26 @@ uint32_t ctxprof_raw_sum_function(struct ctxprof_raw_sum *sum,
 uint32_t ctxprof_raw_sum_node(struct ctxprof_raw_sum *sum,
 			      struct ctxprof_raw_node node);
 
-/* Sums stop at the largest count, and differences at zero. */
+/*
+ * A node's counter of index 1 or more, good until the next call. For one node's
+ * counters in rising order, start `*cursor` at 0 and pass it each time.
+ */
+uint64_t *ctxprof_raw_sum_counter(struct ctxprof_raw_sum *sum, uint32_t node,
+				  uint32_t index, uint32_t *cursor);
+
+/*
+ * All profiles from here on have their counters packed. Sums stop at the
+ * largest count, and differences at zero.
+ */
 bool ctxprof_raw_sum_add(struct ctxprof_raw_sum *sum,
 			 const struct ctxprof_raw_profile *profile);
 bool ctxprof_raw_sum_subtract(struct ctxprof_raw_sum *sum,
 			      const struct ctxprof_raw_profile *profile);
+
+/* Give `profile` a copy of the sum in `memory`, in no special order. */
+bool ctxprof_raw_sum_copy(struct ctxprof_raw_profile *profile,
+			  const struct ctxprof_raw_sum *sum,
+			  const struct ctxprof_raw_memory *memory);
 
 /*
  * Give `profile` the sum's trees in canonical order, without the subtrees that
@@ -72,5 +99,9 @@ enum ctxprof_raw_status
 ctxprof_raw_load(struct ctxprof_raw_profile *profile, const void *file,
 		 size_t size, const struct ctxprof_raw_memory *memory,
 		 struct ZSTD_DCtx_s *zstd, struct ctxprof_raw_error *err);
+
+/* Set `trees.counters` from `packed`. */
+bool ctxprof_raw_unpack(struct ctxprof_raw_profile *profile,
+			const struct ctxprof_raw_memory *memory);
 
 #endif

@@ -83,7 +83,7 @@ def dump():
     def timed(program):
         def once():
             (raw if program is ours else ctxp).unlink(missing_ok=True)
-            done = support.run(program, 1, 10, env={
+            done = support.run(program, 1, 30, env={
                 "CTXPROF_FILE": raw, "CTXP": ctxp, **UNFOLDED})
             return measure.Usage(float(done.stderr.split()[-1]), 0, 0)
         return once

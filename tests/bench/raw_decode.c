@@ -30,6 +30,7 @@ int main(int argc, char **argv)
 	size = fread(file, 1, sizeof(file), input);
 	fclose(input);
 	if (ctxprof_raw_load(&profile, file, size, &memory, zstd, &error) ||
+	    !ctxprof_raw_unpack(&profile, &memory) ||
 	    ctxprof_raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
 	    !(scratch = ctxprof_raw_allocate(&memory, view.scratch_size, 1)))
 		errx(1, "cannot read %s", argv[1]);

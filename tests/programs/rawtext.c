@@ -113,6 +113,8 @@ static void print_file(const char *path, ZSTD_CCtx *compressor,
 		trees.counter_count = view.counter_count;
 		if (!ctxprof_raw_allocate_trees(&trees, &memory))
 			errx(3, "out of memory");
+		trees.counters =
+			allocate(trees.counter_count * sizeof(uint64_t));
 		check(path,
 		      ctxprof_raw_decode(&trees, &view,
 					 allocate(view.scratch_size),
