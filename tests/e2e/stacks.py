@@ -8,6 +8,7 @@ import hashlib
 import os
 import random
 
+import profiles
 import support
 
 # Each name as its bytes, and as people should see it.
@@ -17,7 +18,7 @@ AWKWARD = {
     b"]]></script><script>document.title=1</script>":
         "]]></script><script>document.title=1</script>",
     b"say \"a\" &amp; 'b' \\ %s": "say \"a\" &amp; 'b' \\ %s",
-    b"clear\x1b[2J\x07": "clear\\x1b[2J\\x07",
+    b"clear\x1b[2J\nit": "clear\\x1b[2J\\x0ait",
     b"latin\xe9\xff": "latin\\xe9\\xff",
     "größe_函数".encode(): "größe_函数",
     "flip\u202eped\uffff".encode(): "flip\\xe2\\x80\\xaeped\\xef\\xbf\\xbf",
@@ -39,9 +40,7 @@ def random_profile(seed, contexts, functions=12):
     paths, profile = [("f0",), ("f1",), ("f0", "...", "f2")], {}
     while len(paths) < contexts:
         step = (f"f{rng.randrange(functions)}", rng.randrange(3))
-        parent = rng.choice(paths)
-        if "..." not in parent:
-            paths.append((*parent, step))
+        paths.append((*rng.choice(paths), step))
     for path in paths:
         width = 1 + int(name_of(path[-1])[1:]) % 3
         scale = rng.choice((0, 1, 10, 1000)) if len(path) > 1 else 100
@@ -49,44 +48,19 @@ def random_profile(seed, contexts, functions=12):
     return profile
 
 
-def yaml(profile):
-    children = {}
-    for path in profile:
-        children.setdefault(path[:-1], []).append(path)
+def add(db, profile, *options, when=None):
+    """Adds it to a store, by default to the service "app"."""
+    def steps(path):
+        yield profiles.ROOT, guid(path[0])
+        for above, step in zip(path, path[1:]):
+            if above == "...":
+                yield profiles.UNHANDLED, guid(step)
+            elif step != "...":
+                yield step[1] if isinstance(step, tuple) else 0, guid(name_of(step))
 
-    def context(path):
-        sites = {}
-        for child in children.get(path, []):
-            site = child[-1][1] if isinstance(child[-1], tuple) else 0
-            sites.setdefault(site, []).append(child)
-        text = f"Guid: {guid(name_of(path[-1]))}, Counters: {profile[path]}"
-        if len(path) == 1:
-            text += f", TotalRootEntryCount: {profile[path][0]}"
-        if unhandled := children.get((*path, "...")):
-            text += f", Unhandled: {contexts(unhandled)}"
-        if sites:
-            calls = (contexts(sites.get(i, [])) for i in range(max(sites) + 1))
-            text += f", Callsites: [{', '.join(calls)}]"
-        return f"{{{text}}}\n  "
-
-    def contexts(paths):
-        return f"[{', '.join(map(context, paths))}]"
-
-    return f"Contexts: {contexts(children[()])}\n"
-
-
-def add(db, profile, *options, time=None):
-    """Adds it to the service "app", and its names to the service "names"."""
-    names = {name_of(path[-1]) for path in profile}
-    files = {
-        "names": b":ir\n" + b"".join(
-            os.fsencode(name) + b"\n1\n1\n1\n\n" for name in names),
-        "app": yaml(profile).encode(),
-    }
-    for service, content in files.items():
-        path = db.with_name("input")
-        path.write_bytes(content)
-        if time:
-            os.utime(path, (time, time))
-        support.run(support.INGEST, "--db", db, "add", "--service", service,
-                    *(options if service == "app" else ()), path)
+    raw = profiles.to_ctxraw(
+        {tuple(steps(path)): counters for path, counters in profile.items()},
+        service="app", when=when,
+        names={guid(name_of(path[-1])): name_of(path[-1]) for path in profile})
+    support.run(support.INGEST, "--db", db, "add", *options, "-", input=raw,
+                text=False)
