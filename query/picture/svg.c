@@ -252,7 +252,7 @@ static void write_frame(struct svg *svg, uint32_t position, double left)
 	write_share(svg, &svg->boxes[position], CTXPROF_FRAME_NOW);
 	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
 	      out);
-	write_text(svg, ctxprof_brief_name(&svg->name, function->guid,
+	write_text(svg, ctxprof_short_name(&svg->name, function->guid,
 					   function->symbol));
 	fputs("</text></svg>\n", out);
 }

@@ -53,7 +53,7 @@ function moversTable(movers) {
 		{ ...countColumn("After", "test_share"), cell: row => percent(row.test_share) },
 		countColumn("Counts before", "base_sum"),
 		countColumn("Counts after", "test_sum"),
-		{ title: "Function", kind: "wide", key: row => row.display, cell: functionLink },
+		{ title: "Function", kind: "wide", key: row => row.short, cell: functionLink },
 	], movers, Infinity);
 }
 
@@ -68,6 +68,7 @@ function contextsSection(id, contexts, total, side) {
 
 export async function diffView({ ask, parameters: { limit = 20 }, all }) {
 	const given = Object.entries(selection("base-")).filter(([, value]) => value);
+	const ownPeriod = given.some(([name]) => name === "since" || name === "until");
 	const base = Object.fromEntries(
 		given.map(([name, value]) => [`base-${name}`, value]));
 
@@ -82,7 +83,7 @@ export async function diffView({ ask, parameters: { limit = 20 }, all }) {
 			"Overlap of contexts": percent(diff.context_overlap),
 			Before: counted(diff.base.profiles, "profile"),
 			After: counted(diff.test.profiles, "profile"),
-		}), downloadButton({ ...base, format: "svg" }, outcome,
+		}), downloadButton("diff", { ...base, format: "svg" }, outcome,
 				   "Download differential flame graph")),
 		outcome,
 		section("Biggest movers", "By each function's share of all counts.",
@@ -94,6 +95,9 @@ export async function diffView({ ask, parameters: { limit = 20 }, all }) {
 		diff.context_overlap != null && h("div.pair",
 			contextsSection("came", diff.came, diff.came_count),
 			contextsSection("went", diff.went, diff.went_count,
-					Object.fromEntries(given))),
+					{
+				...ownPeriod && { since: "", until: "" },
+				...Object.fromEntries(given),
+			})),
 	];
 }

@@ -16,7 +16,7 @@ export function h(spec, ...rest) {
 }
 
 // Spells out characters that would hide, or reorder the text around them.
-const visible = text => text.replace(/[\p{Cc}\p{Cf}]/gu, character =>
+const visible = text => text.replace(/\p{C}/gu, character =>
 	`\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`);
 
 // Replaces an element's children, leaving out null, undefined and false.

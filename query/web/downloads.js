@@ -17,14 +17,14 @@ const FORMATS = {
 };
 
 // Says in `outcome` what went wrong, if anything does.
-export function downloadButton(parameters, outcome, ...label) {
+export function downloadButton(verb, parameters, outcome, ...label) {
 	return h("button", {
 		async onclick({ currentTarget: button }) {
 			if (button.ariaBusy)
 				return;
 			fill(outcome);
 			button.ariaBusy = true;
-			await download("export", { ...selection(), ...parameters })
+			await download(verb, { ...selection(), ...parameters })
 				.catch(error => fill(outcome, problem(error)));
 			button.ariaBusy = null;
 		},
@@ -43,7 +43,8 @@ export function downloadMenu() {
 		}, "Download"),
 		h("div.menu", { popover: "auto" },
 		  Object.entries(FORMATS).map(([format, purpose]) =>
-			downloadButton({ format }, outcome, h("b", format), purpose)),
+			downloadButton("export", { format }, outcome,
+				       h("b", format), purpose)),
 		  outcome),
 	];
 }

@@ -60,6 +60,7 @@ function describe(frame) {
 		h("span", h("b", percent(frame.width)), " of this view"),
 		h("span", h("b", count(frame.weight)), " counts"),
 		h("span", h("b", count(frame.sum)), " its own"),
+		frame.entries != null &&
 		h("span", h("b", count(frame.entries)), " entries"),
 	];
 }
@@ -97,12 +98,9 @@ function drawFrames(frames, above, detail) {
 				neighbour(frame, event.key)?.element?.focus();
 			},
 		}, frame.width * pixels >= NARROWEST_LABELLED &&
-		   briefest(frame.display));
+		   briefest(frame));
 	stop.element.name = "frame";
 	visit(stop);
-	for (const frame of frames)
-		frame.element.classList.toggle("cut",
-			frame.omitted > 0 && !frame.children.length);
 	return h("div.flame", { style: { height: `calc(${depth + 1} * var(--row))` } },
 		 frames.map(frame => frame.element));
 }
@@ -136,12 +134,13 @@ function breadcrumbs(steps) {
 }
 
 export async function flameView({ ask, parameters: { path, search } }) {
-	const { total, nodes, path: steps = [] } = await ask("tree", {
+	const { total, nodes } = await ask("tree", {
 		path,
 		depth: DEPTH,
 		"min-share": (100 * NARROWEST / document.body.clientWidth).toFixed(2),
 	});
 	const frames = arrange(nodes, total);
+	const steps = path && nodes[0]?.path || [];
 	const above = steps.slice(0, -1);
 	const detail = h("div.detail"), matched = h("output.note");
 	const crumbs = h("div");
@@ -161,8 +160,10 @@ export async function flameView({ ask, parameters: { path, search } }) {
 		fill(crumbs, breadcrumbs(steps));
 	}
 
-	graph.onkeydown = ({ key }) =>
-		key === "Escape" && go({ path: pathText(above) });
+	graph.addEventListener("keydown", ({ key }) => {
+		if (key === "Escape")
+			go({ path: pathText(above) });
+	});
 	find(search ?? "");
 	return [
 		h("div.toolbar", crumbs, matched, searchBox("Highlight", search, find)),

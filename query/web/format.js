@@ -1,6 +1,7 @@
 // Numbers, times and series as text.
 
-export const count = value => value.toLocaleString("en-US");
+// Some kinds of profile do not count entries.
+export const count = value => value?.toLocaleString("en-US");
 
 export const counted = (value, noun) =>
 	`${count(value)} ${noun}${value === 1 ? "" : "s"}`;

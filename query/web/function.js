@@ -3,7 +3,7 @@
 import { counterCharts } from "./bars.js";
 import { figures, h, section } from "./dom.js";
 import { count, counted, percent } from "./format.js";
-import { brief, functionLink, pathLink } from "./names.js";
+import { functionLink, pathLink } from "./names.js";
 import { countColumn, moreLink, shareColumn, table } from "./table.js";
 import { DIVERGENCE } from "./top.js";
 
@@ -22,7 +22,7 @@ function edgeTable(id, title, edges) {
 		{
 			title,
 			kind: "wide",
-			key: edge => edge.display,
+			key: edge => edge.short,
 			cell: edge => h("div.line", functionLink(edge),
 				edge.indirect && h("span.tag", "indirect"),
 				edge.linked > 0 && h("span.tag", {
@@ -101,14 +101,14 @@ export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
 		ask("callers", { guid, limit: 0 }),
 		ask("callees", { guid }),
 	]);
-	const [{ display, name }] = shapes;
+	const [{ display, short, name }] = shapes;
 	const alone = shapes.length === 1;
 
-	document.title = `${brief(display)} · ctxprof`;
+	document.title = `${short} · ctxprof`;
 	return [
-		h("h1", brief(display)),
+		h("h1", short),
 		h("p.symbols", [...new Set([display, name, shapes[0].guid])]
-			.filter(text => text && text !== brief(display))
+			.filter(text => text && text !== short)
 			.map(text => h("code", text))),
 		alone && shapeFigures(shapes[0]),
 		h("div.pair", callersSection(callers), calleesSection(callees)),

@@ -45,27 +45,44 @@ function tokenForm() {
 		}, field("Token", input), h("button", "Sign in")));
 }
 
-function drawFrame(view) {
+// Controls are drawn anew; the focus returns to the one with the same `name`.
+function keepingFocus(draw) {
+	const focused = document.activeElement;
+
+	draw();
+	if (!focused.isConnected)
+		document.getElementsByName(focused.matches(".frame")
+			? "frame" : focused.name)[0]?.focus({ preventScroll: true });
+}
+
+function signOut() {
+	forgetToken();
+	location.reload();
+}
+
+function drawControls() {
+	const { view } = current();
 	const tab = VIEWS.get(view)?.tab ?? view;
+	const filled = all?.length > 0;
 
 	fill(views, [...VIEWS].map(([name, { title }]) => title &&
 		h("a", { href: link(name), name, ariaCurrent: name === tab }, title)));
-	fill(actions, all?.length > 0 && downloadMenu(), all && hasToken() &&
-	     h("button", {
-		onclick() {
-			forgetToken();
-			location.reload();
-		},
-	     }, "Sign out"));
-	fill(selectors, all?.length > 0 && (view === "diff"
+	fill(actions, filled && downloadMenu(), all && hasToken() &&
+	     h("button", { onclick: signOut }, "Sign out"));
+	fill(selectors, filled && (view === "diff"
 		? [baseScope(all, "Before"), scope(all, "After")] : scope(all)));
 }
 
 async function drawView(view, parameters, signal) {
 	if (!VIEWS.has(view))
 		throw new Error(`There is no view called ${view}.`);
-	if (!all || view === "series")
+	if (!all || view === "series") {
+		const known = all?.length;
+
 		all = (await ask("list", {}, signal)).series;
+		if (all.length !== known)
+			keepingFocus(drawControls);
+	}
 	return VIEWS.get(view).draw({
 		ask: (path, more) => ask(path, { ...selection(), ...more }, signal),
 		parameters,
@@ -73,7 +90,6 @@ async function drawView(view, parameters, signal) {
 	});
 }
 
-// Controls are drawn anew each time; the focus returns to the same `name`.
 async function show() {
 	const { view, parameters } = current();
 	const place = `${view} ${parameters.guid} ${parameters.path}`;
@@ -82,22 +98,19 @@ async function show() {
 	const { signal } = pending = new AbortController();
 
 	document.title = `${VIEWS.get(view)?.title ?? "Function"} · ctxprof`;
+	keepingFocus(drawControls);
 	main.ariaBusy = true;
 	const content = await drawView(view, parameters, signal).catch(error =>
 		[401, 403].includes(error.status) ? tokenForm() : problem(error));
-	const focused = document.activeElement;
 
 	if (signal.aborted)
 		return;
-	drawFrame(view);
-	fill(main, content);
+	keepingFocus(() => fill(main, content));
 	main.ariaBusy = null;
+	main.querySelector("[name=token]")?.focus();
 	if (place !== shown)
 		scrollTo(0, 0);
 	shown = place;
-	document.getElementsByName(main.querySelector("form") ? "token"
-		: focused.matches(".frame") ? "frame" : focused.name)[0]
-		?.focus({ preventScroll: true });
 }
 
 addEventListener("hashchange", show);

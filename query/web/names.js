@@ -3,35 +3,11 @@
 import { h } from "./dom.js";
 import { link } from "./route.js";
 
-// An operator's name, a bracket, or anything else.
-const TOKEN = /\boperator(?:\(\)|<=>|->\*?|[<>]{1,2}=?)|\(anonymous namespace\)|->|./gs;
-
-// Without template arguments and parameters, which can run to pages.
-export function brief(name) {
-	let text = "", depth = 0;
-
-	for (const [token] of name.matchAll(TOKEN)) {
-		if (token === "<" || token === "(") {
-			if (depth || /[^\s:]$/.test(text.slice(-1)))
-				depth++;
-			else if (token === "<" && text.endsWith(" "))
-				depth++;
-			else
-				text += token;
-		} else if (depth) {
-			depth -= token === ">" || token === ")";
-		} else {
-			text += token;
-		}
-	}
-	return depth ? name : text.replace(/ const$/, "").trim() || name;
-}
-
 // The last two parts of a qualified name.
-export const briefest = name => brief(name).split("::").slice(-2).join("::");
+export const briefest = ({ short }) => short.split("::").slice(-2).join("::");
 
-export function functionLink({ guid, display }) {
-	const parts = brief(display).split("::");
+export function functionLink({ guid, display, short }) {
+	const parts = short.split("::");
 	const last = parts.pop();
 
 	return h("a.name", { href: link("function", { guid }), title: display },
@@ -48,10 +24,12 @@ function stepText({ guid, kind, callsite }) {
 
 export const pathText = steps => steps.map(stepText).join("/");
 
-export function stepLabel({ display, kind, callsite }) {
+export function stepLabel(step) {
+	const { kind, callsite } = step;
+
 	return [
 		kind === "unhandled" && "… › ",
-		briefest(display),
+		briefest(step),
 		kind === "call" && h("span.site", `@${callsite}`),
 		kind === "flat" && h("span.site", " (no context)"),
 	];
@@ -67,6 +45,6 @@ export function pathLink(steps, shown = 4, selectors = {}) {
 
 	return h("a.path", {
 		href: link("flame", { ...selectors, path: pathText(steps) }),
-		title: steps.slice(-50).map(step => brief(step.display)).join("\n"),
+		title: steps.slice(-50).map(step => step.short).join("\n"),
 	}, labels.map((label, i) => [i > 0 && h("span.site", " › "), label]));
 }

@@ -9,14 +9,20 @@ import { countColumn, moreLink, rankedTable, shareColumn } from "./table.js";
 export const DIVERGENCE =
 	"How far a function's behaviour differs between its contexts";
 
-function columns(contexts, by) {
+const SHARE = shareColumn("Share");
+const COUNTS = {
+	...countColumn("Counts", "sum"),
+	by: "sum",
+	hint: "The sum of its own counters",
+};
+const FUNCTION = { title: "Function", kind: "wide", cell: functionLink };
+
+function columns(rows, contexts, by) {
+	if (rows[0]?.entries === null)
+		return [SHARE, COUNTS, FUNCTION];
 	return [
-		shareColumn("Share"),
-		{
-			...countColumn("Counts", "sum"),
-			by: "sum",
-			hint: "The sum of its own counters",
-		},
+		SHARE,
+		COUNTS,
 		{ ...countColumn("Entries", "entries"), by: "entries" },
 		...contexts ? [
 			{ title: "Context", kind: "wide", cell: row => pathLink(row.path) },
@@ -28,7 +34,7 @@ function columns(contexts, by) {
 				hint: `${DIVERGENCE}; worked out when you sort by it`,
 				cell: row => by === "divergence" && percent(row.divergence),
 			},
-			{ title: "Function", kind: "wide", cell: functionLink },
+			FUNCTION,
 		],
 	];
 }
@@ -39,7 +45,7 @@ async function ranking(ask) {
 	const rows = answer.contexts ?? answer.functions;
 
 	return [
-		rankedTable(columns(contexts, by), rows, by),
+		rankedTable(columns(rows, contexts, by), rows, by),
 		moreLink(rows.length, answer.matched) || rows.length > 0 &&
 		h("p.note", counted(rows.length, contexts ? "context" : "function")),
 	];

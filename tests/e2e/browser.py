@@ -97,8 +97,9 @@ class Browser:
                          args=arguments)
 
     def find(self, selector, text=""):
-        """The first such element whose text includes `text`."""
+        """The first such element whose text includes `text`, once at rest."""
         return support.wait_until(lambda: self.evaluate(
+            "!document.querySelector('[aria-busy]') && "
             "[...document.querySelectorAll(arguments[0])].find("
             "element => element.textContent.includes(arguments[1]))",
             selector, text), f"there is a {selector} {text}")

@@ -17,7 +17,7 @@ AWKWARD = {
         "<img src=x onerror=document.title=1>",
     b"]]></script><script>document.title=1</script>":
         "]]></script><script>document.title=1</script>",
-    b"say \"a\" &amp; 'b' \\ %s": "say \"a\" &amp; 'b' \\ %s",
+    b"say \"a\" 'b' \\ %s &amp;": "say \"a\" 'b' \\ %s &amp;",
     b"clear\x1b[2J\nit": "clear\\x1b[2J\\x0ait",
     b"latin\xe9\xff": "latin\\xe9\\xff",
     "größe_函数".encode(): "größe_函数",

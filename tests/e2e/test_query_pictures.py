@@ -23,7 +23,8 @@ def own_counts(profile, measure=sum):
 class Pictures(support.TestCase):
     def export(self, kind, *options):
         path = self.dir / f"picture.{kind}"
-        self.query("export", "--format", kind, "-o", path, *options)
+        verb = "diff" if "--base-build" in options else "export"
+        self.query(verb, "--format", kind, "-o", path, *options)
         return path
 
     def folded(self, *options):
