@@ -60,13 +60,15 @@ static bool is_called(struct search *search, uint64_t guid,
 	struct ctxprof_buffer *scratch = &search->scratch;
 	const char *typed = search->typed.text;
 
+	for (const char *rest = ctxprof_short_name(scratch, guid, name).text;
+	     rest; rest = ctxprof_name_unqualify(rest))
+		if (same_but_spaces(rest, typed))
+			return true;
 	return !strcmp(name.text, typed) ||
 	       !strcmp(ctxprof_symbol_of(name).text, typed) ||
 	       same_but_spaces(ctxprof_display_name(scratch, guid, name).text,
 			       typed) ||
 	       same_but_spaces(ctxprof_brief_name(scratch, guid, name).text,
-			       typed) ||
-	       same_but_spaces(ctxprof_short_name(scratch, guid, name).text,
 			       typed);
 }
 

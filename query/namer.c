@@ -145,6 +145,7 @@ static const char *spell(struct ctxprof_namer *namer,
 void ctxprof_grid_end_name(struct ctxprof_grid *grid,
 			   struct ctxprof_namer *namer, uint64_t guid)
 {
+	grid->keep_tail = true;
 	ctxprof_grid_end_row(
 		grid, ctxprof_namer_get(namer, guid, CTXPROF_NAME_DISPLAY),
 		ctxprof_namer_get(namer, guid, CTXPROF_NAME_SHORT));

@@ -67,8 +67,9 @@ const char *ctxprof_path_step(struct ctxprof_namer *namer,
 		       ?: after_name(node, path,
 				     ctxprof_namer_get(namer, guid,
 						       CTXPROF_NAME_DISPLAY));
-	return rest
-		       ?: after_name(node, path,
-				     ctxprof_namer_get(namer, guid,
-						       CTXPROF_NAME_SHORT));
+	for (const char *name =
+		     ctxprof_namer_get(namer, guid, CTXPROF_NAME_SHORT);
+	     name && !rest; name = ctxprof_name_unqualify(name))
+		rest = after_name(node, path, name);
+	return rest;
 }

@@ -29,4 +29,11 @@ struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
  */
 size_t ctxprof_strip_templates(char *name);
 
+/* What follows the first "::" of a short name, or NULL if it has none. */
+static inline const char *ctxprof_name_unqualify(const char *name)
+{
+	name = strstr(name, "::");
+	return name ? name + 2 : NULL;
+}
+
 #endif

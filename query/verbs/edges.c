@@ -43,8 +43,9 @@ static enum ctxprof_status ambiguous(struct ctxprof_answer *answer,
 		if (!symbol || *symbol == '_')
 			symbol = ctxprof_namer_get(&answer->namer, guid,
 						   CTXPROF_NAME_DISPLAY);
+		symbol += strlen(symbol) - MIN(strlen(symbol), 120);
 		snprintf(err->message + used, sizeof(err->message) - used,
-			 "%s --guid 0x%016" PRIx64 " (%.120s)", i ? ", or" : "",
+			 "%s --guid 0x%016" PRIx64 " (%s)", i ? ", or" : "",
 			 guid, symbol);
 	}
 	return CTXPROF_AMBIGUOUS;

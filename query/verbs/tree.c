@@ -2,6 +2,7 @@
 #include "query/answer.h"
 #include "query/path.h"
 #include "query/summary.h"
+#include "query/symbol.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -65,7 +66,7 @@ struct tree {
 	CTXPROF_ARRAY(struct line) pending; /* the next one last */
 	struct ctxprof_ranking siblings;
 	struct ctxprof_grid grid;
-	struct ctxprof_buffer label;
+	struct ctxprof_buffer labels[2];
 };
 
 static struct place place_below(struct tree *tree,
@@ -214,8 +215,9 @@ static enum ctxprof_status push_siblings(struct tree *tree, uint32_t depth,
 					 struct ctxprof_error *err)
 {
 	struct ctxprof_ranking *siblings = &tree->siblings;
-	const bool remark = omitted && !tree->answer->as_json &&
-			    (!depth || matters(tree, omitted));
+	const bool remark =
+		omitted && !tree->answer->as_json &&
+		(!depth || (siblings->list.count && matters(tree, omitted)));
 
 	CTXPROF_TRY(ctxprof_ranking_finish(siblings, err));
 	if (!ctxprof_array_reserve(&tree->pending, siblings->list.count + 1))
@@ -256,7 +258,8 @@ static void json_line(struct tree *tree, const struct line *line)
 	ctxprof_json_end_object(json);
 }
 
-static const char *label(struct tree *tree, const struct line *line)
+/* A terse label has the function without its scopes. */
+static const char *label(struct tree *tree, const struct line *line, bool terse)
 {
 	static const char *const remarks[CTXPROF_NODE_KINDS] = {
 		[CTXPROF_NODE_LINK_ANCESTOR] = " (link to ancestor)",
@@ -265,7 +268,7 @@ static const char *label(struct tree *tree, const struct line *line)
 		[CTXPROF_NODE_VALUE_CALL] = " (indirect call)",
 	};
 	const struct ctxprof_profile *profile = &tree->answer->profile;
-	struct ctxprof_buffer *text = &tree->label;
+	struct ctxprof_buffer *text = &tree->labels[terse];
 	const char *remark = "(others)";
 
 	text->size = 0;
@@ -274,15 +277,17 @@ static const char *label(struct tree *tree, const struct line *line)
 	if (line->node != CTXPROF_NONE) {
 		const struct ctxprof_node *node =
 			&profile->nodes.items[line->node];
+		const char *name = ctxprof_namer_get(
+			&tree->answer->namer, ctxprof_node_guid(profile, node),
+			CTXPROF_NAME_SHORT);
 
+		while (terse && ctxprof_name_unqualify(name))
+			name = ctxprof_name_unqualify(name);
 		if (ctxprof_node_is_edge(node))
 			ctxprof_put(text, "-> ", 3);
-		ctxprof_put_step(
-			text, node,
-			ctxprof_namer_get(&tree->answer->namer,
-					  ctxprof_node_guid(profile, node),
-					  CTXPROF_NAME_SHORT));
-		remark = remarks[node->kind] ?: "";
+		ctxprof_put_step(text, node, name);
+		remark = remarks[node->kind] && !terse ? remarks[node->kind]
+						       : "";
 	}
 	ctxprof_put(text, remark, strlen(remark) + 1);
 	tree->failed |= text->failed;
@@ -316,7 +321,8 @@ static void add_line(struct tree *tree, const struct line *line)
 		ctxprof_grid_entries(grid, profile->series.kind,
 				     *ctxprof_node_cells(profile, node));
 	}
-	ctxprof_grid_end_row(grid, label(tree, line), NULL);
+	ctxprof_grid_end_row(grid, label(tree, line, false),
+			     label(tree, line, true));
 }
 
 /* Offers a context's children, and gives the weight of those left out. */
@@ -415,7 +421,8 @@ static enum ctxprof_status answer_tree(struct ctxprof_answer *answer,
 	free(tree.pending.items);
 	free(tree.siblings.list.items);
 	ctxprof_buffer_release(&tree.grid.cells);
-	ctxprof_buffer_release(&tree.label);
+	ctxprof_buffer_release(&tree.labels[0]);
+	ctxprof_buffer_release(&tree.labels[1]);
 	return status;
 }
 
