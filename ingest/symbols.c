@@ -14,6 +14,7 @@ static enum ctxprof_status read_binary(struct ctxprof_profile *found,
 
 	if (status)
 		goto done;
+	memcpy(found->series.build, binary.build, sizeof(binary.build));
 	if (!binary.table)
 		status = ctxprof_symtab_read(&found->names, &binary, err);
 	else if (ctxprof_profile_add_table(found, binary.table))
@@ -55,7 +56,8 @@ static void announce(const struct ctxprof_profile *found, const char *path)
 	const size_t count = found->names.list.count;
 
 	ctxprof_print_text(stdout, ctxprof_span_of(path));
-	printf(": %zu name%s from its %s\n", count, ctxprof_plural(count),
+	printf(": build %s, %zu name%s from its %s\n", found->series.build,
+	       count, ctxprof_plural(count),
 	       found->tables.count ? "function table" : "symbol table");
 }
 

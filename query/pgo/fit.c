@@ -116,22 +116,6 @@ static bool copy_nodes(struct ctxprof_profile *out,
 	return fine;
 }
 
-/* A table holds GUIDs, so none is true any longer once paths have changed. */
-static bool copy_tables(struct ctxprof_profile *out,
-			const struct ctxprof_plan *plan)
-{
-	const struct ctxprof_catalog *catalog =
-		plan->options->binary_count ? &plan->targets : &plan->counted;
-
-	if (plan->renamed.list.count ||
-	    !(plan->series.kind & CTXPROF_KIND_CONTEXTUAL))
-		return true;
-	ctxprof_array_each(table, &catalog->tables)
-		if (!ctxprof_profile_add_table(out, *table))
-			return false;
-	return true;
-}
-
 enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
 				    const struct ctxprof_profile *profile,
 				    const struct ctxprof_pgo_options *options,
@@ -149,7 +133,7 @@ enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
 
 	if (status)
 		goto done;
-	if (!copy_nodes(out, &plan) || !copy_tables(out, &plan)) {
+	if (!copy_nodes(out, &plan)) {
 		status = ctxprof_fail_nomem(err);
 		goto done;
 	}

@@ -1,0 +1,72 @@
+"""The loop on more programs, for `make test-pgo`. It downloads XZ Utils."""
+
+import os
+import pathlib
+import random
+import shutil
+
+import pgo
+import support
+
+
+def download(package):
+    """Unpacks a Debian source package, leaving the system's apt state alone."""
+    home = support.BUILD / "sources" / package
+    if not (home / "unpacked").exists():
+        shutil.rmtree(home, ignore_errors=True)
+        (home / "lists" / "partial").mkdir(parents=True)
+        mirrors = support.run("apt-get", "indextargets", "--no-release-info",
+                              "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)")
+        mirror = next(line for line in mirrors.stdout.splitlines()
+                      if line.endswith("/debian/ bookworm main"))
+        (home / "sources.list").write_text(f"deb-src {mirror}\n")
+        apt = ["apt-get", f"-oDir::Etc::SourceList={home}/sources.list",
+               "-oDir::Etc::SourceParts=-", f"-oDir::State::Lists={home}/lists",
+               f"-oDir::Cache={home}"]
+        support.run(*apt, "update", timeout=600)
+        support.run(*apt, "source", "--download-only", package, cwd=home)
+        support.run("tar", "-xf", next(home.glob("*.orig.tar.?z")),
+                    "--one-top-level=partial", "--strip-components=1", cwd=home)
+        (home / "partial").rename(home / "unpacked")
+    return home / "unpacked"
+
+
+class Workloads(pgo.WorkloadCase):
+    def test_json(self):
+        self.check_workload("json", 22)
+
+    def test_duktape_with_clang_19(self):
+        self.check_workload("duktape", 19)
+
+
+class Package(pgo.WorkloadCase):
+    """Autoconf and libtool, a dozen folders, a program and a shared library."""
+
+    def build(self, name, compiler, flags):
+        folder = self.dir / name
+        folder.mkdir()
+        support.run(download("xz-utils") / "configure", f"CC={compiler}",
+                    f"CFLAGS=-O2 {flags}", "--disable-static", "--disable-nls",
+                    "--disable-doc", "--disable-scripts", "--disable-lzmadec",
+                    "--disable-xzdec", "--disable-lzmainfo", cwd=folder,
+                    timeout=600)
+        log = support.run("make", "-s", f"-j{os.cpu_count()}", "-C", "src",
+                          cwd=folder, timeout=600).stderr
+        self.assertNotRegex(log, "profile|ctxprof")
+        # Set up as libtool's script would, without profiling a relink.
+        return ("env", f"LD_LIBRARY_PATH={folder}/src/liblzma/.libs", "sh", "-c",
+                '"$0" -c -T1 --delta --lzma2 "$1" | "$0" -dc -T1 | cmp - "$1"',
+                folder / "src/xz/.libs/xz", self.dir / "input")
+
+    def test_xz_utils(self):
+        text = pathlib.Path("/usr/share/duktape/duktape.c").read_bytes()
+        (self.dir / "input").write_bytes(
+            text + random.Random(1).randbytes(100_000))
+        ours = self.dir / "ours.profdata"
+
+        pgo.collect(self.db, *self.build("ours", pgo.CC, ""))
+        pgo.export(self.db, ours)
+        oracle = self.build("llvm", "clang-22", " ".join(pgo.ORACLE))
+        self.assert_overlap(
+            ours, pgo.collect_ordinary(self.dir / "llvm.profdata", *oracle))
+        support.run(*self.build("optimised", "clang-22", f"-fprofile-use={ours}"))

@@ -1,0 +1,124 @@
+"""Steps of the loop from ctxprof-cc to -fprofile-use, and LLVM as its oracle."""
+
+import collections
+import re
+
+import support
+import workloads
+
+CC = support.BUILD / "bin" / "ctxprof-cc"
+CXX = support.BUILD / "bin" / "ctxprof-c++"
+ROOT = "--ctxprof-root=handle_request"
+
+# Ordinary instrumentation whose counters are laid out as contextual ones are.
+ORACLE = ("-fprofile-generate", "-mllvm", "-pgo-instrument-entry")
+STRICT = ("-Werror=backend-plugin", "-Werror=profile-instr-out-of-date",
+          "-Werror=profile-instr-unprofiled")
+
+Record = collections.namedtuple("Record", "hash counters calls size_sites")
+
+
+def collect(db, *command, env=None, **options):
+    """Runs an instrumented program and adds its profile to the store `db`."""
+    spool = db.with_suffix(".spool")
+    done = support.run(*command, env={"CTXPROF_DIR": spool, **(env or {})},
+                       **options)
+    support.run(support.INGEST, "--db", db, "watch", spool, "--once")
+    return done
+
+
+def collect_ordinary(output, *command, release=22, **options):
+    """Runs a program built with -fprofile-generate, and merges its profile."""
+    raw = output.with_suffix(".raw")
+    support.run(*command, env={"LLVM_PROFILE_FILE": raw / "%m.profraw"},
+                **options)
+    support.run(f"llvm-profdata-{release}", "merge", "-o", output, raw)
+    return output
+
+
+def export(db, output, *options):
+    """Exports in the format that the suffix of `output` names."""
+    return support.run(support.QUERY, "--db", db, "export", "--format",
+                       output.suffix[1:], "-o", output, *options)
+
+
+def records(profile):
+    """An indexed profile by function name, as llvm-profdata reads it."""
+    text = support.run("llvm-profdata-22", "merge", "--text", profile).stdout
+    found = {}
+    for block in re.sub(r"(?m)^[#:].*\n", "", text).strip().split("\n\n"):
+        name, *rest = block.split("\n")
+        words = iter(rest)
+
+        def number():
+            return int(next(words, 0))
+
+        def site():
+            pairs = (next(words).rpartition(":") for _ in range(number()))
+            return {target: int(count) for target, _, count in pairs}
+
+        structure = number()
+        counters = [number() for _ in range(number())]
+        kinds = {}
+        for _ in range(number()):
+            kind = number()
+            kinds[kind] = [site() for _ in range(number())]
+        found[name] = Record(structure, counters, kinds.get(0, []),
+                             len(kinds.get(1, [])))
+    return found
+
+
+def overlap(ours, theirs):
+    """The percentages that llvm-profdata gives for edges and indirect calls."""
+    text = support.run("llvm-profdata-22", "overlap", ours, theirs).stdout
+    return [float(re.search(rf"{kind} profile overlap: ([\d.]+)%", text)[1])
+            for kind in ("Edge", "IndirectCall")]
+
+
+def compile_workload(name, folder, compiler, *flags, env=None):
+    """Compiles a workload into `folder`; gives its objects and the messages."""
+    folder.mkdir(exist_ok=True)
+    objects, messages = [], ""
+    for source, needs in workloads.SOURCES[name].items():
+        objects.append(folder / f"{source.stem}.o")
+        messages += support.run(compiler, "-O2", *needs, *flags, "-c", source,
+                                "-o", objects[-1], env=env, timeout=600).stderr
+    return objects, messages
+
+
+def build_workload(name, folder, compiler, *flags, link=(), env=None):
+    """The executable. Any message from the compiler is a failure."""
+    objects, messages = compile_workload(name, folder, compiler, *flags, env=env)
+    program = folder / name
+    messages += support.run(compiler, "-O2", "-Qunused-arguments", *flags, *link,
+                            *objects, *workloads.LIBRARIES, "-o", program,
+                            env=env, timeout=600).stderr
+    if messages:
+        raise AssertionError(messages)
+    return program
+
+
+class WorkloadCase(support.TestCase):
+    def assert_overlap(self, ours, theirs):
+        edges, calls = overlap(ours, theirs)
+        self.assertGreaterEqual(edges, 99.9)
+        self.assertGreaterEqual(calls, 99.9)
+
+    def check_workload(self, name, release):
+        """The whole loop on a real program, against ordinary PGO."""
+        cxx = name == "json"
+        clang = f"clang{'++' if cxx else ''}-{release}"
+        ours = self.dir / "ours.profdata"
+
+        program = build_workload(name, self.dir / "ours", CXX if cxx else CC,
+                                 ROOT, env={"CTXPROF_CLANG": f"clang-{release}"})
+        digest = collect(self.db, program).stdout
+        self.assertEqual(export(self.db, ours).stderr.count("dropped"), 0)
+
+        oracle = workloads.program(name, ORACLE, ORACLE[:1], clang)
+        self.assert_overlap(ours, collect_ordinary(
+            self.dir / "llvm.profdata", oracle, release=release))
+
+        optimised = build_workload(name, self.dir / "optimised", clang,
+                                   f"-fprofile-use={ours}", *STRICT)
+        self.assertEqual(support.run(optimised).stdout, digest)

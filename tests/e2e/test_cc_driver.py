@@ -1,0 +1,225 @@
+"""ctxprof-cc as a stand-in for the compiler."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pgo
+import support
+
+SOURCES = ("src/shop.c", "lib/price.c")
+NAMES = {"main", "handle_request", "price_of", "same_label", "src/shop.c;single",
+         "src/shop.c;bundle", "lib/price.c;round_up"}
+
+
+class DriverCase(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(support.PROGRAMS / "shop", self.dir, dirs_exist_ok=True)
+        self.scratch = self.dir / "scratch"
+        self.scratch.mkdir()
+
+    def tearDown(self):
+        self.assertEqual(list(self.scratch.iterdir()), [])
+
+    def tool(self, *command, env=None, **options):
+        return support.run(*command, cwd=self.dir,
+                           env={"TMPDIR": self.scratch, **(env or {})}, **options)
+
+    def cc(self, *args, compiler=pgo.CC, **options):
+        """Compiles, and expects no message."""
+        done = self.tool(compiler, "-O2", *args, **options)
+        self.assertFalse(done.stderr)
+        return done
+
+    def complaint(self, *args, **options):
+        return self.tool(pgo.CC, *args, **options).stderr
+
+    def assert_profiled(self, program="a.out", names=NAMES):
+        """The program's counts come out under their names, with no help."""
+        shutil.rmtree(self.db, ignore_errors=True)
+        pgo.collect(self.db, self.dir / program)
+        pgo.export(self.db, self.dir / "p.profdata")
+        records = pgo.records(self.dir / "p.profdata")
+        self.assertEqual({name for name in names if records[name].counters[0]},
+                         names)
+        self.assertEqual(records["handle_request"].counters[0], 300)
+
+
+class Builds(DriverCase):
+    def test_several_sources_at_once(self):
+        self.cc(pgo.ROOT, *SOURCES)
+        self.assert_profiled()
+        self.cc("-g", "-c", *SOURCES)
+        self.cc("shop.o", "price.o", "-oshop")
+        self.assert_profiled("shop")
+
+    def test_table_survives_archives_collection_and_strip(self):
+        self.cc("-c", "-ffunction-sections", "-fdata-sections", *SOURCES)
+        self.tool("ar", "rcs", "libprice.a", "price.o")
+        for linker in ("bfd", "gold", "lld"):
+            with self.subTest(linker):
+                self.cc(f"-fuse-ld={linker}", "-Wl,--gc-sections", "shop.o",
+                        "-L.", "-lprice")
+                self.tool("strip", "a.out")
+                self.assert_profiled()
+
+    def test_link_time_optimisation(self):
+        for flags in ("-flto=thin -g", "-flto -fwhole-program-vtables",
+                      "-flto -ffat-lto-objects"):
+            with self.subTest(flags):
+                self.cc(*flags.split(), pgo.ROOT, "-c", *SOURCES)
+                self.assertEqual((self.dir / "shop.o").read_bytes()[:2] == b"BC",
+                                 "fat" not in flags)
+                self.cc(*flags.split(), "-fuse-ld=lld", "-Wl,--gc-sections",
+                        "shop.o", "price.o")
+                self.assert_profiled()
+
+    def test_shared_static_and_partial_links(self):
+        self.cc("-fPIC", "-shared", "lib/price.c", "-o", "libprice.so")
+        self.cc("src/shop.c", "-L.", "-lprice", "-Wl,-rpath,$ORIGIN")
+        self.assert_profiled()
+        self.cc("-r", *SOURCES, "-o", "all.o")
+        self.cc("-static", "all.o")
+        self.assert_profiled()
+
+    def test_assembly_and_ir_carry_the_table(self):
+        self.cc("-S", "src/shop.c")
+        text = self.cc("-S", "-emit-llvm", "lib/price.c", "-o", "-").stdout
+        (self.dir / "price.ll").write_text(text)
+        self.tool(pgo.CC, "-c", "shop.s")
+        self.cc("shop.o", "price.ll")
+        self.assert_profiled()
+
+    def test_language_option_and_standard_input(self):
+        (self.dir / "src/shop.c").rename(self.dir / "src/shop.txt")
+        self.cc("-Ilib", "-x", "c", "src/shop.txt", "-",
+                input=(self.dir / "lib/price.c").read_text())
+        self.assert_profiled(names={"src/shop.txt;single", "-;round_up"})
+
+    def test_response_files(self):
+        (self.dir / "lib/price.c").rename(self.dir / "lib/the price.c")
+        (self.dir / "inner").write_text("'lib/the price.c' " + "-DX=\\'1\\' " * 9000)
+        (self.dir / "outer").write_bytes(
+            f"\ufeff{pgo.ROOT}\r\n\r\n\"src/shop.c\"\r\n@inner\r\n".encode())
+        self.cc("@outer")
+        self.assert_profiled(names={"lib/the price.c;round_up"})
+        (self.dir / "wide").write_text("-c src/shop.c", encoding="utf-16")
+        self.assertIn("UTF-16", self.complaint("@wide", status=1))
+        (self.dir / "loop").write_text("@loop")
+        self.assertIn("include each other", self.complaint("@loop", status=1))
+
+    def test_cxx_and_clang_19(self):
+        self.cc("-x", "c++", *SOURCES, compiler=pgo.CXX)
+        self.assertIn("libstdc++", self.tool("readelf", "-d", "a.out").stdout)
+        self.cc(pgo.ROOT, *SOURCES, env={"CTXPROF_CLANG": "clang-19"})
+        self.assert_profiled()
+
+    def test_cmake_in_parallel(self):
+        (self.dir / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.20)\nproject(shop C)\n"
+            "add_library(price STATIC lib/price.c)\n"
+            "add_executable(shop src/shop.c)\ntarget_link_libraries(shop price)\n")
+        self.tool("cmake", "-B", "out", f"-DCMAKE_C_COMPILER={pgo.CC}",
+                  "-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_C_FLAGS={pgo.ROOT}")
+        self.assertEqual(self.tool("cmake", "--build", "out", "-j2").stderr, "")
+        self.assert_profiled("out/shop", {f"{self.dir}/lib/price.c;round_up"})
+
+    def test_finds_the_runtime_beside_itself(self):
+        (self.dir / "moved/bin").mkdir(parents=True)
+        moved = shutil.copy(pgo.CC, self.dir / "moved/bin")
+        done = self.tool(moved, "-O2", *SOURCES, status=1)
+        self.assertIn("lib/libctxprof.a", done.stderr)
+        (self.dir / "moved/lib").symlink_to(support.RUNTIME.parent)
+        (self.dir / "cc").symlink_to(moved)
+        self.cc(*SOURCES, compiler="./cc")
+
+    def test_same_source_gives_the_same_object(self):
+        for name in ("one.o", "two.o"):
+            self.cc("-g", pgo.ROOT, "-c", "src/shop.c", "-o", name)
+        self.tool("cmp", "one.o", "two.o")
+
+
+class PassingThrough(DriverCase):
+    def outcome(self, compiler, args):
+        before = set(self.dir.rglob("*"))
+        done = self.tool(compiler, *args.split(), status=None)
+        made = {path.name: path.suffix == ".d" and path.read_text()
+                for path in set(self.dir.rglob("*")) - before}
+        for path in set(self.dir.rglob("*")) - before:
+            path.unlink()
+        return done.returncode, done.stdout, done.stderr, made
+
+    def test_output_messages_files_and_status_are_those_of_clang(self):
+        (self.dir / "bad.c").write_text("int f(void) { return oops; }\n")
+        (self.dir / "odd.c").write_text("int main(void) { int unused; }\n")
+        (self.dir / "empty.c").write_text("")
+        for args in ("-E lib/price.c", "-MM src/shop.c", "-dumpversion", "",
+                     "-fsyntax-only bad.c", "-O2 -c bad.c odd.c empty.c",
+                     "-O2 -Wall -c odd.c -lm", "-O2 bad.c odd.c", "-O2 -c absent.c",
+                     "-O2 -c odd.c empty.c -o x.o", "-O2 -c odd.c -o",
+                     "-O2 -MD -MP -c lib/price.c", "-O2 -MMD odd.c -o lib/odd",
+                     "-O2 -MD odd.c", "-O2 -MD -MF x.d -MT y -c odd.c -o z.o",
+                     "-O2 -g -gsplit-dwarf odd.c -o odd",
+                     "-O2 -flto=thin -MD -c odd.c", "-O2 -c odd.c -o /dev/null",
+                     "-O2 lib/price.h -o price.pch"):
+            with self.subTest(args):
+                self.assertEqual(self.outcome(pgo.CC, args),
+                                 self.outcome("clang-22", args))
+
+    def test_signal_ends_the_compiler_and_leaves_nothing(self):
+        process = self.start(pgo.CC, "-O2", "-x", "c", "-c", "-", cwd=self.dir,
+                             stdin=subprocess.PIPE, env={"TMPDIR": self.scratch})
+        support.wait_until(lambda: os.listdir(self.scratch), "it has started")
+        process.terminate()
+        self.assertEqual(process.wait(30), -signal.SIGTERM)
+
+
+class Mistakes(DriverCase):
+    def test_options_that_turn_counting_off(self):
+        for flags, cause in (("", "-O0"), ("-O2 -O0", "-O0"),
+                             ("-O2 -fprofile-generate", "-fprofile-generate")):
+            self.assertRegex(self.complaint(*flags.split(), "-c", "src/shop.c"),
+                             f"src/shop.c will not be profiled: .*{cause}")
+        self.assertIn("did not instrument", self.complaint(
+            "-O2", "-Xclang", "-disable-llvm-passes", "-c", "src/shop.c", status=1))
+        self.assertFalse((self.dir / "shop.o").exists())
+
+    def test_autoconf_trials_get_no_warning(self):
+        (self.dir / "conftest.c").write_text("int main(void) { return 0; }\n")
+        self.assertEqual(self.complaint("conftest.c"), "")
+        self.cc(pgo.ROOT, "conftest.c")
+
+    def test_root_that_is_missing(self):
+        self.cc("--ctxprof-root=handle_reqest", "-c", *SOURCES)
+        self.assertIn("no object defines root handle_reqest",
+                      self.complaint("shop.o", "price.o"))
+        self.assertIn("src/shop.c was compiled without " + pgo.ROOT,
+                      self.complaint(pgo.ROOT, "shop.o", "price.o"))
+        self.assertIn("such as _Z14handle_requestj",
+                      self.complaint("-O2", pgo.ROOT, "-x", "c++", *SOURCES))
+        self.assertIn("expected --ctxprof-root=NAME",
+                      self.complaint("--ctxprof-roots=a", status=1))
+
+    def test_root_that_was_inlined(self):
+        for linkage in ("static", ""):
+            (self.dir / "small.c").write_text(
+                f"{linkage} int twice(int n) {{ return 2 * n; }}\n"
+                "int main(int n, char **v) { return twice(n); }\n")
+            self.assertRegex(self.complaint("-O2", "--ctxprof-root=twice", "small.c"),
+                             r"\A.*small.c: root twice was inlined.*noinline.*\n\Z")
+
+    def test_unsuitable_compilers(self):
+        for compiler, message in (("clang-14", "is clang 14"), ("gcc", "not clang"),
+                                  ("./absent", "cannot find")):
+            self.assertIn(message, self.complaint(
+                "-O2", *SOURCES, env={"CTXPROF_CLANG": compiler}, status=1))
+        self.assertIn("no clang", self.complaint("-v", env={"PATH": self.scratch},
+                                                 status=1))
+
+    def test_objects_of_two_releases(self):
+        self.cc("-c", "lib/price.c", env={"CTXPROF_CLANG": "clang-19"})
+        self.assertIn("lib/price.c was compiled by clang 19",
+                      self.complaint("-O2", "src/shop.c", "price.o", status=1))
+        self.assertFalse((self.dir / "a.out").exists())

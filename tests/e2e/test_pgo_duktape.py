@@ -1,0 +1,8 @@
+"""The loop on a real C program. `make test-pgo` runs it on more."""
+
+import pgo
+
+
+class Duktape(pgo.WorkloadCase):
+    def test_matches_ordinary_pgo(self):
+        self.check_workload("duktape", 22)
