@@ -15,20 +15,21 @@
 	}
 
 /* Make room for `more` items after the last. False when memory is out. */
-#define ctxprof_array_reserve(array, more)                           \
-	((array)->capacity - (array)->count >= (more) ||             \
-	 (ctxprof_array_grow(&(array)->items, &(array)->capacity,    \
-			     (array)->count, more,                   \
-			     sizeof(__typeof__(*(array)->items))) && \
+#define ctxprof_array_reserve(array, more)                                   \
+	(((array)->items && (array)->capacity - (array)->count >= (more)) || \
+	 (ctxprof_array_grow((void *)&(array)->items, &(array)->capacity,    \
+			     (array)->count, more,                           \
+			     sizeof(__typeof__(*(array)->items))) &&         \
 	  (array)->items))
 
 /* Append a value. False when memory is out. */
-#define ctxprof_array_push(array, ...)      \
-	(ctxprof_array_reserve(array, 1) && \
-	 ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
+#define ctxprof_array_push(array, ...)                    \
+	(ctxprof_array_reserve(array, 1) &&               \
+	 ((array)->items[(array)->count] = (__VA_ARGS__), \
+	  (array)->count += 1))
 
-#define ctxprof_array_each(item, array)                          \
-	for (__typeof__(&*(array)->items) item = (array)->items; \
+#define ctxprof_array_each(item, array)                            \
+	for (__typeof__ (&*(array)->items)(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 bool ctxprof_array_grow(void *items, size_t *capacity, size_t count,

@@ -42,10 +42,10 @@ static inline bool ctxprof_index_update(struct ctxprof_index *index,
 
 void ctxprof_index_release(struct ctxprof_index *index);
 
-#define ctxprof_index_probe(slot, index, hash)                                \
-	for (const uint32_t *slot = &(index)->slots[(hash) & (index)->mask];  \
-	     *(slot) != CTXPROF_NONE;                                         \
-	     (slot) = &(index)->slots[(size_t)((slot) - (index)->slots + 1) & \
+#define ctxprof_index_probe(slot, index, hash)                                 \
+	for (const uint32_t *(slot) = &(index)->slots[(hash) & (index)->mask]; \
+	     *(slot) != CTXPROF_NONE;                                          \
+	     (slot) = &(index)->slots[(size_t)((slot) - (index)->slots + 1) &  \
 				      (index)->mask])
 
 /* Hashes two words into one, all of whose bits depend on both. */

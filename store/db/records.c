@@ -185,7 +185,7 @@ enum ctxprof_status ctxprof_record_get(struct ctxprof_records *records,
 				       struct ctxprof_bytes *value,
 				       struct ctxprof_error *err)
 {
-	struct raw raw;
+	struct raw raw = { 0 };
 
 	CTXPROF_TRY(seek(records, key, &raw, err));
 	*value = raw.key.mv_data && !compare(raw.key, key)

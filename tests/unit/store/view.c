@@ -39,7 +39,8 @@ static void expect_slice(struct ctxprof_profile *slice, bool *keep)
 	uint32_t *places = calloc(all.nodes.count, sizeof(*places));
 
 	for (size_t i = all.nodes.count; i--;)
-		if ((keep[i] || places[i]) && all.nodes.items[i].parent != CTXPROF_NONE)
+		if ((keep[i] || places[i]) &&
+		    all.nodes.items[i].parent != CTXPROF_NONE)
 			places[all.nodes.items[i].parent] = true;
 	ctxprof_array_each(function, &all.functions)
 		ctxprof_profile_intern_function(&expected, function);
@@ -53,10 +54,12 @@ static void expect_slice(struct ctxprof_profile *slice, bool *keep)
 				&expected, &node,
 				ctxprof_node_cells(&all, &node));
 		else if (places[i])
-			places[i] = ctxprof_profile_intern_node(&expected, &node);
+			places[i] =
+				ctxprof_profile_intern_node(&expected, &node);
 	}
 	cr_assert_gt(expected.nodes.count, 0);
-	cr_assert(fixture_same(slice, &expected), "%zu nodes for %zu", slice->nodes.count, expected.nodes.count);
+	cr_assert(fixture_same(slice, &expected), "%zu nodes for %zu",
+		  slice->nodes.count, expected.nodes.count);
 	ctxprof_profile_release(&expected);
 	ctxprof_profile_release(slice);
 	free(places);
