@@ -19,7 +19,8 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DCTXPROF_VERSION='"$(VERSION)"'
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK      = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
-MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory \
+	$(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 

@@ -10,11 +10,17 @@ include $(wildcard tests/*/*.mk)
 
 $(call objects,$(call sources,tests/unit)): | need-test
 
-.PHONY: test bench lint format
+.PHONY: test test-sanitized bench lint format
 
 # ONLY=word runs the files with that word in their name.
 test: all $(UNIT_TESTS) $(TEST_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/run.py --only='$(ONLY)' $(UNIT_TESTS)
+
+# A finding ends the program with a status that no test expects.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitized:
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+		$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 
 bench: all $(BENCH_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(ONLY)

@@ -74,41 +74,75 @@ enum ctxprof_status ctxprof_file_load(const char *path,
 	return status;
 }
 
+static int open_parent(const char *path, int flags)
+{
+	char *copy = strdup(path);
+	const int fd = copy ? open(dirname(copy), flags, 0666) : -1;
+
+	free(copy);
+	return fd;
+}
+
 enum ctxprof_status ctxprof_file_sync_parent(const char *path,
 					     struct ctxprof_error *err)
 {
+	const int fd = open_parent(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	enum ctxprof_status status = CTXPROF_OK;
-	char *copy = strdup(path);
-	const char *parent;
-	int fd;
 
-	if (!copy)
-		return ctxprof_fail_nomem(err);
-	parent = dirname(copy);
-	fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 || fsync(fd))
-		status = ctxprof_fail_errno(err, "cannot sync %s", parent);
+		status = ctxprof_fail_errno(err, "cannot sync the folder of %s",
+					    path);
 	if (fd >= 0)
 		close(fd);
-	free(copy);
 	return status;
 }
 
-/* Opens a new file beside `output->path`, with the mode of what it replaces. */
+/*
+ * Opens a new file beside `output->path`, with the mode of what it replaces.
+ * Where the file system allows, it has no name until it is whole, so that a
+ * killed process leaves nothing half written behind.
+ */
 static FILE *open_temporary(struct ctxprof_output *output,
 			    const struct stat *replaced)
 {
+	const int flags = O_WRONLY | O_CLOEXEC;
 	FILE *stream;
+	int fd;
 
-	if (asprintf(&output->temporary, "%s.%" PRIx64 ".tmp", output->path,
-		     ctxprof_now() ^ (uint64_t)getpid() << 40) < 0) {
+	if (asprintf(&output->temporary, "%s.%08" PRIx32 ".tmp", output->path,
+		     arc4random()) < 0) {
 		output->temporary = NULL;
 		return NULL;
 	}
-	stream = fopen(output->temporary, "wxe");
-	if (stream && replaced)
-		(void)fchmod(fileno(stream), replaced->st_mode & 0777);
+	fd = open_parent(output->path, flags | O_TMPFILE);
+	output->unnamed = fd >= 0 && !access("/proc/self/fd", X_OK);
+	if (!output->unnamed) {
+		if (fd >= 0)
+			close(fd);
+		fd = open(output->temporary, flags | O_CREAT | O_EXCL, 0666);
+	}
+	if (fd < 0)
+		return NULL;
+	if (replaced)
+		(void)fchmod(fd, replaced->st_mode & 0777);
+	stream = fdopen(fd, "w");
+	if (!stream) {
+		close(fd);
+		(void)unlink(output->temporary);
+	}
 	return stream;
+}
+
+static int give_name(struct ctxprof_output *output)
+{
+	char link[32];
+
+	(void)snprintf(link, sizeof(link), "/proc/self/fd/%d",
+		       fileno(output->stream));
+	if (output->unnamed && linkat(AT_FDCWD, link, AT_FDCWD,
+				      output->temporary, AT_SYMLINK_FOLLOW))
+		return -1;
+	return rename(output->temporary, output->path);
 }
 
 enum ctxprof_status ctxprof_output_open(struct ctxprof_output *output,
@@ -145,7 +179,7 @@ enum ctxprof_status ctxprof_output_commit(struct ctxprof_output *output,
 		return ctxprof_fail_errno(err, "cannot write %s", name);
 	if (!output->temporary)
 		return CTXPROF_OK;
-	if (fsync(fileno(output->stream)) || rename(output->temporary, name))
+	if (fsync(fileno(output->stream)) || give_name(output))
 		return ctxprof_fail_errno(err, "cannot write %s", name);
 	free(output->temporary);
 	output->temporary = NULL;

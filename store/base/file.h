@@ -35,6 +35,7 @@ struct ctxprof_output {
 	FILE *stream;
 	char *path;
 	char *temporary;
+	bool unnamed; /* it gets the temporary name only at the commit */
 };
 
 enum ctxprof_status ctxprof_output_open(struct ctxprof_output *output,

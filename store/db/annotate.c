@@ -24,6 +24,11 @@ static bool sort_unique(ctxprof_keyed_array *keys)
 	return true;
 }
 
+static bool take_guid(void *guids, uint64_t guid)
+{
+	return add_key(guids, guid);
+}
+
 static bool list_guids(const struct ctxprof_profile *profile,
 		       ctxprof_keyed_array *guids)
 {
@@ -35,7 +40,8 @@ static bool list_guids(const struct ctxprof_profile *profile,
 		     node->kind == CTXPROF_NODE_VALUE_VTABLE) &&
 		    !add_key(guids, node->target))
 			return false;
-	return sort_unique(guids);
+	return ctxprof_annex_each_guid(profile->annex, take_guid, guids) &&
+	       sort_unique(guids);
 }
 
 static enum ctxprof_status load_names(struct ctxprof_snapshot *snapshot,
@@ -114,14 +120,14 @@ enum ctxprof_status ctxprof_view_annotate(struct ctxprof_view *view,
 	enum ctxprof_status status = CTXPROF_OK;
 	ctxprof_keyed_array keys = { 0 };
 
-	if (flags & CTXPROF_LOAD_NAMES && snapshot->info.names)
+	if (flags & CTXPROF_LOAD_ANNEX)
+		status = load_annexes(view, profile, err);
+	if (!status && flags & CTXPROF_LOAD_NAMES && snapshot->info.names)
 		status = load_names(snapshot, profile, &keys, err);
 	if (!status && contextual && flags & CTXPROF_LOAD_HASHES)
 		status = load_hashes(snapshot, profile, err);
 	if (!status && contextual && flags & CTXPROF_LOAD_TABLES)
 		status = load_tables(snapshot, profile, &keys, err);
-	if (!status && flags & CTXPROF_LOAD_ANNEX)
-		status = load_annexes(view, profile, err);
 	free(keys.items);
 	return status;
 }

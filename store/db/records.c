@@ -187,10 +187,10 @@ enum ctxprof_status ctxprof_record_get(struct ctxprof_records *records,
 {
 	struct raw raw = { 0 };
 
+	*value = (struct ctxprof_bytes){ 0 };
 	CTXPROF_TRY(seek(records, key, &raw, err));
-	*value = raw.key.mv_data && !compare(raw.key, key)
-			 ? content(raw)
-			 : (struct ctxprof_bytes){ 0 };
+	if (raw.key.mv_data && !compare(raw.key, key))
+		*value = content(raw);
 	return CTXPROF_OK;
 }
 

@@ -1,5 +1,6 @@
 """What every end-to-end test needs: paths, a scratch folder, commands."""
 
+import functools
 import json
 import os
 import pathlib
@@ -14,6 +15,7 @@ PROGRAMS = ROOT / "tests" / "programs"
 INGEST = BUILD / "bin" / "ctxprof-ingest"
 QUERY = BUILD / "bin" / "ctxprof-query"
 RUNTIME = BUILD / "lib" / "libctxprof.a"
+SANITIZED = BUILD.name == "sanitized"
 
 # Other projects' sample files; the tests that read them skip without them.
 SAMPLES = ROOT.parent / "shared" / "profiles"
@@ -37,6 +39,11 @@ def run(*command, status=0, env=None, timeout=120, text=True, **options):
         raise AssertionError(f"{' '.join(command)[:500]}: exit status "
                              f"{done.returncode}, not {status}\n{done.stderr}")
     return done
+
+
+@functools.cache
+def can_trace():
+    return run("strace", "true", status=None).returncode == 0
 
 
 def wait_until(condition, what, timeout=30):
@@ -67,6 +74,20 @@ class TestCase(unittest.TestCase):
 
     def query_json(self, *args, **options):
         return json.loads(self.query(*args, "--json", **options).stdout)
+
+    def inject(self, call, fault, nth, *command, env=None, **options):
+        """Runs a command whose nth `call` in each thread meets strace's `fault`.
+
+        Returns the result, and whether it got that far.
+        """
+        trace = self.dir / "trace"
+        if not can_trace():
+            self.skipTest("processes cannot be traced here")
+        done = run("strace", "-f", "-o", trace, "-e", f"trace=?{call}",
+                   "-e", f"inject=?{call}:{fault}:when={nth}", *command,
+                   status=None, **options,
+                   env={"LSAN_OPTIONS": "detect_leaks=0"} | (env or {}))
+        return done, "INJECTED" in trace.read_text() or done.returncode < 0
 
     def start(self, *command, env=None, **options):
         """Starts a process that is killed when the test ends."""
