@@ -90,9 +90,7 @@ enum ctxprof_status ctxprof_llvm_add_function(struct ctxprof_profile *profile,
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_llvm_find_mark(struct ctxprof_profile *profile,
-					   uint32_t context,
-					   struct ctxprof_error *err)
+void ctxprof_llvm_find_mark(struct ctxprof_profile *profile, uint32_t context)
 {
 	const struct ctxprof_node *node = &profile->nodes.items[context];
 	struct ctxprof_function *function =
@@ -105,15 +103,10 @@ enum ctxprof_status ctxprof_llvm_find_mark(struct ctxprof_profile *profile,
 					 : CTXPROF_MARK_WARM;
 		memset(cells, 0, function->counters * sizeof(*cells));
 	}
-	for (uint32_t i = 1; i < function->counters; i++)
-		if (cells[i] > CTXPROF_COUNT_MAX)
-			return ctxprof_fail(
-				err, CTXPROF_CORRUPT,
-				"counter %" PRIu32 ": expected at most %" PRIu64
-				", found %" PRIu64
-				", which only a first counter may be",
-				i, CTXPROF_COUNT_MAX, cells[i]);
-	return CTXPROF_OK;
+	for (uint32_t i = 1; i < function->counters; i++) {
+		profile->stats.saturated |= cells[i] > CTXPROF_COUNT_MAX;
+		cells[i] = ctxprof_count_add(cells[i], 0);
+	}
 }
 
 enum ctxprof_status

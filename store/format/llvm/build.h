@@ -41,10 +41,11 @@ enum ctxprof_status ctxprof_llvm_add_function(struct ctxprof_profile *profile,
 					      uint64_t counters,
 					      struct ctxprof_error *err);
 
-/* Once the cells of that context are filled, recognise a hot or warm mark. */
-enum ctxprof_status ctxprof_llvm_find_mark(struct ctxprof_profile *profile,
-					   uint32_t context,
-					   struct ctxprof_error *err);
+/*
+ * Once the cells of that context are filled, recognise a hot or warm mark. In
+ * any counter but the first, those two values become the ceiling.
+ */
+void ctxprof_llvm_find_mark(struct ctxprof_profile *profile, uint32_t context);
 
 enum ctxprof_status
 ctxprof_llvm_reserve_tallies(struct ctxprof_profile *profile, size_t count,

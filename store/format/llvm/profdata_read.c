@@ -103,8 +103,7 @@ static enum ctxprof_status read_counters(struct ctxprof_llvm_input *in,
 	cells = ctxprof_node_cells(profile, &profile->nodes.items[context]);
 	for (uint64_t i = 0; i < count; i++)
 		cells[i] = ctxprof_load64(counts + 8 * i);
-	if (ctxprof_llvm_find_mark(profile, context, in->err))
-		return locate(in);
+	ctxprof_llvm_find_mark(profile, context);
 	return CTXPROF_OK;
 }
 

@@ -90,6 +90,13 @@ static enum ctxprof_status read_values(struct ctxprof_llvm_input *in,
 	const size_t first = profile->nodes.count;
 	uint32_t sites[CTXPROF_VALUE_KINDS];
 
+	if (!ctxprof_llvm_left(in)) {
+		in->last = in->cursor.offset;
+		return ctxprof_llvm_corrupt(
+			in, "expected more, found none; the file is cut short, "
+			    "or comes from continuous mode (%%c), which needs "
+			    "a program compiled with -mllvm -disable-vp");
+	}
 	CTXPROF_TRY(
 		ctxprof_llvm_read_values(in, profile, extra->context, sites));
 	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)

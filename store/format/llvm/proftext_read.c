@@ -254,7 +254,7 @@ static enum ctxprof_status read_counters(struct parser *parser, uint64_t guid)
 		advance(parser);
 		CTXPROF_TRY(peek(parser, "a count", &cells[i]));
 	}
-	CTXPROF_TRY(ctxprof_llvm_find_mark(profile, context, parser->err));
+	ctxprof_llvm_find_mark(profile, context);
 	advance(parser);
 	return CTXPROF_OK;
 }
