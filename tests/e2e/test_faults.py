@@ -33,6 +33,7 @@ class Faults(support.TestCase):
 
     def restore(self):
         shutil.rmtree(self.db, ignore_errors=True)
+        shutil.rmtree(self.dir / "copy", ignore_errors=True)
         shutil.copytree(self.pristine, self.db)
 
     def each_fault(self, program, *args):
@@ -87,7 +88,6 @@ class Faults(support.TestCase):
         for status in self.each_fault(support.INGEST, "backup", copy):
             if status == 0 or (copy / "data.mdb").exists():
                 self.assertEqual(profiles.exported(self, db=copy), self.before)
-            shutil.rmtree(copy, ignore_errors=True)
 
     def test_export(self):
         folder = self.dir / "out"
