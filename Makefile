@@ -24,6 +24,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory \
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
+# V=1 shows each command.
+$(V).SILENT:
+
 # $(call sources,DIR) lists the C files below DIR; objects names their objects.
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -43,6 +46,7 @@ clean:
 	rm -rf $(BUILD)
 
 $(BUILD)/obj/%.o: %.c | need-build
+	@echo CC $<
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden $(OBJECT_FLAGS) -c $< -o $@
 

@@ -28,7 +28,8 @@ bench: all $(BENCH_TOOLS) | need-test
 FOLDERS      := $(wildcard runtime store query ingest tests)
 SOURCE_FILES := $(call sources,$(filter-out tests,$(FOLDERS)))
 CODE_FILES   := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cpp')
-SHELL_FILES  := $(shell grep -rIlE '^\#!/.*(/| )(ba)?sh$$' .ci packaging tests)
+SHELL_FILES  := packaging/completion.bash \
+	$(shell grep -rIlE '^\#!/.*(/| )(ba)?sh$$' .ci packaging tests)
 LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
 
 # $(call tidy,FILE); a header is checked where it is included.

@@ -1,0 +1,27 @@
+TEST_PACKAGES += dpkg-dev git
+
+INSTALL_TARGETS += install-extras
+install-extras: completions = $(DESTDIR)$(PREFIX)/share/bash-completion/completions
+install-extras:
+	install -Dm644 packaging/completion.bash $(completions)/ctxprof-query
+	ln -sf ctxprof-query $(completions)/ctxprof-ingest
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof README.md CHANGELOG.md
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof/docs \
+		$(wildcard docs/*.md docs/*.png)
+
+.PHONY: dist deb test-fresh
+
+dist:
+	mkdir -p $(BUILD)
+	git archive --prefix=ctxprof-$(VERSION)/ \
+		-o $(BUILD)/ctxprof-$(VERSION).tar.gz HEAD
+	echo $(BUILD)/ctxprof-$(VERSION).tar.gz
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb/debian/ctxprof
+	packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+# As root: the README's commands in a new Debian 12, made by debootstrap.
+test-fresh:
+	tests/fresh-debian $(BUILD)/fresh
