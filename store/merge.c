@@ -25,6 +25,7 @@ struct worker {
 	struct ctxprof_reader *reader;
 	struct ctxprof_buffer buffer;
 	struct ctxprof_batch batch;
+	bool swollen; /* it has read an input larger than KEPT_BYTES */
 };
 
 struct ctxprof_merger {
@@ -88,6 +89,7 @@ static void release_input_memory(struct worker *worker)
 {
 	ctxprof_reader_free(worker->reader);
 	worker->reader = NULL;
+	worker->swollen = false;
 	ctxprof_buffer_release(&worker->buffer);
 }
 
@@ -168,57 +170,6 @@ static enum ctxprof_status claim(struct run *run,
 	return CTXPROF_OK;
 }
 
-static bool is_rollup(const struct ctxprof_profile *profile)
-{
-	return ctxprof_id_is_set(&profile->series.origin);
-}
-
-/* It replaces what it overlaps, so it needs no id, and cannot be renamed. */
-static enum ctxprof_status check_rollup(struct ctxprof_profile *profile,
-					const struct ctxprof_input *input,
-					struct ctxprof_error *err)
-{
-	const struct ctxprof_window window = profile->window;
-
-	profile->id = (struct ctxprof_id){ 0 };
-	if ((window.length != CTXPROF_HOUR && window.length != CTXPROF_DAY) ||
-	    window.start % window.length)
-		return ctxprof_fail(err, CTXPROF_CORRUPT,
-				    "a roll-up's window is not a UTC hour or "
-				    "day");
-	if (input->weight != 1 ||
-	    (input->series &&
-	     !ctxprof_series_matches(&profile->series, input->series)))
-		return ctxprof_fail(
-			err, CTXPROF_UNSUPPORTED,
-			"a roll-up keeps its series and its counts; "
-			"give it no service, build, label or weight");
-	return CTXPROF_OK;
-}
-
-/* Fills in what the profile does not say from what came with the input. */
-static enum ctxprof_status complete(struct ctxprof_profile *profile,
-				    const struct ctxprof_input *input,
-				    struct ctxprof_error *err)
-{
-	struct ctxprof_stats *stats = &profile->stats;
-
-	stats->profiles = stats->profiles ?: 1;
-	if (is_rollup(profile))
-		return check_rollup(profile, input, err);
-	if (!ctxprof_id_is_set(&profile->id))
-		profile->id = input->id;
-	if (!stats->last)
-		stats->first = stats->last = input->time ?: ctxprof_now();
-	if (input->series)
-		CTXPROF_TRY(ctxprof_series_override(&profile->series,
-						    input->series, err));
-	if (*profile->series.service)
-		return CTXPROF_OK;
-	return ctxprof_series_set_service(&profile->series,
-					  ctxprof_span_of("default"), err);
-}
-
 /* Writes one profile, or else the batch, through the shared transaction. */
 static enum ctxprof_status write_out(struct run *run,
 				     const struct ctxprof_profile *profile,
@@ -251,7 +202,7 @@ static bool skips_batch(const struct run *run,
 			const struct ctxprof_profile *profile,
 			const struct ctxprof_input *input)
 {
-	return is_rollup(profile) ||
+	return ctxprof_profile_is_rollup(profile) ||
 	       (input->weight == 1 &&
 		ctxprof_profile_memory(profile) > batch_budget(run));
 }
@@ -295,13 +246,21 @@ static enum ctxprof_status decode(struct worker *worker,
 				  struct ctxprof_contents *contents,
 				  struct ctxprof_error *err)
 {
+	size_t memory = input->bytes.size;
+	enum ctxprof_status status;
+
 	if (!worker->reader && !(worker->reader = ctxprof_reader_new()))
 		return ctxprof_fail_nomem(err);
-	CTXPROF_TRY(ctxprof_reader_read(worker->reader, input->bytes, contents,
-					err));
-	for (size_t i = 0; i < contents->count; i++)
-		CTXPROF_TRY(complete(contents->profiles[i], input, err));
-	return CTXPROF_OK;
+	status = ctxprof_reader_read(worker->reader, input->bytes, contents,
+				     err);
+	for (size_t i = 0; !status && i < contents->count; i++) {
+		memory += ctxprof_profile_memory(contents->profiles[i]);
+		status = ctxprof_input_complete(input, contents->profiles[i],
+						err);
+	}
+	/* There is no telling how much a failed read has unpacked. */
+	worker->swollen |= status || memory > KEPT_BYTES;
+	return status;
 }
 
 /* A failure here is the run's; an input's own failure goes in its entry. */
@@ -527,7 +486,7 @@ enum ctxprof_status ctxprof_merger_run(struct ctxprof_merger *merger,
 				 job->count, settle, &run);
 	start_over(&run);
 	for (unsigned i = 0; i < merger->threads; i++)
-		if (merger->workers[i].buffer.capacity > KEPT_BYTES)
+		if (merger->workers[i].swollen)
 			release_input_memory(&merger->workers[i]);
 	free(run.entries);
 	free(run.ids.items);

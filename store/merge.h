@@ -7,18 +7,7 @@
 #define STORE_MERGE_H
 
 #include "store/db/store.h"
-
-struct ctxprof_input {
-	const char *name; /* for messages and the record of a reject */
-	struct ctxprof_bytes bytes;
-
-	/* All optional. */
-	struct ctxprof_id id; /* used if the profile has none of its own */
-	const struct ctxprof_series *series; /* overrides the profile's */
-	uint64_t time;	 /* used if the profile has none; default now */
-	uint64_t weight; /* default 1 */
-	bool force;	 /* merge it even if it is CTXPROF_STALE */
-};
+#include "store/input.h"
 
 enum ctxprof_outcome {
 	CTXPROF_MERGED,

@@ -194,7 +194,7 @@ static enum ctxprof_status merge(struct addition *add,
 	CTXPROF_TRY(ctxprof_series_intern(
 		&txn->records, series, add->dictionary->header.id,
 		&txn->meta.next_id, &add->series, err));
-	CTXPROF_TRY(ctxprof_id_is_set(&series->origin)
+	CTXPROF_TRY(ctxprof_profile_is_rollup(add->profile)
 			    ? replace_window(add, err)
 			    : find_window(add, err));
 	if (!add->sums[WINDOW].window.length)

@@ -268,6 +268,12 @@ ctxprof_profile_intern_like(struct ctxprof_profile *profile,
 						 node->kind, 0 });
 }
 
+static inline bool
+ctxprof_profile_is_rollup(const struct ctxprof_profile *profile)
+{
+	return ctxprof_id_is_set(&profile->series.origin);
+}
+
 static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)
 {
 	return node->kind <= CTXPROF_NODE_CALL;

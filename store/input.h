@@ -1,0 +1,24 @@
+/* The bytes of a profile, and what the way in knows about them. */
+#ifndef STORE_INPUT_H
+#define STORE_INPUT_H
+
+#include "store/model/profile.h"
+
+struct ctxprof_input {
+	const char *name; /* for messages and the record of a reject */
+	struct ctxprof_bytes bytes;
+
+	/* All optional. */
+	struct ctxprof_id id; /* used if the profile has none of its own */
+	const struct ctxprof_series *series; /* overrides the profile's */
+	uint64_t time;	 /* used if the profile has none; default now */
+	uint64_t weight; /* default 1 */
+	bool force;	 /* merge it even if it is CTXPROF_STALE */
+};
+
+/* Give a profile read from `input` its id, series and time. */
+enum ctxprof_status ctxprof_input_complete(const struct ctxprof_input *input,
+					   struct ctxprof_profile *profile,
+					   struct ctxprof_error *err);
+
+#endif
