@@ -1,0 +1,8 @@
+CFLAGS = -O2
+
+all: server
+
+clean:
+	rm -f server
+
+.PHONY: all clean
