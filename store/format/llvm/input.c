@@ -93,8 +93,8 @@ uint64_t ctxprof_llvm_table_next(struct ctxprof_llvm_table *table)
 	return ctxprof_llvm_take(&table->payload, 8);
 }
 
-struct strings {
-	bool (*take)(void *context, struct ctxprof_span string);
+struct blocks {
+	ctxprof_llvm_take_block *take;
 	void *context;
 	struct libdeflate_decompressor *inflater;
 	struct ctxprof_buffer inflated;
@@ -112,22 +112,22 @@ static uint64_t take_leb128(struct ctxprof_llvm_input *in)
 	return value;
 }
 
-static enum ctxprof_status inflate_block(struct strings *strings,
+static enum ctxprof_status inflate_block(struct blocks *blocks,
 					 const struct ctxprof_llvm_input *block,
 					 uint64_t size)
 {
 	const struct ctxprof_bytes packed = ctxprof_llvm_rest(block);
 
 	if (size / DEFLATE_RATIO <= packed.size) {
-		if (!strings->inflater)
-			strings->inflater = libdeflate_alloc_decompressor();
-		ctxprof_buffer_clear(&strings->inflated);
-		if (!strings->inflater ||
-		    !ctxprof_buffer_extend(&strings->inflated, size + 1))
+		if (!blocks->inflater)
+			blocks->inflater = libdeflate_alloc_decompressor();
+		ctxprof_buffer_clear(&blocks->inflated);
+		if (!blocks->inflater ||
+		    !ctxprof_buffer_extend(&blocks->inflated, size + 1))
 			return ctxprof_fail_nomem(block->err);
 		if (!libdeflate_zlib_decompress(
-			    strings->inflater, packed.data, packed.size,
-			    strings->inflated.data, size, NULL))
+			    blocks->inflater, packed.data, packed.size,
+			    blocks->inflated.data, size, NULL))
 			return CTXPROF_OK;
 	}
 	return ctxprof_llvm_corrupt(
@@ -137,7 +137,7 @@ static enum ctxprof_status inflate_block(struct strings *strings,
 		size, packed.size);
 }
 
-static enum ctxprof_status read_block(struct strings *strings,
+static enum ctxprof_status read_block(struct blocks *blocks,
 				      struct ctxprof_llvm_input *in)
 {
 	const uint64_t size = take_leb128(in), packed = take_leb128(in);
@@ -146,50 +146,79 @@ static enum ctxprof_status read_block(struct strings *strings,
 	const char *text = (const char *)ctxprof_llvm_rest(&block).data;
 
 	CTXPROF_TRY(ctxprof_llvm_status(in));
-	strings->size = ctxprof_count_add(strings->size, size);
-	if (strings->size > CTXPROF_MAX_DECODED_SIZE)
+	blocks->size = ctxprof_count_add(blocks->size, size);
+	if (blocks->size > CTXPROF_MAX_DECODED_SIZE)
 		return ctxprof_llvm_fail(
 			in, CTXPROF_LIMIT,
 			"unpacks to more than the limit of %" PRIu64 " MiB",
 			CTXPROF_MAX_DECODED_SIZE >> 20);
 	if (packed) {
-		CTXPROF_TRY(inflate_block(strings, &block, size));
-		text = (const char *)strings->inflated.data;
+		CTXPROF_TRY(inflate_block(blocks, &block, size));
+		text = (const char *)blocks->inflated.data;
 	}
-	for (size_t at = 0; at < size;) {
-		const char *end =
-			memchr(text + at, 1, size - at) ?: text + size;
-		const struct ctxprof_span string = {
-			text + at, (size_t)(end - text) - at
-		};
-
-		if (ctxprof_llvm_check_name(string, in->err))
-			return ctxprof_fail_in(in->err, "offset %zu: %s",
-					       in->last, in->section);
-		if (!strings->take(strings->context, string))
-			return ctxprof_fail_nomem(in->err);
-		at += string.length + 1;
-	}
+	if (blocks->take(blocks->context, (struct ctxprof_span){ text, size },
+			 in->err))
+		return ctxprof_llvm_locate(in);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_llvm_read_strings(
-	struct ctxprof_llvm_input in,
-	bool (*take)(void *context, struct ctxprof_span string), void *context)
+enum ctxprof_status ctxprof_llvm_read_blocks(struct ctxprof_llvm_input in,
+					     ctxprof_llvm_take_block *take,
+					     void *context)
 {
-	struct strings strings = { .take = take, .context = context };
+	struct blocks blocks = { .take = take, .context = context };
 	enum ctxprof_status status = ctxprof_llvm_status(&in);
 
 	while (!status && ctxprof_llvm_left(&in)) {
 		/* Linkers may pad between the blocks of two objects. */
 		if (*ctxprof_llvm_rest(&in).data)
-			status = read_block(&strings, &in);
+			status = read_block(&blocks, &in);
 		else
 			in.cursor.offset++;
 	}
-	libdeflate_free_decompressor(strings.inflater);
-	ctxprof_buffer_release(&strings.inflated);
+	libdeflate_free_decompressor(blocks.inflater);
+	ctxprof_buffer_release(&blocks.inflated);
 	return status;
+}
+
+enum ctxprof_status ctxprof_llvm_split(struct ctxprof_span block,
+				       ctxprof_llvm_take_string *take,
+				       void *context, struct ctxprof_error *err)
+{
+	for (size_t at = 0; at < block.length;) {
+		struct ctxprof_span string = { block.text + at,
+					       block.length - at };
+		const char *end = memchr(string.text, 1, string.length);
+
+		if (end)
+			string.length = (size_t)(end - string.text);
+		CTXPROF_TRY(ctxprof_llvm_check_name(string, err));
+		if (!take(context, string))
+			return ctxprof_fail_nomem(err);
+		at += string.length + 1;
+	}
+	return CTXPROF_OK;
+}
+
+struct taker {
+	ctxprof_llvm_take_string *take;
+	void *context;
+};
+
+static enum ctxprof_status split_block(void *context, struct ctxprof_span text,
+				       struct ctxprof_error *err)
+{
+	const struct taker *taker = context;
+
+	return ctxprof_llvm_split(text, taker->take, taker->context, err);
+}
+
+enum ctxprof_status ctxprof_llvm_read_strings(struct ctxprof_llvm_input in,
+					      ctxprof_llvm_take_string *take,
+					      void *context)
+{
+	return ctxprof_llvm_read_blocks(in, split_block,
+					&(struct taker){ take, context });
 }
 
 static bool take_vtable(void *profile, struct ctxprof_span name)

@@ -23,6 +23,10 @@ struct ctxprof_llvm_input {
 #define ctxprof_llvm_corrupt(in, ...) \
 	ctxprof_llvm_fail(in, CTXPROF_CORRUPT, __VA_ARGS__)
 
+/* Puts that place before the message of a failure from elsewhere. */
+#define ctxprof_llvm_locate(in) \
+	ctxprof_fail_in((in)->err, "offset %zu: %s", (in)->last, (in)->section)
+
 void ctxprof_llvm_error(const struct ctxprof_llvm_input *in,
 			enum ctxprof_status status, const char *format, ...)
 	CTXPROF_PRINTF(3, 4);
@@ -133,13 +137,28 @@ ctxprof_llvm_table_open(struct ctxprof_llvm_table *table,
 uint64_t ctxprof_llvm_table_next(struct ctxprof_llvm_table *table);
 
 /*
- * Pass each string of a section of names to `take`, which returns false when
- * memory is out. The section has blocks, each perhaps compressed, of strings
- * that the byte 1 separates.
+ * A section of names has blocks, each perhaps compressed, of strings that the
+ * byte 1 separates. These pass on the blocks of a section, the strings of a
+ * block, and the strings of a section.
  */
-enum ctxprof_status ctxprof_llvm_read_strings(
-	struct ctxprof_llvm_input in,
-	bool (*take)(void *context, struct ctxprof_span string), void *context);
+typedef enum ctxprof_status ctxprof_llvm_take_block(void *context,
+						    struct ctxprof_span text,
+						    struct ctxprof_error *err);
+
+/* Returns false when memory is out. */
+typedef bool ctxprof_llvm_take_string(void *context,
+				      struct ctxprof_span string);
+
+enum ctxprof_status ctxprof_llvm_read_blocks(struct ctxprof_llvm_input in,
+					     ctxprof_llvm_take_block *take,
+					     void *context);
+enum ctxprof_status ctxprof_llvm_split(struct ctxprof_span block,
+				       ctxprof_llvm_take_string *take,
+				       void *context,
+				       struct ctxprof_error *err);
+enum ctxprof_status ctxprof_llvm_read_strings(struct ctxprof_llvm_input in,
+					      ctxprof_llvm_take_string *take,
+					      void *context);
 
 /* The next four add to `profile`, and leave its annex to be sealed. */
 enum ctxprof_status ctxprof_llvm_read_vtables(struct ctxprof_llvm_input in,

@@ -20,6 +20,15 @@ static uint64_t hash_bytes(struct ctxprof_bytes bytes, uint64_t seed)
 	return XXH3_64bits_withSeed(bytes.data, bytes.size, seed);
 }
 
+/* An address, and the distance to a section that is absent, and so at 0. */
+static bool varies(const struct ctxprof_segment *segment, int field)
+{
+	return field == CTXPROF_PROFRAW_NAMES_ADDRESS ||
+	       field == CTXPROF_PROFRAW_UNIFORMS_DELTA ||
+	       (field == CTXPROF_PROFRAW_BITMAPS_DELTA &&
+		!ctxprof_llvm_left(&segment->bitmaps));
+}
+
 static uint64_t key_of(const struct ctxprof_segment *segments, size_t count)
 {
 	uint64_t key = 0;
@@ -27,7 +36,7 @@ static uint64_t key_of(const struct ctxprof_segment *segments, size_t count)
 	for (const struct ctxprof_segment *segment = segments;
 	     segment < segments + count; segment++) {
 		for (int i = 0; i < CTXPROF_PROFRAW_FIELDS; i++)
-			if (i != CTXPROF_PROFRAW_NAMES_ADDRESS)
+			if (!varies(segment, i))
 				key = ctxprof_mix(key, segment->header[i]);
 		key = hash_bytes(ctxprof_llvm_rest(&segment->ids), key);
 		key = hash_bytes(ctxprof_llvm_rest(&segment->names), key);
@@ -112,33 +121,56 @@ static bool add_run(struct ctxprof_plan *plan, struct ctxprof_run run,
 	return ctxprof_array_push(&plan->runs, run);
 }
 
-/* Function `n` of the profile has context `n`. */
-static bool place(struct ctxprof_profile *profile,
-		  const struct ctxprof_function *function, uint32_t *context,
-		  struct ctxprof_run *run)
+/*
+ * Records come in the order of the names, as a rule. One that claims a later
+ * name than all before it has a `fresh` GUID.
+ */
+static bool claim_name(struct ctxprof_layout *layout, uint64_t guid,
+		       bool *fresh)
 {
-	const struct ctxprof_node node = {
-		.kind = CTXPROF_NODE_FLAT,
-		.parent = CTXPROF_NONE,
-		.target = ctxprof_profile_intern_function(profile, function),
-	};
+	const struct ctxprof_names *names = &layout->profile.names;
+	const struct ctxprof_name *name;
+	size_t place = layout->names_claimed;
 
-	*context = (uint32_t)node.target;
-	run->repeat = *context < profile->nodes.count;
-	if (*context == CTXPROF_NONE ||
-	    (!run->repeat &&
-	     ctxprof_profile_append_node(profile, &node) == CTXPROF_NONE))
-		return false;
-	run->cell = profile->nodes.items[*context].cell;
+	if (place == names->list.count ||
+	    names->list.items[place].guid != guid) {
+		name = ctxprof_names_find(names, guid);
+		if (!name)
+			return false;
+		place = (size_t)(name - names->list.items);
+	}
+	*fresh = place >= layout->names_claimed;
+	if (*fresh)
+		layout->names_claimed = place + 1;
 	return true;
 }
 
+/* Gives the context of a function; they have the same position. */
+static uint32_t place(struct ctxprof_profile *profile,
+		      const struct ctxprof_function *function, bool fresh)
+{
+	uint32_t context = (uint32_t)profile->functions.count;
+
+	if (!fresh)
+		context = ctxprof_profile_intern_function(profile, function);
+	else if (!ctxprof_array_push(&profile->functions, *function))
+		return CTXPROF_NONE;
+	if (context != profile->nodes.count)
+		return context;
+	return ctxprof_profile_append_node(
+		profile, &(struct ctxprof_node){ .kind = CTXPROF_NODE_FLAT,
+						 .parent = CTXPROF_NONE,
+						 .target = context });
+}
+
 static enum ctxprof_status
-plan_record(struct ctxprof_profile *profile, struct ctxprof_plan *plan,
+plan_record(struct ctxprof_layout *layout, struct ctxprof_plan *plan,
 	    const struct ctxprof_segment *segment,
 	    const struct ctxprof_segment_record *record)
 {
+	struct ctxprof_profile *profile = &layout->profile;
 	struct ctxprof_error *err = segment->records.err;
+	const size_t contexts = profile->nodes.count;
 	const uint32_t stamp =
 		segment->temporal ? 8 / (uint32_t)segment->counter_size : 0;
 	struct ctxprof_function function = {
@@ -157,6 +189,7 @@ plan_record(struct ctxprof_profile *profile, struct ctxprof_plan *plan,
 				       .bitmap_at = record->bitmap_at,
 				       .bitmap_bytes = record->bitmap_bytes };
 	uint32_t more = stamp | record->bitmap_bytes;
+	bool fresh;
 
 	CTXPROF_TRY(check_span(&segment->counters, record->counters_at,
 			       record->counters * segment->counter_size));
@@ -164,7 +197,7 @@ plan_record(struct ctxprof_profile *profile, struct ctxprof_plan *plan,
 			       record->bitmap_bytes));
 	CTXPROF_TRY(ctxprof_llvm_check_function(profile, function.counters,
 						function.bitmap_bytes, err));
-	if (!ctxprof_names_get(&profile->names, record->guid).text)
+	if (!claim_name(layout, record->guid, &fresh))
 		return ctxprof_fail(err, CTXPROF_CORRUPT,
 				    "expected a name for the GUID 0x%016" PRIx64
 				    ", found none",
@@ -172,14 +205,18 @@ plan_record(struct ctxprof_profile *profile, struct ctxprof_plan *plan,
 	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
 		more |= function.value_sites[kind] = extra.value_sites[kind] =
 			record->value_sites[kind];
-	if (!place(profile, &function, &extra.context, &run) ||
-	    !add_run(plan, run, segment->counter_size) ||
+	extra.context = place(profile, &function, fresh);
+	if (extra.context == CTXPROF_NONE)
+		return ctxprof_fail_nomem(err);
+	run.cell = profile->nodes.items[extra.context].cell;
+	run.repeat = extra.context < contexts;
+	if (!add_run(plan, run, segment->counter_size) ||
 	    (more && !ctxprof_array_push(&plan->extras, extra)))
 		return ctxprof_fail_nomem(err);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status plan_records(struct ctxprof_profile *profile,
+static enum ctxprof_status plan_records(struct ctxprof_layout *layout,
 					struct ctxprof_plan *plan,
 					const struct ctxprof_segment *segment)
 {
@@ -200,7 +237,7 @@ static enum ctxprof_status plan_records(struct ctxprof_profile *profile,
 		ctxprof_llvm_skip(&in, 1, segment->record_size);
 		clear_pointers(segment,
 			       plan->records.data + i * segment->record_size);
-		status = plan_record(profile, plan, segment, &record);
+		status = plan_record(layout, plan, segment, &record);
 		claimed += record.counters * segment->counter_size +
 			   record.bitmap_bytes;
 		if (status)
@@ -220,11 +257,6 @@ static enum ctxprof_status plan_records(struct ctxprof_profile *profile,
 	return CTXPROF_OK;
 }
 
-static bool take_name(void *names, struct ctxprof_span name)
-{
-	return ctxprof_names_set(names, ctxprof_guid(name), name);
-}
-
 static void release_plan(struct ctxprof_plan *plan)
 {
 	ctxprof_buffer_release(&plan->records);
@@ -236,7 +268,7 @@ static void release_plan(struct ctxprof_plan *plan)
 /* Leaves `count` empty plans, with the memory that they had. */
 static bool clear_layout(struct ctxprof_layout *layout, size_t count)
 {
-	layout->key = 0;
+	layout->key = layout->names_claimed = 0;
 	ctxprof_profile_clear(&layout->profile);
 	ctxprof_annex_free(layout->annex);
 	layout->annex = NULL;
@@ -254,7 +286,23 @@ static bool clear_layout(struct ctxprof_layout *layout, size_t count)
 	return true;
 }
 
+/* The header's numbers have been checked against the size of the file. */
+static bool reserve(struct ctxprof_profile *profile,
+		    const struct ctxprof_segment *segment)
+{
+	const size_t records = segment->header[CTXPROF_PROFRAW_RECORDS];
+	const size_t counters = segment->header[CTXPROF_PROFRAW_COUNTERS];
+
+	return records > CTXPROF_MAX_FUNCTIONS ||
+	       counters > CTXPROF_MAX_CELLS ||
+	       (ctxprof_names_reserve(&profile->names, records) &&
+		ctxprof_array_reserve(&profile->functions, records) &&
+		ctxprof_array_reserve(&profile->nodes, records) &&
+		ctxprof_array_reserve(&profile->cells, counters));
+}
+
 static enum ctxprof_status make_layout(struct ctxprof_layout *layout,
+				       struct ctxprof_guids *guids,
 				       const struct ctxprof_segment *segments,
 				       size_t count, uint64_t key,
 				       struct ctxprof_error *err)
@@ -272,11 +320,13 @@ static enum ctxprof_status make_layout(struct ctxprof_layout *layout,
 
 		CTXPROF_TRY(
 			ctxprof_llvm_read_binary_ids(segment->ids, profile));
-		CTXPROF_TRY(ctxprof_llvm_read_strings(segment->names, take_name,
-						      &profile->names));
+		if (!reserve(profile, segment))
+			return ctxprof_fail_nomem(err);
+		CTXPROF_TRY(ctxprof_guids_read(guids, segment->names,
+					       &profile->names));
 		CTXPROF_TRY(ctxprof_llvm_read_vtables(segment->vtable_names,
 						      profile));
-		CTXPROF_TRY(plan_records(profile, plan, segment));
+		CTXPROF_TRY(plan_records(layout, plan, segment));
 		identity = hash_bytes(ctxprof_buffer_bytes(&plan->records),
 				      identity);
 		layout->memory += plan->records.size;
@@ -365,7 +415,8 @@ enum ctxprof_status ctxprof_layouts_get(struct ctxprof_layouts *layouts,
 	if (!layout)
 		return ctxprof_fail_nomem(err);
 	layout->used = layouts->file;
-	CTXPROF_TRY(make_layout(layout, segments, count, key, err));
+	CTXPROF_TRY(make_layout(layout, &layouts->guids, segments, count, key,
+				err));
 	for (size_t i = 0; i < CTXPROF_LAYOUTS_REMEMBERED; i++)
 		layout->repeated |= layouts->keys[i] == key;
 	layouts->keys[layouts->made++ % CTXPROF_LAYOUTS_REMEMBERED] = key;
@@ -378,4 +429,5 @@ void ctxprof_layouts_release(struct ctxprof_layouts *layouts)
 	ctxprof_array_each(layout, &layouts->list)
 		free_layout(*layout);
 	free((void *)layouts->list.items);
+	ctxprof_guids_release(&layouts->guids);
 }

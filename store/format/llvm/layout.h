@@ -7,6 +7,7 @@
 #define STORE_FORMAT_LLVM_LAYOUT_H
 
 #include "store/format/llvm/address.h"
+#include "store/format/llvm/guids.h"
 
 /* Counters that follow one another both in a file and in the profile. */
 struct ctxprof_run {
@@ -43,6 +44,7 @@ struct ctxprof_layout {
 	uint64_t used; /* the file that last had it */
 	bool repeated; /* more than one did */
 	size_t memory;
+	size_t names_claimed; /* by records, while it is being made */
 };
 
 #define CTXPROF_LAYOUTS_REMEMBERED 256
@@ -53,6 +55,7 @@ struct ctxprof_layouts {
 	uint64_t file; /* the caller counts files here */
 	uint64_t keys[CTXPROF_LAYOUTS_REMEMBERED]; /* of layouts made lately */
 	size_t made;
+	struct ctxprof_guids guids;
 };
 
 /*

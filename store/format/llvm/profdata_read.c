@@ -78,12 +78,6 @@ static enum ctxprof_status read_header(struct ctxprof_llvm_input *in,
 	return ctxprof_llvm_status(in);
 }
 
-static enum ctxprof_status locate(const struct ctxprof_llvm_input *in)
-{
-	return ctxprof_fail_in(in->err, "offset %zu: %s", in->last,
-			       in->section);
-}
-
 static enum ctxprof_status read_counters(struct ctxprof_llvm_input *in,
 					 unsigned version, uint64_t guid,
 					 struct ctxprof_profile *profile)
@@ -99,7 +93,7 @@ static enum ctxprof_status read_counters(struct ctxprof_llvm_input *in,
 	if (!ctxprof_llvm_skip(in, count, 8))
 		return CTXPROF_CORRUPT;
 	if (ctxprof_llvm_add_function(profile, guid, hash, count, in->err))
-		return locate(in);
+		return ctxprof_llvm_locate(in);
 	cells = ctxprof_node_cells(profile, &profile->nodes.items[context]);
 	for (uint64_t i = 0; i < count; i++)
 		cells[i] = ctxprof_load64(counts + 8 * i);
@@ -119,7 +113,7 @@ static enum ctxprof_status read_bitmap(struct ctxprof_llvm_input *in,
 
 	CTXPROF_TRY(ctxprof_llvm_status(in));
 	if (ctxprof_llvm_check_function(profile, 1, size, in->err))
-		return locate(in);
+		return ctxprof_llvm_locate(in);
 	ctxprof_node_function(profile, &profile->nodes.items[context])
 		->bitmap_bytes = (uint32_t)size;
 	if (version >= CTXPROF_INDEXED_PACKED) {
@@ -148,7 +142,7 @@ static enum ctxprof_status read_entry(struct ctxprof_llvm_table *table,
 	if (!ctxprof_llvm_skip(in, 1, length))
 		return CTXPROF_CORRUPT;
 	if (ctxprof_llvm_check_name(name, in->err))
-		return locate(in);
+		return ctxprof_llvm_locate(in);
 	if (ctxprof_guid(name) != guid)
 		return ctxprof_llvm_corrupt(
 			in,

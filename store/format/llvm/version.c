@@ -65,7 +65,8 @@ static bool narrow(const struct ctxprof_profile *profile, struct range *range)
 			return true;
 		}
 		/* A digest is hardly ever small, but may pass for ten codes. */
-		digests += hash >> 40 && !lists_codes(hash);
+		if (digests < DIGESTS_FOR_PROOF)
+			digests += hash >> 40 && !lists_codes(hash);
 		matters |= digests || hash >> (HASH_BITS - CODE_BITS);
 	}
 	if (digests < DIGESTS_FOR_PROOF)
