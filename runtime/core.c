@@ -16,7 +16,7 @@ static int set_labels(const char *labels)
 }
 
 const struct ctxprof_core ctxprof_core = {
-	.attach_host = ctxprof_module_attach,
+	.attach_host = ctxprof_module_ready,
 	.attach = ctxprof_process_attach,
 	.detach = ctxprof_process_detach,
 	.start = ctxprof_process_start,

@@ -49,7 +49,7 @@ struct ctxprof_call {
 };
 
 struct ctxprof_core {
-	struct ctxprof_module *(*attach_host)(void);
+	const struct ctxprof_module *(*attach_host)(void);
 	struct ctxprof_module *(*attach)(const struct ctxprof_image *image,
 					 const void *table, size_t table_size);
 	void (*detach)(struct ctxprof_module *module);

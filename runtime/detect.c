@@ -231,7 +231,7 @@ static __attribute__((noinline)) void sample(struct ctxprof_tree *tree,
 			break;
 }
 
-/* Everything that changes the tree: a first call, a new edge or a tick. */
+/* Count an entry and sample it, in a borrowed tree. */
 static void record(struct ctxprof_tree *tree, const struct ctxprof_node *link,
 		   const struct ctxprof_call *call, uint64_t deadline,
 		   uint64_t now)
@@ -365,7 +365,11 @@ static void choose_roots(uint64_t deadline)
 	ctxprof_roots_reconsider();
 }
 
-/* Count an entry that calls for no sample, if this is one. */
+/*
+ * Count an entry that calls for no sample, if this is one. Samples are taken at
+ * each tick, and whenever the calls along an edge have doubled, so that the
+ * rarest handler is seen.
+ */
 static bool count_quickly(const struct ctxprof_node *link,
 			  const struct ctxprof_call *call, uint64_t deadline,
 			  uint64_t now)
@@ -376,7 +380,7 @@ static bool count_quickly(const struct ctxprof_node *link,
 
 	if (!watch || watch->deadline_ns != deadline || now >= deadline ||
 	    watch->lease != tree->lease || watch->sampled_ns != now ||
-	    link->edge.count == 1)
+	    !(link->edge.count & (link->edge.count - 1)))
 		return false;
 	function = find_function(tree, BY_KEY(watch), call->callee.key);
 	if (!function)

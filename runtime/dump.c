@@ -216,7 +216,9 @@ int ctxprof_dump_write(enum ctxprof_occasion occasion,
 	}
 	if (occasion == CTXPROF_LAST && !error) {
 		history.ended = true;
-		ctxprof_continuous_remove();
+		/* What other threads count from here on is left to recovery. */
+		if (ctxprof_thread_is_alone())
+			ctxprof_continuous_remove();
 	}
 done:
 	ctxprof_arena_release(&total.arena);

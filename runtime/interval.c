@@ -1,37 +1,26 @@
 #include "runtime/interval.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/os.h"
 #include "runtime/output.h"
 #include "runtime/settings.h"
 
-/* Fields of /proc/self/stat, counted from the one after the name. */
-#define THREAD_COUNT_FIELD 18
-
 /*
  * A program whose main thread called pthread_exit() ends with its last thread,
- * and ours must not keep it alive. The main thread then lingers as a zombie.
+ * and ours must not keep it alive. The main thread lingers with no executable,
+ * and the folder of threads has two links more than there are threads.
  */
 static bool is_last_thread(void)
 {
-	int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
-	char text[512] = "", *field;
+	struct stat threads;
+	char byte;
 
-	if (fd < 0)
-		return false;
-	field = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')')
-						     : NULL;
-	close(fd);
-	if (!field || strncmp(field, ") Z", 3))
-		return false;
-	for (int i = 0; field && i < THREAD_COUNT_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	return field && strtol(field, NULL, 10) == 2;
+	return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
+	       !stat("/proc/self/task", &threads) && threads.st_nlink == 4;
 }
 
 static void sleep_until(uint64_t ns)

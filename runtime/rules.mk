@@ -33,13 +33,17 @@ $(RUNTIME_19): $(call runtime_objects,clang19,$(RUNTIME_ABI_SOURCES))
 
 # Each archive is one object with its libraries inside and their symbols made
 # local, so that it needs no link flags and never meets the program's own zstd.
-$(RUNTIME) $(RUNTIME_19): object = $(BUILD)/obj/$(basename $(@F)).o
+runtime_whole = $(BUILD)/obj/$(basename $(@F)).o
+define archive_runtime
+@mkdir -p $(@D)
+$(CC) -r -nostdlib -o $(runtime_whole) $(filter %.o,$^) -l:libzstd.a -l:libmd.a
+$(OBJCOPY) --wildcard --keep-global-symbols=runtime/exports $(runtime_whole)
+@rm -f $@
+$(AR) rcs $@ $(runtime_whole)
+endef
+
 $(RUNTIME) $(RUNTIME_19): $(RUNTIME_OBJECTS) runtime/exports
-	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $(object) $(filter %.o,$^) -l:libzstd.a -l:libmd.a
-	$(OBJCOPY) --wildcard --keep-global-symbols=runtime/exports $(object)
-	@rm -f $@
-	$(AR) rcs $@ $(object)
+	$(archive_runtime)
 
 $(BUILD)/include/ctxprof.h: runtime/include/ctxprof.h
 	install -Dm644 $< $@

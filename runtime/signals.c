@@ -165,8 +165,15 @@ REPLACEMENT int sigaction(int number, const struct sigaction *action,
 /* ssignal() is glibc's own signal(), which also heeds siginterrupt(). */
 REPLACEMENT sighandler_t signal(int number, sighandler_t handler)
 {
-	return is_ours(number) ? set_handler(number, handler, SA_RESTART)
-			       : ssignal(number, handler);
+	struct sigaction old;
+
+	if (!is_ours(number))
+		return ssignal(number, handler);
+	if (handler == SIG_DFL)
+		return set_handler(number, handler, SA_RESTART);
+	if (forward(number, NULL, &old) || ssignal(number, handler) == SIG_ERR)
+		return SIG_ERR;
+	return old.sa_handler;
 }
 
 /* What signal() means to a program that is compiled as strict ISO C. */

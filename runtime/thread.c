@@ -123,6 +123,20 @@ void ctxprof_trees_retire(bool (*stale)(const struct ctxprof_node *node,
 		ctxprof_tree_retire(tree, stale, context);
 }
 
+bool ctxprof_thread_is_alone(void)
+{
+	uint64_t self = (uint32_t)gettid();
+
+	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
+	     tree = tree->next) {
+		uint64_t holder = load_relaxed(&tree->holder);
+
+		if (holder && holder != self && !(holder & LEAVING))
+			return false;
+	}
+	return true;
+}
+
 struct ctxprof_tree *ctxprof_thread_after_fork(void)
 {
 	trees = ctxprof_local.tree;

@@ -40,6 +40,9 @@ void ctxprof_trees_retire(bool (*stale)(const struct ctxprof_node *node,
 					const void *context),
 			  const void *context);
 
+/* Whether every other thread that has counted has also begun to exit. */
+bool ctxprof_thread_is_alone(void);
+
 /* In the child of a fork: forget all trees but this thread's, if it has one. */
 struct ctxprof_tree *ctxprof_thread_after_fork(void);
 

@@ -45,7 +45,7 @@ static inline uint32_t *node_cell(const struct ctxprof_raw_sum *sum,
 	const struct ctxprof_raw_index *index = &sum->nodes;
 	size_t at =
 		first_cell(index, ((uint64_t)key.parent << 32 | key.function) +
-					  key.callsite * 0x2545f4914f6cdd1d);
+					  key.callsite * 0x2545f4914f6cdd1dU);
 
 	while (index->cells[at] &&
 	       memcmp(&sum->trees.nodes[index->cells[at] - 1], &key,

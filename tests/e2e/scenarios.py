@@ -3,12 +3,14 @@
 import collections
 import fnmatch
 import re
+import subprocess
 
 import rawprofile
 import support
 import workloads
 
 FOLDER = support.PROGRAMS / "scenarios"
+SCRIPT = support.PROGRAMS / "runtime" / "script.c"
 RUNTIME_19 = support.BUILD / "lib" / "libctxprof-clang19.a"
 INCLUDE = support.ROOT / "runtime" / "include"
 HEADERS = [FOLDER / "scenario.h", support.PROGRAMS / "context_line.h",
@@ -126,3 +128,39 @@ class TestCase(support.TestCase):
                 if count != "any":
                     self.assertEqual(found[path], int(count), path)
         self.assertEqual(unexplained, [])
+
+
+class ScriptCase(TestCase):
+    """Runs tests/programs/runtime/script.c, with `self.spool` for its profiles."""
+
+    def setUp(self):
+        super().setUp()
+        self.spool = self.dir / "spool"
+        self.program = build(SCRIPT)
+
+    def environment(self, settings):
+        return {"CTXPROF_DIR": self.spool} | {
+            f"CTXPROF_{name.upper()}": value for name, value in settings.items()}
+
+    def script(self, steps, status=0, quiet=True, **settings):
+        """Returns the words that it printed or, unless quiet, its messages."""
+        done = support.run(self.program, *steps.split(), cwd=self.dir,
+                           env=self.environment(settings), status=status)
+        if not quiet:
+            return done.stderr.splitlines()
+        self.assertEqual(done.stderr, "")
+        return done.stdout.split()
+
+    def waiting(self, steps, **settings):
+        """Starts it and returns once it has come to the step `wait`."""
+        process = self.start(self.program, *steps.split(), cwd=self.dir,
+                             env=self.environment(settings), text=True,
+                             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.assertIn("waiting\n", iter(process.stdout.readline, ""))
+        return process
+
+    def requests(self, *paths):
+        return rawprofile.read(*paths or [self.spool]).entries("handle_request")
+
+    def files(self):
+        return sorted(path.name for path in self.spool.glob("*"))

@@ -20,3 +20,23 @@ $(BUILD)/test/rawtext $(BUILD)/test/raw_decode: $(RAW_OBJECTS) \
 
 $(BUILD)/lint/tests/programs/duktape_work.c.ok: \
 	OBJECT_FLAGS = -isystem /usr/share/duktape
+
+# The runtime under each sanitizer, for tests/e2e/test_runtime_sanitizers.py.
+SANITIZE.thread  := thread
+SANITIZE.address := address,undefined -fno-sanitize-recover=all
+
+define sanitized_runtime
+TEST_TOOLS += $(BUILD)/test/libctxprof-$(1).a
+$(BUILD)/obj/$(1)/%.o: %.c | need-test
+	@mkdir -p $$(@D)
+	$(CLANG) $$(LANGUAGE) -O1 -g -fPIC -fvisibility=hidden \
+		-fsanitize=$(SANITIZE.$(1)) -MMD -MP -c $$< -o $$@
+$(BUILD)/test/libctxprof-$(1).a: runtime/exports \
+		$(call runtime_objects,$(1),$(RUNTIME_SOURCES) $(RUNTIME_ABI_SOURCES))
+	$$(archive_runtime)
+endef
+$(foreach name,thread address,$(eval $(call sanitized_runtime,$(name))))
+
+.PHONY: test-toolchains
+test-toolchains: all $(BUILD)/test/rawtext | need-test
+	@BUILD=$(BUILD) EVERY_TOOLCHAIN=1 $(PYTHON) tests/run.py --only=runtime_scenarios

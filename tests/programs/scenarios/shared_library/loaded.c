@@ -2,6 +2,9 @@
  * unloaded before exit. Its counts should outlive it.
  *
  * ROOTS: handle_request plugin_request
+ * EXPECT loaded#handle_request = 10
+ * EXPECT loaded#plugin_request = 5
+ * EXPECT loaded#total:plugin_work = 11
  * EXPECT loaded#total:plugin_helper = 16
  * EXPECT handle_request                              = 10
  * EXPECT handle_request/plugin_work                  = 10
