@@ -2,7 +2,8 @@
 "use strict";
 
 const NARROWEST_SHOWN = 0.5;
-const NARROWEST_LABELLED = 24;
+const NARROWEST_LABELLED = 32;
+const PADDING = 8;
 const page = document.documentElement;
 
 function readFrames() {
@@ -14,6 +15,7 @@ function readFrames() {
 		const frame = {
 			element,
 			name: name.toLowerCase(),
+			label: element.lastChild.textContent,
 			left: number("x"),
 			width: number("width"),
 			top: number("y"),
@@ -26,6 +28,14 @@ function readFrames() {
 		element.onclick = () => zoom(frame);
 		return frame;
 	});
+}
+
+// Names differ most at their ends, so a label that is cut keeps that.
+function fit(label, room) {
+	const needed = ruler.measureText(label).width;
+	const kept = Math.floor(label.length * room / needed) - 2;
+
+	return needed <= room ? label : `…${label.slice(label.length - kept)}`;
 }
 
 function zoom(target) {
@@ -46,8 +56,10 @@ function zoom(target) {
 		if (element.classList.toggle("hidden",
 					     width * pixels < NARROWEST_SHOWN))
 			continue;
-		element.classList.toggle("bare",
-					 width * pixels < NARROWEST_LABELLED);
+		if (!element.classList.toggle("bare",
+					      width * pixels < NARROWEST_LABELLED))
+			element.lastChild.textContent =
+				fit(frame.label, width * pixels - PADDING);
 		element.classList.toggle("above", above.has(frame));
 		element.setAttribute("x", `${left}%`);
 		element.setAttribute("width", `${width}%`);
@@ -97,6 +109,7 @@ const input = add(tools, "input", {
 	ariaLabel: "Search",
 	oninput: search,
 });
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 const frames = readFrames();
 let zoomed;
 
@@ -111,6 +124,7 @@ addEventListener("keydown", event => {
 		input.focus();
 	}
 });
+ruler.font = getComputedStyle(page).font;
 page.setAttribute("width", "100%");
 page.style.minHeight = "100vh";
 zoom(frames[0]);

@@ -21,10 +21,10 @@ CTXPROF_EMBED(flame_style, "query/picture/flame.css");
 
 /* In pixels. flame.css and flame.js also know those about widths. */
 #define PAGE_WIDTH 1200
-#define HEAD_HEIGHT 96
+#define HEADING_HEIGHT 32
 #define ROW_HEIGHT 18
 #define NARROWEST_SHOWN 0.5
-#define NARROWEST_LABELLED 24
+#define NARROWEST_LABELLED 32
 
 /* Colours in flame.css. */
 #define HUES 8
@@ -42,6 +42,7 @@ struct svg {
 	double min_width;
 	size_t left_out;
 	uint32_t depth;
+	uint32_t y;			  /* where what has been written ends */
 	struct ctxprof_buffer name, text; /* scratch */
 	FILE *out;
 };
@@ -124,7 +125,13 @@ static void write_text(struct svg *svg, struct ctxprof_span text)
 		fputs("…", svg->out);
 }
 
-static void write_source(struct svg *svg, const char *role, int y,
+static void begin_line(struct svg *svg, const char *text)
+{
+	svg->y += ROW_HEIGHT;
+	fprintf(svg->out, "<text x='1%%' y='%" PRIu32 "'>%s", svg->y, text);
+}
+
+static void write_source(struct svg *svg, const char *role,
 			 const struct ctxprof_profile *profile)
 {
 	const struct ctxprof_series *series = &profile->series;
@@ -134,7 +141,7 @@ static void write_source(struct svg *svg, const char *role, int y,
 	char first[CTXPROF_TIME_TEXT], last[CTXPROF_TIME_TEXT];
 	char count[CTXPROF_COUNT_TEXT];
 
-	fprintf(svg->out, "<text x='1%%' y='%d'>%s", y, role);
+	begin_line(svg, role);
 	for (size_t i = 0; i < CTXPROF_LENGTH(parts); i++) {
 		write_text(svg, ctxprof_span_of(parts[i]));
 		fputs(*parts[i] ? " · " : "", svg->out);
@@ -149,14 +156,12 @@ static void write_source(struct svg *svg, const char *role, int y,
 	fputs("</text>\n", svg->out);
 }
 
-static void write_legend(const struct svg *svg)
+static void write_legend(struct svg *svg)
 {
 	char count[CTXPROF_COUNT_TEXT];
 	FILE *out = svg->out;
 
-	fputs("<text id='legend' x='1%' y='86'>", out);
-	if (!svg->depth)
-		fputs("Nothing was counted. ", out);
+	begin_line(svg, svg->depth ? "" : "Nothing was counted. ");
 	fputs(svg->frames.measure == CTXPROF_FRAME_ENTRIES ? "Function entries"
 							   : "All counters",
 	      out);
@@ -185,13 +190,12 @@ static void write_head(struct svg *svg, const struct ctxprof_profile *profile,
 		"<style><![CDATA[\n%s]]></style>\n"
 		"<rect id='paper' width='100%%' height='100%%'/>\n"
 		"<text id='heading' x='1%%' y='26'>%s</text>\n",
-		PAGE_WIDTH, HEAD_HEIGHT + (svg->depth + 3) * ROW_HEIGHT,
+		PAGE_WIDTH, HEADING_HEIGHT + (svg->depth + 6) * ROW_HEIGHT,
 		flame_style,
 		baseline ? "Differential flame graph" : "Flame graph");
 	if (baseline)
-		write_source(svg, "Before: ", 48, baseline);
-	write_source(svg, baseline ? "After: " : "", baseline ? 66 : 56,
-		     profile);
+		write_source(svg, "Before: ", baseline);
+	write_source(svg, baseline ? "After: " : "", profile);
 	write_legend(svg);
 }
 
@@ -226,6 +230,18 @@ static void write_share(const struct svg *svg, const struct box *box,
 		100 * box->shares[side]);
 }
 
+/* "a::b::c::d" gives "c::d": namespaces would fill a frame. */
+static struct ctxprof_span last_two_parts(struct ctxprof_span name)
+{
+	const char *start = name.text, *last = name.text;
+
+	for (const char *cut; (cut = strstr(last, "::")); last = cut + 2)
+		start = last;
+	return (struct ctxprof_span){
+		start, name.length - (size_t)(start - name.text)
+	};
+}
+
 static void write_frame(struct svg *svg, uint32_t position, double left)
 {
 	const struct ctxprof_frame *frame = &svg->frames.list.items[position];
@@ -252,8 +268,8 @@ static void write_frame(struct svg *svg, uint32_t position, double left)
 	write_share(svg, &svg->boxes[position], CTXPROF_FRAME_NOW);
 	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
 	      out);
-	write_text(svg, ctxprof_short_name(&svg->name, function->guid,
-					   function->symbol));
+	write_text(svg, last_two_parts(ctxprof_short_name(
+				&svg->name, function->guid, function->symbol)));
 	fputs("</text></svg>\n", out);
 }
 
@@ -261,8 +277,9 @@ static void write_frames(struct svg *svg)
 {
 	double lefts[CTXPROF_FRAMES_LEVELS + 1] = { 0 }; /* next, by depth */
 
-	fprintf(svg->out, "<svg id='frames' x='1%%' width='98%%' y='%d'>\n",
-		HEAD_HEIGHT);
+	fprintf(svg->out,
+		"<svg id='frames' x='1%%' width='98%%' y='%" PRIu32 "'>\n",
+		svg->y + ROW_HEIGHT / 2);
 	for (uint32_t i = 0; i != CTXPROF_NONE;
 	     i = ctxprof_frames_next(&svg->frames, i)) {
 		double *left = &lefts[svg->frames.list.items[i].depth];
@@ -283,7 +300,7 @@ ctxprof_svg_write(const struct ctxprof_profile *profile,
 		  const struct ctxprof_picture_options *options, FILE *out,
 		  struct ctxprof_error *err)
 {
-	struct svg svg = { .out = out };
+	struct svg svg = { .y = HEADING_HEIGHT, .out = out };
 	enum ctxprof_status status;
 
 	status = ctxprof_frames_init(&svg.frames, profile, options, err);

@@ -3,10 +3,10 @@
 import { figures, h, section } from "./dom.js";
 import { downloadButton } from "./downloads.js";
 import { buildOf, count, counted, percent, shortBuild } from "./format.js";
-import { functionLink, pathLink } from "./names.js";
+import { functionLink, pathColumn } from "./names.js";
 import { amended, selection } from "./route.js";
 import { candidates } from "./scope.js";
-import { countColumn, moreLink, shareColumn, table } from "./table.js";
+import { countColumn, meterColumn, moreLink, table } from "./table.js";
 
 const MOST_SUGGESTIONS = 10;
 
@@ -36,18 +36,13 @@ function suggestions(all) {
 }
 
 function moversTable(movers) {
-	const most = movers.reduce(
-		(top, { change }) => Math.max(top, Math.abs(change)), 0);
+	const signed = change =>
+		(change < 0 ? "−" : "+") + Math.abs(change).toFixed(2);
 
 	return table("movers", [
 		{
-			title: "Change",
-			kind: "share",
+			...meterColumn("Change", movers, "change", signed),
 			hint: "In percentage points",
-			key: row => row.change,
-			cell: ({ change }) => h(`span.meter.${change < 0 ? "down" : "up"}`, {
-				style: { backgroundSize: `${100 * Math.abs(change) / most}% 100%` },
-			}, `${change < 0 ? "−" : "+"}${Math.abs(change).toFixed(2)}`),
 		},
 		{ ...countColumn("Before", "base_share"), cell: row => percent(row.base_share) },
 		{ ...countColumn("After", "test_share"), cell: row => percent(row.test_share) },
@@ -60,13 +55,13 @@ function moversTable(movers) {
 // `side` selects the profiles in which these contexts exist.
 function contextsSection(id, contexts, total, side) {
 	return section(`Contexts that ${id}`, count(total), table(id, [
-		shareColumn("Share"),
+		meterColumn("Share", contexts, "share"),
 		countColumn("Counts", "weight"),
-		{ title: "Path", kind: "wide", cell: row => pathLink(row.path, 2, side) },
+		pathColumn("Path", contexts, side),
 	], contexts, Infinity), moreLink(contexts.length, total));
 }
 
-export async function diffView({ ask, parameters: { limit = 20 }, all }) {
+export async function diffView({ ask, parameters: { limit = 15 }, all }) {
 	const given = Object.entries(selection("base-")).filter(([, value]) => value);
 	const ownPeriod = given.some(([name]) => name === "since" || name === "until");
 	const base = Object.fromEntries(

@@ -3,12 +3,15 @@
 
 import { fill, h, searchBox } from "./dom.js";
 import { count, percent } from "./format.js";
-import { briefest, functionLink, pathText, stepLabel } from "./names.js";
+import {
+	briefest, functionLink, pathText, siteLabel, stepLabel,
+} from "./names.js";
 import { amended, current, go, remember } from "./route.js";
 
 const DEPTH = 48;
 const NARROWEST = 2; // pixels
-const NARROWEST_LABELLED = 24;
+const NARROWEST_LABELLED = 32;
+const MOST_CRUMBS = 12;
 const HUES = 8;
 
 // Turns the preorder list into a tree, placed in percent of `total`.
@@ -21,6 +24,7 @@ function arrange(nodes, total) {
 		const parent = path[frame.depth];
 
 		frame.width = 100 * Number(frame.weight) / Number(total);
+		frame.rest = 100 * Number(frame.omitted) / Number(total);
 		frame.left = frame.next = parent.next;
 		frame.parent = parent;
 		frame.children = [];
@@ -56,13 +60,28 @@ function neighbour(frame, key) {
 function describe(frame) {
 	return [
 		functionLink(frame),
-		frame.kind === "call" && h("span.site", `@${frame.callsite}`),
+		siteLabel(frame),
 		h("span", h("b", percent(frame.width)), " of this view"),
 		h("span", h("b", count(frame.weight)), " counts"),
 		h("span", h("b", count(frame.sum)), " its own"),
 		frame.entries != null &&
 		h("span", h("b", count(frame.entries)), " entries"),
 	];
+}
+
+const box = ({ left, width, depth }) => ({
+	left: `${left}%`,
+	width: `${width}%`,
+	top: `calc(${depth} * var(--row))`,
+});
+
+// Hatching for the callees that were left out, so that they are not taken for
+// their caller's own work.
+function drawRest({ next, rest, depth }) {
+	return rest > 0 && h("span.rest", {
+		title: `${percent(rest)} in narrower or deeper frames`,
+		style: box({ left: next, width: rest, depth: depth + 1 }),
+	});
 }
 
 // One frame at a time is a stop for Tab; arrows move between them.
@@ -80,11 +99,7 @@ function drawFrames(frames, above, detail) {
 		frame.element = h(`a.frame.hue${BigInt(frame.guid) % BigInt(HUES)}`, {
 			tabIndex: frame === stop ? 0 : -1,
 			title: frame.display,
-			style: {
-				left: `${frame.left}%`,
-				width: `${frame.width}%`,
-				top: `calc(${frame.depth} * var(--row))`,
-			},
+			style: box(frame),
 			onpointerenter: () => visit(frame),
 			onfocus() {
 				stop.element.tabIndex = -1;
@@ -98,11 +113,11 @@ function drawFrames(frames, above, detail) {
 				neighbour(frame, event.key)?.element?.focus();
 			},
 		}, frame.width * pixels >= NARROWEST_LABELLED &&
-		   briefest(frame));
+		   h("bdi", { dir: "ltr" }, briefest(frame)));
 	stop.element.name = "frame";
 	visit(stop);
-	return h("div.flame", { style: { height: `calc(${depth + 1} * var(--row))` } },
-		 frames.map(frame => frame.element));
+	return h("div.flame", { style: { height: `calc(${depth + 2} * var(--row))` } },
+		 frames.map(frame => [frame.element, drawRest(frame)]));
 }
 
 // Returns the share that matches, counting a match below another once.
@@ -123,14 +138,17 @@ function highlight(frames, text) {
 }
 
 function breadcrumbs(steps) {
+	const first = steps.length - MOST_CRUMBS;
 	const crumb = (length, label) => h("a", {
 		href: zoomLink(steps.slice(0, length)),
 		ariaCurrent: length === steps.length,
 	}, label);
 
 	return h("nav.crumbs", { ariaLabel: "Zoom" }, crumb(0, "all"),
-		 steps.map((step, i) =>
-			[h("span.site", " › "), crumb(i + 1, stepLabel(step))]));
+		 steps.map((step, i) => i >= first && [
+			h("span.site", i === first && i > 0 ? " › … › " : " › "),
+			crumb(i + 1, stepLabel(step)),
+		 ]));
 }
 
 export async function flameView({ ask, parameters: { path, search } }) {

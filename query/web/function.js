@@ -3,15 +3,14 @@
 import { counterCharts } from "./bars.js";
 import { figures, h, section } from "./dom.js";
 import { count, counted, percent } from "./format.js";
-import { functionLink, pathLink } from "./names.js";
-import { countColumn, moreLink, shareColumn, table } from "./table.js";
-import { DIVERGENCE } from "./top.js";
+import { functionLink, pathColumn } from "./names.js";
+import { countColumn, meterColumn, moreLink, table } from "./table.js";
 
 const MOST_COUNTERS = 5000;
 
 function edgeTable(id, title, edges) {
 	return table(id, [
-		shareColumn("Share"),
+		meterColumn("Share", edges, "share"),
 		countColumn("Calls", "calls"),
 		{
 			title: "Callsite",
@@ -63,11 +62,11 @@ function contextsSection(shape, id) {
 	return section("Contexts",
 		"Where the bars differ, the function behaves differently.",
 		table(id, [
-			shareColumn("Share"),
+			meterColumn("Share", shape.contexts, "share"),
 			countColumn("Counts", "sum"),
 			countColumn("Entries", "entries"),
 			{ title: "Counters", kind: "chart", cell: row => chart(row.counters) },
-			{ title: "Path", kind: "wide", cell: row => pathLink(row.path) },
+			pathColumn("Path", shape.contexts),
 		], shape.contexts, Infinity),
 		moreLink(shape.contexts.length, shape.context_count));
 }
@@ -82,7 +81,7 @@ function countersSection({ counters }) {
 const isContextual = shape => shape.kind.includes("contextual");
 
 function shapeFigures(shape) {
-	const row = figures({
+	return figures({
 		Entries: count(shape.entries),
 		Counts: count(shape.sum),
 		Contexts: isContextual(shape) ? count(shape.context_count) : null,
@@ -90,9 +89,6 @@ function shapeFigures(shape) {
 		Kind: isContextual(shape) ? null : shape.kind,
 		Hash: shape.hash && h("code", shape.hash),
 	});
-
-	row.title = `Divergence: ${DIVERGENCE.toLowerCase()}`;
-	return row;
 }
 
 export async function functionView({ ask, parameters: { guid, limit = 25 } }) {

@@ -3,6 +3,8 @@
 import { h } from "./dom.js";
 import { link } from "./route.js";
 
+const LAST_STEPS = 3;
+
 // The last two parts of a qualified name.
 export const briefest = ({ short }) => short.split("::").slice(-2).join("::");
 
@@ -24,27 +26,54 @@ function stepText({ guid, kind, callsite }) {
 
 export const pathText = steps => steps.map(stepText).join("/");
 
-export function stepLabel(step) {
-	const { kind, callsite } = step;
+export function siteLabel({ kind, callsite }) {
+	const text = { call: `@${callsite}`, flat: " (no context)" }[kind];
 
-	return [
-		kind === "unhandled" && "… › ",
-		briefest(step),
-		kind === "call" && h("span.site", `@${callsite}`),
-		kind === "flat" && h("span.site", " (no context)"),
-	];
+	return text && h("span.site", text);
 }
 
-// A long path shows its root and its last steps.
-export function pathLink(steps, shown = 4, selectors = {}) {
-	const hidden = steps.length - 1 - shown;
-	const labels = hidden > 1
-		? [stepLabel(steps[0]), h("span.site", `${hidden} more`),
-		   ...steps.slice(-shown).map(stepLabel)]
-		: steps.map(stepLabel);
+export const stepLabel = step =>
+	[step.kind === "unhandled" && ".../", briefest(step), siteLabel(step)];
 
-	return h("a.path", {
-		href: link("flame", { ...selectors, path: pathText(steps) }),
-		title: steps.slice(-50).map(step => step.short).join("\n"),
-	}, labels.map((label, i) => [i > 0 && h("span.site", " › "), label]));
+// For each path, the position of the first step that no other path takes.
+function partings(paths) {
+	const trie = new Map();
+	const branchesOf = steps => {
+		let level = trie;
+
+		return steps.map(stepText).map(step => {
+			if (!level.has(step))
+				level.set(step, { paths: 0, next: new Map() });
+			const branch = level.get(step);
+
+			level = branch.next;
+			return branch;
+		});
+	};
+	const walks = paths.map(branchesOf);
+
+	for (const branch of walks.flat())
+		branch.paths++;
+	return new Map(paths.map((steps, i) =>
+		[steps, walks[i].findIndex(branch => branch.paths === 1)]));
+}
+
+// A long path shows its root, where it parts from the others, and its end.
+export function pathColumn(title, rows, selectors) {
+	const parting = partings(rows.map(row => row.path));
+
+	function cell({ path }) {
+		const shown = i => i === 0 || i === parting.get(path) ||
+			i >= path.length - LAST_STEPS;
+
+		return h("a.path", {
+			href: link("flame", { ...selectors, path: pathText(path) }),
+			title: path.slice(-40).map(step => step.short).join("\n"),
+		}, path.map((step, i) => shown(i) && [
+			i > 0 && h("span.site", shown(i - 1) ? " › " : " › … › "),
+			h("span", stepLabel(step)),
+		]));
+	}
+
+	return { title, kind: "wide", cell };
 }

@@ -14,14 +14,18 @@ export function countColumn(title, name) {
 	};
 }
 
-export function shareColumn(title, name = "share") {
+// Each cell has a bar, which is full for the largest of `rows`.
+export function meterColumn(title, rows, name, text = percent) {
+	const most = rows.reduce(
+		(top, row) => Math.max(top, Math.abs(row[name])), 0);
+
 	return {
 		title,
 		kind: "share",
 		key: row => row[name],
-		cell: row => h("span.meter", {
-			style: { backgroundSize: `${row[name]}% 100%` },
-		}, percent(row[name])),
+		cell: row => h(row[name] < 0 ? "span.meter.down" : "span.meter", {
+			style: { backgroundSize: `${100 * Math.abs(row[name]) / most}%` },
+		}, text(row[name])),
 	};
 }
 

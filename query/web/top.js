@@ -1,64 +1,65 @@
 // The view of the hottest functions or contexts.
 
 import { fill, h, problem, searchBox } from "./dom.js";
-import { counted, percent } from "./format.js";
-import { functionLink, pathLink } from "./names.js";
+import { counted } from "./format.js";
+import { functionLink, pathColumn } from "./names.js";
 import { amended, current, remember } from "./route.js";
-import { countColumn, moreLink, rankedTable, shareColumn } from "./table.js";
+import { countColumn, meterColumn, moreLink, rankedTable } from "./table.js";
 
-export const DIVERGENCE =
-	"How far a function's behaviour differs between its contexts";
+const DIVERGENCE = "Functions that behave differently from context to " +
+		   "context, which is where a contextual profile pays.";
 
-const SHARE = shareColumn("Share");
-const COUNTS = {
-	...countColumn("Counts", "sum"),
-	by: "sum",
-	hint: "The sum of its own counters",
-};
-const FUNCTION = { title: "Function", kind: "wide", cell: functionLink };
+function columns({ by, contexts, functions }) {
+	const rows = contexts ?? functions;
 
-function columns(rows, contexts, by) {
-	if (rows[0]?.entries === null)
-		return [SHARE, COUNTS, FUNCTION];
 	return [
-		SHARE,
-		COUNTS,
-		{ ...countColumn("Entries", "entries"), by: "entries" },
-		...contexts ? [
-			{ title: "Context", kind: "wide", cell: row => pathLink(row.path) },
-		] : [
-			{
-				title: "Divergence",
-				kind: "number",
-				by: "divergence",
-				hint: `${DIVERGENCE}; worked out when you sort by it`,
-				cell: row => by === "divergence" && percent(row.divergence),
-			},
-			FUNCTION,
-		],
-	];
+		by === "divergence" &&
+			{ ...meterColumn("Divergence", rows, "divergence"), by },
+		by === "divergence" && countColumn("Contexts", "contexts"),
+		meterColumn("Share", rows, "share"),
+		{
+			...countColumn("Counts", "sum"),
+			by: "sum",
+			hint: "The sum of its own counters",
+		},
+		rows[0]?.entries != null &&
+			{ ...countColumn("Entries", "entries"), by: "entries" },
+		contexts ? pathColumn("Context", rows)
+			: { title: "Function", kind: "wide", cell: functionLink },
+	].filter(Boolean);
 }
 
 async function ranking(ask) {
-	const { by = "sum", contexts, filter, limit = 100 } = current().parameters;
+	const { by, contexts, filter, limit = 100 } = current().parameters;
 	const answer = await ask("top", { by, contexts, filter, limit });
 	const rows = answer.contexts ?? answer.functions;
 
 	return [
-		rankedTable(columns(rows, contexts, by), rows, by),
+		by === "divergence" && h("p.note", DIVERGENCE),
+		rankedTable(columns(answer), rows, answer.by),
 		moreLink(rows.length, answer.matched) || rows.length > 0 &&
 		h("p.note", counted(rows.length, contexts ? "context" : "function")),
 	];
 }
 
+function tabs() {
+	const { by, contexts } = current().parameters;
+	const chosen = contexts ? "Contexts"
+		: by === "divergence" ? "Divergence" : "Functions";
+
+	return Object.entries({
+		Functions: {},
+		Contexts: { contexts: 1 },
+		Divergence: { by: "divergence" },
+	}).map(([name, changes]) => h("a", {
+		href: amended({ contexts: "", by: "", limit: "", ...changes }),
+		name,
+		ariaCurrent: name === chosen,
+	}, name));
+}
+
 export async function topView({ ask, parameters }) {
 	const results = h("div", { id: "top" }, await ranking(ask));
-	const tab = (title, contexts) => h("a", {
-		href: amended({ contexts, by: "", limit: "" }),
-		name: title,
-		ariaCurrent: !contexts === !parameters.contexts,
-	}, title);
-	const tabs = () => [tab("Functions", ""), tab("Contexts", 1)];
 	const switcher = h("nav.switch", tabs());
 
 	// Answers may overtake one another.

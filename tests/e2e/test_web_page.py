@@ -92,7 +92,7 @@ class Page(support.TestCase):
         stacks.add(self.db, OLD)
         self.serve("top")
         self.expect("#top tbody tr:first-child td",
-                    ["55.00%", "550", "50", "", "parse"])
+                    ["55.00%", "550", "50", "parse"])
         self.browser.click("th a", "Entries")
         self.expect_after_reload("#top .name",
                                  ["next", "render", "parse", "main"])
@@ -100,6 +100,19 @@ class Page(support.TestCase):
         self.expect_after_reload("#top .name", ["parse"])
         self.browser.click(".switch a", "Contexts")
         self.expect("#top .path", ["main › parse@0", "main › parse@1"])
+        self.browser.click(".switch a", "Divergence")
+        self.expect("#top .name", ["parse"])
+
+    def test_long_paths_show_where_they_differ(self):
+        profile = {}
+        for fork in "xy":
+            path = ("main", "a", "b", fork, "c", "d", "e", "hot")
+            profile |= {path[:i]: [0] for i in range(1, len(path))}
+            profile[path] = [ord(fork)]
+        stacks.add(self.db, profile)
+        self.serve(f"function?guid={stacks.guid('hot')}")
+        self.expect(".path", [f"main › … › {fork}@0 › … › d@0 › e@0 › hot@0"
+                              for fork in "yx"])
 
     def test_a_function_with_its_contexts_callers_and_callees(self):
         stacks.add(self.db, OLD)
