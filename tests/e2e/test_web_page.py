@@ -1,10 +1,9 @@
 """The web page and the SVG's script, in Chromium against a real server."""
 
-import re
-import subprocess
 import time
 
 import browser
+import fleet
 import stacks
 import support
 
@@ -23,7 +22,7 @@ NEW = {
 }
 
 
-class Page(support.TestCase):
+class Page(fleet.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.browser = browser.Browser()
@@ -32,15 +31,8 @@ class Page(support.TestCase):
     def tearDown(self):
         self.assertEqual(self.browser.errors(), [])
 
-    def serve(self, fragment="", *options):
-        log = self.dir / "log"
-        with log.open("w") as stream:
-            self.start(support.INGEST, "--db", self.db, "serve", "--listen",
-                       "127.0.0.1:0", *options, stdout=subprocess.DEVNULL,
-                       stderr=stream)
-        self.url = support.wait_until(
-            lambda: re.search(r"http://127\.0\.0\.1:\d+", log.read_text()),
-            "the server listens")[0]
+    def visit(self, fragment="", *options):
+        self.url = self.serve(*options).url
         self.browser.open(f"{self.url}/#/{fragment}")
 
     def expect(self, selector, texts):
@@ -67,18 +59,16 @@ class Page(support.TestCase):
             "the download ends")
 
     def test_an_empty_store_says_how_to_fill_it(self):
-        self.serve()
+        self.visit()
         self.browser.find("pre", f"push --to {self.url}")
 
     def test_series_with_history_and_rejects(self):
         stacks.add(self.db, OLD, "--build", "old", when=time.time() - 7200)
         stacks.add(self.db, NEW, "--build", "new")
         stacks.add(self.db, NEW, "--build", "new")
-        spool = self.dir / "spool"
-        spool.mkdir()
-        (spool / "<b>torn.ctxraw").write_bytes(b"not a profile")
-        self.ingest("watch", "--once", spool, status=None)
-        self.serve()
+        (self.spool / "<b>torn.ctxraw").write_bytes(b"not a profile")
+        self.ingest("watch", "--once", self.spool, status=None)
+        self.visit()
         self.browser.find("#rejects td", "<b>torn.ctxraw")
         self.browser.click("#series th button", "Profiles")
         self.expect_after_reload("#series td code", ["new", "old"])
@@ -90,7 +80,7 @@ class Page(support.TestCase):
 
     def test_top_functions_sort_and_search(self):
         stacks.add(self.db, OLD)
-        self.serve("top")
+        self.visit("top")
         self.expect("#top tbody tr:first-child td",
                     ["55.00%", "550", "50", "parse"])
         self.browser.click("th a", "Entries")
@@ -110,13 +100,13 @@ class Page(support.TestCase):
             profile |= {path[:i]: [0] for i in range(1, len(path))}
             profile[path] = [ord(fork)]
         stacks.add(self.db, profile)
-        self.serve(f"function?guid={stacks.guid('hot')}")
+        self.visit(f"function?guid={stacks.guid('hot')}")
         self.expect(".path", [f"main › … › {fork}@0 › … › d@0 › e@0 › hot@0"
                               for fork in "yx"])
 
     def test_a_function_with_its_contexts_callers_and_callees(self):
         stacks.add(self.db, OLD)
-        self.serve("top")
+        self.visit("top")
         self.browser.click(".name", "parse")
         self.expect_after_reload("h1", ["parse"])
         self.expect("#callers td", ["80.00%", "40", "1", "main",
@@ -128,7 +118,7 @@ class Page(support.TestCase):
 
     def test_the_flame_graph_zooms_and_searches_by_keyboard(self):
         stacks.add(self.db, OLD)
-        self.serve("flame")
+        self.visit("flame")
         self.expect(".frame", ["main", "parse", "next", "render", "parse"])
         self.browser.press("/PARSE")
         self.expect("output", ["85.00% of this view"])
@@ -145,15 +135,15 @@ class Page(support.TestCase):
         stacks.add(self.db, {
             ("main",): [10**6], ("main", "...", "rare"): [10**4],
             ("main", "...", "rare", "rarer"): [500]})
-        self.serve("flame")
+        self.visit("flame")
         self.expect(".frame", ["main", ""])
-        self.browser.click(".frame:last-child")
+        self.browser.click(".frame ~ .frame")
         self.expect_after_reload(".frame", ["rare", "rarer"])
 
     def test_comparing_two_builds(self):
         stacks.add(self.db, OLD, "--build", "old", when=time.time() - 7200)
         stacks.add(self.db, NEW, "--build", "new")
-        self.serve("diff")
+        self.visit("diff")
         self.browser.click(".choices a", "build old → new")
         self.expect_after_reload("#movers .meter",
                                  ["+89.00", "−45.00", "−30.00", "−14.00"])
@@ -165,13 +155,13 @@ class Page(support.TestCase):
     def test_comparing_two_periods(self):
         stacks.add(self.db, OLD, when=time.time() - 36 * 3600)
         stacks.add(self.db, NEW)
-        self.serve("diff")
+        self.visit("diff")
         self.browser.click(".choices a", "last 24 hours")
         self.expect("#came .path", ["main › cache@3"])
 
     def test_counts_keep_all_64_bits(self):
         stacks.add(self.db, {("main",): [HUGE, 2]})
-        self.serve("top")
+        self.visit("top")
         self.browser.find("td", f"{HUGE + 2:,}")
         self.browser.click(".name")
         self.browser.find(".counters li", f"{HUGE:,}")
@@ -179,10 +169,10 @@ class Page(support.TestCase):
         self.browser.find(".detail b", f"{HUGE + 2:,}")
 
     def test_names_and_labels_stay_text(self):
-        markup = "<img src=x onerror=alert(1)>"
+        markup = "<img src=x onerror=document.title=1>"
         stacks.add(self.db, {(name,): [1] for name in stacks.AWKWARD},
                    "--service", markup, "--label", "a=</option>&b#c")
-        self.serve()
+        self.visit()
         self.browser.click("#series a", markup)
         self.browser.find("#top .name", "größe_函数")
         names = self.browser.texts("#top .name")
@@ -199,7 +189,7 @@ class Page(support.TestCase):
         stacks.add(self.db, OLD)
         for name in ("write", "read"):
             (self.dir / name).write_text(f"{name}-0123456789abcdef\n")
-        self.serve("top", "--token-file", self.dir / "write",
+        self.visit("top", "--token-file", self.dir / "write",
                    "--read-token-file", self.dir / "read")
         self.browser.find("[name=token]")
         self.browser.press("wrong" + browser.ENTER)
@@ -213,14 +203,14 @@ class Page(support.TestCase):
 
     def test_errors_are_shown(self):
         stacks.add(self.db, OLD)
-        self.serve("top?since=teatime")
+        self.visit("top?since=teatime")
         self.browser.find("[role=alert]", "teatime")
         self.browser.open(f"{self.url}/#/function?guid=0x1234")
         self.browser.find("[role=alert]", "1234")
 
     def test_an_ordinary_profile(self):
         self.ingest("add", "-", input=":ir\nf\n1\n2\n3\n4\n\ng\n1\n1\n5\n")
-        self.serve("flame")
+        self.visit("flame")
         self.expect(".frame", ["f", "g"])
         self.browser.click(".detail .name")
         self.expect(".counters li", ["03", "14"])
@@ -230,7 +220,7 @@ class Page(support.TestCase):
         stacks.add(self.db, NEW, "--build", "new")
         self.browser.resize(360, 700)
         self.addCleanup(self.browser.resize, 1280, 800)
-        self.serve()
+        self.visit()
         for view in ("series", "top?contexts=1", "flame",
                      f"function?guid={stacks.guid('long' * 99)}",
                      "diff?build=new&base-build=old"):
