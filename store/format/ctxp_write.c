@@ -1,120 +1,196 @@
-/* Writing CTXP, in memory first: a block starts with its length. */
+/*
+ * Writing CTXP. A block starts with its length, so one pass measures the blocks
+ * and a second streams them out. A sorted profile has them in the file's order.
+ */
 #include "store/format/contextual.h"
 #include "store/format/ctxp.h"
 
-/* The most bytes that a number takes, and that all but a block's counters do.
- */
-#define NUMBER_ROOM 10
-#define BLOCK_ROOM 128
+#include <stdlib.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* The buffer is emptied when it is this full, and has room to run over. */
+#define BUFFER_SIZE ((size_t)256 << 10)
+#define BUFFER_SLACK 1024
+
+/* The words of a block's opening and length, beside those of its content. */
+#define FRAME_WORDS 2
+
+/* Of a record's code and its count of one operand. */
+#define SINGLE_BITS 14
+
+#define LOOK_AHEAD 8 /* nodes */
 
 /* Passed by value, so that it stays in registers while bytes are stored. */
 struct pen {
 	uint8_t *at;
 	uint64_t pending; /* the bits of `*at` that are written */
-	unsigned used;	  /* how many those are */
+	uint64_t used;	  /* how many those are */
 };
 
 struct writer {
 	const struct ctxprof_profile *profile;
 	const struct ctxprof_fit *fit;
-	struct ctxprof_buffer out; /* its size is the room made so far */
-	struct pen pen;
+	uint32_t *words; /* of each context's block */
+	uint8_t *buffer; /* aligned as the file is */
+	FILE *out;
 };
 
 /* At most 56 bits. */
-static inline struct pen put(struct pen pen, uint64_t value, unsigned bits)
+INLINE struct pen put(struct pen pen, uint64_t value, uint64_t bits)
 {
 	pen.pending |= value << pen.used;
 	pen.used += bits;
 	ctxprof_store64(pen.at, pen.pending);
 	pen.at += pen.used / 8;
-	pen.pending >>= pen.used & ~7U;
+	pen.pending >>= pen.used & ~UINT64_C(7);
 	pen.used %= 8;
 	return pen;
 }
 
+INLINE struct pen put_padded(struct pen pen, uint64_t value, uint64_t bits)
+{
+	const uint64_t end = (uintptr_t)pen.at * 8 + pen.used + bits;
+
+	return put(pen, value, bits + -end % 32);
+}
+
+/* Multiplying by 13/64 divides these by 5. */
+INLINE uint64_t number_bits(uint64_t value)
+{
+	return (uint64_t)(63 ^ __builtin_clzll(value | 1)) * 13 / 64 * 6 + 6;
+}
+
 /* Spreads 40 bits over eight groups. */
-static inline uint64_t spread(uint64_t value)
+INLINE uint64_t spread(uint64_t value)
 {
 	value = (value & CTXP_QUADS) | (value >> 20 & CTXP_QUADS) << 24;
 	value = (value & CTXP_PAIRS) | (value >> 10 & CTXP_PAIRS) << 12;
 	return (value & CTXP_GROUPS) | (value >> 5 & CTXP_GROUPS) << 6;
 }
 
-static inline struct pen put_number(struct pen pen, uint64_t value)
+INLINE struct pen put_number(struct pen pen, uint64_t value)
 {
-	unsigned lower; /* bits of the groups before the last */
+	uint64_t bits;
 
 	if (value >> 40) {
 		pen = put(pen, spread(value) | CTXP_MORE, 48);
 		value >>= 40;
 	}
-	lower = (63 - (unsigned)__builtin_clzll(value | 1)) / 5 * 6;
-	return put(pen,
-		   spread(value) | (CTXP_MORE & ((UINT64_C(1) << lower) - 1)),
-		   lower + 6);
+	bits = number_bits(value);
+	return put(pen, spread(value) | CTXP_MORE >> (54 - bits), bits);
 }
 
-static inline struct pen put_record(struct pen pen, unsigned code,
-				    const uint64_t *operands, size_t count)
+INLINE struct pen put_single(struct pen pen, unsigned code, uint64_t operand)
 {
-	pen = put_number(put(pen, CTXP_RECORD | code << 2, 8), count);
-	for (size_t i = 0; i < count; i++)
-		pen = put_number(pen, operands[i]);
+	return put_number(
+		put(pen, CTXP_RECORD | code << 2 | 1 << 8, SINGLE_BITS),
+		operand);
+}
+
+INLINE struct pen start_record(struct pen pen, unsigned code, uint64_t operands)
+{
+	return put_number(put(pen, CTXP_RECORD | code << 2, 8), operands);
+}
+
+INLINE struct pen enter(struct pen pen, enum ctxp_block block, uint64_t words)
+{
+	return put(put_padded(pen, CTXP_OPENING(block), CTXP_OPENING_BITS),
+		   words, 32);
+}
+
+/* Makes room, to be used up by no more than one block's opening and records. */
+INLINE struct pen make_room(const struct writer *writer, struct pen pen)
+{
+	if (pen.at >= writer->buffer + BUFFER_SIZE) {
+		(void)fwrite(writer->buffer, 1, BUFFER_SIZE, writer->out);
+		memcpy(writer->buffer, writer->buffer + BUFFER_SIZE,
+		       BUFFER_SLACK);
+		pen.at -= BUFFER_SIZE;
+	}
 	return pen;
 }
 
-static size_t written(const struct writer *writer)
+INLINE struct pen leave(const struct writer *writer, struct pen pen)
 {
-	return (size_t)(writer->pen.at - writer->out.data);
+	return put_padded(make_room(writer, pen), CTXP_END, 2);
 }
 
-/* Makes room for one block's own items, with this many numbers among them. */
-static inline bool reserve(struct writer *writer, size_t numbers)
+/*
+ * The length of a block whose records take `bits` and its blocks `inner` words.
+ * The first of those opens beside the records, which saves the word of the end.
+ */
+static uint64_t block_words(uint64_t bits, uint64_t inner)
 {
-	const size_t used = written(writer);
-	const size_t room = BLOCK_ROOM + numbers * NUMBER_ROOM;
-
-	if (writer->out.size - used >= room)
-		return true;
-	if (!ctxprof_buffer_extend(&writer->out, room + (64 << 10)))
-		return false;
-	writer->pen.at = writer->out.data + used;
-	return true;
+	return (bits + (inner ? CTXP_OPENING_BITS : 2) + 31) / 32 + inner;
 }
 
-/* Writes `bits` bits and pads them to a word. */
-static inline void put_padded(struct writer *writer, uint64_t value,
-			      unsigned bits)
+/* Of a block without records that holds one kind of a node's children. */
+static uint64_t section_words(const struct writer *writer, uint32_t parent,
+			      enum ctxprof_node_kind kind)
 {
-	const size_t at = written(writer) * 8 + writer->pen.used + bits;
+	uint64_t inner = 0;
 
-	writer->pen = put(writer->pen, value, bits + (unsigned)(-at % 32));
+	ctxprof_each_child(child, writer->profile, parent)
+		if (writer->profile->nodes.items[child].kind == kind)
+			inner += FRAME_WORDS + writer->words[child];
+	return block_words(0, inner);
 }
 
-/* Gives where the block's content starts, or 0 when memory is out. */
-static inline size_t enter(struct writer *writer, enum ctxp_block block,
-			   size_t numbers)
+/* Nodes come in order, but their functions lie anywhere. */
+INLINE void prefetch_function(const struct ctxprof_profile *profile,
+			      uint32_t node)
 {
-	if (!reserve(writer, numbers))
-		return 0;
-	put_padded(writer, CTXP_OPENING(block), CTXP_OPENING_BITS);
-	writer->pen.at += 4;
-	return written(writer);
+	if (node < profile->nodes.count &&
+	    ctxprof_node_is_context(&profile->nodes.items[node])) {
+		const struct ctxprof_function *function = ctxprof_node_function(
+			profile, &profile->nodes.items[node]);
+
+		__builtin_prefetch(&function->guid);
+		__builtin_prefetch(&function->counters);
+	}
 }
 
-static inline bool leave(struct writer *writer, size_t start)
+/* Returns a bound on the words of the file. */
+static uint64_t measure(const struct writer *writer)
 {
-	if (!reserve(writer, 0))
-		return false;
-	put_padded(writer, CTXP_END, 2);
-	ctxprof_store32(writer->out.data + start - 4,
-			(uint32_t)((written(writer) - start) / 4));
-	return true;
+	const struct ctxprof_profile *profile = writer->profile;
+	uint64_t all = BUFFER_SLACK;
+
+	for (uint32_t i = (uint32_t)profile->nodes.count; i--;) {
+		const struct ctxprof_node *node = &profile->nodes.items[i];
+		const uint64_t *cells = ctxprof_node_cells(profile, node);
+		const uint32_t width = ctxprof_node_width(profile, node);
+		uint64_t bits = SINGLE_BITS + 8 + number_bits(width);
+
+		prefetch_function(profile, i - LOOK_AHEAD);
+		if (!ctxprof_node_is_context(node))
+			continue;
+		bits += number_bits(ctxprof_node_guid(profile, node));
+		for (uint32_t cell = 0; cell < width; cell++)
+			bits += number_bits(cells[cell]);
+		if (node->kind == CTXPROF_NODE_CALL) {
+			bits += SINGLE_BITS + number_bits(node->site);
+		} else if (node->kind == CTXPROF_NODE_ROOT) {
+			bits += SINGLE_BITS + number_bits(ctxprof_fit_total(
+						      writer->fit, profile, i));
+			writer->words[i] +=
+				FRAME_WORDS +
+				(uint32_t)section_words(writer, i,
+							CTXPROF_NODE_UNHANDLED);
+		}
+		all += bits / 32 + 4 * FRAME_WORDS;
+		writer->words[i] =
+			(uint32_t)block_words(bits, writer->words[i]);
+		if (node->kind == CTXPROF_NODE_CALL)
+			writer->words[node->parent] +=
+				FRAME_WORDS + writer->words[i];
+	}
+	return all;
 }
 
 /* The names that llvm-bcanalyzer shows, which are those that LLVM writes. */
-static bool write_names(struct writer *writer)
+static struct pen write_names(const struct writer *writer, struct pen pen)
 {
 	enum {
 		SET_BLOCK = 1,
@@ -142,120 +218,137 @@ static bool write_names(struct writer *writer)
 		{ "GUID", 0, CTXP_RECORD_GUID },
 		{ "Counters", 0, CTXP_RECORD_COUNTERS },
 	};
-	uint64_t text[24];
-	const size_t start =
-		enter(writer, CTXP_BLOCKINFO,
-		      CTXPROF_LENGTH(names) * CTXPROF_LENGTH(text));
+	uint8_t *start;
 
-	for (size_t i = 0; start && i < CTXPROF_LENGTH(names); i++) {
-		size_t length = 0;
+	pen = enter(pen, CTXP_BLOCKINFO, 0);
+	start = pen.at;
+	for (size_t i = 0; i < CTXPROF_LENGTH(names); i++) {
+		const size_t length = strlen(names[i].name);
 
 		if (names[i].block)
-			writer->pen = put_record(writer->pen, SET_BLOCK,
-						 &names[i].block, 1);
+			pen = start_record(
+				put_single(pen, SET_BLOCK, names[i].block),
+				BLOCK_NAME, length);
 		else
-			text[length++] = names[i].record;
-		for (const char *c = names[i].name; *c; c++)
-			text[length++] = (uint64_t)*c;
-		writer->pen = put_record(
-			writer->pen, names[i].block ? BLOCK_NAME : RECORD_NAME,
-			text, length);
+			pen = put_number(
+				start_record(pen, RECORD_NAME, length + 1),
+				names[i].record);
+		for (size_t c = 0; c < length; c++)
+			pen = put_number(pen, (uint64_t)names[i].name[c]);
 	}
-	return start && leave(writer, start);
+	pen = leave(writer, pen);
+	ctxprof_store32(start - 4, (uint32_t)(pen.at - start) / 4);
+	return pen;
 }
 
-static bool write_context(struct writer *writer, uint32_t position);
-
-static bool write_children(struct writer *writer, uint32_t parent,
-			   enum ctxprof_node_kind kind)
+/* Enters a context's block and writes its records. */
+INLINE struct pen enter_context(const struct writer *writer, struct pen pen,
+				enum ctxp_block block, uint32_t position)
 {
-	ctxprof_each_child(child, writer->profile, parent)
-		if (writer->profile->nodes.items[child].kind == kind &&
-		    !write_context(writer, child))
-			return false;
-	return true;
-}
-
-static bool write_section(struct writer *writer, enum ctxp_block block,
-			  uint32_t parent, enum ctxprof_node_kind kind)
-{
-	const size_t start = enter(writer, block, 0);
-
-	return start && write_children(writer, parent, kind) &&
-	       leave(writer, start);
-}
-
-/* Recurses no deeper than clang will. */
-static bool write_context(struct writer *writer, uint32_t position)
-{
-	static const enum ctxp_block blocks[] = {
-		[CTXPROF_NODE_ROOT] = CTXP_ROOT,
-		[CTXPROF_NODE_FLAT] = CTXP_FLAT,
-		[CTXPROF_NODE_UNHANDLED] = CTXP_FLAT,
-		[CTXPROF_NODE_CALL] = CTXP_CONTEXT,
-	};
 	const struct ctxprof_profile *profile = writer->profile;
 	const struct ctxprof_node *node = &profile->nodes.items[position];
 	const struct ctxprof_function *function =
 		ctxprof_node_function(profile, node);
-	const bool root = node->kind == CTXPROF_NODE_ROOT;
-	const size_t start =
-		enter(writer, blocks[node->kind], function->counters);
-	const uint64_t second =
-		root ? ctxprof_fit_total(writer->fit, profile, position)
-		     : node->site;
-	struct pen pen;
+	const uint64_t *cell = ctxprof_node_cells(profile, node);
+	const uint64_t *end = cell + function->counters;
 
-	if (!start)
-		return false;
-	pen = put_record(writer->pen, CTXP_RECORD_GUID, &function->guid, 1);
-	if (blocks[node->kind] != CTXP_FLAT)
-		pen = put_record(
-			pen, root ? CTXP_RECORD_TOTAL : CTXP_RECORD_CALLSITE,
-			&second, 1);
-	writer->pen = put_record(pen, CTXP_RECORD_COUNTERS,
-				 ctxprof_node_cells(profile, node),
-				 function->counters);
-	if (root && !write_section(writer, CTXP_UNHANDLED, position,
-				   CTXPROF_NODE_UNHANDLED))
-		return false;
-	return write_children(writer, position, CTXPROF_NODE_CALL) &&
-	       leave(writer, start);
+	pen = enter(pen, block, writer->words[position]);
+	pen = put_single(pen, CTXP_RECORD_GUID, function->guid);
+	if (block == CTXP_ROOT)
+		pen = put_single(
+			pen, CTXP_RECORD_TOTAL,
+			ctxprof_fit_total(writer->fit, profile, position));
+	if (block == CTXP_CONTEXT)
+		pen = put_single(pen, CTXP_RECORD_CALLSITE, node->site);
+	pen = start_record(pen, CTXP_RECORD_COUNTERS, function->counters);
+	while (cell < end)
+		pen = put_number(make_room(writer, pen), *cell++);
+	return pen;
 }
 
-static bool write_file(struct writer *writer)
+static struct pen write_flats(const struct writer *writer, struct pen pen,
+			      enum ctxp_block block, uint32_t parent)
 {
-	const uint64_t version = CTXP_VERSION;
-	size_t start;
+	const enum ctxprof_node_kind kind = parent == CTXPROF_NONE
+						    ? CTXPROF_NODE_FLAT
+						    : CTXPROF_NODE_UNHANDLED;
 
-	ctxprof_put(&writer->out, CTXP_MAGIC, 4);
-	if (writer->out.failed)
-		return false;
-	writer->pen.at = writer->out.data + writer->out.size;
-	if (!write_names(writer) || !(start = enter(writer, CTXP_METADATA, 0)))
-		return false;
-	writer->pen = put_record(writer->pen, CTXP_RECORD_VERSION, &version, 1);
-	return write_section(writer, CTXP_CONTEXTS, CTXPROF_NONE,
-			     CTXPROF_NODE_ROOT) &&
-	       write_section(writer, CTXP_FLATS, CTXPROF_NONE,
-			     CTXPROF_NODE_FLAT) &&
-	       leave(writer, start);
+	pen = enter(pen, block, section_words(writer, parent, kind));
+	ctxprof_each_child(child, writer->profile, parent)
+		if (writer->profile->nodes.items[child].kind == kind)
+			pen = leave(writer, enter_context(writer, pen,
+							  CTXP_FLAT, child));
+	return leave(writer, pen);
+}
+
+static struct pen write_tree(const struct writer *writer, struct pen pen,
+			     uint32_t root)
+{
+	const struct ctxprof_node *nodes = writer->profile->nodes.items;
+	const uint32_t end = writer->profile->ends[root];
+	uint32_t open = root;
+
+	pen = enter_context(writer, pen, CTXP_ROOT, root);
+	pen = write_flats(writer, pen, CTXP_UNHANDLED, root);
+	for (uint32_t i = root + 1; i < end; i++) {
+		prefetch_function(writer->profile, i + LOOK_AHEAD);
+		if (nodes[i].kind != CTXPROF_NODE_CALL)
+			continue;
+		for (; open != nodes[i].parent; open = nodes[open].parent)
+			pen = leave(writer, pen);
+		pen = enter_context(writer, pen, CTXP_CONTEXT, i);
+		open = i;
+	}
+	for (; open != CTXPROF_NONE; open = nodes[open].parent)
+		pen = leave(writer, pen);
+	return pen;
+}
+
+static void write_file(const struct writer *writer)
+{
+	const uint64_t trees =
+		section_words(writer, CTXPROF_NONE, CTXPROF_NODE_ROOT);
+	const uint64_t flats =
+		section_words(writer, CTXPROF_NONE, CTXPROF_NODE_FLAT);
+	struct pen pen = { .at = writer->buffer };
+
+	pen = write_names(writer, put(pen, ctxprof_load32(CTXP_MAGIC), 32));
+	pen = enter(pen, CTXP_METADATA,
+		    block_words(SINGLE_BITS + number_bits(CTXP_VERSION),
+				trees + flats + 2 * FRAME_WORDS));
+	pen = put_single(pen, CTXP_RECORD_VERSION, CTXP_VERSION);
+	pen = enter(pen, CTXP_CONTEXTS, trees);
+	ctxprof_each_child(root, writer->profile, CTXPROF_NONE)
+		if (writer->profile->nodes.items[root].kind ==
+		    CTXPROF_NODE_ROOT)
+			pen = write_tree(writer, pen, root);
+	pen = write_flats(writer, leave(writer, pen), CTXP_FLATS, CTXPROF_NONE);
+	pen = leave(writer, pen);
+	(void)fwrite(writer->buffer, 1, (size_t)(pen.at - writer->buffer),
+		     writer->out);
 }
 
 enum ctxprof_status ctxprof_ctxp_write(const struct ctxprof_profile *fitted,
 				       const struct ctxprof_fit *fit, FILE *out,
 				       struct ctxprof_error *err)
 {
-	struct writer writer = { .profile = fitted, .fit = fit };
+	const struct writer writer = {
+		.profile = fitted,
+		.fit = fit,
+		.words = calloc(fitted->nodes.count + 1, sizeof(uint32_t)),
+		.buffer = calloc(1, BUFFER_SIZE + BUFFER_SLACK),
+		.out = out,
+	};
 	enum ctxprof_status status = CTXPROF_OK;
 
-	if (!write_file(&writer))
+	if (!writer.words || !writer.buffer)
 		status = ctxprof_fail_nomem(err);
-	else if (written(&writer) / 4 > UINT32_MAX)
+	else if (measure(&writer) > UINT32_MAX)
 		status = ctxprof_fail(err, CTXPROF_LIMIT,
 				      "a CTXP file cannot be over 16 GiB");
 	else
-		(void)fwrite(writer.out.data, 1, written(&writer), out);
-	ctxprof_buffer_release(&writer.out);
+		write_file(&writer);
+	free(writer.buffer);
+	free(writer.words);
 	return status;
 }

@@ -174,9 +174,8 @@ class Upkeep(TestCase):
         data = profiles.to_ctxraw(self.new, when=time.time() - 60)
         path = profiles.publish(self.dir, data)
         self.ingest("add", path)
-        time.sleep(0.01)
-        self.assertIn("forgot 1 id",
-                      self.ingest("prune", "--retain-ids", "1ms").stdout)
+        support.wait_until(lambda: "forgot 1 id" in self.ingest(
+            "prune", "--retain-ids", "1ms").stdout, "the id is forgotten")
         self.assertRegex(self.ingest("add", path, status=1).stderr,
                          "stale.*force")
         self.ingest("add", "--force", path)
