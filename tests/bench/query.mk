@@ -1,0 +1,7 @@
+BENCH_TOOLS += $(BUILD)/test/lookup
+
+$(BUILD)/test/lookup: tests/bench/lookup.cpp $(STORE_SHARED) | need-test
+	@mkdir -p $(@D)
+	clang++-22 -O2 -Wno-deprecated-declarations -Istore/include $^ -o $@ \
+		-Wl,-rpath,'$$ORIGIN/../lib' \
+		$$(llvm-config-22 --cxxflags --ldflags --libs)
