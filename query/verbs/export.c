@@ -225,13 +225,17 @@ static enum ctxprof_status check_fall(const struct ctxprof_output *output,
 				      struct ctxprof_error *err)
 {
 	uint64_t before, after;
+	char unnamed[32];
 
 	if (max_fall >= 100 || !output->temporary || access(output->path, F_OK))
 		return CTXPROF_OK;
 	if (fflush(output->stream) || ferror(output->stream))
 		return ctxprof_fail_errno(err, "cannot write %s", output->path);
+	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d",
+		 fileno(output->stream));
 	if (total_of(output->path, &before, err) ||
-	    total_of(output->temporary, &after, err))
+	    total_of(output->unnamed ? unnamed : output->temporary, &after,
+		     err))
 		return ctxprof_fail_in(err, "--max-fall");
 	if (after >= before ||
 	    ctxprof_percent(before - after, before) <= max_fall)
@@ -298,8 +302,9 @@ enum ctxprof_status ctxprof_draw_difference(
 				    "pprof, not %s",
 				    delivery->format->name);
 	answer->reply.stats = answer->profile.stats;
-	return deliver(&(struct ctxprof_export){ answer, &settings, base },
-		       err);
+	return deliver(
+		&(struct ctxprof_export){ answer, &settings, base, false },
+		err);
 }
 
 static void json_report(struct ctxprof_answer *answer, const char *format)

@@ -60,6 +60,7 @@ struct ctxprof_export {
 	struct ctxprof_answer *answer;
 	const struct ctxprof_export_settings *settings;
 	const struct ctxprof_profile *base;
+	bool kept; /* some function passed the filters */
 };
 
 /* Deliver a picture of how the answer's profile differs from `base`. */

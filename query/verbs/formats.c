@@ -108,13 +108,15 @@ static bool matches_any(const struct ctxprof_words *patterns,
 
 static bool keep_function(void *context, struct ctxprof_span name)
 {
-	const struct ctxprof_export *export = context;
+	struct ctxprof_export *export = context;
 	const struct ctxprof_export_settings *settings = export->settings;
 	struct ctxprof_buffer *scratch = &export->answer->namer.scratch;
+	const bool keep = (!settings->functions.count ||
+			   matches_any(&settings->functions, name, scratch)) &&
+			  !matches_any(&settings->no_functions, name, scratch);
 
-	return (!settings->functions.count ||
-		matches_any(&settings->functions, name, scratch)) &&
-	       !matches_any(&settings->no_functions, name, scratch);
+	export->kept |= keep;
+	return keep;
 }
 
 static enum ctxprof_status remap(struct ctxprof_profile *profile,
@@ -151,6 +153,9 @@ write_records(struct ctxprof_export *export,
 	if (settings->remap)
 		CTXPROF_TRY(remap(profile, settings->remap, err));
 	CTXPROF_TRY(write(profile, &options, out, err));
+	if (filtered && !export->kept)
+		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
+				    "no function passes the filters");
 	return ctxprof_namer_check(&export->answer->namer, err);
 }
 

@@ -74,8 +74,7 @@ class RandomStores(Case):
             for part in range(3):
                 self.add(profiles.random_profile(10 * seed + part, contexts=60),
                          labels=f"part={part}")
-            with self.subTest(seed=seed):
-                yield profiles.exported(self)
+            yield profiles.exported(self)
 
     def test_functions(self):
         for profile in self.stores():
