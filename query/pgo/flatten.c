@@ -94,7 +94,8 @@ static bool add_idle_functions(struct ctxprof_profile *out,
 		const struct ctxprof_raw_definition *its = &variant->definition;
 		struct ctxprof_verdict verdict = { .guid = variant->guid };
 
-		if (variant->ran || its->flags & CTXPROF_DEFINITION_UNCOUNTED)
+		if (variant->ran || its->flags & (CTXPROF_DEFINITION_UNCOUNTED |
+						  CTXPROF_DEFINITION_BORROWED))
 			continue;
 		ctxprof_plan_match(plan, its->hash, its->counters, &verdict);
 		if (!verdict.fate &&

@@ -75,7 +75,9 @@ static void check_root(const struct module *module, const char *root)
 			"mangled names, such as %s",
 			module->path, root, similar);
 	else if (!imports(module->elf, root))
-		warning("%s: no object defines root %s", module->path, root);
+		warning("%s: no object defines root %s; it is misspelt, or was "
+			"inlined away and needs __attribute__((noinline))",
+			module->path, root);
 done:
 	free(mangled);
 }

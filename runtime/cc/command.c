@@ -146,8 +146,6 @@ static void note_option(struct parser *parser, const char *option)
 		command->shared = true;
 	else if (is_listed(option, LIST("-r", "-Wl,-r", "--emit-static-lib")))
 		command->relocatable = true;
-	else if (strstr(option, "optimization-record"))
-		command->records_remarks = true;
 	else if (has_listed_prefix(option, LIST("-l", "-Wl,", "-Xlinker")))
 		parser->links_something = true;
 	else

@@ -37,7 +37,6 @@ struct command {
 	bool emit_llvm;
 	bool shared;
 	bool relocatable;
-	bool records_remarks;
 	bool writes_dependencies;
 	bool names_dependency_file;
 	bool names_dependency_target;

@@ -1,5 +1,6 @@
 #include "runtime/cc/compile.h"
 
+#include "runtime/cc/inlining.h"
 #include "runtime/cc/piece.h"
 #include "runtime/cc/process.h"
 
@@ -13,8 +14,7 @@ struct job {
 	const struct input *input;
 	const char *output;
 	struct words arguments;
-	const char *dumps;   /* the folder into which clang prints IR */
-	const char *remarks; /* or NULL */
+	const char *dumps; /* the folder into which clang prints IR */
 };
 
 static char *with_suffix(const char *path, const char *suffix)
@@ -71,12 +71,12 @@ static void add_instrumentation(struct job *job)
 			  : "-print-after=ctx-instr-gen",
 		  "-mllvm", format("-ir-dump-directory=%s", job->dumps));
 
-	if (roots->count && !job->command->records_remarks) {
-		job->remarks = process_scratch("remarks");
-		words_add(
-			arguments, "-foptimization-record-passes=^inline$",
-			format("-foptimization-record-file=%s", job->remarks));
-	}
+	/*
+	 * Members of extern templates, such as std::string's, are counted only
+	 * where inlined. Allow for the hooks that have made them bigger.
+	 */
+	if (job->clang->cxx)
+		words_add(arguments, "-mllvm", "-inline-threshold=400");
 }
 
 /* NULL if clang printed none. */
@@ -139,8 +139,7 @@ static void add_table(const struct job *job)
 		for (size_t i = 0; i < module.count; i++)
 			module.functions[i].definition.flags &=
 				~(uint32_t)CTXPROF_DEFINITION_UNCOUNTED;
-	if (job->remarks)
-		piece_check_roots(&module, &command->roots, job->remarks);
+	inlining_check(&module, job->clang, command, job->input);
 	write_piece(job, &module);
 	ir_release(&module);
 	free(text);

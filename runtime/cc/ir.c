@@ -1,7 +1,5 @@
 #include "runtime/cc/ir.h"
 
-#include "runtime/cc/support.h"
-
 #include <ctype.h>
 #include <endian.h>
 #include <md5.h>
@@ -10,7 +8,7 @@
 struct reader {
 	struct ir_module *module;
 	const char *const *roots;
-	struct words root_calls;
+	bool noinline; /* said of the function that comes next */
 	struct ctxprof_raw_definition *open; /* the function that we are in */
 	const char *attributes;		     /* their groups end the text */
 };
@@ -124,10 +122,13 @@ static const char *open_function(struct reader *reader, char *linkage)
 	const uint32_t flags = linkage_flags(linkage);
 	char *name = scan(linkage, "@");
 	struct ctxprof_raw_definition *function;
+	struct ir_function *added;
 
 	if (!*name || reader->open || !reader->module->source)
 		return "a definition is malformed or out of place";
-	function = &ir_add(reader->module, take_symbol(name))->definition;
+	added = ir_add(reader->module, take_symbol(name));
+	added->noinline = reader->noinline;
+	function = &added->definition;
 	function->flags = flags | CTXPROF_DEFINITION_UNCOUNTED;
 	if (is_listed(function->symbol, reader->roots))
 		function->flags |= CTXPROF_DEFINITION_ROOT;
@@ -178,11 +179,6 @@ static const char *read_callsite(struct reader *reader, char *callee)
 		sites[function->indirect_sites++] =
 			htole32((uint32_t)strtoul(values[3], NULL, 10));
 		function->indirect = (const uint8_t *)sites;
-	} else if (*values[4] == '@' && reader->roots) {
-		const char *symbol = take_symbol(values[4]);
-
-		if (is_listed(symbol, reader->roots))
-			words_add(&reader->root_calls, symbol);
 	}
 	return NULL;
 }
@@ -223,6 +219,9 @@ static const char *read_instruction(struct reader *reader, char *line)
 	};
 	char *callee = strchr(line, '@');
 
+	if (starts_with(line, "  ") && line[2] != ' ')
+		reader->module->functions[reader->module->count - 1]
+			.instructions++;
 	if (!strcmp(line, "}"))
 		close_function(reader);
 	else if (starts_with(line, "  ret "))
@@ -243,6 +242,15 @@ static char *after(char *line, const char *prefix)
 	return starts_with(line, prefix) ? line + strlen(prefix) : NULL;
 }
 
+static void read_declaration(struct reader *reader, char *rest)
+{
+	char *name = scan(rest, "@");
+	const char *symbol = *name ? take_symbol(name) : "";
+
+	if (is_listed(symbol, reader->roots))
+		words_add(&reader->module->declared_roots, symbol);
+}
+
 static const char *read_line(struct reader *reader, char *line)
 {
 	char *rest;
@@ -251,7 +259,11 @@ static const char *read_line(struct reader *reader, char *line)
 		return open_function(reader, rest);
 	if (reader->open)
 		return read_instruction(reader, line);
-	if ((rest = after(line, "source_filename = ")))
+	reader->noinline = starts_with(line, "; Function Attrs:") &&
+			   strstr(line, " noinline");
+	if ((rest = after(line, "declare ")))
+		read_declaration(reader, rest);
+	else if ((rest = after(line, "source_filename = ")))
 		reader->module->source = take_name(rest);
 	else if ((rest = after(line, "target triple = ")))
 		reader->module->triple = take_name(rest);
@@ -278,14 +290,6 @@ const char *ir_read(struct ir_module *module, char *text,
 	while (!problem && text &&
 	       (!reader.attributes || text < reader.attributes))
 		problem = read_line(&reader, strsep(&text, "\n"));
-	for (size_t i = 0; i < reader.root_calls.count; i++) {
-		struct ir_function *root =
-			ir_find(module, reader.root_calls.items[i]);
-
-		if (root)
-			root->calls++;
-	}
-	free(reader.root_calls.items);
 	if (!problem && (reader.open || !module->source || !module->triple ||
 			 !module->layout))
 		problem = "it is cut short";
@@ -297,6 +301,7 @@ void ir_release(struct ir_module *module)
 	for (size_t i = 0; i < module->count; i++)
 		free((void *)module->functions[i].definition.indirect);
 	free(module->functions);
+	free(module->declared_roots.items);
 }
 
 struct ir_function *ir_find(const struct ir_module *module, const char *symbol)

@@ -5,11 +5,13 @@
 #ifndef RUNTIME_CC_IR_H
 #define RUNTIME_CC_IR_H
 
+#include "runtime/cc/support.h"
 #include "runtime/raw/table.h"
 
 struct ir_function {
 	struct ctxprof_raw_definition definition;
-	size_t calls; /* direct ones to it; kept for roots only */
+	size_t instructions;
+	bool noinline;
 };
 
 /* Its strings point into the text that it was read from. */
@@ -20,6 +22,8 @@ struct ir_module {
 	bool split_lto, unified_lto;
 	struct ir_function *functions;
 	size_t count;
+	struct words
+		declared_roots; /* those that it uses but does not define */
 };
 
 /*

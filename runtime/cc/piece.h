@@ -6,14 +6,6 @@
 #include "runtime/cc/object.h"
 #include "runtime/cc/support.h"
 
-/*
- * Warn of each root that clang inlined before it instrumented, going by its
- * optimisation record in the file `remarks`. A root that left no trace in
- * `module` is added to it as vanished.
- */
-void piece_check_roots(struct ir_module *module, const struct words *roots,
-		       const char *remarks);
-
 /* The caller frees the bytes. */
 struct piece piece_encode(const struct ir_module *module,
 			  const struct words *roots, unsigned clang);

@@ -35,7 +35,7 @@ enum ctxprof_raw_definition_flag {
 	CTXPROF_DEFINITION_UNCOUNTED = 1 << 2,
 	/* The linker takes the first copy, or any that is not weak. */
 	CTXPROF_DEFINITION_WEAK = 1 << 3,
-	/* A copy that only serves for inlining. */
+	/* A copy for inlining: calls go to one that may not be instrumented. */
 	CTXPROF_DEFINITION_BORROWED = 1 << 4,
 	/* A root that clang inlined before instrumenting; `counters` is 0. */
 	CTXPROF_DEFINITION_VANISHED = 1 << 5,

@@ -55,7 +55,7 @@ class Package(pgo.WorkloadCase):
         self.assertNotRegex(log, "profile|ctxprof")
         # Set up as libtool's script would, without profiling a relink.
         return ("env", f"LD_LIBRARY_PATH={folder}/src/liblzma/.libs", "sh", "-c",
-                '"$0" -c -T1 --delta --lzma2 "$1" | "$0" -dc -T1 | cmp - "$1"',
+                '"$0" -fk -T1 --delta --lzma2 "$1" && "$0" -t -T1 "$1.xz"',
                 folder / "src/xz/.libs/xz", self.dir / "input")
 
     def test_xz_utils(self):

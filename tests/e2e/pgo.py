@@ -30,7 +30,7 @@ def collect(db, *command, env=None, **options):
 def collect_ordinary(output, *command, release=22, **options):
     """Runs a program built with -fprofile-generate, and merges its profile."""
     raw = output.with_suffix(".raw")
-    support.run(*command, env={"LLVM_PROFILE_FILE": raw / "%m.profraw"},
+    support.run(*command, env={"LLVM_PROFILE_FILE": raw / "%p-%m.profraw"},
                 **options)
     support.run(f"llvm-profdata-{release}", "merge", "-o", output, raw)
     return output

@@ -210,6 +210,13 @@ class Mistakes(DriverCase):
             self.assertRegex(self.complaint("-O2", "--ctxprof-root=twice", "small.c"),
                              r"\A.*small.c: root twice was inlined.*noinline.*\n\Z")
 
+    def test_small_root_that_is_only_inlined_later_is_fine(self):
+        (self.dir / "small.c").write_text(
+            "volatile int s; void step(void) { " + "s += 3; " * 12 + "}\n"
+            "int main(void) { step(); step(); }\n")
+        self.cc("-MD", "--ctxprof-root=step", "-c", "small.c")
+        self.assertEqual((self.dir / "small.d").read_text(), "small.o: small.c\n")
+
     def test_unsuitable_compilers(self):
         for compiler, message in (("clang-14", "is clang 14"), ("gcc", "not clang"),
                                   ("./absent", "cannot find")):
