@@ -38,7 +38,7 @@ static bool index_functions(struct ctxprof_addresses *addresses,
 	for (size_t i = 0; i < records; i++) {
 		const struct ctxprof_address function = {
 			.start = ctxprof_segment_address(segment, i),
-			.guid = ctxprof_segment_record(segment, i).guid,
+			.guid = ctxprof_segment_guid(segment, i),
 		};
 
 		if (!ctxprof_array_push(&addresses->by_record, function.start))

@@ -4,7 +4,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h> /* twice as fast, with the widest vectors */
+#else
 #include <xxhash.h>
+#endif
 
 /* What one reader keeps, beside the layout in use. */
 #define MAX_LAYOUTS 64
@@ -13,81 +18,82 @@
 /* Records of one function may share counters, but not without end. */
 #define MAX_SHARING 8
 
-#define RECORD_WORDS (CTXPROF_PROFRAW_MAX_RECORD / 8)
-
 static uint64_t hash_bytes(struct ctxprof_bytes bytes, uint64_t seed)
 {
 	return XXH3_64bits_withSeed(bytes.data, bytes.size, seed);
 }
 
-/* An address, and the distance to a section that is absent, and so at 0. */
-static bool varies(const struct ctxprof_segment *segment, int field)
+/* Leaves out an address, and the distance to a section that is absent. */
+static void steady_header(const struct ctxprof_segment *segment,
+			  uint64_t header[CTXPROF_PROFRAW_FIELDS])
 {
-	return field == CTXPROF_PROFRAW_NAMES_ADDRESS ||
-	       field == CTXPROF_PROFRAW_UNIFORMS_DELTA ||
-	       (field == CTXPROF_PROFRAW_BITMAPS_DELTA &&
-		!ctxprof_llvm_left(&segment->bitmaps));
+	memcpy(header, segment->header, sizeof(segment->header));
+	header[CTXPROF_PROFRAW_NAMES_ADDRESS] = 0;
+	header[CTXPROF_PROFRAW_UNIFORMS_DELTA] = 0;
+	if (!ctxprof_llvm_left(&segment->bitmaps))
+		header[CTXPROF_PROFRAW_BITMAPS_DELTA] = 0;
 }
 
+/* Leaves out their absolute pointers. */
+static uint64_t hash_records(const struct ctxprof_segment *segment,
+			     uint64_t seed)
+{
+	struct ctxprof_bytes rest = ctxprof_llvm_rest(&segment->records);
+	_Alignas(64) uint8_t copy[128 * CTXPROF_PROFRAW_MAX_RECORD];
+	const size_t step = segment->record_size;
+
+	while (rest.size) {
+		const size_t size =
+			rest.size < 128 * step ? rest.size : 128 * step;
+
+		memcpy(copy, rest.data, size);
+		for (size_t at = segment->pointers_at; at < size; at += step) {
+			memset(copy + at, 0, 8);
+			memset(copy + at + 2 * segment->pointer_size - 8, 0, 8);
+		}
+		seed = hash_bytes((struct ctxprof_bytes){ copy, size }, seed);
+		rest.data += size;
+		rest.size -= size;
+	}
+	return seed;
+}
+
+/* The seed is this process's own, so that nobody can make two files collide. */
 static uint64_t key_of(const struct ctxprof_segment *segments, size_t count)
 {
-	uint64_t key = 0;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it gives an address. */
+	const uint8_t *random = (const uint8_t *)getauxval(AT_RANDOM);
+	uint64_t key = hash_bytes((struct ctxprof_bytes){ random, 16 }, 0);
 
 	for (const struct ctxprof_segment *segment = segments;
 	     segment < segments + count; segment++) {
-		for (int i = 0; i < CTXPROF_PROFRAW_FIELDS; i++)
-			if (!varies(segment, i))
-				key = ctxprof_mix(key, segment->header[i]);
+		uint64_t header[CTXPROF_PROFRAW_FIELDS];
+
+		steady_header(segment, header);
+		key = XXH3_64bits_withSeed(header, sizeof(header), key);
 		key = hash_bytes(ctxprof_llvm_rest(&segment->ids), key);
+		key = hash_records(segment, key);
 		key = hash_bytes(ctxprof_llvm_rest(&segment->names), key);
 		key = hash_bytes(ctxprof_llvm_rest(&segment->vtable_names),
 				 key);
 	}
-	return key | 1;
+	return key ?: 1;
 }
 
-static void clear_pointers(const struct ctxprof_segment *segment, void *record)
-{
-	memset((uint8_t *)record + segment->pointers_at, 0,
-	       2 * segment->pointer_size);
-}
-
-static bool same_records(const struct ctxprof_plan *plan,
-			 const struct ctxprof_segment *segment)
-{
-	const struct ctxprof_bytes records =
-		ctxprof_llvm_rest(&segment->records);
-	const size_t size = segment->record_size;
-	uint8_t mask[CTXPROF_PROFRAW_MAX_RECORD];
-	uint64_t differs = 0;
-
-	if (records.size != plan->records.size)
-		return false;
-	memset(mask, 0xff, sizeof(mask));
-	clear_pointers(segment, mask);
-	for (size_t at = 0; at < records.size && !differs; at += size) {
-#pragma GCC unroll 9
-		for (size_t word = 0; word < RECORD_WORDS; word++) {
-			if (8 * word == size)
-				break;
-			differs |=
-				(ctxprof_load64(records.data + at + 8 * word) &
-				 ctxprof_load64(mask + 8 * word)) ^
-				ctxprof_load64(plan->records.data + at +
-					       8 * word);
-		}
-	}
-	return !differs;
-}
-
+/* Whether the plans stay within these segments, whatever a hash may say. */
 static bool fits(const struct ctxprof_layout *layout,
 		 const struct ctxprof_segment *segments, size_t count)
 {
+	uint64_t header[CTXPROF_PROFRAW_FIELDS];
+
 	if (layout->plans.count != count)
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (!same_records(&layout->plans.items[i], &segments[i]))
+	for (size_t i = 0; i < count; i++) {
+		steady_header(&segments[i], header);
+		if (memcmp(header, layout->plans.items[i].header,
+			   sizeof(header)) != 0)
 			return false;
+	}
 	return true;
 }
 
@@ -145,22 +151,58 @@ static bool claim_name(struct ctxprof_layout *layout, uint64_t guid,
 	return true;
 }
 
-/* Gives the context of a function; they have the same position. */
+/*
+ * Gives the context of a record's function; the two have one position. Both are
+ * built in place, as copying a struct just written would stall the processor.
+ */
 static uint32_t place(struct ctxprof_profile *profile,
-		      const struct ctxprof_function *function, bool fresh)
+		      const struct ctxprof_segment_record *record,
+		      uint32_t counters, bool fresh)
 {
 	uint32_t context = (uint32_t)profile->functions.count;
+	struct ctxprof_function *function;
 
-	if (!fresh)
-		context = ctxprof_profile_intern_function(profile, function);
-	else if (!ctxprof_array_push(&profile->functions, *function))
+	if (!ctxprof_array_reserve(&profile->functions, 1) ||
+	    !ctxprof_array_reserve(&profile->nodes, 1) ||
+	    !ctxprof_array_reserve(&profile->cells, counters))
 		return CTXPROF_NONE;
-	if (context != profile->nodes.count)
-		return context;
-	return ctxprof_profile_append_node(
-		profile, &(struct ctxprof_node){ .kind = CTXPROF_NODE_FLAT,
-						 .parent = CTXPROF_NONE,
-						 .target = context });
+	function = &profile->functions.items[context];
+	*function = (struct ctxprof_function){
+		.guid = record->guid,
+		.shape = record->hash,
+		.counters = counters,
+		.value_sites = { record->value_sites[0], record->value_sites[1],
+				 record->value_sites[2] },
+		.bitmap_bytes = record->bitmap_bytes,
+	};
+	if (fresh)
+		profile->functions.count++;
+	else
+		context = ctxprof_profile_intern_function(profile, function);
+	if (context == profile->nodes.count) {
+		profile->nodes.items[profile->nodes.count++] =
+			(struct ctxprof_node){
+				.kind = CTXPROF_NODE_FLAT,
+				.parent = CTXPROF_NONE,
+				.target = context,
+				.cell = (uint32_t)profile->cells.count,
+			};
+		profile->cells.count += counters; /* each file fills them */
+	}
+	return context;
+}
+
+static bool add_extra(struct ctxprof_plan *plan,
+		      const struct ctxprof_segment_record *record,
+		      uint32_t context, bool temporal)
+{
+	const uint32_t *sites = record->value_sites;
+
+	if (!temporal && !record->bitmap_bytes && !sites[0] && !sites[1] &&
+	    !sites[2])
+		return true;
+	return ctxprof_array_push(&plan->extras,
+				  (struct ctxprof_extra){ *record, context });
 }
 
 static enum ctxprof_status
@@ -173,45 +215,32 @@ plan_record(struct ctxprof_layout *layout, struct ctxprof_plan *plan,
 	const size_t contexts = profile->nodes.count;
 	const uint32_t stamp =
 		segment->temporal ? 8 / (uint32_t)segment->counter_size : 0;
-	struct ctxprof_function function = {
-		.guid = record->guid,
-		.shape = record->hash,
-		.counters =
-			record->counters > stamp ? record->counters - stamp : 0,
-		.bitmap_bytes = record->bitmap_bytes,
-	};
 	struct ctxprof_run run = {
 		.from = record->counters_at + stamp * segment->counter_size,
-		.length = function.counters,
+		.length =
+			record->counters > stamp ? record->counters - stamp : 0,
 	};
-	struct ctxprof_extra extra = { .guid = record->guid,
-				       .stamp_at = record->counters_at,
-				       .bitmap_at = record->bitmap_at,
-				       .bitmap_bytes = record->bitmap_bytes };
-	uint32_t more = stamp | record->bitmap_bytes;
+	uint32_t context;
 	bool fresh;
 
 	CTXPROF_TRY(check_span(&segment->counters, record->counters_at,
 			       record->counters * segment->counter_size));
 	CTXPROF_TRY(check_span(&segment->bitmaps, record->bitmap_at,
 			       record->bitmap_bytes));
-	CTXPROF_TRY(ctxprof_llvm_check_function(profile, function.counters,
-						function.bitmap_bytes, err));
+	CTXPROF_TRY(ctxprof_llvm_check_function(profile, run.length,
+						record->bitmap_bytes, err));
 	if (!claim_name(layout, record->guid, &fresh))
 		return ctxprof_fail(err, CTXPROF_CORRUPT,
 				    "expected a name for the GUID 0x%016" PRIx64
 				    ", found none",
 				    record->guid);
-	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
-		more |= function.value_sites[kind] = extra.value_sites[kind] =
-			record->value_sites[kind];
-	extra.context = place(profile, &function, fresh);
-	if (extra.context == CTXPROF_NONE)
+	context = place(profile, record, run.length, fresh);
+	if (context == CTXPROF_NONE)
 		return ctxprof_fail_nomem(err);
-	run.cell = profile->nodes.items[extra.context].cell;
-	run.repeat = extra.context < contexts;
+	run.cell = profile->nodes.items[context].cell;
+	run.repeat = context < contexts;
 	if (!add_run(plan, run, segment->counter_size) ||
-	    (more && !ctxprof_array_push(&plan->extras, extra)))
+	    !add_extra(plan, record, context, segment->temporal))
 		return ctxprof_fail_nomem(err);
 	return CTXPROF_OK;
 }
@@ -223,20 +252,15 @@ static enum ctxprof_status plan_records(struct ctxprof_layout *layout,
 	struct ctxprof_llvm_input in = segment->records;
 	const uint64_t limit = MAX_SHARING * (segment->values.cursor.offset -
 					      in.cursor.offset);
-	const struct ctxprof_bytes records = ctxprof_llvm_rest(&in);
 	uint64_t claimed = 0;
 
-	ctxprof_put(&plan->records, records.data, records.size);
-	if (plan->records.failed)
-		return ctxprof_fail_nomem(in.err);
+	steady_header(segment, plan->header);
 	for (size_t i = 0; ctxprof_llvm_left(&in); i++) {
-		const struct ctxprof_segment_record record =
-			ctxprof_segment_record(segment, i);
+		struct ctxprof_segment_record record;
 		enum ctxprof_status status;
 
 		ctxprof_llvm_skip(&in, 1, segment->record_size);
-		clear_pointers(segment,
-			       plan->records.data + i * segment->record_size);
+		ctxprof_segment_record(segment, i, &record);
 		status = plan_record(layout, plan, segment, &record);
 		claimed += record.counters * segment->counter_size +
 			   record.bitmap_bytes;
@@ -259,7 +283,6 @@ static enum ctxprof_status plan_records(struct ctxprof_layout *layout,
 
 static void release_plan(struct ctxprof_plan *plan)
 {
-	ctxprof_buffer_release(&plan->records);
 	free(plan->runs.items);
 	free(plan->extras.items);
 	ctxprof_addresses_release(&plan->addresses);
@@ -268,14 +291,13 @@ static void release_plan(struct ctxprof_plan *plan)
 /* Leaves `count` empty plans, with the memory that they had. */
 static bool clear_layout(struct ctxprof_layout *layout, size_t count)
 {
-	layout->key = layout->names_claimed = 0;
+	layout->names_claimed = 0;
 	ctxprof_profile_clear(&layout->profile);
 	ctxprof_annex_free(layout->annex);
 	layout->annex = NULL;
 	while (layout->plans.count > count)
 		release_plan(&layout->plans.items[--layout->plans.count]);
 	ctxprof_array_each(plan, &layout->plans) {
-		ctxprof_buffer_clear(&plan->records);
 		plan->runs.count = plan->extras.count = 0;
 		ctxprof_addresses_release(&plan->addresses);
 	}
@@ -308,7 +330,6 @@ static enum ctxprof_status make_layout(struct ctxprof_layout *layout,
 				       struct ctxprof_error *err)
 {
 	struct ctxprof_profile *profile = &layout->profile;
-	uint64_t identity = key;
 
 	if (!clear_layout(layout, count))
 		return ctxprof_fail_nomem(err);
@@ -327,9 +348,9 @@ static enum ctxprof_status make_layout(struct ctxprof_layout *layout,
 		CTXPROF_TRY(ctxprof_llvm_read_vtables(segment->vtable_names,
 						      profile));
 		CTXPROF_TRY(plan_records(layout, plan, segment));
-		identity = hash_bytes(ctxprof_buffer_bytes(&plan->records),
-				      identity);
-		layout->memory += plan->records.size;
+		layout->memory +=
+			plan->runs.count * sizeof(struct ctxprof_run) +
+			plan->extras.count * sizeof(struct ctxprof_extra);
 	}
 	for (size_t i = 0; i < count; i++)
 		if ((!i || segments[i].version != segments[i - 1].version) &&
@@ -340,10 +361,9 @@ static enum ctxprof_status make_layout(struct ctxprof_layout *layout,
 	CTXPROF_TRY(
 		ctxprof_annex_merge(&layout->annex, profile->annex, 1, err));
 	memcpy(layout->build, profile->series.build, sizeof(layout->build));
-	profile->layout = identity | 1;
+	profile->layout = key;
 	profile->layout_nodes = profile->nodes.count;
 	layout->memory += ctxprof_profile_memory(profile);
-	layout->key = key;
 	return CTXPROF_OK;
 }
 
@@ -404,7 +424,8 @@ enum ctxprof_status ctxprof_layouts_get(struct ctxprof_layouts *layouts,
 	struct ctxprof_layout *layout;
 
 	ctxprof_array_each(known, &layouts->list) {
-		if ((*known)->key == key && fits(*known, segments, count)) {
+		if ((*known)->profile.layout == key &&
+		    fits(*known, segments, count)) {
 			*out = *known;
 			(*out)->used = layouts->file;
 			(*out)->repeated = true;

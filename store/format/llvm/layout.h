@@ -18,29 +18,30 @@ struct ctxprof_run {
 
 /* A record with more than counters: values, a bitmap or a time stamp. */
 struct ctxprof_extra {
-	uint64_t guid;
-	size_t stamp_at, bitmap_at;
-	uint32_t context, bitmap_bytes;
-	uint32_t value_sites[CTXPROF_VALUE_KINDS];
+	struct ctxprof_segment_record record;
+	uint32_t context;
 };
 
 /* How to read one segment. All its offsets have been checked. */
 struct ctxprof_plan {
-	struct ctxprof_buffer records; /* without their absolute pointers */
+	uint64_t header[CTXPROF_PROFRAW_FIELDS]; /* which vouches for them */
 	CTXPROF_ARRAY(struct ctxprof_run) runs;
 	CTXPROF_ARRAY(struct ctxprof_extra) extras;
 	struct ctxprof_addresses addresses;
 };
 
 struct ctxprof_layout {
-	/* Has a context for each function, and counts from the last file. */
+	/*
+	 * Has a context for each function, and the counts of the last file. Its
+	 * `layout` is a hash of all that stays the same, or 0 while it is
+	 * broken.
+	 */
 	struct ctxprof_profile profile;
 	char build[CTXPROF_MAX_BUILD + 1];
 	struct ctxprof_annex *annex; /* the part that no run changes */
 	bool traced;		     /* the profile has a trace beside that */
 	CTXPROF_ARRAY(struct ctxprof_plan) plans;
 
-	uint64_t key;  /* a hash of all but the records; 0 while broken */
 	uint64_t used; /* the file that last had it */
 	bool repeated; /* more than one did */
 	size_t memory;

@@ -100,12 +100,13 @@ static enum ctxprof_status read_values(struct ctxprof_llvm_input *in,
 	CTXPROF_TRY(
 		ctxprof_llvm_read_values(in, profile, extra->context, sites));
 	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
-		if (sites[kind] != extra->value_sites[kind])
+		if (sites[kind] != extra->record.value_sites[kind])
 			return ctxprof_llvm_corrupt(
 				in,
 				"expected %" PRIu32 " sites of kind %d, found "
 				"%" PRIu32 CTXPROF_PROFRAW_MIXED,
-				extra->value_sites[kind], kind, sites[kind]);
+				extra->record.value_sites[kind], kind,
+				sites[kind]);
 	for (size_t i = first; i < profile->nodes.count; i++) {
 		struct ctxprof_node *tally = &profile->nodes.items[i];
 
@@ -128,10 +129,11 @@ static enum ctxprof_status read_bitmap(const struct ctxprof_segment *segment,
 {
 	struct ctxprof_llvm_input in = segment->bitmaps;
 
-	ctxprof_llvm_skip(&in, 1, extra->bitmap_at);
+	ctxprof_llvm_skip(&in, 1, extra->record.bitmap_at);
 	return ctxprof_llvm_read_bitmap(
-		ctxprof_llvm_section(&in, 1, extra->bitmap_bytes, "bitmap"), 1,
-		profile, extra->context);
+		ctxprof_llvm_section(&in, 1, extra->record.bitmap_bytes,
+				     "bitmap"),
+		1, profile, extra->context);
 }
 
 static bool read_stamp(struct state *state,
@@ -140,9 +142,9 @@ static bool read_stamp(struct state *state,
 {
 	const struct entry entry = {
 		ctxprof_llvm_load(ctxprof_llvm_rest(&segment->counters).data +
-					  extra->stamp_at,
+					  extra->record.counters_at,
 				  8, segment->counters.big_endian),
-		extra->guid
+		extra->record.guid
 	};
 
 	/* Counters start as zeros, but the bytes of coverage as ones. */
@@ -161,11 +163,11 @@ static enum ctxprof_status read_extras(struct state *state,
 	    !ctxprof_addresses_update(&plan->addresses, segment))
 		return ctxprof_fail_nomem(values.err);
 	ctxprof_array_each(extra, &plan->extras) {
-		const uint32_t *sites = extra->value_sites;
+		const uint32_t *sites = extra->record.value_sites;
 
 		if (segment->temporal && !read_stamp(state, segment, extra))
 			return ctxprof_fail_nomem(values.err);
-		if (extra->bitmap_bytes)
+		if (extra->record.bitmap_bytes)
 			CTXPROF_TRY(read_bitmap(segment, extra, profile));
 		if (sites[0] || sites[1] || sites[2])
 			CTXPROF_TRY(read_values(&values, plan, extra, profile));

@@ -226,34 +226,34 @@ static uint64_t follow(const struct ctxprof_segment *segment, size_t number,
 	return segment->pointer_size == 8 ? offset : (uint32_t)offset;
 }
 
-struct ctxprof_segment_record
-ctxprof_segment_record(const struct ctxprof_segment *segment, size_t number)
+void ctxprof_segment_record(const struct ctxprof_segment *segment,
+			    size_t number,
+			    struct ctxprof_segment_record *record)
 {
 	const bool big = segment->records.big_endian;
 	const uint8_t *bytes = ctxprof_segment_record_bytes(segment, number);
 	const uint8_t *sizes =
 		bytes + segment->pointers_at + 2 * segment->pointer_size;
-	struct ctxprof_segment_record record = {
-		.guid = ctxprof_llvm_load(bytes, 8, big),
+
+	*record = (struct ctxprof_segment_record){
+		.guid = ctxprof_segment_guid(segment, number),
 		.hash = ctxprof_llvm_load(bytes + 8, 8, big),
 		.counters_at =
 			follow(segment, number, 16, FIELD(COUNTERS_DELTA)),
 		.counters = (uint32_t)ctxprof_llvm_load(sizes, 4, big),
 	};
-
 	for (size_t kind = 0; kind < value_kinds(segment); kind++)
-		record.value_sites[kind] = (uint32_t)ctxprof_llvm_load(
+		record->value_sites[kind] = (uint32_t)ctxprof_llvm_load(
 			sizes + 4 + 2 * kind, 2, big);
 	if (segment->version >= WITH_BITMAPS)
-		record.bitmap_bytes = (uint32_t)ctxprof_llvm_load(
+		record->bitmap_bytes = (uint32_t)ctxprof_llvm_load(
 			sizes + (segment->version >= WITH_VTABLES ? 12 : 8), 4,
 			big);
-	if (record.bitmap_bytes)
-		record.bitmap_at =
+	if (record->bitmap_bytes)
+		record->bitmap_at =
 			follow(segment, number,
 			       segment->pointers_at - segment->pointer_size,
 			       FIELD(BITMAPS_DELTA));
-	return record;
 }
 
 bool ctxprof_segment_add_versions(const struct ctxprof_segment *segment,

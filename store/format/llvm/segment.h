@@ -70,8 +70,9 @@ bool ctxprof_segment_matches(struct ctxprof_bytes bytes);
 enum ctxprof_status ctxprof_segment_open(struct ctxprof_segment *segment,
 					 struct ctxprof_llvm_input *in);
 
-struct ctxprof_segment_record
-ctxprof_segment_record(const struct ctxprof_segment *segment, size_t number);
+void ctxprof_segment_record(const struct ctxprof_segment *segment,
+			    size_t number,
+			    struct ctxprof_segment_record *record);
 
 /* Tell `profile` which compilers write such a segment. False without memory. */
 bool ctxprof_segment_add_versions(const struct ctxprof_segment *segment,
@@ -83,6 +84,13 @@ ctxprof_segment_record_bytes(const struct ctxprof_segment *segment,
 {
 	return ctxprof_llvm_rest(&segment->records).data +
 	       number * segment->record_size;
+}
+
+static inline uint64_t
+ctxprof_segment_guid(const struct ctxprof_segment *segment, size_t number)
+{
+	return ctxprof_llvm_load(ctxprof_segment_record_bytes(segment, number),
+				 8, segment->records.big_endian);
 }
 
 /* Where that function was in this run, or 0. */
