@@ -9,6 +9,6 @@
 #define CTXPROF_EMBED(name, path)                                   \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path \
 		"\"\n.byte 0\n.popsection");                        \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 #endif

@@ -21,8 +21,7 @@ function readFrames() {
 			top: number("y"),
 		};
 
-		while (path.length && path.at(-1).top >= frame.top)
-			path.pop();
+		while (path.length && path.at(-1).top >= frame.top) path.pop();
 		frame.parent = path.at(-1);
 		path.push(frame);
 		element.onclick = () => zoom(frame);
@@ -33,33 +32,42 @@ function readFrames() {
 // Names differ most at their ends, so a label that is cut keeps that.
 function fit(label, room) {
 	const needed = ruler.measureText(label).width;
-	const kept = Math.floor(label.length * room / needed) - 2;
+	const kept = Math.floor((label.length * room) / needed) - 2;
 
 	return needed <= room ? label : `…${label.slice(label.length - kept)}`;
 }
 
 function zoom(target) {
 	const pixels = page.getBoundingClientRect().width / 100;
-	const above = new Set(), within = new Set([target]);
+	const above = new Set(),
+		within = new Set([target]);
 
 	for (let frame = target?.parent; frame; frame = frame.parent)
 		above.add(frame);
 	for (const frame of frames) {
 		const { element } = frame;
-		let left = 0, width = above.has(frame) ? 100 : 0;
+		let left = 0,
+			width = above.has(frame) ? 100 : 0;
 
 		if (frame === target || within.has(frame.parent)) {
 			within.add(frame);
-			left = 100 * (frame.left - target.left) / target.width;
-			width = 100 * frame.width / target.width;
+			left = (100 * (frame.left - target.left)) / target.width;
+			width = (100 * frame.width) / target.width;
 		}
-		if (element.classList.toggle("hidden",
-					     width * pixels < NARROWEST_SHOWN))
+		if (
+			element.classList.toggle("hidden", width * pixels < NARROWEST_SHOWN)
+		)
 			continue;
-		if (!element.classList.toggle("bare",
-					      width * pixels < NARROWEST_LABELLED))
-			element.lastChild.textContent =
-				fit(frame.label, width * pixels - PADDING);
+		if (
+			!element.classList.toggle(
+				"bare",
+				width * pixels < NARROWEST_LABELLED,
+			)
+		)
+			element.lastChild.textContent = fit(
+				frame.label,
+				width * pixels - PADDING,
+			);
 		element.classList.toggle("above", above.has(frame));
 		element.setAttribute("x", `${left}%`);
 		element.setAttribute("width", `${width}%`);
@@ -78,23 +86,24 @@ function search() {
 		const match = wanted !== "" && frame.name.includes(wanted);
 
 		frame.element.classList.toggle("match", match);
-		if (match && !covered.has(frame.parent))
-			share += frame.width;
-		if (match || covered.has(frame.parent))
-			covered.add(frame);
+		if (match && !covered.has(frame.parent)) share += frame.width;
+		if (match || covered.has(frame.parent)) covered.add(frame);
 	}
 	matched.textContent = wanted && `${+share.toPrecision(3)}% matched`;
 }
 
 function add(parent, tag, properties) {
 	const element = document.createElementNS(
-		"http://www.w3.org/1999/xhtml", tag);
+		"http://www.w3.org/1999/xhtml",
+		tag,
+	);
 
 	return parent.appendChild(Object.assign(element, properties));
 }
 
 const holder = page.appendChild(
-	document.createElementNS(page.namespaceURI, "foreignObject"));
+	document.createElementNS(page.namespaceURI, "foreignObject"),
+);
 holder.setAttribute("width", "100%");
 holder.setAttribute("height", 40);
 const tools = add(holder, "div", { id: "tools" });
@@ -115,10 +124,8 @@ let zoomed;
 
 addEventListener("resize", () => zoom(zoomed));
 addEventListener("keydown", event => {
-	if (event.target === input)
-		return;
-	if (event.key === "Escape")
-		zoom(frames[0]);
+	if (event.target === input) return;
+	if (event.key === "Escape") zoom(frames[0]);
 	if (event.key === "/") {
 		event.preventDefault();
 		input.focus();

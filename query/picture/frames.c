@@ -2,6 +2,7 @@
 
 #include "query/cli/print.h"
 #include "query/symbol.h"
+#include "store/base/sort.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -241,31 +242,32 @@ done:
 }
 
 /*
- * Orders all families at once, in linear time: chains each function's frames,
- * then puts each at the head of its family, from the last label to the first.
+ * Orders all families with one sort: each frame goes to the head of its family,
+ * from the last label to the first.
  */
 static bool link_siblings(struct ctxprof_frames *frames)
 {
 	struct ctxprof_frame *list = frames->list.items;
-	const size_t count = frames->functions.count;
-	uint32_t *chains = calloc(count, sizeof(*chains)); /* 0 ends one */
+	const size_t count = frames->list.count;
+	struct ctxprof_keyed *order = calloc(count, sizeof(*order));
+	bool sorted;
 
-	if (!chains)
+	if (!order)
 		return false;
-	for (uint32_t i = 1; i < frames->list.count; i++) {
-		list[i].next_sibling = chains[list[i].function];
-		chains[list[i].function] = i;
+	for (size_t i = 0; i < count; i++)
+		order[i] = (struct ctxprof_keyed){
+			ctxprof_frames_function(frames, &list[i])->rank, i
+		};
+	sorted = ctxprof_sort_keyed(order + 1, count - 1);
+	for (size_t i = count - 1; i; i--) {
+		const uint32_t position = (uint32_t)order[i].value;
+		struct ctxprof_frame *parent = &list[list[position].parent];
+
+		list[position].next_sibling = parent->first_child;
+		parent->first_child = position;
 	}
-	for (size_t rank = count; rank--;) {
-		for (uint32_t i = chains[frames->ranked[rank]], next; i;
-		     i = next) {
-			next = list[i].next_sibling;
-			list[i].next_sibling = list[list[i].parent].first_child;
-			list[list[i].parent].first_child = i;
-		}
-	}
-	free(chains);
-	return true;
+	free(order);
+	return sorted;
 }
 
 enum ctxprof_status

@@ -14,24 +14,29 @@ export const address = (path, parameters) =>
 // Throws an Error with the server's `code` and the HTTP `status`.
 async function request(path, parameters, signal) {
 	const headers = hasToken()
-		? { Authorization: `Bearer ${sessionStorage[TOKEN]}` } : {};
-	const response = await fetch(address(path, parameters),
-				     { headers, signal });
+		? { Authorization: `Bearer ${sessionStorage[TOKEN]}` }
+		: {};
+	const response = await fetch(address(path, parameters), {
+		headers,
+		signal,
+	});
 
-	if (response.ok)
-		return response;
+	if (response.ok) return response;
 	const { status } = response;
 	// A proxy's errors are not JSON.
 	const { error } = await response.json().catch(() => ({}));
 
-	throw Object.assign(new Error(error?.message ?? `HTTP status ${status}`),
-			    { code: error?.code, status });
+	throw Object.assign(new Error(error?.message ?? `HTTP status ${status}`), {
+		code: error?.code,
+		status,
+	});
 }
 
 // Counts have 64 bits: those that a Number would round become BigInts.
 function exact(key, value, context) {
 	return value > Number.MAX_SAFE_INTEGER && typeof value === "number"
-		? BigInt(context?.source ?? value) : value;
+		? BigInt(context?.source ?? value)
+		: value;
 }
 
 export async function ask(path, parameters, signal) {
@@ -46,8 +51,10 @@ export async function download(path, parameters) {
 	const link = document.createElement("a");
 
 	link.href = URL.createObjectURL(await response.blob());
-	link.download = /filename="([^"]*)"/.exec(
-		response.headers.get("Content-Disposition"))?.[1] ?? "";
+	link.download =
+		/filename="([^"]*)"/.exec(
+			response.headers.get("Content-Disposition"),
+		)?.[1] ?? "";
 	link.click();
 	URL.revokeObjectURL(link.href);
 }

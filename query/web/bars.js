@@ -13,22 +13,37 @@ const MOST_COUNTERS = 64;
 function chart(kind, bars) {
 	const top = Math.max(1, ...bars.map(bar => Number(bar.value)));
 
-	return h(`div.bars.${kind}`, bars.map(({ value, ...properties }) =>
-		h(properties.href && value ? "a" : "span", properties,
-		  value > 0 && h("i", {
-			style: { height: `${100 * Number(value) / top}%` },
-		  }))));
+	return h(
+		`div.bars.${kind}`,
+		bars.map(({ value, ...properties }) =>
+			h(
+				properties.href && value ? "a" : "span",
+				properties,
+				value > 0 &&
+					h("i", {
+						style: { height: `${(100 * Number(value)) / top}%` },
+					}),
+			),
+		),
+	);
 }
 
 // Equal periods that cover all `windows`: hours, or whole numbers of days.
 export function timeAxis(windows) {
 	const first = windows.reduce(
-		(time, { start }) => Math.min(time, Date.parse(start)), Infinity);
-	const last = windows.reduce((time, { start, seconds }) =>
-		Math.max(time, Date.parse(start) + 1000 * seconds), 0);
+		(time, { start }) => Math.min(time, Date.parse(start)),
+		Infinity,
+	);
+	const last = windows.reduce(
+		(time, { start, seconds }) =>
+			Math.max(time, Date.parse(start) + 1000 * seconds),
+		0,
+	);
 	const hours = (last - first) / HOUR / MOST_BARS;
-	const step = HOUR * ([1, 2, 3, 6, 12].find(size => size >= hours) ??
-			     24 * Math.ceil(hours / 24));
+	const step =
+		HOUR *
+		([1, 2, 3, 6, 12].find(size => size >= hours) ??
+			24 * Math.ceil(hours / 24));
 	const end = Math.ceil(last / step) * step;
 	const length = Math.max(FEWEST_BARS, Math.ceil((end - first) / step));
 
@@ -62,20 +77,30 @@ export function history(axis, windows) {
 	}));
 	const peak = Math.max(...bars.map(bar => bar.value));
 
-	return [chart("history", bars), h("div.axis",
-		h("span", minute(start)),
-		h("span", `up to ${counted(peak, "profile")} in ${step / HOUR} h`),
-		h("span", `${minute(end)} UTC`))];
+	return [
+		chart("history", bars),
+		h(
+			"div.axis",
+			h("span", minute(start)),
+			h("span", `up to ${counted(peak, "profile")} in ${step / HOUR} h`),
+			h("span", `${minute(end)} UTC`),
+		),
+	];
 }
 
 // Picks the highest of `totals`, and gives what draws those of any context.
 export function counterCharts(totals) {
 	const positions = [...totals.keys()]
 		.sort((a, b) => Number(totals[b]) - Number(totals[a]))
-		.slice(0, MOST_COUNTERS).sort((a, b) => a - b);
+		.slice(0, MOST_COUNTERS)
+		.sort((a, b) => a - b);
 
-	return counters => chart("spark", positions.map(i => ({
-		value: counters[i],
-		title: `counter ${i}: ${count(counters[i])}`,
-	})));
+	return counters =>
+		chart(
+			"spark",
+			positions.map(i => ({
+				value: counters[i],
+				title: `counter ${i}: ${count(counters[i])}`,
+			})),
+		);
 }

@@ -16,16 +16,19 @@ export function h(spec, ...rest) {
 }
 
 // Spells out characters that would hide, or reorder the text around them.
-const visible = text => text.replace(/\p{C}/gu, character =>
-	`\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`);
+const visible = text =>
+	text.replace(
+		/\p{C}/gu,
+		character =>
+			`\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`,
+	);
 
 // Replaces an element's children, leaving out null, undefined and false.
 export function fill(element, ...children) {
 	element.replaceChildren();
 	for (const child of children.flat(Infinity))
 		if (child != null && child !== false)
-			element.append(child instanceof Node
-				? child : visible(`${child}`));
+			element.append(child instanceof Node ? child : visible(`${child}`));
 	return element;
 }
 
@@ -34,16 +37,22 @@ export function problem(error) {
 }
 
 export function section(title, note, ...children) {
-	return h("section",
-		 h("header", h("h2", title), h("p.note", note)),
-		 children);
+	return h(
+		"section",
+		h("header", h("h2", title), h("p.note", note)),
+		children,
+	);
 }
 
 // A row of large figures, from { label: text or null }.
 export function figures(values) {
-	return h("dl.figures", Object.entries(values).map(
-		([label, text]) => text != null &&
-			h("div", h("dt", label), h("dd", text))));
+	return h(
+		"dl.figures",
+		Object.entries(values).map(
+			([label, text]) =>
+				text != null && h("div", h("dt", label), h("dd", text)),
+		),
+	);
 }
 
 export function field(label, control) {
@@ -62,8 +71,10 @@ export function searchBox(placeholder, value, onchange) {
 		value: value ?? "",
 		oninput({ target }) {
 			clearTimeout(timer);
-			timer = setTimeout(() => target.isConnected &&
-						 onchange(target.value), 150);
+			timer = setTimeout(
+				() => target.isConnected && onchange(target.value),
+				150,
+			);
 		},
 	});
 }

@@ -18,33 +18,50 @@ const FORMATS = {
 
 // Says in `outcome` what went wrong, if anything does.
 export function downloadButton(verb, parameters, outcome, ...label) {
-	return h("button", {
-		async onclick({ currentTarget: button }) {
-			if (button.ariaBusy)
-				return;
-			fill(outcome);
-			button.ariaBusy = true;
-			await download(verb, { ...selection(), ...parameters })
-				.catch(error => fill(outcome, problem(error)));
-			button.ariaBusy = null;
+	return h(
+		"button",
+		{
+			async onclick({ currentTarget: button }) {
+				if (button.ariaBusy) return;
+				fill(outcome);
+				button.ariaBusy = true;
+				await download(verb, { ...selection(), ...parameters }).catch(
+					error => fill(outcome, problem(error)),
+				);
+				button.ariaBusy = null;
+			},
 		},
-	}, label);
+		label,
+	);
 }
 
 export function downloadMenu() {
 	const outcome = h("div");
 
 	return [
-		h("button", {
-			onclick: ({ target }) => {
-				fill(outcome);
-				target.popoverTargetElement = target.nextSibling;
+		h(
+			"button",
+			{
+				onclick: ({ target }) => {
+					fill(outcome);
+					target.popoverTargetElement = target.nextSibling;
+				},
 			},
-		}, "Download"),
-		h("div.menu", { popover: "auto" },
-		  Object.entries(FORMATS).map(([format, purpose]) =>
-			downloadButton("export", { format }, outcome,
-				       h("b", format), purpose)),
-		  outcome),
+			"Download",
+		),
+		h(
+			"div.menu",
+			{ popover: "auto" },
+			Object.entries(FORMATS).map(([format, purpose]) =>
+				downloadButton(
+					"export",
+					{ format },
+					outcome,
+					h("b", format),
+					purpose,
+				),
+			),
+			outcome,
+		),
 	];
 }

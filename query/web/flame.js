@@ -4,7 +4,11 @@
 import { fill, h, searchBox } from "./dom.js";
 import { count, percent } from "./format.js";
 import {
-	briefest, functionLink, pathText, siteLabel, stepLabel,
+	briefest,
+	functionLink,
+	pathText,
+	siteLabel,
+	stepLabel,
 } from "./names.js";
 import { amended, current, go, remember } from "./route.js";
 
@@ -23,8 +27,8 @@ function arrange(nodes, total) {
 	for (const frame of frames) {
 		const parent = path[frame.depth];
 
-		frame.width = 100 * Number(frame.weight) / Number(total);
-		frame.rest = 100 * Number(frame.omitted) / Number(total);
+		frame.width = (100 * Number(frame.weight)) / Number(total);
+		frame.rest = (100 * Number(frame.omitted)) / Number(total);
 		frame.left = frame.next = parent.next;
 		frame.parent = parent;
 		frame.children = [];
@@ -41,8 +45,7 @@ const zoomLink = steps => amended({ path: pathText(steps) });
 function stepsTo(frame, above) {
 	const steps = [];
 
-	for (; frame.parent; frame = frame.parent)
-		steps.unshift(frame);
+	for (; frame.parent; frame = frame.parent) steps.unshift(frame);
 	return [...above, ...steps];
 }
 
@@ -65,7 +68,7 @@ function describe(frame) {
 		h("span", h("b", count(frame.weight)), " counts"),
 		h("span", h("b", count(frame.sum)), " its own"),
 		frame.entries != null &&
-		h("span", h("b", count(frame.entries)), " entries"),
+			h("span", h("b", count(frame.entries)), " entries"),
 	];
 }
 
@@ -78,10 +81,13 @@ const box = ({ left, width, depth }) => ({
 // Hatching for the callees that were left out, so that they are not taken for
 // their caller's own work.
 function drawRest({ next, rest, depth }) {
-	return rest > 0 && h("span.rest", {
-		title: `${percent(rest)} in narrower or deeper frames`,
-		style: box({ left: next, width: rest, depth: depth + 1 }),
-	});
+	return (
+		rest > 0 &&
+		h("span.rest", {
+			title: `${percent(rest)} in narrower or deeper frames`,
+			style: box({ left: next, width: rest, depth: depth + 1 }),
+		})
+	);
 }
 
 // One frame at a time is a stop for Tab; arrows move between them.
@@ -96,28 +102,34 @@ function drawFrames(frames, above, detail) {
 	}
 
 	for (const frame of frames)
-		frame.element = h(`a.frame.hue${BigInt(frame.guid) % BigInt(HUES)}`, {
-			tabIndex: frame === stop ? 0 : -1,
-			title: frame.display,
-			style: box(frame),
-			onpointerenter: () => visit(frame),
-			onfocus() {
-				stop.element.tabIndex = -1;
-				(stop = frame).element.tabIndex = 0;
-				visit(frame);
+		frame.element = h(
+			`a.frame.hue${BigInt(frame.guid) % BigInt(HUES)}`,
+			{
+				tabIndex: frame === stop ? 0 : -1,
+				title: frame.display,
+				style: box(frame),
+				onpointerenter: () => visit(frame),
+				onfocus() {
+					stop.element.tabIndex = -1;
+					(stop = frame).element.tabIndex = 0;
+					visit(frame);
+				},
+				onkeydown(event) {
+					if (!event.key.startsWith("Arrow") || event.altKey) return;
+					event.preventDefault();
+					neighbour(frame, event.key)?.element?.focus();
+				},
 			},
-			onkeydown(event) {
-				if (!event.key.startsWith("Arrow") || event.altKey)
-					return;
-				event.preventDefault();
-				neighbour(frame, event.key)?.element?.focus();
-			},
-		}, frame.width * pixels >= NARROWEST_LABELLED &&
-		   h("bdi", { dir: "ltr" }, briefest(frame)));
+			frame.width * pixels >= NARROWEST_LABELLED &&
+				h("bdi", { dir: "ltr" }, briefest(frame)),
+		);
 	stop.element.name = "frame";
 	visit(stop);
-	return h("div.flame", { style: { height: `calc(${depth + 2} * var(--row))` } },
-		 frames.map(frame => [frame.element, drawRest(frame)]));
+	return h(
+		"div.flame",
+		{ style: { height: `calc(${depth + 2} * var(--row))` } },
+		frames.map(frame => [frame.element, drawRest(frame)]),
+	);
 }
 
 // Returns the share that matches, counting a match below another once.
@@ -126,47 +138,65 @@ function highlight(frames, text) {
 	let share = 0;
 
 	for (const frame of frames) {
-		const match = wanted !== "" &&
-			frame.display.toLowerCase().includes(wanted);
+		const match =
+			wanted !== "" && frame.display.toLowerCase().includes(wanted);
 
 		frame.element.classList.toggle("match", match);
 		frame.covered = match || frame.parent.covered;
-		if (match && !frame.parent.covered)
-			share += frame.width;
+		if (match && !frame.parent.covered) share += frame.width;
 	}
 	return share;
 }
 
 function breadcrumbs(steps) {
 	const first = steps.length - MOST_CRUMBS;
-	const crumb = (length, label) => h("a", {
-		href: zoomLink(steps.slice(0, length)),
-		ariaCurrent: length === steps.length,
-	}, label);
+	const crumb = (length, label) =>
+		h(
+			"a",
+			{
+				href: zoomLink(steps.slice(0, length)),
+				ariaCurrent: length === steps.length,
+			},
+			label,
+		);
 
-	return h("nav.crumbs", { ariaLabel: "Zoom" }, crumb(0, "all"),
-		 steps.map((step, i) => i >= first && [
-			h("span.site", i === first && i > 0 ? " › … › " : " › "),
-			crumb(i + 1, stepLabel(step)),
-		 ]));
+	return h(
+		"nav.crumbs",
+		{ ariaLabel: "Zoom" },
+		crumb(0, "all"),
+		steps.map(
+			(step, i) =>
+				i >= first && [
+					h("span.site", i === first && i > 0 ? " › … › " : " › "),
+					crumb(i + 1, stepLabel(step)),
+				],
+		),
+	);
 }
 
 export async function flameView({ ask, parameters: { path, search } }) {
 	const { total, nodes } = await ask("tree", {
 		path,
 		depth: DEPTH,
-		"min-share": (100 * NARROWEST / document.body.clientWidth).toFixed(2),
+		"min-share": ((100 * NARROWEST) / document.body.clientWidth).toFixed(2),
 	});
 	const frames = arrange(nodes, total);
-	const steps = path && nodes[0]?.path || [];
+	const steps = (path && nodes[0]?.path) || [];
 	const above = steps.slice(0, -1);
-	const detail = h("div.detail"), matched = h("output.note");
+	const detail = h("div.detail"),
+		matched = h("output.note");
 	const crumbs = h("div");
 
 	if (!frames.length)
-		return [breadcrumbs(steps), h("p.empty", total > 0
-			? "No context is wide enough to draw: see Functions."
-			: "Nothing was counted here.")];
+		return [
+			breadcrumbs(steps),
+			h(
+				"p.empty",
+				total > 0
+					? "No context is wide enough to draw: see Functions."
+					: "Nothing was counted here.",
+			),
+		];
 	const graph = drawFrames(frames, above, detail);
 
 	function find(text) {
@@ -179,16 +209,18 @@ export async function flameView({ ask, parameters: { path, search } }) {
 	}
 
 	graph.addEventListener("keydown", ({ key }) => {
-		if (key === "Escape")
-			go({ path: pathText(above) });
+		if (key === "Escape") go({ path: pathText(above) });
 	});
 	find(search ?? "");
 	return [
 		h("div.toolbar", crumbs, matched, searchBox("Highlight", search, find)),
 		detail,
 		graph,
-		h("p.note", "Width is execution counts, not time. Click or press " +
-		  "Enter to zoom in and see narrower frames; arrow keys move, " +
-		  "and Escape zooms out."),
+		h(
+			"p.note",
+			"Width is execution counts, not time. Click or press " +
+				"Enter to zoom in and see narrower frames; arrow keys move, " +
+				"and Escape zooms out.",
+		),
 	];
 }

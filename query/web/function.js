@@ -9,27 +9,42 @@ import { countColumn, meterColumn, moreLink, table } from "./table.js";
 const MOST_COUNTERS = 5000;
 
 function edgeTable(id, title, edges) {
-	return table(id, [
-		meterColumn("Share", edges, "share"),
-		countColumn("Calls", "calls"),
-		{
-			title: "Callsite",
-			kind: "number",
-			key: edge => edge.callsite,
-			cell: edge => edge.callsite,
-		},
-		{
-			title,
-			kind: "wide",
-			key: edge => edge.short,
-			cell: edge => h("div.line", functionLink(edge),
-				edge.indirect && h("span.tag", "indirect"),
-				edge.linked > 0 && h("span.tag", {
-					title: `The counters of ${counted(edge.linked, "call")} ` +
-					       "are in an ancestor, a root or a flat context",
-				}, "link")),
-		},
-	], edges, 12);
+	return table(
+		id,
+		[
+			meterColumn("Share", edges, "share"),
+			countColumn("Calls", "calls"),
+			{
+				title: "Callsite",
+				kind: "number",
+				key: edge => edge.callsite,
+				cell: edge => edge.callsite,
+			},
+			{
+				title,
+				kind: "wide",
+				key: edge => edge.short,
+				cell: edge =>
+					h(
+						"div.line",
+						functionLink(edge),
+						edge.indirect && h("span.tag", "indirect"),
+						edge.linked > 0 &&
+							h(
+								"span.tag",
+								{
+									title:
+										`The counters of ${counted(edge.linked, "call")} ` +
+										"are in an ancestor, a root or a flat context",
+								},
+								"link",
+							),
+					),
+			},
+		],
+		edges,
+		12,
+	);
 }
 
 function callersSection({ callers, as_root: asRoot, unknown }) {
@@ -38,8 +53,11 @@ function callersSection({ callers, as_root: asRoot, unknown }) {
 		unknown > 0 && `${count(unknown)} from no known callsite`,
 	].filter(Boolean);
 
-	return section("Callers", others.length > 0 && `Entries: ${others.join(", ")}.`,
-		       edgeTable("callers", "Caller", callers));
+	return section(
+		"Callers",
+		others.length > 0 && `Entries: ${others.join(", ")}.`,
+		edgeTable("callers", "Caller", callers),
+	);
 }
 
 function calleesSection({ callsites }) {
@@ -49,8 +67,9 @@ function calleesSection({ callsites }) {
 			...target,
 			callsite,
 			indirect,
-			share: 100 * Number(target.calls) / (total || 1),
-		})));
+			share: (100 * Number(target.calls)) / (total || 1),
+		})),
+	);
 
 	edges.sort((a, b) => b.share - a.share);
 	return section("Callees", null, edgeTable("callees", "Callee", edges));
@@ -59,23 +78,47 @@ function calleesSection({ callsites }) {
 function contextsSection(shape, id) {
 	const chart = counterCharts(shape.counters);
 
-	return section("Contexts",
+	return section(
+		"Contexts",
 		"Where the bars differ, the function behaves differently.",
-		table(id, [
-			meterColumn("Share", shape.contexts, "share"),
-			countColumn("Counts", "sum"),
-			countColumn("Entries", "entries"),
-			{ title: "Counters", kind: "chart", cell: row => chart(row.counters) },
-			pathColumn("Path", shape.contexts),
-		], shape.contexts, Infinity),
-		moreLink(shape.contexts.length, shape.context_count));
+		table(
+			id,
+			[
+				meterColumn("Share", shape.contexts, "share"),
+				countColumn("Counts", "sum"),
+				countColumn("Entries", "entries"),
+				{
+					title: "Counters",
+					kind: "chart",
+					cell: row => chart(row.counters),
+				},
+				pathColumn("Path", shape.contexts),
+			],
+			shape.contexts,
+			Infinity,
+		),
+		moreLink(shape.contexts.length, shape.context_count),
+	);
 }
 
 function countersSection({ counters }) {
-	return section("Counters", counters.length > MOST_COUNTERS &&
-		`The first ${count(MOST_COUNTERS)} of ${count(counters.length)}.`,
-		h("ol.counters", counters.slice(0, MOST_COUNTERS).map((value, i) =>
-			h(value ? "li" : "li.zero", h("span.site", i), count(value)))));
+	return section(
+		"Counters",
+		counters.length > MOST_COUNTERS &&
+			`The first ${count(MOST_COUNTERS)} of ${count(counters.length)}.`,
+		h(
+			"ol.counters",
+			counters
+				.slice(0, MOST_COUNTERS)
+				.map((value, i) =>
+					h(
+						value ? "li" : "li.zero",
+						h("span.site", i),
+						count(value),
+					),
+				),
+		),
+	);
 }
 
 const isContextual = shape => shape.kind.includes("contextual");
@@ -103,9 +146,12 @@ export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
 	document.title = `${short} · ctxprof`;
 	return [
 		h("h1", short),
-		h("p.symbols", [...new Set([display, name, shapes[0].guid])]
-			.filter(text => text && text !== short)
-			.map(text => h("code", text))),
+		h(
+			"p.symbols",
+			[...new Set([display, name, shapes[0].guid])]
+				.filter(text => text && text !== short)
+				.map(text => h("code", text)),
+		),
 		alone && shapeFigures(shapes[0]),
 		h("div.pair", callersSection(callers), calleesSection(callees)),
 		shapes.map((shape, i) => [

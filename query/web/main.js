@@ -20,8 +20,12 @@ const VIEWS = new Map([
 	["diff", { title: "Compare", draw: diffView }],
 ]);
 
-const [views, actions, selectors, main] =
-	["views", "actions", "scope", "view"].map(id => document.getElementById(id));
+const [views, actions, selectors, main] = [
+	"views",
+	"actions",
+	"scope",
+	"view",
+].map(id => document.getElementById(id));
 let all, shown, pending;
 
 function tokenForm() {
@@ -33,16 +37,24 @@ function tokenForm() {
 		autocomplete: "off",
 	});
 
-	return section("This server needs a read token", hasToken()
-		? "It did not accept that one."
-		: "The page keeps it until you close this tab.",
-		h("form.selectors", {
-			onsubmit(event) {
-				event.preventDefault();
-				setToken(input.value.trim());
-				show();
+	return section(
+		"This server needs a read token",
+		hasToken()
+			? "It did not accept that one."
+			: "The page keeps it until you close this tab.",
+		h(
+			"form.selectors",
+			{
+				onsubmit(event) {
+					event.preventDefault();
+					setToken(input.value.trim());
+					show();
+				},
 			},
-		}, field("Token", input), h("button", "Sign in")));
+			field("Token", input),
+			h("button", "Sign in"),
+		),
+	);
 }
 
 // Controls are drawn anew; the focus returns to the one with the same `name`.
@@ -51,8 +63,11 @@ function keepingFocus(draw) {
 
 	draw();
 	if (!focused.isConnected)
-		document.getElementsByName(focused.matches(".frame")
-			? "frame" : focused.name)[0]?.focus({ preventScroll: true });
+		document
+			.getElementsByName(
+				focused.matches(".frame") ? "frame" : focused.name,
+			)[0]
+			?.focus({ preventScroll: true });
 }
 
 function signOut() {
@@ -65,23 +80,39 @@ function drawControls() {
 	const tab = VIEWS.get(view)?.tab ?? view;
 	const filled = all?.length > 0;
 
-	fill(views, [...VIEWS].map(([name, { title }]) => title &&
-		h("a", { href: link(name), name, ariaCurrent: name === tab }, title)));
-	fill(actions, filled && downloadMenu(), all && hasToken() &&
-	     h("button", { onclick: signOut }, "Sign out"));
-	fill(selectors, filled && (view === "diff"
-		? [baseScope(all, "Before"), scope(all, "After")] : scope(all)));
+	fill(
+		views,
+		[...VIEWS].map(
+			([name, { title }]) =>
+				title &&
+				h(
+					"a",
+					{ href: link(name), name, ariaCurrent: name === tab },
+					title,
+				),
+		),
+	);
+	fill(
+		actions,
+		filled && downloadMenu(),
+		all && hasToken() && h("button", { onclick: signOut }, "Sign out"),
+	);
+	fill(
+		selectors,
+		filled &&
+			(view === "diff"
+				? [baseScope(all, "Before"), scope(all, "After")]
+				: scope(all)),
+	);
 }
 
 async function drawView(view, parameters, signal) {
-	if (!VIEWS.has(view))
-		throw new Error(`There is no view called ${view}.`);
+	if (!VIEWS.has(view)) throw new Error(`There is no view called ${view}.`);
 	if (!all || view === "series") {
 		const known = all?.length;
 
 		all = (await ask("list", {}, signal)).series;
-		if (all.length !== known)
-			keepingFocus(drawControls);
+		if (all.length !== known) keepingFocus(drawControls);
 	}
 	return VIEWS.get(view).draw({
 		ask: (path, more) => ask(path, { ...selection(), ...more }, signal),
@@ -95,21 +126,20 @@ async function show() {
 	const place = `${view} ${parameters.guid} ${parameters.path}`;
 
 	pending?.abort();
-	const { signal } = pending = new AbortController();
+	const { signal } = (pending = new AbortController());
 
 	document.title = `${VIEWS.get(view)?.title ?? "Function"} · ctxprof`;
 	keepingFocus(drawControls);
 	main.ariaBusy = true;
 	const content = await drawView(view, parameters, signal).catch(error =>
-		[401, 403].includes(error.status) ? tokenForm() : problem(error));
+		[401, 403].includes(error.status) ? tokenForm() : problem(error),
+	);
 
-	if (signal.aborted)
-		return;
+	if (signal.aborted) return;
 	keepingFocus(() => fill(main, content));
 	main.ariaBusy = null;
 	main.querySelector("[name=token]")?.focus();
-	if (place !== shown)
-		scrollTo(0, 0);
+	if (place !== shown) scrollTo(0, 0);
 	shown = place;
 }
 

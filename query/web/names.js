@@ -12,15 +12,17 @@ export function functionLink({ guid, display, short }) {
 	const parts = short.split("::");
 	const last = parts.pop();
 
-	return h("a.name", { href: link("function", { guid }), title: display },
-		 parts.length > 0 && h("span.scope", `${parts.join("::")}::`),
-		 h("span", last));
+	return h(
+		"a.name",
+		{ href: link("function", { guid }), title: display },
+		parts.length > 0 && h("span.scope", `${parts.join("::")}::`),
+		h("span", last),
+	);
 }
 
 // One step of the `path` that the tree query takes.
 function stepText({ guid, kind, callsite }) {
-	if (kind === "call")
-		return `${guid}@${callsite}`;
+	if (kind === "call") return `${guid}@${callsite}`;
 	return kind === "root" ? guid : `.../${guid}`;
 }
 
@@ -32,8 +34,11 @@ export function siteLabel({ kind, callsite }) {
 	return text && h("span.site", text);
 }
 
-export const stepLabel = step =>
-	[step.kind === "unhandled" && ".../", briefest(step), siteLabel(step)];
+export const stepLabel = step => [
+	step.kind === "unhandled" && ".../",
+	briefest(step),
+	siteLabel(step),
+];
 
 // For each path, the position of the first step that no other path takes.
 function partings(paths) {
@@ -52,10 +57,13 @@ function partings(paths) {
 	};
 	const walks = paths.map(branchesOf);
 
-	for (const branch of walks.flat())
-		branch.paths++;
-	return new Map(paths.map((steps, i) =>
-		[steps, walks[i].findIndex(branch => branch.paths === 1)]));
+	for (const branch of walks.flat()) branch.paths++;
+	return new Map(
+		paths.map((steps, i) => [
+			steps,
+			walks[i].findIndex(branch => branch.paths === 1),
+		]),
+	);
 }
 
 // A long path shows its root, where it parts from the others, and its end.
@@ -63,16 +71,27 @@ export function pathColumn(title, rows, selectors) {
 	const parting = partings(rows.map(row => row.path));
 
 	function cell({ path }) {
-		const shown = i => i === 0 || i === parting.get(path) ||
-			i >= path.length - LAST_STEPS;
+		const shown = i =>
+			i === 0 || i === parting.get(path) || i >= path.length - LAST_STEPS;
 
-		return h("a.path", {
-			href: link("flame", { ...selectors, path: pathText(path) }),
-			title: path.slice(-40).map(step => step.short).join("\n"),
-		}, path.map((step, i) => shown(i) && [
-			i > 0 && h("span.site", shown(i - 1) ? " › " : " › … › "),
-			h("span", stepLabel(step)),
-		]));
+		return h(
+			"a.path",
+			{
+				href: link("flame", { ...selectors, path: pathText(path) }),
+				title: path
+					.slice(-40)
+					.map(step => step.short)
+					.join("\n"),
+			},
+			path.map(
+				(step, i) =>
+					shown(i) && [
+						i > 0 &&
+							h("span.site", shown(i - 1) ? " › " : " › … › "),
+						h("span", stepLabel(step)),
+					],
+			),
+		);
 	}
 
 	return { title, kind: "wide", cell };

@@ -1,13 +1,22 @@
 // All that the page shows follows from its URL: #/VIEW?name=value&...
 
 // These select profiles, as on the command line, and last from view to view.
-export const SELECTORS =
-	["service", "build", "label", "kind", "since", "until"];
+export const SELECTORS = [
+	"service",
+	"build",
+	"label",
+	"kind",
+	"since",
+	"until",
+];
 
 // Leaves out what is empty.
 export function queryString(parameters = {}) {
-	const query = new URLSearchParams(Object.entries(parameters).filter(
-		([, value]) => value != null && value !== "")).toString();
+	const query = new URLSearchParams(
+		Object.entries(parameters).filter(
+			([, value]) => value != null && value !== "",
+		),
+	).toString();
 
 	return query && `?${query}`;
 }
@@ -25,7 +34,8 @@ export function selection(prefix = "") {
 	const { parameters } = current();
 
 	return Object.fromEntries(
-		SELECTORS.map(name => [name, parameters[prefix + name]]));
+		SELECTORS.map(name => [name, parameters[prefix + name]]),
+	);
 }
 
 // Another view of the same selection.

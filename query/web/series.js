@@ -3,7 +3,12 @@
 import { history, sparkline, timeAxis } from "./bars.js";
 import { figures, h, section } from "./dom.js";
 import {
-	buildOf, bytes, count, labelsOf, minute, shortBuild,
+	buildOf,
+	bytes,
+	count,
+	labelsOf,
+	minute,
+	shortBuild,
 } from "./format.js";
 import { link } from "./route.js";
 import { countColumn, moreLink, table, textColumn } from "./table.js";
@@ -12,63 +17,91 @@ import { countColumn, moreLink, table, textColumn } from "./table.js";
 const MOST_HISTORIES = 500;
 
 function seriesLink(series) {
-	return h("a", {
-		href: link("top", {
-			service: series.service,
-			build: buildOf(series),
-			label: labelsOf(series),
-			kind: series.kind,
-		}),
-	}, series.service || "(unnamed)");
+	return h(
+		"a",
+		{
+			href: link("top", {
+				service: series.service,
+				build: buildOf(series),
+				label: labelsOf(series),
+				kind: series.kind,
+			}),
+		},
+		series.service || "(unnamed)",
+	);
 }
 
 function remarks({ kind, origin, spilled, saturated }) {
 	return [
 		kind,
 		origin && h("span.tag", { title: `from store ${origin}` }, "roll-up"),
-		spilled > 0 && h("span.tag.warning", {
-			title: `${count(spilled)} entries lost their context ` +
-			       "to the memory budget",
-		}, "spilled"),
-		saturated && h("span.tag.warning", {
-			title: "Some counts reached the 64-bit ceiling",
-		}, "saturated"),
+		spilled > 0 &&
+			h(
+				"span.tag.warning",
+				{
+					title:
+						`${count(spilled)} entries lost their context ` +
+						"to the memory budget",
+				},
+				"spilled",
+			),
+		saturated &&
+			h(
+				"span.tag.warning",
+				{
+					title: "Some counts reached the 64-bit ceiling",
+				},
+				"saturated",
+			),
 	];
 }
 
 function seriesTable(list, axis) {
-	return table("series", [
-		textColumn("Service", series => series.service, seriesLink),
-		textColumn("Build", buildOf, series => h("code",
-			{ title: series.build }, shortBuild(buildOf(series)))),
-		textColumn("Labels", labelsOf),
-		textColumn("Kind", series => series.kind, remarks),
-		countColumn("Profiles", "profiles"),
-		countColumn("Contexts", "contexts"),
-		{ ...countColumn("Size", "bytes"), cell: row => bytes(row.bytes) },
-		textColumn("Latest", series => minute(series.last)),
-		axis && {
-			title: "History",
-			kind: "chart",
-			cell: series => sparkline(axis, series.windows),
-		},
-	].filter(Boolean), list);
+	return table(
+		"series",
+		[
+			textColumn("Service", series => series.service, seriesLink),
+			textColumn("Build", buildOf, series =>
+				h("code", { title: series.build }, shortBuild(buildOf(series))),
+			),
+			textColumn("Labels", labelsOf),
+			textColumn("Kind", series => series.kind, remarks),
+			countColumn("Profiles", "profiles"),
+			countColumn("Contexts", "contexts"),
+			{ ...countColumn("Size", "bytes"), cell: row => bytes(row.bytes) },
+			textColumn("Latest", series => minute(series.last)),
+			axis && {
+				title: "History",
+				kind: "chart",
+				cell: series => sparkline(axis, series.windows),
+			},
+		].filter(Boolean),
+		list,
+	);
 }
 
 function rejectsTable(rejects) {
-	return table("rejects", [
-		textColumn("Time", reject => minute(reject.time)),
-		textColumn("Service", reject => reject.service),
-		textColumn("Input", reject => reject.name),
-		textColumn("Code", reject => reject.code),
-		{ title: "Reason", kind: "prose", cell: reject => reject.reason },
-	], rejects, Infinity);
+	return table(
+		"rejects",
+		[
+			textColumn("Time", reject => minute(reject.time)),
+			textColumn("Service", reject => reject.service),
+			textColumn("Input", reject => reject.name),
+			textColumn("Code", reject => reject.code),
+			{ title: "Reason", kind: "prose", cell: reject => reject.reason },
+		],
+		rejects,
+		Infinity,
+	);
 }
 
 function welcome() {
-	return section("No profiles yet", "Send some from each host, or add files:",
+	return section(
+		"No profiles yet",
+		"Send some from each host, or add files:",
 		h("pre", `ctxprof-ingest push --to ${location.origin} DIR`),
-		h("pre", "ctxprof-ingest add FILE..."));
+		h("pre", "ctxprof-ingest add FILE..."),
+	);
 }
 
 export async function seriesView({ ask, parameters, all }) {
@@ -83,21 +116,34 @@ export async function seriesView({ ask, parameters, all }) {
 	const axis = windows.length > 0 && timeAxis(windows);
 
 	return [
-		all.length ? [
-			figures({
-				Series: count(series.length),
-				Profiles: count(series.reduce((sum, one) =>
-					sum + BigInt(one.profiles), 0n)),
-				Rejected: count(total),
-				Store: bytes(store.bytes),
-			}),
-			section("Ingest history", series.length > MOST_HISTORIES
-				? `Select up to ${MOST_HISTORIES} series to see it.`
-				: "By the time that profiles cover. A bar selects its period.",
-				axis && history(axis, windows)),
-			section("Series", null, seriesTable(series, axis)),
-		] : welcome(),
-		section("Rejects", "Inputs that were not merged, newest first.",
-			rejectsTable(rejects), moreLink(rejects.length, total)),
+		all.length
+			? [
+					figures({
+						Series: count(series.length),
+						Profiles: count(
+							series.reduce(
+								(sum, one) => sum + BigInt(one.profiles),
+								0n,
+							),
+						),
+						Rejected: count(total),
+						Store: bytes(store.bytes),
+					}),
+					section(
+						"Ingest history",
+						series.length > MOST_HISTORIES
+							? `Select up to ${MOST_HISTORIES} series to see it.`
+							: "By the time that profiles cover. A bar selects its period.",
+						axis && history(axis, windows),
+					),
+					section("Series", null, seriesTable(series, axis)),
+				]
+			: welcome(),
+		section(
+			"Rejects",
+			"Inputs that were not merged, newest first.",
+			rejectsTable(rejects),
+			moreLink(rejects.length, total),
+		),
 	];
 }

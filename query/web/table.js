@@ -17,15 +17,24 @@ export function countColumn(title, name) {
 // Each cell has a bar, which is full for the largest of `rows`.
 export function meterColumn(title, rows, name, text = percent) {
 	const most = rows.reduce(
-		(top, row) => Math.max(top, Math.abs(row[name])), 0);
+		(top, row) => Math.max(top, Math.abs(row[name])),
+		0,
+	);
 
 	return {
 		title,
 		kind: "share",
 		key: row => row[name],
-		cell: row => h(row[name] < 0 ? "span.meter.down" : "span.meter", {
-			style: { backgroundSize: `${100 * Math.abs(row[name]) / most}%` },
-		}, text(row[name])),
+		cell: row =>
+			h(
+				row[name] < 0 ? "span.meter.down" : "span.meter",
+				{
+					style: {
+						backgroundSize: `${(100 * Math.abs(row[name])) / most}%`,
+					},
+				},
+				text(row[name]),
+			),
 	};
 }
 
@@ -34,24 +43,56 @@ export function textColumn(title, text, cell = text) {
 }
 
 function draw(columns, rows, heading) {
-	if (!rows.length)
-		return h("p.empty", "None.");
-	return h("div.scroller", h("table",
-		h("thead", h("tr", columns.map(column => h(`th.${column.kind}`,
-			{ title: column.hint ?? "", ...heading(column).state },
-			heading(column).content)))),
-		h("tbody", rows.map(row => h("tr", columns.map(column =>
-			h(`td.${column.kind}`, column.cell(row))))))));
+	if (!rows.length) return h("p.empty", "None.");
+	return h(
+		"div.scroller",
+		h(
+			"table",
+			h(
+				"thead",
+				h(
+					"tr",
+					columns.map(column =>
+						h(
+							`th.${column.kind}`,
+							{
+								title: column.hint ?? "",
+								...heading(column).state,
+							},
+							heading(column).content,
+						),
+					),
+				),
+			),
+			h(
+				"tbody",
+				rows.map(row =>
+					h(
+						"tr",
+						columns.map(column =>
+							h(`td.${column.kind}`, column.cell(row)),
+						),
+					),
+				),
+			),
+		),
+	);
 }
 
 // For the first rows of a list that the server has sorted `by` something.
 export function rankedTable(columns, rows, by) {
 	return draw(columns, rows, column => ({
 		state: { ariaSort: column.by === by ? "descending" : null },
-		content: column.by ? h("a", {
-			href: amended({ by: column.by }),
-			name: column.by,
-		}, column.title) : column.title,
+		content: column.by
+			? h(
+					"a",
+					{
+						href: amended({ by: column.by }),
+						name: column.by,
+					},
+					column.title,
+				)
+			: column.title,
 	}));
 }
 
@@ -61,8 +102,10 @@ export function table(id, columns, rows, shown = 100) {
 	let order = current().parameters[id] ?? "";
 
 	function sortBy({ title, kind }) {
-		const descending = order.replace(/^-/, "") === title
-			? order === title : kind === "number" || kind === "share";
+		const descending =
+			order.replace(/^-/, "") === title
+				? order === title
+				: kind === "number" || kind === "share";
 
 		order = descending ? `-${title}` : title;
 		remember({ [id]: order });
@@ -71,31 +114,47 @@ export function table(id, columns, rows, shown = 100) {
 	}
 
 	function heading(column) {
-		const ariaSort = order === column.title ? "ascending"
-			: order === `-${column.title}` ? "descending" : null;
+		const ariaSort =
+			order === column.title
+				? "ascending"
+				: order === `-${column.title}`
+					? "descending"
+					: null;
 
 		return {
 			state: { ariaSort },
-			content: column.key ? h("button",
-				{ onclick: () => sortBy(column) },
-				column.title) : column.title,
+			content: column.key
+				? h("button", { onclick: () => sortBy(column) }, column.title)
+				: column.title,
 		};
 	}
 
 	function update() {
 		const sign = order.startsWith("-") ? -1 : 1;
 		const key = columns.find(
-			({ title }) => title === order.replace(/^-/, ""))?.key;
-		const sorted = key ? rows.toSorted((a, b) => sign *
-			((key(a) > key(b)) - (key(a) < key(b)))) : rows;
+			({ title }) => title === order.replace(/^-/, ""),
+		)?.key;
+		const sorted = key
+			? rows.toSorted(
+					(a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))),
+				)
+			: rows;
 
-		fill(holder, draw(columns, sorted.slice(0, shown), heading),
-		     rows.length > shown && h("button.more", {
-			onclick() {
-				shown *= 4;
-				update();
-			},
-		     }, `Show more of ${count(rows.length)}`));
+		fill(
+			holder,
+			draw(columns, sorted.slice(0, shown), heading),
+			rows.length > shown &&
+				h(
+					"button.more",
+					{
+						onclick() {
+							shown *= 4;
+							update();
+						},
+					},
+					`Show more of ${count(rows.length)}`,
+				),
+		);
 	}
 
 	update();
@@ -104,8 +163,15 @@ export function table(id, columns, rows, shown = 100) {
 
 // For a list of `total` rows, of which the server has sent `shown`.
 export function moreLink(shown, total) {
-	return shown < total && h("a.more", {
-		href: amended({ limit: shown * 4 }),
-		name: "more",
-	}, `Show more of ${count(total)}`);
+	return (
+		shown < total &&
+		h(
+			"a.more",
+			{
+				href: amended({ limit: shown * 4 }),
+				name: "more",
+			},
+			`Show more of ${count(total)}`,
+		)
+	);
 }

@@ -6,15 +6,18 @@ import { functionLink, pathColumn } from "./names.js";
 import { amended, current, remember } from "./route.js";
 import { countColumn, meterColumn, moreLink, rankedTable } from "./table.js";
 
-const DIVERGENCE = "Functions that behave differently from context to " +
-		   "context, which is where a contextual profile pays.";
+const DIVERGENCE =
+	"Functions that behave differently from context to " +
+	"context, which is where a contextual profile pays.";
 
 function columns({ by, contexts, functions }) {
 	const rows = contexts ?? functions;
 
 	return [
-		by === "divergence" &&
-			{ ...meterColumn("Divergence", rows, "divergence"), by },
+		by === "divergence" && {
+			...meterColumn("Divergence", rows, "divergence"),
+			by,
+		},
 		by === "divergence" && countColumn("Contexts", "contexts"),
 		meterColumn("Share", rows, "share"),
 		{
@@ -22,9 +25,12 @@ function columns({ by, contexts, functions }) {
 			by: "sum",
 			hint: "The sum of its own counters",
 		},
-		rows[0]?.entries != null &&
-			{ ...countColumn("Entries", "entries"), by: "entries" },
-		contexts ? pathColumn("Context", rows)
+		rows[0]?.entries != null && {
+			...countColumn("Entries", "entries"),
+			by: "entries",
+		},
+		contexts
+			? pathColumn("Context", rows)
 			: { title: "Function", kind: "wide", cell: functionLink },
 	].filter(Boolean);
 }
@@ -37,25 +43,38 @@ async function ranking(ask) {
 	return [
 		by === "divergence" && h("p.note", DIVERGENCE),
 		rankedTable(columns(answer), rows, answer.by),
-		moreLink(rows.length, answer.matched) || rows.length > 0 &&
-		h("p.note", counted(rows.length, contexts ? "context" : "function")),
+		moreLink(rows.length, answer.matched) ||
+			(rows.length > 0 &&
+				h(
+					"p.note",
+					counted(rows.length, contexts ? "context" : "function"),
+				)),
 	];
 }
 
 function tabs() {
 	const { by, contexts } = current().parameters;
-	const chosen = contexts ? "Contexts"
-		: by === "divergence" ? "Divergence" : "Functions";
+	const chosen = contexts
+		? "Contexts"
+		: by === "divergence"
+			? "Divergence"
+			: "Functions";
 
 	return Object.entries({
 		Functions: {},
 		Contexts: { contexts: 1 },
 		Divergence: { by: "divergence" },
-	}).map(([name, changes]) => h("a", {
-		href: amended({ contexts: "", by: "", limit: "", ...changes }),
-		name,
-		ariaCurrent: name === chosen,
-	}, name));
+	}).map(([name, changes]) =>
+		h(
+			"a",
+			{
+				href: amended({ contexts: "", by: "", limit: "", ...changes }),
+				name,
+				ariaCurrent: name === chosen,
+			},
+			name,
+		),
+	);
 }
 
 export async function topView({ ask, parameters }) {
@@ -73,8 +92,11 @@ export async function topView({ ask, parameters }) {
 	}
 
 	return [
-		h("div.toolbar", switcher,
-		  searchBox("Search names", parameters.filter, search)),
+		h(
+			"div.toolbar",
+			switcher,
+			searchBox("Search names", parameters.filter, search),
+		),
 		results,
 	];
 }

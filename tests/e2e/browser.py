@@ -12,7 +12,7 @@ import tempfile
 import support
 
 ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
-ENTER, ESCAPE = "\ue007", "\ue00c"
+TAB, ENTER, ESCAPE = "\ue004", "\ue007", "\ue00c"
 LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",

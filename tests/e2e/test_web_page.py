@@ -78,6 +78,20 @@ class Page(fleet.TestCase):
         self.browser.click("#views a", "Functions")
         self.expect("#top .name", ["parse", "next", "render", "main"])
 
+    def test_selectors_keep_the_focus_as_the_view_changes(self):
+        stacks.add(self.db, OLD, "--build", "old", when=time.time() - 7200)
+        stacks.add(self.db, NEW, "--build", "new")
+        self.visit("top")
+        self.browser.find("#top")
+        self.browser.evaluate("document.querySelector('[name=build]').focus()")
+        self.browser.press(browser.DOWN)
+        self.expect("#top .name", ["cache", "parse", "main"])
+        self.browser.press(browser.DOWN)
+        self.expect("#top .name", ["parse", "next", "render", "main"])
+        self.browser.press(browser.TAB + "30d" + browser.ENTER)
+        self.assertEqual(self.browser.evaluate("location.hash"),
+                         "#/top?build=old&since=30d")
+
     def test_top_functions_sort_and_search(self):
         stacks.add(self.db, OLD)
         self.visit("top")
