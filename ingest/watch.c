@@ -40,8 +40,9 @@ static enum ctxprof_status conclude(const struct ctxprof_daemon *daemon,
 		    "%" PRIu64 " rejected",
 		    inputs[CTXPROF_MERGED], inputs[CTXPROF_DUPLICATE],
 		    inputs[CTXPROF_REJECTED]);
-	if (once && (inputs[CTXPROF_REJECTED] ||
-		     ctxprof_spool_counters(daemon->spool)->failures))
+	if (once && ctxprof_spool_counters(daemon->spool)->failures)
+		return ctxprof_fail_quietly(err, CTXPROF_IO);
+	if (once && inputs[CTXPROF_REJECTED])
 		return ctxprof_fail_quietly(err, CTXPROF_CORRUPT);
 	return CTXPROF_OK;
 }

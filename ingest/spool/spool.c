@@ -59,6 +59,8 @@ static struct spool_entry *new_entry(struct spool_folder *folder,
 	if (id) {
 		entry->claim.id = *id;
 		ctxprof_id_format(entry->claimed, id);
+		if (ctxprof_now() - ctxprof_id_time(id) < GRACE)
+			entry->due = ctxprof_uptime() + GRACE;
 	}
 	return entry;
 }

@@ -157,7 +157,8 @@ static uint64_t measure(const struct writer *writer)
 	const struct ctxprof_profile *profile = writer->profile;
 	uint64_t all = BUFFER_SLACK;
 
-	for (uint32_t i = (uint32_t)profile->nodes.count; i--;) {
+	for (size_t left = profile->nodes.count; left; left--) {
+		const uint32_t i = (uint32_t)left - 1;
 		const struct ctxprof_node *node = &profile->nodes.items[i];
 		const uint64_t *cells = ctxprof_node_cells(profile, node);
 		const uint32_t width = ctxprof_node_width(profile, node);

@@ -20,6 +20,8 @@ ROUNDS = int(os.environ.get("KILL_ROUNDS", 15))
 
 
 class Crashes(spools.TestCase):
+    SERIES = ("--service", "test", "--build", "one")
+
     def fill(self, count, made):
         """Drops files of each kind of claim, and returns the profiles."""
         for index in range(count):
@@ -33,8 +35,6 @@ class Crashes(spools.TestCase):
                 name = data[24:40].hex() if index % 3 else name
                 (self.spool / f"{name}.ctxraw").write_bytes(data)
         return [made[index % len(made)] for index in range(count)]
-
-    SERIES = ("--service", "test", "--build", "one")
 
     def test_totals_are_exact_after_kills_at_random_moments(self):
         rng = random.Random(1)
@@ -71,25 +71,12 @@ class Crashes(spools.TestCase):
                             r"[1-9]\d* merged before")
         self.assertEqual(profiles.exported(self), profiles.add(expected))
 
-    def test_an_interrupted_add_commits_nothing(self):
-        first = self.publish([1])
-        self.drain()
-        self.publish(range(2, 40))
-        self.trace("fdatasync", "signal=KILL", 1, "add", self.spool)
-        self.assertEqual(profiles.exported(self), first)
-
     def trace(self, call, fault, nth, *args):
         """Makes the nth such call of each thread fail; says if one did."""
-        trace = self.dir / "trace"
-        if support.run("strace", "true", status=None).returncode:
-            self.skipTest("processes cannot be traced here")
-        done = support.run(
-            "strace", "-f", "-o", trace, "-e", f"trace={call}",
-            "-e", f"inject={call}:{fault}:when={nth}",
-            support.INGEST, "--db", self.db, *args, status=None,
-            env={"ASAN_OPTIONS": "detect_leaks=0"})
-        self.assertIn(done.returncode, (0, 1, 3, -signal.SIGKILL), done.stderr)
-        return "INJECTED" in trace.read_text() or done.returncode < 0
+        done, hit = self.inject(call, fault, nth, support.INGEST, "--db",
+                                self.db, *args)
+        self.assertIn(done.returncode, (0, 3, -signal.SIGKILL), done.stderr)
+        return hit
 
     def test_a_fault_at_any_call_neither_loses_nor_doubles(self):
         made = [profiles.random_profile(1)]

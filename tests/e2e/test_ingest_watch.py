@@ -252,7 +252,7 @@ class Sharing(spools.TestCase):
     def test_another_users_profraw_waits_for_settle(self):
         os.chown(self.spool, NOBODY, NOBODY)
         self.run_job("clang", "a.profraw")
-        self.assertRegex(self.drain_as_nobody(status=1),
+        self.assertRegex(self.drain_as_nobody(status=3),
                          "a.profraw: cannot tell .*--settle.*CAP_LEASE")
         self.drain_as_nobody("--settle", "1h")
         self.assertEqual(self.left(), {"a.profraw"})
@@ -267,7 +267,7 @@ class Sharing(spools.TestCase):
         (self.spool / "copying.ctxraw").write_bytes(raw(9)[:100])
         expected = self.publish([1])
         for _ in range(2):
-            log = self.drain_as_nobody(status=1)
+            log = self.drain_as_nobody(status=3)
             self.assertIn("private.ctxraw: cannot open: Permission", log)
             self.assertIn("copying.ctxraw: left for later", log)
             self.assertIn("merged, but cannot be removed", log)

@@ -1,5 +1,7 @@
 /* Whatever can be read as a contextual profile can be written and read back. */
 #include "store/format/contextual.h"
+#include "runtime/raw/checksum.h"
+#include "runtime/raw/layout.h"
 #include "store/format/format.h"
 
 #include <stdlib.h>
@@ -31,15 +33,33 @@ static size_t contexts_after(struct ctxprof_reader *reader,
 	return count;
 }
 
+/* A copy in which a raw profile has the right size and checksum. */
+static uint8_t *repair(const uint8_t *data, size_t size)
+{
+	const size_t end = size - RAW_CHECKSUM_SIZE;
+	uint8_t *copy = malloc(size ?: 1);
+
+	if (!copy)
+		abort();
+	memcpy(copy, data, size);
+	if (size > sizeof(struct raw_header) &&
+	    !memcmp(data, RAW_MAGIC, RAW_MAGIC_SIZE)) {
+		ctxprof_store64(copy + offsetof(struct raw_header, size), size);
+		ctxprof_store64(copy + end, ctxprof_raw_checksum(copy, end));
+	}
+	return copy;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	uint8_t *copy = repair(data, size);
 	struct ctxprof_reader *reader = ctxprof_reader_new();
 	struct ctxprof_fit fit = { .totals = size % 2 };
 	struct ctxprof_profile profile = { 0 };
 	struct ctxprof_contents contents;
 	struct ctxprof_error err;
 
-	if (!ctxprof_reader_read(reader, (struct ctxprof_bytes){ data, size },
+	if (!ctxprof_reader_read(reader, (struct ctxprof_bytes){ copy, size },
 				 &contents, &err) &&
 	    contents.count &&
 	    (contents.profiles[0]->series.kind & CTXPROF_KIND_CONTEXTUAL)) {
@@ -55,5 +75,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	ctxprof_profile_release(&profile);
 	ctxprof_reader_free(reader);
+	free(copy);
 	return 0;
 }
