@@ -30,12 +30,15 @@ enum ctxprof_status ctxprof_input_complete(const struct ctxprof_input *input,
 	struct ctxprof_stats *stats = &profile->stats;
 
 	stats->profiles = stats->profiles ?: 1;
+	if (!stats->last)
+		stats->first = stats->last = input->time ?: ctxprof_now();
+	if (stats->last > INT64_MAX || profile->window.start > INT64_MAX)
+		return ctxprof_fail(err, CTXPROF_LIMIT,
+				    "its time is after the year 2262");
 	if (ctxprof_profile_is_rollup(profile))
 		return check_rollup(profile, input, err);
 	if (!ctxprof_id_is_set(&profile->id))
 		profile->id = input->id;
-	if (!stats->last)
-		stats->first = stats->last = input->time ?: ctxprof_now();
 	if (input->series)
 		CTXPROF_TRY(ctxprof_series_override(&profile->series,
 						    input->series, err));

@@ -34,7 +34,9 @@ enum ctxprof_status ctxprof_txn_remember(struct ctxprof_txn *txn,
 {
 	const struct ctxprof_key key = id_key(id);
 	const uint32_t second = (uint32_t)(txn->meta.revision / CTXPROF_SECOND);
+	const struct ctxprof_key reject = key_in(CTXPROF_TABLE_REJECTS, id);
 
+	CTXPROF_TRY(ctxprof_records_remove(&txn->records, &reject, err));
 	return ctxprof_record_put(&txn->records, &key, &second, sizeof(second),
 				  err);
 }

@@ -77,10 +77,11 @@ enum ctxprof_status ctxprof_txn_dictionary(struct ctxprof_txn *txn,
 
 bool ctxprof_txn_outdate(struct ctxprof_txn *txn, uint32_t series)
 {
-	for (size_t i = txn->outdated.count; i--;)
-		if (txn->outdated.items[i] == series)
-			return true;
-	return ctxprof_array_push(&txn->outdated, series);
+	const size_t count = txn->outdated.count;
+
+	/* A series' windows come together, and a repeat only costs time. */
+	return (count && txn->outdated.items[count - 1] == series) ||
+	       ctxprof_array_push(&txn->outdated, series);
 }
 
 bool ctxprof_txn_saturated(const struct ctxprof_txn *txn)

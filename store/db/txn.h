@@ -37,7 +37,7 @@ enum ctxprof_status ctxprof_txn_learn(struct ctxprof_txn *txn,
 /* Whether a series that it has added to has a count at the ceiling. */
 bool ctxprof_txn_saturated(const struct ctxprof_txn *txn);
 
-/* Record an id as merged. */
+/* Record an id as merged, and no longer as rejected if it was. */
 enum ctxprof_status ctxprof_txn_remember(struct ctxprof_txn *txn,
 					 const struct ctxprof_id *id,
 					 struct ctxprof_error *err);

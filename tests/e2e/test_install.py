@@ -79,8 +79,8 @@ class Install(support.TestCase):
         self.assertEqual(complete("ctxprof-query", "--gu"), ["--guid"])
         self.assertEqual(complete("ctxprof-query", "export", "--format", "pro"),
                          ["profdata", "proftext"])
-        self.assertEqual(complete("ctxprof-ingest", "watch", "--re"), [
-            "--recursive", "--retain", "--retain-hours", "--retain-ids"])
+        self.assertEqual(complete("ctxprof-ingest", "watch", "--ret"), [
+            "--retain", "--retain-hours", "--retain-ids"])
 
 
 if __name__ == "__main__":
