@@ -70,10 +70,8 @@ static uint64_t coarse_now(void)
 	return ctxprof_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
-static void increment(uint64_t *count)
-{
-	store_relaxed(count, *count + 1);
-}
+/* For counts that one thread writes and the choosing thread reads. */
+#define increment(count) store_relaxed(count, *(count) + 1)
 
 /*
  * libunwind also defines libgcc's _Unwind functions, and on a program's link

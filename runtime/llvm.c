@@ -83,7 +83,7 @@ static struct llvm_node *place(struct forest *forest,
 }
 
 /* A merged profile does not say how many callsites its functions have. */
-static void widen_functions(const struct ctxprof_raw_trees *trees)
+static bool widen_functions(const struct ctxprof_raw_trees *trees)
 {
 	for (uint32_t i = 0; i < trees->node_count; i++) {
 		const struct ctxprof_raw_node *node = &trees->nodes[i];
@@ -91,10 +91,13 @@ static void widen_functions(const struct ctxprof_raw_trees *trees)
 
 		if (node->kind != CTXPROF_RAW_CALL)
 			continue;
+		if (node->callsite == UINT32_MAX)
+			return false;
 		caller = &trees->functions[trees->nodes[node->parent].function];
 		if (caller->callsites <= node->callsite)
 			caller->callsites = node->callsite + 1;
 	}
+	return true;
 }
 
 /* Release the forest's dump whatever the result. */
@@ -113,10 +116,9 @@ static bool plant(struct forest *forest)
 				     sizeof(struct llvm_node *));
 	by_function = ctxprof_raw_allocate(memory, trees->function_count,
 					   sizeof(*by_function));
-	if (!forest->nodes || !by_function)
+	if (!forest->nodes || !by_function || !widen_functions(trees))
 		return false;
 	forest->unhandled = forest->nodes + trees->node_count;
-	widen_functions(trees);
 
 	counters = trees->counters;
 	for (uint32_t i = 0; i < trees->node_count; i++) {

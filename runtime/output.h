@@ -9,7 +9,7 @@
 /* For the API: they take the lock. */
 int ctxprof_output_file(void);
 int ctxprof_output_fd(int fd);
-int ctxprof_output_buffer(void *buffer, size_t size, size_t *length);
+int ctxprof_output_buffer(void *bytes, size_t size, size_t *length);
 
 /* A dump that nobody asked for, so a failure is reported. Needs the lock. */
 void ctxprof_output_unasked(enum ctxprof_occasion occasion);

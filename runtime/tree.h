@@ -90,7 +90,7 @@ extern struct ctxprof_arena ctxprof_node_arena;
 
 static inline struct ctxprof_node *ctxprof_edge_node(struct ctxprof_edge *edge)
 {
-	return (struct ctxprof_node *)((char *)edge -
+	return (struct ctxprof_node *)((uintptr_t)edge -
 				       offsetof(struct ctxprof_node, edge));
 }
 

@@ -98,29 +98,35 @@ ctxprof_visit(int (*visitor)(const struct ctxprof_context *context, void *data),
 #else
 #define CTXPROF_PRESENT(function) (&(function) != NULL)
 #endif
-#define CTXPROF_CALL(function, arguments, otherwise)                           \
-	__extension__({                                                        \
-		CTXPROF_PRESENT(function) ? (function)arguments : (otherwise); \
-	})
+#define CTXPROF_CALL(function, call, otherwise) \
+	__extension__({ CTXPROF_PRESENT(function) ? (call) : (otherwise); })
 
-#define ctxprof_write() CTXPROF_CALL(ctxprof_write, (), 0)
-#define ctxprof_write_fd(fd) CTXPROF_CALL(ctxprof_write_fd, (fd), 0)
-#define ctxprof_write_buffer(buffer, size, length)                 \
-	CTXPROF_CALL(ctxprof_write_buffer, (buffer, size, length), \
+#define ctxprof_write() CTXPROF_CALL(ctxprof_write, ctxprof_write(), 0)
+#define ctxprof_write_fd(fd) \
+	CTXPROF_CALL(ctxprof_write_fd, ctxprof_write_fd(fd), 0)
+#define ctxprof_write_buffer(buffer, size, length)               \
+	CTXPROF_CALL(ctxprof_write_buffer,                       \
+		     ctxprof_write_buffer(buffer, size, length), \
 		     (int)(*(length) = 0))
-#define ctxprof_buffer_size() CTXPROF_CALL(ctxprof_buffer_size, (), 0)
-#define ctxprof_check_buffer(buffer, size) \
-	CTXPROF_CALL(ctxprof_check_buffer, (buffer, size), 0)
-#define ctxprof_merge_buffer(buffer, size) \
-	CTXPROF_CALL(ctxprof_merge_buffer, (buffer, size), 0)
-#define ctxprof_reset() CTXPROF_CALL(ctxprof_reset, (), 0)
+#define ctxprof_buffer_size() \
+	CTXPROF_CALL(ctxprof_buffer_size, ctxprof_buffer_size(), 0)
+#define ctxprof_check_buffer(buffer, size)                                     \
+	CTXPROF_CALL(ctxprof_check_buffer, ctxprof_check_buffer(buffer, size), \
+		     0)
+#define ctxprof_merge_buffer(buffer, size)                                     \
+	CTXPROF_CALL(ctxprof_merge_buffer, ctxprof_merge_buffer(buffer, size), \
+		     0)
+#define ctxprof_reset() CTXPROF_CALL(ctxprof_reset, ctxprof_reset(), 0)
 #define ctxprof_set_filename(pattern) \
-	CTXPROF_CALL(ctxprof_set_filename, (pattern), 0)
-#define ctxprof_get_filename() CTXPROF_CALL(ctxprof_get_filename, (), "")
-#define ctxprof_set_labels(labels) CTXPROF_CALL(ctxprof_set_labels, (labels), 0)
+	CTXPROF_CALL(ctxprof_set_filename, ctxprof_set_filename(pattern), 0)
+#define ctxprof_get_filename() \
+	CTXPROF_CALL(ctxprof_get_filename, ctxprof_get_filename(), "")
+#define ctxprof_set_labels(labels) \
+	CTXPROF_CALL(ctxprof_set_labels, ctxprof_set_labels(labels), 0)
 #define ctxprof_set_exit_dump(enabled) \
-	CTXPROF_CALL(ctxprof_set_exit_dump, (enabled), 0)
-#define ctxprof_visit(...) CTXPROF_CALL(ctxprof_visit, (__VA_ARGS__), 0)
+	CTXPROF_CALL(ctxprof_set_exit_dump, ctxprof_set_exit_dump(enabled), 0)
+#define ctxprof_visit(...) \
+	CTXPROF_CALL(ctxprof_visit, ctxprof_visit(__VA_ARGS__), 0)
 
 #endif
 

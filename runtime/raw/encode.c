@@ -75,7 +75,8 @@ static size_t pack_functions(uint8_t *list,
 			fields[n++] = trees->functions[i].module ^ module;
 			fields[n++] = trees->functions[i].counters;
 			module = trees->functions[i].module;
-		} while (++i < count && i % BATCH);
+			i++;
+		} while (i < count && i % BATCH);
 		ctxprof_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);
@@ -100,7 +101,8 @@ static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
 			fields[n++] = up << RAW_KIND_BITS | node->kind;
 			fields[n++] = node->callsite;
 			fields[n++] = node->function;
-		} while (++i < count && i % BATCH);
+			i++;
+		} while (i < count && i % BATCH);
 		ctxprof_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);

@@ -126,6 +126,7 @@ static void to_fd(const char *path)
 	CHECK(!pipe(fds) && !close(fds[0]));
 	if (*path)
 		fds[1] = creat(path, 0666);
+	errno = EDOM;
 	result(ctxprof_write_fd(fds[1]));
 }
 
@@ -143,8 +144,10 @@ static void to_buffer(const char *path)
 
 static void merge(const char *path)
 {
-	ssize_t size = read(open(path, O_RDONLY), buffer, sizeof(buffer));
+	int fd = open(path, O_RDONLY);
+	ssize_t size = fd < 0 ? 0 : read(fd, buffer, sizeof(buffer));
 
+	errno = EDOM;
 	result(ctxprof_check_buffer(buffer, (size_t)size));
 	result(ctxprof_merge_buffer(buffer, (size_t)size));
 }
@@ -228,6 +231,7 @@ static void daemonize(const char *own_file)
 
 	closefrom(3);
 	fd = open(own_file, O_RDWR | O_CREAT, 0666);
+	CHECK(fd >= 0);
 	for (int other = 500; other < 520; other++)
 		CHECK(dup2(fd, other) == other);
 	CHECK(!chdir("/"));

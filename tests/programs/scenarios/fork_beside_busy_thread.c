@@ -26,7 +26,7 @@ NOINLINE void branch(unsigned path, int depth)
 		branch(path / 2, depth - 1);
 		__asm__ volatile("# odd");
 	} else if (depth > 1) {
-		branch(path / 2, depth - 1);
+		branch(path / 2 + (1U << DEPTH), depth - 1);
 		__asm__ volatile("# even");
 	}
 }

@@ -8,6 +8,7 @@
 #include "scenario.h"
 #include <pthread.h>
 #include <semaphore.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -31,11 +32,12 @@ NOINLINE void *connection(void *unused)
 
 NOINLINE long resident_kib(void)
 {
-	long pages;
+	char text[128];
 	FILE *statm = fopen("/proc/self/statm", "r");
-	CHECK(statm && fscanf(statm, "%*d %ld", &pages) == 1);
+	CHECK(statm && fgets(text, sizeof(text), statm));
 	fclose(statm);
-	return pages * (sysconf(_SC_PAGESIZE) / 1024);
+	return strtol(text + strcspn(text, " "), NULL, 10) *
+	       (sysconf(_SC_PAGESIZE) / 1024);
 }
 
 int main(void)

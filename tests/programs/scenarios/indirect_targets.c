@@ -19,11 +19,13 @@ enum {
 #define TEN(X, p) \
 	X(p##0)   \
 	X(p##1) X(p##2) X(p##3) X(p##4) X(p##5) X(p##6) X(p##7) X(p##8) X(p##9)
-#define HUNDRED(X, p)                                                    \
-	TEN(X, p##0)                                                     \
-	TEN(X, p##1)                                                     \
-	TEN(X, p##2) TEN(X, p##3) TEN(X, p##4) TEN(X, p##5) TEN(X, p##6) \
-		TEN(X, p##7) TEN(X, p##8) TEN(X, p##9)
+#define HUNDRED(X, p) \
+	TEN(X, p##0)  \
+	TEN(X, p##1)  \
+	TEN(X, p##2)  \
+	TEN(X, p##3)  \
+	TEN(X, p##4)  \
+	TEN(X, p##5) TEN(X, p##6) TEN(X, p##7) TEN(X, p##8) TEN(X, p##9)
 #define ALL_TARGETS(X) HUNDRED(X, target_0) HUNDRED(X, target_1)
 
 #define DEFINE_TARGET(name)      \
