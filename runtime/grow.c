@@ -1,5 +1,7 @@
 #include "runtime/grow.h"
 
+#include <sys/mman.h>
+
 #include "runtime/detect.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
@@ -17,7 +19,11 @@
 /* How deep a stack from another thread can be and keep its context. */
 #define ADOPTED_DEPTH 64
 
+#define HEADROOM_STEP ((uint64_t)1 << 20)
+#define HEADROOM_BASE ((uint64_t)8 << 20)
+
 static uint64_t charged;
+static bool starved; /* of address space, before the budget ran out */
 
 /* A place for a new edge. */
 struct site {
@@ -29,6 +35,21 @@ struct site {
 };
 
 /*
+ * Under `ulimit -v` or strict accounting, stop while there is still room for
+ * flat nodes, for a dump and for the program itself.
+ */
+static void check_headroom(uint64_t used)
+{
+	size_t size = 2 * used + HEADROOM_BASE;
+	void *room = ctxprof_map(NULL, size);
+
+	if (room)
+		munmap(room, size);
+	else
+		store_relaxed(&starved, true);
+}
+
+/*
  * Contexts may take seven eighths of the budget. The rest is for links, which
  * say where the calls that got no context were made.
  */
@@ -38,10 +59,14 @@ static bool charge(struct ctxprof_tree *tree, uint32_t counters,
 	uint64_t size =
 		ctxprof_live_node_size(counters, callsites) + INDEX_COST;
 	uint64_t limit = ctxprof_settings.memory;
+	uint64_t used = load_relaxed(&charged);
 
-	if (load_relaxed(&charged) + size > (is_link ? limit : limit / 8 * 7))
+	if (used + size > (is_link ? limit : limit / 8 * 7) ||
+	    load_relaxed(&starved))
 		return false;
-	fetch_add(&charged, size);
+	used = fetch_add(&charged, size);
+	if (used % HEADROOM_STEP + size >= HEADROOM_STEP)
+		check_headroom(used + size);
 	tree->charged += size;
 	return true;
 }

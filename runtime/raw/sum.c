@@ -228,6 +228,7 @@ static bool combine_trees(struct ctxprof_raw_sum *sum,
 	uint32_t *functions, *nodes;
 	size_t start = 0;
 
+	combine(sum, &sum->spilled, profile->header.spilled, subtract);
 	if (!from->node_count)
 		return true;
 	counters = ctxprof_packed_start(profile->packed, from->counter_count);
@@ -257,7 +258,6 @@ static bool combine_trees(struct ctxprof_raw_sum *sum,
 			return false;
 		start = end;
 	}
-	combine(sum, &sum->spilled, profile->header.spilled, subtract);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+import resource
 import shutil
 import socket
 import subprocess
@@ -86,6 +87,15 @@ class Faults(scenarios.ScriptCase):
                 self.assertGreater(at, 4)
                 return
             yield done, self.requests()
+
+    def test_little_address_space_costs_contexts_but_no_counts(self):
+        done = support.run(
+            self.program, "grow=20", "write", "serve=1",
+            env=self.environment({"recursion": "unlimited"}),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS,
+                                                  (32 << 20, 32 << 20)))
+        self.assertEqual((done.stdout, done.stderr), ("ok\n", ""))
+        self.assertEqual(rawprofile.read(self.spool).entries("spread"), 2**20 - 1)
 
     def test_an_error_loses_nothing_or_says_so(self):
         for settings in {}, {"file": "%m.ctxraw"}, {"continuous": 1}:

@@ -41,7 +41,7 @@ void (*volatile targets[])(void) = { ALL_TARGETS(LIST_TARGET) };
 	NOINLINE void dispatch_##n(void)        \
 	{                                       \
 		for (int i = 0; i < CALLS; i++) \
-			targets[i % n]();       \
+			targets[i % (n)]();     \
 	}
 DEFINE_DISPATCH(1)
 DEFINE_DISPATCH(8)
