@@ -38,6 +38,7 @@ struct pairing {
 	struct ctxprof_comparison *comparison;
 	struct ctxprof_index index;    /* over comparison->all */
 	CTXPROF_ARRAY(uint32_t) first; /* by mover: a base function, or none */
+	uint32_t latest;	       /* the mover last found */
 	uint32_t *next;		       /* by base function */
 	uint32_t *partners; /* by test function: a base function, or none */
 };
@@ -53,6 +54,10 @@ static uint32_t intern_mover(struct pairing *pairing, uint64_t guid)
 	struct ctxprof_comparison *comparison = pairing->comparison;
 	const struct ctxprof_mover mover = { .guid = guid };
 
+	/* Two series of one build list their functions in the same order. */
+	if (pairing->latest + 1 < comparison->all.count &&
+	    comparison->all.items[pairing->latest + 1].guid == guid)
+		return pairing->latest + 1;
 	if (!ctxprof_index_update(&pairing->index, comparison->all.items,
 				  comparison->all.count, hash_mover))
 		return CTXPROF_NONE;
@@ -101,7 +106,7 @@ static bool pair_side(struct pairing *pairing, enum ctxprof_side side)
 			pairing->partners[i] = CTXPROF_NONE;
 		if (!sum)
 			continue;
-		mover = intern_mover(pairing, function->guid);
+		mover = pairing->latest = intern_mover(pairing, function->guid);
 		if (mover == CTXPROF_NONE)
 			return false;
 		sums = comparison->all.items[mover].sums;
@@ -224,14 +229,16 @@ static bool overlap_values(const struct pairing *pairing)
 static bool compare_functions(struct ctxprof_comparison *comparison)
 {
 	const struct ctxprof_profile *const *profiles = comparison->profiles;
+	const size_t count = profiles[CTXPROF_BASE]->functions.count;
 	struct pairing pairing = {
 		.comparison = comparison,
-		.next = calloc(profiles[CTXPROF_BASE]->functions.count + 1,
-			       sizeof(uint32_t)),
+		.next = calloc(count + 1, sizeof(uint32_t)),
 		.partners = calloc(profiles[CTXPROF_TEST]->functions.count + 1,
 				   sizeof(uint32_t)),
 	};
 	const bool compared = pairing.next && pairing.partners &&
+			      ctxprof_index_reserve(&pairing.index, count) &&
+			      ctxprof_array_reserve(&comparison->all, count) &&
 			      pair_side(&pairing, CTXPROF_BASE) &&
 			      pair_side(&pairing, CTXPROF_TEST) &&
 			      overlap_values(&pairing);
@@ -330,12 +337,8 @@ enum ctxprof_status ctxprof_compare(struct ctxprof_comparison *comparison,
 				    struct ctxprof_error *err)
 {
 	comparison->movers.limit = comparison->limit;
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++) {
+	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
 		comparison->only[side].limit = comparison->limit;
-		CTXPROF_TRY(ctxprof_summary_init(&comparison->summaries[side],
-						 comparison->profiles[side],
-						 err));
-	}
 	if (!compare_functions(comparison))
 		return ctxprof_fail_nomem(err);
 	rank_movers(comparison);

@@ -17,13 +17,13 @@ struct ctxprof_mover {
 	uint64_t sums[CTXPROF_SIDES];
 };
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 struct ctxprof_comparison {
-	/* Of kinds that can be added, with their hashes; parents first. */
+	/* Unified, and of kinds that can be added; they need not be sorted. */
 	const struct ctxprof_profile *profiles[CTXPROF_SIDES];
+	struct ctxprof_summary summaries[CTXPROF_SIDES];
 	uint64_t limit; /* of each ranking */
 
-	struct ctxprof_summary summaries[CTXPROF_SIDES];
 	uint64_t functions[CTXPROF_SIDES]; /* that ran */
 
 	/*
@@ -39,7 +39,7 @@ struct ctxprof_comparison {
 	CTXPROF_ARRAY(struct ctxprof_mover) all;
 	struct ctxprof_ranking movers;
 
-	/* Both sides' paths. Weights are those of one side, in `only`. */
+	/* Both sides' contexts by GUID, with a cell for each side's weight. */
 	struct ctxprof_profile paths;
 
 	/* By side: the outermost nodes of `paths` that the other one lacks. */

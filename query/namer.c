@@ -22,7 +22,6 @@ enum ctxprof_status ctxprof_namer_check(const struct ctxprof_namer *namer,
 
 void ctxprof_namer_release(struct ctxprof_namer *namer)
 {
-	ctxprof_names_release(&namer->symbols);
 	for (size_t i = 0; i < CTXPROF_LENGTH(namer->forms); i++)
 		ctxprof_names_release(&namer->forms[i]);
 	ctxprof_buffer_release(&namer->scratch);
@@ -35,8 +34,11 @@ struct ctxprof_span ctxprof_namer_symbol(struct ctxprof_namer *namer,
 {
 	struct ctxprof_span symbol;
 
-	if (!namer->snapshot)
-		return ctxprof_names_get(&namer->symbols, guid);
+	if (!namer->snapshot) {
+		symbol = ctxprof_names_get(namer->symbols[0], guid);
+		return symbol.text ? symbol
+				   : ctxprof_names_get(namer->symbols[1], guid);
+	}
 	if (namer->error.status ||
 	    ctxprof_snapshot_name(namer->snapshot, guid, &symbol,
 				  &namer->error))

@@ -16,8 +16,8 @@ enum ctxprof_name_form {
  * gives empty names and stays in `error`, so a run of calls needs one check.
  */
 struct ctxprof_namer {
-	struct ctxprof_snapshot *snapshot; /* or NULL, and then... */
-	struct ctxprof_names symbols;
+	struct ctxprof_snapshot *snapshot; /* or NULL, and then both of...  */
+	const struct ctxprof_names *symbols[2];
 
 	struct ctxprof_names forms[2];
 	struct ctxprof_buffer scratch, line;

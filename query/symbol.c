@@ -4,6 +4,9 @@
 #include <libiberty/demangle.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define LONGEST_RETRIED 2048
 
 struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
 {
@@ -33,6 +36,31 @@ static struct ctxprof_span hold(struct ctxprof_buffer *buffer,
 	return (struct ctxprof_span){ (const char *)buffer->data, text.length };
 }
 
+/*
+ * Since release 18, clang mangles constraints into a function's template
+ * arguments, which libiberty cannot read. What stands before them names it well
+ * enough, so this ends `symbol` at each "I" in turn, from the last.
+ */
+static char *demangle_without_arguments(char *symbol, size_t length)
+{
+	char *cut, *name = NULL;
+
+	if (strncmp(symbol, "_Z", 2))
+		return NULL;
+	length = MIN(length, LONGEST_RETRIED);
+	while (!name && (cut = memrchr(symbol, 'I', length))) {
+		const char next = cut[1];
+
+		length = (size_t)(cut - symbol);
+		cut[0] = 'E';
+		cut[1] = '\0';
+		name = cplus_demangle_v3(symbol, DMGL_ANSI);
+		cut[0] = 'I';
+		cut[1] = next;
+	}
+	return name;
+}
+
 static struct ctxprof_span readable(struct ctxprof_buffer *buffer,
 				    uint64_t guid, struct ctxprof_span name,
 				    int style)
@@ -45,6 +73,9 @@ static struct ctxprof_span readable(struct ctxprof_buffer *buffer,
 	}
 	name = hold(buffer, ctxprof_symbol_of(name));
 	demangled = cplus_demangle(name.text, DMGL_AUTO | DMGL_ANSI | style);
+	if (!demangled && name.length)
+		demangled = demangle_without_arguments((char *)buffer->data,
+						       name.length);
 	if (demangled)
 		name = hold(buffer, ctxprof_span_of(demangled));
 	free(demangled);

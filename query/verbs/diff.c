@@ -1,8 +1,8 @@
 /* diff: two selections or two files, side by side. */
 #include "query/compare.h"
 #include "query/verbs/export.h"
+#include "store/base/parallel.h"
 #include "store/format/format.h"
-#include "store/format/table.h"
 
 #include <math.h>
 
@@ -33,7 +33,7 @@ static const struct ctxprof_option options[] = {
 
 static const char *const side_names[] = { "base", "test" };
 
-/* The base is the test's selection but for what was said of it. */
+/* Turns the test's selector into the base's. */
 static enum ctxprof_status base_selector(const struct settings *settings,
 					 struct ctxprof_selector *selector,
 					 struct ctxprof_error *err)
@@ -46,60 +46,112 @@ static enum ctxprof_status base_selector(const struct settings *settings,
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "diff needs two files, or a base such as "
 				    "--base-build ID");
-	*selector = settings->ask.selector;
 	if (timed)
 		selector->period = given->period;
 	return ctxprof_series_override(&selector->series, &given->series, err);
 }
 
-static enum ctxprof_status
-load_selection(struct ctxprof_answer *answer,
-	       const struct ctxprof_selector *selector,
-	       struct ctxprof_profile *profile, struct ctxprof_error *err)
-{
-	const struct settings *settings = answer->call->settings;
-	const unsigned flags =
-		CTXPROF_LOAD_HASHES | CTXPROF_LOAD_UNSORTED |
-		(settings->delivery.format ? CTXPROF_LOAD_NAMES : 0);
+/* Each side is loaded by a thread of its own, from a file or a selection. */
+struct side {
+	const char *path;
+	struct ctxprof_snapshot *snapshot;
+	struct ctxprof_selector selector;
+	unsigned flags;
 
-	ctxprof_scope_close(&answer->scope);
-	CTXPROF_TRY(ctxprof_scope_open(&answer->scope, answer->snapshot,
-				       selector, 0, err));
-	return ctxprof_view_load_all(answer->scope.view, flags, profile, err);
+	struct ctxprof_profile *profile;
+	struct ctxprof_summary *summary;
+	struct ctxprof_error error;
+};
+
+static enum ctxprof_status load_selection(struct side *side)
+{
+	struct ctxprof_scope scope;
+	enum ctxprof_status status = ctxprof_scope_open(
+		&scope, side->snapshot, &side->selector, 0, &side->error);
+
+	if (!status)
+		status = ctxprof_view_load_all(scope.view, side->flags,
+					       side->profile, &side->error);
+	ctxprof_scope_close(&scope);
+	return status;
 }
 
-static enum ctxprof_status load_file(struct ctxprof_answer *answer,
-				     const char *path,
-				     struct ctxprof_profile *profile,
-				     struct ctxprof_error *err)
+static void load_side(void *sides, unsigned thread, size_t index)
 {
-	CTXPROF_TRY(ctxprof_profile_load(profile, path, err));
-	CTXPROF_TRY(ctxprof_profile_apply_tables(profile, err));
-	return ctxprof_names_merge(&answer->namer.symbols, &profile->names)
-		       ? CTXPROF_OK
-		       : ctxprof_fail_nomem(err);
+	struct side *side = (struct side *)sides + index;
+	struct ctxprof_error *err = &side->error;
+	enum ctxprof_status status =
+		side->path
+			? ctxprof_profile_load(side->profile, side->path, err)
+			: load_selection(side);
+
+	(void)thread;
+	if (!status)
+		status = ctxprof_profile_unify(side->profile, err);
+	if (!status)
+		status =
+			ctxprof_summary_init(side->summary, side->profile, err);
+	err->status = status;
+}
+
+/* Gives each side a snapshot of the same state; the test has the answer's. */
+static enum ctxprof_status open_twice(struct ctxprof_answer *answer,
+				      struct side *sides,
+				      struct ctxprof_error *err)
+{
+	struct ctxprof_snapshot **base = &sides[CTXPROF_BASE].snapshot;
+
+	do {
+		ctxprof_answer_let_go(answer);
+		ctxprof_snapshot_close(*base);
+		*base = NULL;
+		CTXPROF_TRY(ctxprof_answer_snapshot(answer, err));
+		CTXPROF_TRY(ctxprof_snapshot_open(base, answer->db, err));
+	} while (ctxprof_snapshot_info(*base)->revision !=
+		 ctxprof_snapshot_info(answer->snapshot)->revision);
+	sides[CTXPROF_TEST].snapshot = answer->snapshot;
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status load(struct ctxprof_answer *answer,
 				struct ctxprof_profile *base,
+				struct ctxprof_comparison *comparison,
 				struct ctxprof_error *err)
 {
 	const struct ctxprof_call *call = answer->call;
-	struct ctxprof_profile *test = &answer->profile;
-	struct ctxprof_selector selector;
+	const struct settings *settings = call->settings;
+	struct side sides[CTXPROF_SIDES] = { { .profile = base },
+					     { .profile = &answer->profile } };
+	enum ctxprof_status status = CTXPROF_OK;
 
-	if (call->operand_count == 2) {
-		CTXPROF_TRY(load_file(answer, call->operands[0], base, err));
-		return load_file(answer, call->operands[1], test, err);
-	}
-	if (call->operand_count)
+	if (call->operand_count == 1)
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "diff takes two files or none");
-	CTXPROF_TRY(base_selector(call->settings, &selector, err));
-	CTXPROF_TRY(ctxprof_answer_snapshot(answer, err));
-	if (load_selection(answer, &selector, base, err))
-		return ctxprof_fail_in(err, "the base");
-	return load_selection(answer, &answer->ask->selector, test, err);
+	for (size_t i = 0; i < CTXPROF_SIDES; i++) {
+		sides[i].path = call->operand_count ? call->operands[i] : NULL;
+		sides[i].selector = settings->ask.selector;
+		sides[i].flags =
+			CTXPROF_LOAD_HASHES | CTXPROF_LOAD_UNSORTED |
+			(settings->delivery.format ? CTXPROF_LOAD_NAMES : 0);
+		sides[i].summary = &comparison->summaries[i];
+		answer->namer.symbols[i] = &sides[i].profile->names;
+	}
+	if (!call->operand_count) {
+		CTXPROF_TRY(base_selector(settings,
+					  &sides[CTXPROF_BASE].selector, err));
+		status = open_twice(answer, sides, err);
+	}
+	if (!status)
+		ctxprof_parallel(CTXPROF_SIDES, CTXPROF_SIDES, load_side,
+				 sides);
+	ctxprof_snapshot_close(sides[CTXPROF_BASE].snapshot);
+	for (size_t i = 0; !status && i < CTXPROF_SIDES; i++) {
+		if (!sides[i].error.status)
+			continue;
+		*err = sides[i].error;
+		status = ctxprof_fail_in(err, "the %s", side_names[i]);
+	}
+	return status;
 }
 
 static enum ctxprof_status check_kinds(uint32_t base, uint32_t test,
@@ -310,11 +362,9 @@ static enum ctxprof_status show(struct ctxprof_answer *answer,
 {
 	const struct settings *settings = answer->call->settings;
 
-	CTXPROF_TRY(load(answer, base, err));
+	CTXPROF_TRY(load(answer, base, comparison, err));
 	CTXPROF_TRY(check_kinds(base->series.kind, answer->profile.series.kind,
 				err));
-	CTXPROF_TRY(ctxprof_profile_unify(base, err));
-	CTXPROF_TRY(ctxprof_profile_unify(&answer->profile, err));
 	CTXPROF_TRY(ctxprof_compare(comparison, err));
 	if (settings->delivery.format)
 		CTXPROF_TRY(ctxprof_draw_difference(answer, &settings->delivery,

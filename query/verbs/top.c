@@ -133,38 +133,49 @@ static enum ctxprof_status apply_filter(struct top *top,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status rank(struct top *top, struct ctxprof_error *err)
+static void offer(struct top *top, const struct row *row, size_t position)
+{
+	if (row->summary)
+		ctxprof_ranking_offer(
+			&top->ranking,
+			ctxprof_percent_key(row->summary->divergence), row->sum,
+			position);
+	else
+		ctxprof_ranking_offer(&top->ranking, row->measure,
+				      ~row->function->guid, position);
+}
+
+/* Adds up the total, and offers the rows that reach `min_share` of `whole`. */
+static void sweep(struct top *top, double min_share, uint64_t whole)
 {
 	const struct ctxprof_profile *profile = &top->answer->profile;
+
+	top->total = 0;
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		struct row row;
+
+		if (!is_row(top, i))
+			continue;
+		row = row_of(top, i);
+		top->total = ctxprof_count_add(top->total, row.measure);
+		if (row.sum &&
+		    ctxprof_percent(row.measure, whole) >= min_share &&
+		    (!top->matches ||
+		     top->matches[profile->nodes.items[i].target]))
+			offer(top, &row, i);
+	}
+}
+
+static enum ctxprof_status rank(struct top *top, struct ctxprof_error *err)
+{
 	double min_share = top->settings->min_share;
 
 	if (min_share < 0)
 		min_share = top->summary.functions ? DIVERGENCE_MIN_SHARE : 0;
-	for (size_t i = 0; i < profile->nodes.count; i++)
-		if (is_row(top, i))
-			top->total = ctxprof_count_add(top->total,
-						       row_of(top, i).measure);
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		struct row row;
-
-		if (!is_row(top, i) ||
-		    (top->matches &&
-		     !top->matches[profile->nodes.items[i].target]))
-			continue;
-		row = row_of(top, i);
-		if (!row.sum ||
-		    (min_share > 0 &&
-		     ctxprof_percent(row.measure, top->total) < min_share))
-			continue;
-		if (row.summary)
-			ctxprof_ranking_offer(
-				&top->ranking,
-				ctxprof_percent_key(row.summary->divergence),
-				row.sum, i);
-		else
-			ctxprof_ranking_offer(&top->ranking, row.measure,
-					      ~row.function->guid, i);
-	}
+	/* A cut-off needs the total first; no row has a share of nothing. */
+	if (min_share > 0)
+		sweep(top, min_share, 0);
+	sweep(top, min_share, top->total);
 	return ctxprof_ranking_finish(&top->ranking, err);
 }
 

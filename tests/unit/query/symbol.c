@@ -33,3 +33,14 @@ Test(symbol, strips_templates_but_not_operators_or_traits)
 		cr_assert_str_eq(cases[i][0], cases[i][1]);
 	}
 }
+
+Test(symbol, names_a_function_whose_template_is_constrained)
+{
+	struct ctxprof_buffer buffer = { 0 };
+	const struct ctxprof_span symbol =
+		ctxprof_span_of("_ZN1aIiE3putImTnNSt9enable_ifIXsr1bIT_"
+				"EE5valueEiE4typeELi0EEEvS3_");
+
+	cr_assert_str_eq(ctxprof_short_name(&buffer, 0, symbol).text, "a::put");
+	ctxprof_buffer_release(&buffer);
+}
