@@ -78,8 +78,7 @@ static void work_lane(struct ctxprof_queue *queue, unsigned thread,
 
 	(void)thread;
 	(void)context;
-	while (ctxprof_queue_take(queue, &item, 1,
-				  (struct ctxprof_linger){ 0 })) {
+	while (ctxprof_queue_take(queue, &item, 1, NULL)) {
 		struct ctxprof_exchange *exchange = ctxprof_container(
 			item, struct ctxprof_exchange, queued);
 

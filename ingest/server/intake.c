@@ -17,10 +17,12 @@
  */
 #define UNREADY_TIME (10 * CTXPROF_SECOND)
 
-#define MAX_LINGER (10 * CTXPROF_MILLISECOND)
+#define LINGER_ALONE (10 * CTXPROF_MILLISECOND)
+#define LINGER_BESIDE (30 * CTXPROF_MILLISECOND)
 
 enum {
 	MERGERS = 2, /* one decodes while the other commits */
+	GOOD_GROUP = 32,
 	MAX_GROUP = 4096,
 };
 
@@ -186,9 +188,23 @@ static void settle(void *context, size_t index,
 
 /*
  * A commit costs about the same for one profile as for many. Clients that just
- * got their receipts are about to send again, so it pays to wait for a fair
- * share of those that were there a moment ago. A lone client never waits.
+ * got their receipts are about to send again, so it pays to wait for a share of
+ * the crowd that was there a moment ago; a lone client never waits. And a
+ * second merger is worth a processor, which queries want too, only for a good
+ * group.
  */
+static struct ctxprof_lingering plan(size_t crowd, uint64_t last_duration)
+{
+	const size_t share = crowd / MERGERS;
+
+	return (struct ctxprof_lingering){
+		.alone = { share, last_duration < LINGER_ALONE ? last_duration
+							       : LINGER_ALONE },
+		.beside = { share > GOOD_GROUP ? share : GOOD_GROUP,
+			    LINGER_BESIDE },
+	};
+}
+
 static void merge_groups(struct ctxprof_queue *queue, unsigned thread,
 			 void *context)
 {
@@ -197,11 +213,11 @@ static void merge_groups(struct ctxprof_queue *queue, unsigned thread,
 	struct ctxprof_job job = { .context = group,
 				   .load = load,
 				   .settle = settle };
-	struct ctxprof_linger linger = { 0 };
+	struct ctxprof_lingering lingering = plan(0, 0);
 	struct ctxprof_error err;
 
 	while ((job.count = ctxprof_queue_take(queue, group->members, MAX_GROUP,
-					       linger))) {
+					       &lingering))) {
 		const uint64_t start = ctxprof_uptime();
 
 		group->crowd = 0;
@@ -211,10 +227,7 @@ static void merge_groups(struct ctxprof_queue *queue, unsigned thread,
 			for (size_t i = 0; i < job.count; i++)
 				defer(intake, member(group, i), &err);
 		}
-		linger.enough = group->crowd / MERGERS;
-		linger.duration = ctxprof_uptime() - start;
-		if (linger.duration > MAX_LINGER)
-			linger.duration = MAX_LINGER;
+		lingering = plan(group->crowd, ctxprof_uptime() - start);
 	}
 }
 

@@ -12,7 +12,8 @@ struct ctxprof_queue {
 	pthread_cond_t changed; /* for the others */
 	struct ctxprof_queued *head, **tail;
 	size_t length;
-	size_t enough; /* 0 unless a thread lingers */
+	size_t enough;	 /* 0 unless a thread lingers */
+	unsigned taking; /* threads that are not at work */
 	bool ending;
 
 	void (*work)(struct ctxprof_queue *, unsigned, void *);
@@ -91,34 +92,44 @@ void ctxprof_queue_put(struct ctxprof_queue *queue, struct ctxprof_queued *item)
 }
 
 static void await_company(struct ctxprof_queue *queue,
-			  struct ctxprof_linger linger)
+			  const struct ctxprof_lingering *lingering)
 {
-	const uint64_t time = ctxprof_uptime() + linger.duration;
-	const struct timespec deadline = { (time_t)(time / CTXPROF_SECOND),
-					   (long)(time % CTXPROF_SECOND) };
+	const uint64_t start = ctxprof_uptime();
 
-	queue->enough = linger.enough;
-	while (queue->length < linger.enough &&
-	       !pthread_cond_clockwait(&queue->filled, &queue->lock,
-				       CLOCK_MONOTONIC, &deadline))
-		continue;
+	for (;;) {
+		const struct ctxprof_linger *linger =
+			queue->taking < queue->numbered ? &lingering->beside
+							: &lingering->alone;
+		const uint64_t end = start + linger->duration;
+
+		if (queue->length >= linger->enough || ctxprof_uptime() >= end)
+			break;
+		queue->enough = linger->enough;
+		pthread_cond_clockwait(
+			&queue->filled, &queue->lock, CLOCK_MONOTONIC,
+			&(struct timespec){ (time_t)(end / CTXPROF_SECOND),
+					    (long)(end % CTXPROF_SECOND) });
+	}
 	queue->enough = 0;
 }
 
 size_t ctxprof_queue_take(struct ctxprof_queue *queue,
 			  struct ctxprof_queued **items, size_t most,
-			  struct ctxprof_linger linger)
+			  const struct ctxprof_lingering *lingering)
 {
 	size_t count = 0;
 
 	pthread_mutex_lock(&queue->lock);
+	queue->taking++;
+	pthread_cond_signal(&queue->filled);
 	while ((!queue->head || queue->enough) && !queue->ending)
 		pthread_cond_wait(&queue->changed, &queue->lock);
-	if (queue->length < linger.enough && !queue->ending)
-		await_company(queue, linger);
+	if (lingering && !queue->ending)
+		await_company(queue, lingering);
 	for (; queue->head && count < most; queue->head = queue->head->next)
 		items[count++] = queue->head;
 	queue->length -= count;
+	queue->taking--;
 	if (queue->head)
 		pthread_cond_signal(&queue->changed);
 	else

@@ -30,15 +30,23 @@ void ctxprof_queue_stop(struct ctxprof_queue *queue);
 void ctxprof_queue_put(struct ctxprof_queue *queue,
 		       struct ctxprof_queued *item);
 
-/* How long the first item may wait for company, and how much is enough. */
+/* How much company is enough for the first item, and how long it may wait. */
 struct ctxprof_linger {
-	uint64_t duration;
 	size_t enough;
+	uint64_t duration;
 };
 
-/* Wait for an item, linger, and take up to `most`. Gives 0 at the end. */
+/* By whether another of the queue's threads is at work. */
+struct ctxprof_lingering {
+	struct ctxprof_linger alone, beside;
+};
+
+/*
+ * Wait for an item, linger unless that is NULL, and take up to `most`. Gives 0
+ * at the queue's end.
+ */
 size_t ctxprof_queue_take(struct ctxprof_queue *queue,
 			  struct ctxprof_queued **items, size_t most,
-			  struct ctxprof_linger linger);
+			  const struct ctxprof_lingering *lingering);
 
 #endif
