@@ -179,8 +179,10 @@ static void settle(void *context, size_t index,
 	struct group *group = context;
 	struct ctxprof_submission *submission = member(group, index);
 
-	if (!group->crowd)
+	if (!group->crowd) {
 		group->crowd = group->intake->pending;
+		group->intake->unready_until = 0;
+	}
 	ctxprof_histogram_add(&group->intake->latency,
 			      ctxprof_uptime() - submission->submitted);
 	finish(group->intake, submission, receipt);

@@ -3,8 +3,8 @@
 import concurrent.futures
 import http.client
 import os
+import re
 import resource
-import signal
 import socket
 import time
 
@@ -171,21 +171,40 @@ class Queries(fleet.TestCase):
         server.post(raw())
         self.assertEqual(server.get(path, If_None_Match=etag).status, 200)
 
-    def test_a_client_that_does_not_read_holds_no_snapshot(self):
-        server = self.serve()
-        wide = {((profiles.ROOT, 1),): [2**60 // 999] * 400_000}
+    def test_clients_that_do_not_read_hold_no_snapshot_and_bounded_memory(self):
+        server = self.serve(env=support.environment({"TMPDIR": self.spool}))
+        wide = {((profiles.ROOT, 1),): [2**60 // 999] * 600_000}
         server.post(profiles.to_ctxraw(wide, service="wide"))
-        stalled = server.connect()
-        self.addCleanup(stalled.close)
-        stalled.request("GET", "/v1/export?format=yaml&service=wide")
-        response = stalled.getresponse()
+        responses = []
+        for _ in range(16):  # of 10 MiB each
+            stalled = server.connect()
+            self.addCleanup(stalled.close)
+            stalled.request("GET", "/v1/export?format=yaml&service=wide")
+            responses.append(stalled.getresponse())
+        self.assertIn(os.fspath(self.spool), support.run(
+            "ls", "-l", f"/proc/{server.process.pid}/fd", status=None).stdout)
         before = server.metric("store_bytes")
         for _ in range(100):
             server.post(raw())
 
         # With a snapshot held, each commit would add a dozen pages or more.
         self.assertLess(server.metric("store_bytes") - before, 100 * 4 * 4096)
-        self.assertEqual(profiles.from_yaml(response.read().decode()), wide)
+        text, = {response.read() for response in responses}
+        self.assertEqual(profiles.from_yaml(text.decode()), wide)
+
+    def test_the_examples_of_the_manual(self):
+        server = self.serve()
+        manual = (support.ROOT / "man" / "ctxprof-http.7").read_text()
+        upload, fetch = (text.replace("\\e", "\\") for text in
+                         re.findall(r"^curl .*?(?=^\.Ed)", manual, re.M | re.S))
+        self.file("default.profraw", ":ir\nmain\n7\n1\n21\n")
+        for command in upload, upload, fetch, fetch:
+            support.run("sh", "-c", command, cwd=self.dir,
+                        env={"SERVER": server.url, "no_proxy": "*"})
+        self.assertEqual(server.metric('http_responses_total{code="304"}'), 1)
+        self.assertIn("[42]", support.run(
+            "llvm-profdata-22", "show", "--all-functions", "--counts",
+            self.dir / "web.profdata").stdout)
 
 
 class Pressure(fleet.TestCase):
@@ -232,8 +251,7 @@ class Pressure(fleet.TestCase):
         self.assertLessEqual(server.metric("http_connections"), 2)
 
     def test_a_full_disk_gives_503_and_loses_nothing(self):
-        server = self.serve(preexec_fn=lambda: signal.signal(signal.SIGXFSZ,
-                                                             signal.SIG_IGN))
+        server = self.serve()
         server.post(raw())
 
         def allow(size):
