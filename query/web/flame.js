@@ -15,7 +15,7 @@ import { amended, current, go, remember } from "./route.js";
 const DEPTH = 48;
 const NARROWEST = 2; // pixels
 const NARROWEST_LABELLED = 32;
-const MOST_CRUMBS = 12;
+const MOST_CRUMBS = 4;
 const HUES = 8;
 
 // Turns the preorder list into a tree, placed in percent of `total`.

@@ -123,6 +123,17 @@ function countersSection({ counters }) {
 
 const isContextual = shape => shape.kind.includes("contextual");
 
+// An ordinary profile knows of indirect calls only.
+function neighbours(shapes, callers, callees) {
+	const complete = shapes.some(isContextual);
+
+	return h(
+		"div.pair",
+		(complete || callers.callers.length > 0) && callersSection(callers),
+		(complete || callees.callsites.length > 0) && calleesSection(callees),
+	);
+}
+
 function shapeFigures(shape) {
 	return figures({
 		Entries: count(shape.entries),
@@ -153,7 +164,7 @@ export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
 				.map(text => h("code", text)),
 		),
 		alone && shapeFigures(shapes[0]),
-		h("div.pair", callersSection(callers), calleesSection(callees)),
+		neighbours(shapes, callers, callees),
 		shapes.map((shape, i) => [
 			!alone && [
 				h("h2.shape", `Version ${i + 1} of ${shapes.length}`),

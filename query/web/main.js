@@ -6,8 +6,8 @@ import { field, fill, h, problem, section } from "./dom.js";
 import { downloadMenu } from "./downloads.js";
 import { flameView } from "./flame.js";
 import { functionView } from "./function.js";
-import { current, link, selection } from "./route.js";
-import { baseScope, scope } from "./scope.js";
+import { amended, current, link, selection } from "./route.js";
+import { baseScope, candidates, scope } from "./scope.js";
 import { seriesView } from "./series.js";
 import { topView } from "./top.js";
 
@@ -55,6 +55,31 @@ function tokenForm() {
 			h("button", "Sign in"),
 		),
 	);
+}
+
+function explain(error) {
+	if (error.status === 401 || error.status === 403) return tokenForm();
+	if (error.code !== "ambiguous") return problem(error);
+	const kinds = new Set(
+		candidates(all, selection().service).map(series => series.kind),
+	);
+
+	return [
+		problem(error),
+		h(
+			"ul.choices",
+			[...kinds].map(kind =>
+				h(
+					"li",
+					h(
+						"a",
+						{ href: amended({ kind }) },
+						`Only ${kind} profiles`,
+					),
+				),
+			),
+		),
+	];
 }
 
 // Controls are drawn anew; the focus returns to the one with the same `name`.
@@ -132,7 +157,7 @@ async function show() {
 	keepingFocus(drawControls);
 	main.ariaBusy = true;
 	const content = await drawView(view, parameters, signal).catch(error =>
-		[401, 403].includes(error.status) ? tokenForm() : problem(error),
+		explain(error),
 	);
 
 	if (signal.aborted) return;

@@ -222,12 +222,15 @@ class Page(fleet.TestCase):
         self.browser.open(f"{self.url}/#/function?guid=0x1234")
         self.browser.find("[role=alert]", "1234")
 
-    def test_an_ordinary_profile(self):
+    def test_an_ordinary_profile_beside_a_contextual_one(self):
         self.ingest("add", "-", input=":ir\nf\n1\n2\n3\n4\n\ng\n1\n1\n5\n")
+        stacks.add(self.db, OLD)
         self.visit("flame")
+        self.browser.click(".choices a", "Only ir profiles")
         self.expect(".frame", ["f", "g"])
         self.browser.click(".detail .name")
         self.expect(".counters li", ["03", "14"])
+        self.expect("h2", ["Counters"])
 
     def test_no_view_is_wider_than_a_phone(self):
         stacks.add(self.db, OLD | {("main", "long" * 99): [HUGE]}, "--build", "old")
