@@ -269,6 +269,7 @@ int ctxprof_program_main(const struct ctxprof_program *program, int argc,
 
 	/* Each message is then one write, whoever shares the log. */
 	setvbuf(stderr, line, _IOLBF, sizeof(line));
+	ctxprof_heap_prepare();
 	status = run(&command, argv + (argc > 0), &err);
 	if ((fflush(stdout) || ferror(stdout)) && !status && errno != EPIPE) {
 		ctxprof_error_set_errno(&err, "standard output");

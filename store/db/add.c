@@ -92,6 +92,32 @@ static void mark_known_names(struct addition *add, size_t old_functions)
 	}
 }
 
+/* Spares lookups a search. A table that comes later is found by that search. */
+static enum ctxprof_status copy_hashes(struct addition *add,
+				       size_t old_functions,
+				       struct ctxprof_error *err)
+{
+	struct ctxprof_records *records = &add->txn->records;
+	uint64_t hashes;
+
+	CTXPROF_TRY(ctxprof_records_count(records, CTXPROF_TABLE_HASHES,
+					  &hashes, err));
+	for (size_t i = old_functions;
+	     hashes && i < add->dictionary->functions.count; i++) {
+		struct ctxprof_db_function *record =
+			&add->dictionary->functions.items[i];
+		const struct ctxprof_key key = ctxprof_hash_key(
+			record->shape, record->guid, record->counters);
+		bool found;
+
+		CTXPROF_TRY(ctxprof_record_read(records, &key, &record->hash,
+						sizeof(record->hash), &found,
+						err));
+		record->hashed = found;
+	}
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status intern(struct addition *add,
 				  struct ctxprof_error *err)
 {
@@ -114,7 +140,9 @@ static enum ctxprof_status intern(struct addition *add,
 		ctxprof_profile_sum_subtrees(profile, add->weights);
 	else
 		mark_known_names(add, old_functions);
-	return ctxprof_txn_learn_new(add->txn, profile, add->known_names, err);
+	CTXPROF_TRY(ctxprof_txn_learn_new(add->txn, profile, add->known_names,
+					  err));
+	return contextual ? copy_hashes(add, old_functions, err) : CTXPROF_OK;
 }
 
 /* A node's counts go to its own cells, its weight and its function's total. */

@@ -61,6 +61,18 @@ static inline uint32_t ctxprof_chunk_contexts(const uint8_t *packed)
 	return (uint32_t)count;
 }
 
+/* A value's place depends on the header: start on its likely line meanwhile. */
+static inline void ctxprof_chunk_prefetch(const uint8_t *packed, size_t size,
+					  uint32_t cell)
+{
+	const uint8_t *likely =
+		packed + CTXPROF_PACKED_VALUES +
+		(size - CTXPROF_PACKED_VALUES) * cell / CTXPROF_CHUNK_CELLS;
+
+	__builtin_prefetch(likely - 24);
+	__builtin_prefetch(likely + 40);
+}
+
 /*
  * Read `count` cells from `first` on, all within one word of the bitmap.
  * Returns whether the first is stored.

@@ -187,7 +187,7 @@ static uint32_t intern_function(struct ctxprof_dictionary *dictionary,
 			.guid = function->guid,
 			.shape = function->shape,
 			.counters = function->counters,
-			.mark = function->mark,
+			.mark = (uint16_t)function->mark,
 			.cell = take_cells(dictionary, function->counters),
 			.first_node = CTXPROF_NONE,
 		};
@@ -320,12 +320,13 @@ static void add_slot(struct ctxprof_dictionary *dictionary, uint32_t number,
 	}
 	dictionary->slots[i] = (struct ctxprof_db_slot){
 		.guid = function->guid,
-		.shape = function->shape,
+		.shape = function->hashed ? function->hash : function->shape,
 		.counters = function->counters,
 		.cell = function->cell,
 		.function = number,
 		.mark = (uint8_t)function->mark,
 		.used = true,
+		.hashed = (uint8_t)function->hashed,
 	};
 	if (!saved)
 		touch(dictionary, CTXPROF_ARRAY_SLOTS, i);

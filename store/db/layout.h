@@ -83,7 +83,9 @@ struct ctxprof_db_dictionary {
  */
 struct ctxprof_db_function {
 	uint64_t guid, shape;
-	uint32_t counters, mark;
+	uint64_t hash; /* if its module's table had arrived when it was added */
+	uint32_t counters;
+	uint16_t mark, hashed;
 	uint32_t value_sites[CTXPROF_VALUE_KINDS], bitmap_bytes;
 	uint32_t cell; /* of its total; an ordinary flat node shares it */
 	uint32_t first_node;
@@ -100,20 +102,21 @@ struct ctxprof_db_chains {
  * whole pages. A slot repeats all that a lookup needs to reach the counts.
  */
 struct ctxprof_db_slot {
-	uint64_t guid, shape;
+	uint64_t guid;
+	uint64_t shape; /* or the hash, if the function has one */
 	uint32_t counters, cell;
 	uint32_t function;
 	uint8_t mark;
 	uint8_t used;
 	uint8_t more; /* a later slot has this GUID too, and counters if this
 			 has */
-	uint8_t unused;
+	uint8_t hashed;
 };
 
 static_assert(sizeof(struct ctxprof_db_meta) == 40, "format");
 static_assert(sizeof(struct ctxprof_db_sum) == 80, "format");
 static_assert(sizeof(struct ctxprof_db_dictionary) == 48, "format");
-static_assert(sizeof(struct ctxprof_db_function) == 48, "format");
+static_assert(sizeof(struct ctxprof_db_function) == 56, "format");
 static_assert(sizeof(struct ctxprof_node) == 24, "format");
 static_assert(sizeof(struct ctxprof_db_slot) == 32, "format");
 
@@ -160,6 +163,8 @@ ctxprof_function_of_record(const struct ctxprof_db_function *record)
 		.mark = record->mark,
 		.value_sites = { sites[0], sites[1], sites[2] },
 		.bitmap_bytes = record->bitmap_bytes,
+		.hashed = record->hashed,
+		.hash = record->hash,
 	};
 }
 

@@ -42,15 +42,12 @@ static enum ctxprof_status read_cells(struct load *load, uint32_t first,
 {
 	if (!ctxprof_array_reserve(&load->counts, (size_t)count + 1))
 		return ctxprof_fail_nomem(load->err);
-	*stored = load->sum && ctxprof_vector_has(load->sum, first);
-	if (*stored)
-		ctxprof_vector_read(load->sum, first, load->counts.items,
-				    count);
-	if (load->sum)
-		return CTXPROF_OK;
-	memset(load->counts.items, 0, count * sizeof(uint64_t));
-	return ctxprof_part_read(load->part, first, count, load->counts.items,
-				 stored, load->err);
+	if (!load->sum)
+		return ctxprof_part_read(load->part, first, count,
+					 load->counts.items, stored, load->err);
+	*stored = ctxprof_vector_has(load->sum, first);
+	ctxprof_vector_read(load->sum, first, load->counts.items, count);
+	return CTXPROF_OK;
 }
 
 /* A tally has no function, and one cell. */
@@ -68,17 +65,21 @@ static enum ctxprof_status get_function(struct load *load,
 static uint32_t place_function(struct load *load, uint64_t number,
 			       const struct ctxprof_db_function *record)
 {
+	struct ctxprof_profile *profile = load->profile;
 	struct ctxprof_function function;
-	uint32_t place =
-		load->functions ? load->functions[number] : CTXPROF_NONE;
 
-	if (place != CTXPROF_NONE)
-		return place;
+	if (load->functions && load->functions[number] != CTXPROF_NONE)
+		return load->functions[number];
 	function = ctxprof_function_of_record(record);
-	place = ctxprof_profile_intern_function(load->profile, &function);
-	if (load->functions)
-		load->functions[number] = place;
-	return place;
+	if (!load->functions)
+		return ctxprof_profile_intern_function(profile, &function);
+	if (!load->first_part)
+		load->functions[number] =
+			ctxprof_profile_intern_function(profile, &function);
+	else if (ctxprof_array_push(&profile->functions, function))
+		load->functions[number] =
+			(uint32_t)profile->functions.count - 1;
+	return load->functions[number];
 }
 
 /* `node` has its parent's place, but still its function's number. */
@@ -134,17 +135,32 @@ static bool new_places(uint32_t **places, size_t count)
 	return *places && memset(*places, 0xff, count * sizeof(uint32_t));
 }
 
+/* Sets up for reading all functions, and up to `nodes` nodes of them. */
+static enum ctxprof_status prepare_sweep(struct load *load, size_t nodes)
+{
+	const size_t functions =
+		load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS];
+	struct ctxprof_profile *profile = load->profile;
+
+	if (!new_places(&load->functions, functions) ||
+	    (load->first_part &&
+	     (!ctxprof_array_reserve(&profile->functions, functions) ||
+	      !ctxprof_array_reserve(&profile->nodes, nodes))))
+		return ctxprof_fail_nomem(load->err);
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status sweep_nodes(struct load *load)
 {
 	const uint32_t *lengths = load->part->header.lengths;
 
+	CTXPROF_TRY(prepare_sweep(load, lengths[CTXPROF_ARRAY_NODES]));
 	ctxprof_array_each(source, &load->part->sources)
 		CTXPROF_TRY(ctxprof_vector_add_sum(
 			load->sum, &load->view->snapshot->records, source->id,
 			source->share, load->err));
 	load->profile->stats.saturated |= load->sum->saturated;
-	if (!new_places(&load->functions, lengths[CTXPROF_ARRAY_FUNCTIONS]) ||
-	    !new_places(&load->nodes, lengths[CTXPROF_ARRAY_NODES]))
+	if (!new_places(&load->nodes, lengths[CTXPROF_ARRAY_NODES]))
 		return ctxprof_fail_nomem(load->err);
 	for (uint32_t i = 0; i < lengths[CTXPROF_ARRAY_NODES]; i++) {
 		struct ctxprof_node node;
@@ -174,11 +190,14 @@ static enum ctxprof_status load_all(struct load *load)
 
 static enum ctxprof_status load_totals(struct load *load)
 {
-	const struct ctxprof_node flat = { .kind = CTXPROF_NODE_FLAT,
-					   .parent = CTXPROF_NONE };
+	const uint32_t count =
+		load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS];
 
-	for (uint32_t i = 0;
-	     i < load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS]; i++) {
+	CTXPROF_TRY(prepare_sweep(load, count));
+	for (uint32_t i = 0; i < count; i++) {
+		const struct ctxprof_node flat = { .target = i,
+						   .parent = CTXPROF_NONE,
+						   .kind = CTXPROF_NODE_FLAT };
 		struct ctxprof_db_function function;
 		uint32_t place;
 		bool stored;
@@ -324,7 +343,7 @@ weigh(struct load *load, const struct ctxprof_node *node, uint32_t place)
 	profile->weights = load->weights.items;
 	if (ctxprof_node_has_weight(node)) {
 		CTXPROF_TRY(read_cells(load, node->cell - 1, 1, &stored));
-		weight = load->counts.items[0];
+		weight = stored ? load->counts.items[0] : 0;
 	} else if (ctxprof_node_is_context(node)) {
 		weight = ctxprof_counts_sum(
 			load->counts.items,

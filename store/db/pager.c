@@ -8,7 +8,7 @@
 static bool grow(struct ctxprof_pager *pager)
 {
 	const uint32_t size = pager->size ? 4 * pager->size : 4;
-	struct ctxprof_pager_entry *entries = calloc(size, sizeof(*entries));
+	struct ctxprof_page *entries = calloc(size, sizeof(*entries));
 
 	if (!entries)
 		return false;
@@ -23,7 +23,7 @@ static bool grow(struct ctxprof_pager *pager)
 }
 
 enum ctxprof_status ctxprof_pager_fetch(struct ctxprof_pager *pager,
-					uint32_t number, const uint8_t **data,
+					uint32_t number,
 					struct ctxprof_error *err)
 {
 	const struct ctxprof_key key = ctxprof_key_and32(pager->prefix, number);
@@ -40,9 +40,8 @@ enum ctxprof_status ctxprof_pager_fetch(struct ctxprof_pager *pager,
 	    !grow(pager))
 		return ctxprof_fail_nomem(err);
 	pager->entries[number & (pager->size - 1)] =
-		(struct ctxprof_pager_entry){ record.data,
-					      number + UINT64_C(1) };
-	*data = record.data;
+		(struct ctxprof_page){ record.data, (uint32_t)record.size,
+				       number + 1 };
 	return CTXPROF_OK;
 }
 

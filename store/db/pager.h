@@ -7,9 +7,10 @@
 
 #include "store/db/records.h"
 
-struct ctxprof_pager_entry {
-	const uint8_t *data;
-	uint64_t tag; /* its number, plus one */
+struct ctxprof_page {
+	const uint8_t *data; /* NULL for a chunk that the sum does not have */
+	uint32_t size;
+	uint32_t tag; /* its number, plus one */
 };
 
 struct ctxprof_pager {
@@ -18,30 +19,25 @@ struct ctxprof_pager {
 	struct ctxprof_db_dictionary dictionary; /* for pages: their sizes */
 
 	/* Direct-mapped. It grows with use, so that a short visit is cheap. */
-	struct ctxprof_pager_entry *entries;
+	struct ctxprof_page *entries;
 	uint32_t size;
 	uint32_t misses;
 };
 
 enum ctxprof_status ctxprof_pager_fetch(struct ctxprof_pager *pager,
-					uint32_t number, const uint8_t **data,
+					uint32_t number,
 					struct ctxprof_error *err);
 
-/* A chunk that the sum does not have is NULL. */
 static inline enum ctxprof_status ctxprof_pager_get(struct ctxprof_pager *pager,
 						    uint32_t number,
-						    const uint8_t **data,
+						    struct ctxprof_page *page,
 						    struct ctxprof_error *err)
 {
-	if (pager->size) {
-		const struct ctxprof_pager_entry *entry =
-			&pager->entries[number & (pager->size - 1)];
-
-		*data = entry->data;
-		if (entry->tag == number + UINT64_C(1))
-			return CTXPROF_OK;
-	}
-	return ctxprof_pager_fetch(pager, number, data, err);
+	if (!pager->size ||
+	    pager->entries[number & (pager->size - 1)].tag != number + 1)
+		CTXPROF_TRY(ctxprof_pager_fetch(pager, number, err));
+	*page = pager->entries[number & (pager->size - 1)];
+	return CTXPROF_OK;
 }
 
 void ctxprof_pager_release(struct ctxprof_pager *pager);

@@ -29,6 +29,7 @@ struct ctxprof_part {
 	struct ctxprof_db_dictionary header;
 	struct ctxprof_pager pages[CTXPROF_ARRAYS];
 	CTXPROF_ARRAY(struct ctxprof_source) sources;
+	CTXPROF_ARRAY(uint64_t) addend;
 };
 
 struct ctxprof_view {
@@ -51,13 +52,13 @@ static inline enum ctxprof_status ctxprof_part_item(struct ctxprof_part *part,
 	const uint32_t per_page = ctxprof_items_per_page(array);
 	const size_t size = ctxprof_item_size(array);
 	struct ctxprof_pager *pager = &part->pages[array];
-	const uint8_t *page;
+	struct ctxprof_page page;
 
 	if (number >= part->header.lengths[array])
 		return ctxprof_fail_damaged(err, pager->records, &pager->prefix,
 					    "is shorter than others say");
 	CTXPROF_TRY(ctxprof_pager_get(pager, number / per_page, &page, err));
-	memcpy(item, page + number % per_page * size, size);
+	memcpy(item, page.data + number % per_page * size, size);
 	return CTXPROF_OK;
 }
 
@@ -103,8 +104,8 @@ static inline bool ctxprof_probe_next(struct ctxprof_probe *probe,
 }
 
 /*
- * Add what the part's sources have in `count` cells from `first` on to `cells`.
- * `*stored` is set if any of them has the first, and otherwise left alone.
+ * Give the sum over the part's sources of `count` cells from `first` on. Unless
+ * some source has the first, `*stored` is false and `cells` are undefined.
  */
 enum ctxprof_status ctxprof_part_read(struct ctxprof_part *part, uint32_t first,
 				      uint32_t count, uint64_t *cells,

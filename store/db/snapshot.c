@@ -179,7 +179,7 @@ enum ctxprof_status ctxprof_snapshot_hash(struct ctxprof_snapshot *snapshot,
 {
 	struct ctxprof_key key;
 
-	if (!snapshot->has_hashes)
+	if (function->hashed || !snapshot->has_hashes)
 		return CTXPROF_OK;
 	key = ctxprof_hash_key(function->shape, function->guid,
 			       function->counters);

@@ -1,7 +1,5 @@
-/* Finding the sums that a selection covers, and looking a function up in them.
- */
+/* Finding the sums that a selection covers. */
 #include "store/db/reader.h"
-#include "store/db/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -155,6 +153,7 @@ void ctxprof_view_close(struct ctxprof_view *view)
 		ctxprof_array_each(source, &part->sources)
 			ctxprof_pager_release(&source->chunks);
 		free(part->sources.items);
+		free(part->addend.items);
 	}
 	free(view->parts.items);
 	free(view->totals.items);
@@ -165,106 +164,4 @@ void ctxprof_view_close(struct ctxprof_view *view)
 const struct ctxprof_stats *ctxprof_view_stats(const struct ctxprof_view *view)
 {
 	return &view->stats;
-}
-
-static inline enum ctxprof_status read_source(struct ctxprof_source *source,
-					      uint32_t first, uint32_t count,
-					      uint64_t *cells, bool *stored,
-					      struct ctxprof_error *err)
-{
-	for (uint32_t done = 0, run; done < count; done += run) {
-		const uint32_t cell = first + done;
-		const uint8_t *packed;
-		uint64_t counts[64];
-
-		run = count - done < 64 - cell % 64 ? count - done
-						    : 64 - cell % 64;
-		CTXPROF_TRY(ctxprof_pager_get(&source->chunks,
-					      cell / CTXPROF_CHUNK_CELLS,
-					      &packed, err));
-		if (packed &&
-		    ctxprof_chunk_read(packed, cell % CTXPROF_CHUNK_CELLS, run,
-				       counts))
-			*stored |= !done;
-		else if (!done)
-			return CTXPROF_OK;
-		if (!packed)
-			continue;
-		for (uint32_t i = 0; source->share < 1 && i < run; i++)
-			counts[i] =
-				ctxprof_count_share(counts[i], source->share);
-		ctxprof_counts_add(cells + done, counts, run);
-	}
-	return CTXPROF_OK;
-}
-
-enum ctxprof_status ctxprof_part_read(struct ctxprof_part *part, uint32_t first,
-				      uint32_t count, uint64_t *cells,
-				      bool *stored, struct ctxprof_error *err)
-{
-	ctxprof_array_each(source, &part->sources)
-		CTXPROF_TRY(
-			read_source(source, first, count, cells, stored, err));
-	return CTXPROF_OK;
-}
-
-/* Adds a slot's counts to the total of its shape, which may be a new one. */
-static enum ctxprof_status add_total(struct ctxprof_view *view,
-				     struct ctxprof_part *part,
-				     const struct ctxprof_db_slot *slot,
-				     struct ctxprof_error *err)
-{
-	const struct ctxprof_total total = {
-		.function = { slot->guid, slot->shape, slot->counters,
-			      slot->mark },
-	};
-	bool stored = false;
-	size_t offset = 0;
-
-	ctxprof_array_each(known, &view->totals) {
-		if (ctxprof_function_same(&known->function, &total.function))
-			return ctxprof_part_read(
-				part, slot->cell, slot->counters,
-				view->cells.items + offset, &stored, err);
-		offset += known->function.counters;
-	}
-	if (!ctxprof_array_reserve(&view->cells, slot->counters))
-		return ctxprof_fail_nomem(err);
-	memset(view->cells.items + offset, 0,
-	       slot->counters * sizeof(uint64_t));
-	CTXPROF_TRY(ctxprof_part_read(part, slot->cell, slot->counters,
-				      view->cells.items + offset, &stored,
-				      err));
-	if (!stored)
-		return CTXPROF_OK;
-	view->cells.count += slot->counters;
-	return ctxprof_array_push(&view->totals, total)
-		       ? CTXPROF_OK
-		       : ctxprof_fail_nomem(err);
-}
-
-enum ctxprof_status ctxprof_view_lookup(struct ctxprof_view *view,
-					uint64_t guid,
-					const struct ctxprof_total **totals,
-					size_t *count,
-					struct ctxprof_error *err)
-{
-	size_t offset = 0;
-
-	view->totals.count = view->cells.count = 0;
-	ctxprof_array_each(part, &view->parts) {
-		struct ctxprof_probe probe =
-			ctxprof_part_probe(part, guid, false);
-
-		while (ctxprof_probe_next(&probe, part, err))
-			CTXPROF_TRY(add_total(view, part, &probe.slot, err));
-		CTXPROF_TRY(probe.status);
-	}
-	ctxprof_array_each(total, &view->totals) {
-		total->counters = view->cells.items + offset;
-		offset += total->function.counters;
-	}
-	*totals = view->totals.items;
-	*count = view->totals.count;
-	return CTXPROF_OK;
 }

@@ -32,9 +32,12 @@ void ctxprof_view_close(struct ctxprof_view *view);
 
 const struct ctxprof_stats *ctxprof_view_stats(const struct ctxprof_view *view);
 
-/* A function's counters, summed over its contexts. */
+/*
+ * A function's counters, summed over its contexts. It has only its identity
+ * and maybe its hash, which then is its shape too: ctxprof_snapshot_hash tells.
+ */
 struct ctxprof_total {
-	struct ctxprof_function function; /* without `hashed` and `hash` */
+	struct ctxprof_function function;
 	const uint64_t *counters;
 };
 

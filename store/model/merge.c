@@ -148,7 +148,9 @@ static bool merge_counts(struct merge *merge)
 	if (from->layout && from->layout_nodes) {
 		if (!to->functions.count && !ctxprof_profile_adopt(to, from))
 			return false;
-		if (to->layout == from->layout) {
+		if (to->layout == from->layout &&
+		    to->layout_nodes == from->layout_nodes &&
+		    layout_cells(to) == layout_cells(from)) {
 			merge->shared = from->layout_nodes;
 			functions = 0;
 			add_cells(merge, to->cells.items, from->cells.items,

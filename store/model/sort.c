@@ -1,14 +1,12 @@
 /* The canonical order of a profile. */
+#include "store/base/sort.h"
+
 #include "store/model/profile.h"
 
 #include <stdlib.h>
 
-/* Sorts as a number: two words that give the order, then what they stand for.
- */
-struct ranked {
-	uint64_t major, minor;
-	uint32_t position;
-};
+/* In `pending`, what follows the last child of a node. */
+#define END_OF_FAMILY UINT64_MAX
 
 struct sort {
 	const struct ctxprof_profile *from;
@@ -18,63 +16,67 @@ struct sort {
 	/* The children of each node of `from`; those of none come last. */
 	uint32_t *first_child, *next_sibling;
 
-	/* Nodes of `from` still to be placed, the next one last. */
-	CTXPROF_ARRAY(struct ranked) pending;
+	/* The values are nodes of `from` still to be placed, the next one last.
+	 */
+	ctxprof_keyed_array pending;
 };
 
-static int compare_functions(const void *left, const void *right, void *list)
+static int compare_shapes(const void *left, const void *right, void *list)
 {
 	const struct ctxprof_function *functions = list;
-	const struct ranked *x = left, *y = right;
-	const struct ctxprof_function *a, *b;
+	const struct ctxprof_keyed *x = left, *y = right;
+	const struct ctxprof_function *a = &functions[x->value];
+	const struct ctxprof_function *b = &functions[y->value];
+	int order = CTXPROF_COMPARE(a->shape, b->shape);
 
-	if (x->major != y->major)
-		return CTXPROF_COMPARE(x->major, y->major);
-	a = &functions[x->position];
-	b = &functions[y->position];
-	return CTXPROF_COMPARE(a->shape, b->shape)
-		       ?: CTXPROF_COMPARE(a->counters, b->counters)
-				  ?: CTXPROF_COMPARE(a->mark, b->mark);
+	order = order ?: CTXPROF_COMPARE(a->counters, b->counters);
+	return order ?: CTXPROF_COMPARE(a->mark, b->mark);
 }
 
-static int compare_descending(const void *left, const void *right, void *unused)
+static bool order_functions(const struct ctxprof_profile *profile,
+			    struct ctxprof_keyed *order)
 {
-	const struct ranked *a = left, *b = right;
+	const size_t count = profile->functions.count;
 
-	(void)unused;
-	return CTXPROF_COMPARE(b->major, a->major)
-		       ?: CTXPROF_COMPARE(b->minor, a->minor);
+	for (size_t i = 0; i < count; i++)
+		order[i] = (struct ctxprof_keyed){
+			profile->functions.items[i].guid, i
+		};
+	if (!ctxprof_sort_keyed(order, count))
+		return false;
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && order[end].key == order[first].key)
+			end++;
+		if (end - first > 1)
+			qsort_r(order + first, end - first, sizeof(*order),
+				compare_shapes, profile->functions.items);
+	}
+	return true;
 }
 
 static bool sort_functions(struct sort *sort)
 {
-	const struct ctxprof_function *functions = sort->from->functions.items;
 	const size_t count = sort->from->functions.count;
-	struct ctxprof_function *last = NULL;
-	struct ranked *order;
+	struct ctxprof_function *sorted;
+	uint32_t kept = 0;
 
-	if (!ctxprof_array_reserve(&sort->pending, count + 1) ||
-	    !ctxprof_array_reserve(&sort->to.functions, count + 1))
+	if (!ctxprof_array_reserve(&sort->pending, count) ||
+	    !ctxprof_array_reserve(&sort->to.functions, count) ||
+	    !order_functions(sort->from, sort->pending.items))
 		return false;
-	order = sort->pending.items;
-	for (uint32_t i = 0; i < count; i++)
-		order[i] = (struct ranked){ functions[i].guid, 0, i };
-	qsort_r(order, count, sizeof(*order), compare_functions,
-		(void *)functions);
+	sorted = sort->to.functions.items;
 	for (size_t i = 0; i < count; i++) {
+		const size_t position = sort->pending.items[i].value;
 		const struct ctxprof_function *next =
-			&functions[order[i].position];
+			&sort->from->functions.items[position];
 
-		if (last && ctxprof_function_same(last, next)) {
-			ctxprof_function_widen(last, next);
-		} else {
-			last = &sort->to.functions
-					.items[sort->to.functions.count++];
-			*last = *next;
-		}
-		sort->functions[order[i].position] =
-			(uint32_t)sort->to.functions.count - 1;
+		if (kept && ctxprof_function_same(&sorted[kept - 1], next))
+			ctxprof_function_widen(&sorted[kept - 1], next);
+		else
+			sorted[kept++] = *next;
+		sort->functions[position] = kept - 1;
 	}
+	sort->to.functions.count = kept;
 	return true;
 }
 
@@ -94,38 +96,58 @@ static void link_children(struct sort *sort)
 	}
 }
 
-static bool push_children(struct sort *sort, uint32_t parent)
+/* Siblings go by kind and site, and then by target. */
+static uint64_t kind_and_site(const struct sort *sort, uint64_t position)
 {
-	for (uint32_t i = sort->first_child[parent]; i != CTXPROF_NONE;
-	     i = sort->next_sibling[i]) {
-		const struct ctxprof_node *node = &sort->from->nodes.items[i];
-		const struct ranked child = {
-			(uint64_t)node->kind << 32 | node->site,
-			ctxprof_node_is_context(node)
-				? sort->functions[node->target]
-				: node->target,
-			i
-		};
+	const struct ctxprof_node *node = &sort->from->nodes.items[position];
 
-		if (!ctxprof_array_push(&sort->pending, child))
+	return (uint64_t)node->kind << 32 | node->site;
+}
+
+static uint64_t new_target(const struct sort *sort, uint64_t position)
+{
+	const struct ctxprof_node *node = &sort->from->nodes.items[position];
+
+	return ctxprof_node_is_context(node) ? sort->functions[node->target]
+					     : node->target;
+}
+
+static bool is_repeat(const struct sort *sort, uint64_t position, uint64_t of)
+{
+	return position != END_OF_FAMILY &&
+	       kind_and_site(sort, position) == kind_and_site(sort, of) &&
+	       new_target(sort, position) == new_target(sort, of);
+}
+
+static bool push(struct sort *sort, uint64_t key, uint64_t value)
+{
+	return ctxprof_array_push(&sort->pending,
+				  (struct ctxprof_keyed){ key, value });
+}
+
+static bool push_children(struct sort *sort, uint64_t parent)
+{
+	for (uint32_t child = sort->first_child[parent]; child != CTXPROF_NONE;
+	     child = sort->next_sibling[child])
+		if (!push(sort, ~new_target(sort, child), child))
 			return false;
-	}
 	return true;
 }
 
-/*
- * Turns the pending nodes from `base` on into the children of `parent`: orders
- * them, and leaves below them a marker, which ends the parent's subtree.
- */
-static bool open_family(struct sort *sort, size_t base, uint32_t parent)
+/* Orders the pending nodes from `base` on, and puts an end below them. */
+static bool open_family(struct sort *sort, size_t base)
 {
-	const struct ranked marker = { UINT64_MAX, 0, parent };
+	const size_t count = sort->pending.count - base;
+	struct ctxprof_keyed *family;
 
-	if (!ctxprof_array_push(&sort->pending, marker))
+	if (!push(sort, 0, END_OF_FAMILY))
 		return false;
-	qsort_r(sort->pending.items + base, sort->pending.count - base,
-		sizeof(marker), compare_descending, NULL);
-	return true;
+	family = sort->pending.items + base;
+	if (!ctxprof_sort_keyed(family, count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		family[i].key = ~kind_and_site(sort, family[i].value);
+	return ctxprof_sort_keyed(family, count + 1);
 }
 
 /* Places the next pending node below `*parent`, together with its repeats. */
@@ -134,19 +156,18 @@ static bool place_next(struct sort *sort, uint32_t *parent)
 	const struct ctxprof_profile *from = sort->from;
 	struct ctxprof_profile *to = &sort->to;
 	const size_t end = sort->pending.count;
-	const struct ranked next = sort->pending.items[end - 1];
-	struct ctxprof_node node = from->nodes.items[next.position];
+	const uint64_t next = sort->pending.items[end - 1].value;
+	struct ctxprof_node node = from->nodes.items[next];
 	size_t base = end;
 	uint32_t place;
 
 	node.parent = *parent;
-	node.target = next.minor;
+	node.target = new_target(sort, next);
 	place = ctxprof_profile_append_node(to, &node);
 	if (place == CTXPROF_NONE)
 		return false;
-	while (!compare_descending(&sort->pending.items[base - 1], &next,
-				   NULL)) {
-		const uint32_t repeat = sort->pending.items[--base].position;
+	do {
+		const uint64_t repeat = sort->pending.items[--base].value;
 
 		to->stats.saturated |= ctxprof_counts_add(
 			ctxprof_node_cells(to, &to->nodes.items[place]),
@@ -157,15 +178,15 @@ static bool place_next(struct sort *sort, uint32_t *parent)
 				to->weights[place], from->weights[repeat]);
 		if (!push_children(sort, repeat))
 			return false;
-	}
+	} while (is_repeat(sort, sort->pending.items[base - 1].value, next));
 	memmove(sort->pending.items + base, sort->pending.items + end,
-		(sort->pending.count - end) * sizeof(next));
+		(sort->pending.count - end) * sizeof(*sort->pending.items));
 	sort->pending.count -= end - base;
 	to->ends[place] = place + 1;
 	if (sort->pending.count == base)
 		return true;
 	*parent = place;
-	return open_family(sort, base, place);
+	return open_family(sort, base);
 }
 
 static bool sort_nodes(struct sort *sort)
@@ -174,12 +195,12 @@ static bool sort_nodes(struct sort *sort)
 	uint32_t parent = CTXPROF_NONE;
 
 	link_children(sort);
-	if (!push_children(sort, (uint32_t)sort->from->nodes.count) ||
-	    !open_family(sort, 0, parent))
+	if (!push_children(sort, sort->from->nodes.count) ||
+	    !open_family(sort, 0))
 		return false;
 	while (sort->pending.count > 1) {
-		if (sort->pending.items[sort->pending.count - 1].major !=
-		    UINT64_MAX) {
+		if (sort->pending.items[sort->pending.count - 1].value !=
+		    END_OF_FAMILY) {
 			if (!place_next(sort, &parent))
 				return false;
 			continue;
