@@ -22,7 +22,7 @@ static const struct ctxprof_option common_options[] = {
 
 static const struct ctxprof_option_group common_groups[] = {
 	{ common_options, 0 },
-	{ 0 },
+	{ NULL, 0 },
 };
 
 struct setting {

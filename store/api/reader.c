@@ -189,6 +189,8 @@ enum ctxprof_status ctxprof_store_each_context(
 			continue;
 		while (depth && path[depth - 1].end <= i)
 			depth--;
+		/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): measured
+		 */
 		path[depth].end = profile.ends[i];
 		path[depth].context = (struct ctxprof_store_context){
 			.caller = depth ? &path[depth - 1].context : NULL,

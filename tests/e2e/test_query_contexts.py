@@ -3,6 +3,7 @@
 import collections
 import os
 
+import pgo
 import profiles
 import support
 from profiles import FLAT, ROOT, UNHANDLED
@@ -273,6 +274,22 @@ class SeveralBuilds(Case):
         self.assertCountEqual(
             [row["counters"] for row in self.query_json("--guid", SERVE)["functions"]],
             [[1, 2], [4, 8]])
+
+    def test_shapes_with_equal_hashes_add_up(self):
+        source, program = self.dir / "main.c", self.dir / "main"
+        for body in "", "if (argc > 5) kept();":
+            source.write_text(
+                "volatile int n; __attribute__((noinline)) void kept(void) { n++; }\n"
+                f"int main(int argc, char **argv) {{ {body} kept(); return 0; }}\n")
+            support.run(pgo.CC, "-O2", source, "-o", program)
+            pgo.collect(self.db, program)
+        kept, = self.query_json("--name", "kept")["functions"]
+        self.assertEqual((kept["entries"], kept["context_count"]), (2, 2))
+        self.assertEqual(
+            self.query_json("--name", "kept", "--hash", kept["hash"])["functions"], [kept])
+        self.assertCountEqual(
+            [(row["name"], row["entries"]) for row in self.query_json("top")["functions"]],
+            [("kept", 2), ("main", 1), ("main", 1)])
 
     def test_a_subtree_that_is_light_in_one_build_is_whole(self):
         """The builds share a module, so their contexts add up."""
