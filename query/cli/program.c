@@ -1,5 +1,6 @@
 #include "query/cli/program.h"
 
+#include "query/cli/heap.h"
 #include "query/cli/suggest.h"
 
 #include <errno.h>

@@ -189,8 +189,7 @@ enum ctxprof_status ctxprof_store_each_context(
 			continue;
 		while (depth && path[depth - 1].end <= i)
 			depth--;
-		/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): measured
-		 */
+		/* NOLINTNEXTLINE(*.ArrayBound): see greatest_depth() */
 		path[depth].end = profile.ends[i];
 		path[depth].context = (struct ctxprof_store_context){
 			.caller = depth ? &path[depth - 1].context : NULL,
