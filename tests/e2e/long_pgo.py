@@ -32,11 +32,23 @@ def download(package):
 
 
 class Workloads(pgo.WorkloadCase):
-    def test_json(self):
-        self.check_workload("json", 22)
+    def test_json_as_cxx20(self):
+        self.assert_overlap(*self.both_profiles("json", 22, "-std=c++20"))
+
+    def test_json_as_cxx17(self):
+        """Here std::string is an extern template, counted only where inlined.
+
+        Ordinary PGO has zeros for a constructor that runs and that we count,
+        which keeps the overlap just under 99.9%. All that it counts, we match.
+        """
+        ours, theirs = map(pgo.records, self.both_profiles("json", 22))
+        counted = {name: record for name, record in theirs.items()
+                   if any(record.counters)}
+        self.assertGreater(len(counted), 100)
+        self.assertEqual({name: ours.get(name) for name in counted}, counted)
 
     def test_duktape_with_clang_19(self):
-        self.check_workload("duktape", 19)
+        self.assert_overlap(*self.both_profiles("duktape", 19))
 
 
 class Package(pgo.WorkloadCase):

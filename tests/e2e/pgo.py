@@ -104,21 +104,21 @@ class WorkloadCase(support.TestCase):
         self.assertGreaterEqual(edges, 99.9)
         self.assertGreaterEqual(calls, 99.9)
 
-    def check_workload(self, name, release):
-        """The whole loop on a real program, against ordinary PGO."""
+    def both_profiles(self, name, release, *flags):
+        """Ours and ordinary PGO's, after checking that clang takes ours."""
         cxx = name == "json"
         clang = f"clang{'++' if cxx else ''}-{release}"
         ours = self.dir / "ours.profdata"
 
         program = build_workload(name, self.dir / "ours", CXX if cxx else CC,
-                                 ROOT, env={"CTXPROF_CLANG": f"clang-{release}"})
+                                 ROOT, *flags,
+                                 env={"CTXPROF_CLANG": f"clang-{release}"})
         digest = collect(self.db, program).stdout
-        self.assertEqual(export(self.db, ours).stderr.count("dropped"), 0)
-
-        oracle = workloads.program(name, ORACLE, ORACLE[:1], clang)
-        self.assert_overlap(ours, collect_ordinary(
-            self.dir / "llvm.profdata", oracle, release=release))
-
-        optimised = build_workload(name, self.dir / "optimised", clang,
+        self.assertNotIn("dropped", export(self.db, ours).stderr)
+        optimised = build_workload(name, self.dir / "optimised", clang, *flags,
                                    f"-fprofile-use={ours}", *STRICT)
         self.assertEqual(support.run(optimised).stdout, digest)
+
+        oracle = workloads.program(name, (*ORACLE, *flags), ORACLE[:1], clang)
+        return ours, collect_ordinary(self.dir / "llvm.profdata", oracle,
+                                      release=release)
