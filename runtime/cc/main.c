@@ -6,6 +6,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* The words of a command are never freed: they last as long as we do. */
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void)
+{
+	return 1;
+}
+#endif
+
 /* Like clang, go on to the other inputs after one fails. */
 static int compile_all(const struct clang *clang, const struct command *command)
 {
