@@ -33,6 +33,8 @@ static inline uint64_t ctxprof_counts_sum(const uint64_t *counts, size_t length)
 	return sum;
 }
 
+typedef uint64_t ctxprof_pair __attribute__((vector_size(16)));
+
 /* Add one vector to another. Returns whether any sum reached the ceiling. */
 static inline bool ctxprof_counts_add(uint64_t *restrict to,
 				      const uint64_t *restrict from,
@@ -43,17 +45,19 @@ static inline bool ctxprof_counts_add(uint64_t *restrict to,
 
 	/* Counts below 2^62 cannot add up to the ceiling. */
 	for (; i + 4 <= length; i += 4) {
-		uint64_t __attribute__((vector_size(16))) a[2], b[2], all;
+		ctxprof_pair a, b, c, d, all;
 
-		memcpy(a, to + i, sizeof(a));
-		memcpy(b, from + i, sizeof(b));
-		all = a[0] | a[1] | b[0] | b[1];
+		memcpy(&a, to + i, sizeof(a));
+		memcpy(&b, to + i + 2, sizeof(b));
+		memcpy(&c, from + i, sizeof(c));
+		memcpy(&d, from + i + 2, sizeof(d));
+		all = a | b | c | d;
 		if ((all[0] | all[1]) >> 62)
 			break;
-		a[0] += b[0];
-		a[1] += b[1];
-		memcpy(to + i, &a[0], sizeof(a[0]));
-		memcpy(to + i + 2, &a[1], sizeof(a[1]));
+		a += c;
+		b += d;
+		memcpy(to + i, &a, sizeof(a));
+		memcpy(to + i + 2, &b, sizeof(b));
 	}
 	for (; i < length; i++) {
 		if (__builtin_expect(
