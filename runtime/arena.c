@@ -6,7 +6,7 @@
 #include "runtime/os.h"
 
 #define SMALLEST_CHUNK ((size_t)256 << 10)
-#define LARGEST_CHUNK ((size_t)8 << 20)
+#define LARGEST_CHUNK ((size_t)2 << 20)
 #define LARGEST_REQUEST ((size_t)1 << 46)
 
 _Static_assert(sizeof(struct ctxprof_chunk) <= CTXPROF_ARENA_ALIGN,

@@ -40,7 +40,7 @@ struct site {
  */
 static void check_headroom(uint64_t used)
 {
-	size_t size = 2 * used + HEADROOM_BASE;
+	size_t size = 3 * used + HEADROOM_BASE;
 	void *room = ctxprof_map(NULL, size);
 
 	if (room)
