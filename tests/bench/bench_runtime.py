@@ -19,7 +19,7 @@ import scenarios
 import support
 import workloads
 
-REQUESTS = {"duktape": 200, "json": 1500}
+REQUESTS = {"duktape": 200, "json": 1000}
 TITLES = {"duktape": "Duktape", "json": "nlohmann/json"}
 UNFOLDED = {"CTXPROF_RECURSION": "unlimited", "CTXPROF_MEMORY": "8G"}
 SPOOL = measure.scratch("runtime")
@@ -41,7 +41,7 @@ def overhead():
         for threads in 1, 2:
             plain, ours, theirs, floor = measure.side_by_side(
                 *(runner(program, threads, requests) for program in programs),
-                rounds=3)
+                rounds=5)
             shares.append((ours.cpu - plain.cpu) / (theirs.cpu - plain.cpu))
             floors.append(ours.cpu / floor.cpu)
             measure.report(
