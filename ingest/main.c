@@ -12,9 +12,9 @@ static const struct ctxprof_verb *const verbs[] = {
 static const struct ctxprof_program program = {
 	.name = "ctxprof-ingest",
 	.summary = "merge profiles into a store, each exactly once",
-	.examples = "ctxprof-ingest watch /var/spool/ctxprof\n"
-		    "ctxprof-ingest watch --once profiles/\n"
-		    "ctxprof-ingest add --service api old.profdata\n",
+	.examples = "  ctxprof-ingest watch /var/spool/ctxprof\n"
+		    "  ctxprof-ingest watch --once profiles/\n"
+		    "  ctxprof-ingest add --service api old.profdata\n",
 	.verbs = verbs,
 };
 

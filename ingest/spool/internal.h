@@ -77,7 +77,8 @@ struct ctxprof_spool {
 	uint64_t scan_pause; /* until then, only the timer starts a scan */
 
 	CTXPROF_ARRAY(struct spool_entry *) queue; /* oldest first */
-	void *names; /* a tsearch(3) tree, by folder and name */
+	size_t reach; /* the batch was drawn from this many of them */
+	void *names;  /* a tsearch(3) tree, by folder and name */
 	CTXPROF_ARRAY(struct ctxprof_claim *) batch;
 	size_t left_empty;
 };

@@ -97,14 +97,19 @@ bool spool_notice(struct ctxprof_spool *spool, struct spool_folder *folder,
 	return true;
 }
 
-/* Frees the entries that are gone, and returns when the next is due. */
+/*
+ * Frees the entries within reach that are gone, and returns when the next is
+ * due. Leaving the rest alone keeps small batches cheap under a long backlog.
+ */
 static uint64_t sweep(struct ctxprof_spool *spool)
 {
-	uint64_t due = UINT64_MAX;
+	const size_t rest = spool->queue.count - spool->reach;
+	struct spool_entry **queue = spool->queue.items;
+	uint64_t due = rest ? 0 : UINT64_MAX;
 	size_t kept = 0;
 
-	ctxprof_array_each(each, &spool->queue) {
-		struct spool_entry *entry = *each;
+	for (size_t i = 0; i < spool->reach; i++) {
+		struct spool_entry *entry = queue[i];
 
 		if (entry->state == SPOOL_GONE || *entry->claimed)
 			unindex(spool, entry);
@@ -113,10 +118,14 @@ static uint64_t sweep(struct ctxprof_spool *spool)
 			free(entry);
 			continue;
 		}
-		spool->queue.items[kept++] = entry;
+		queue[kept++] = entry;
 		due = entry->due < due ? entry->due : due;
 	}
-	spool->queue.count = kept;
+	if (kept < spool->reach)
+		memmove((void *)(queue + kept), (void *)(queue + spool->reach),
+			rest * sizeof(*queue));
+	spool->reach = kept;
+	spool->queue.count = kept + rest;
 	return due;
 }
 
@@ -135,6 +144,7 @@ void spool_abandon(struct ctxprof_spool *spool,
 			(*each)->state = SPOOL_GONE;
 		}
 	}
+	spool->reach = spool->queue.count;
 	sweep(spool);
 }
 
@@ -220,10 +230,14 @@ static size_t gather(struct ctxprof_spool *spool)
 	uint64_t now = ctxprof_uptime(), bytes = 0;
 	size_t ready = 0;
 
-	ctxprof_array_each(each, &spool->queue)
-		if ((*each)->due <= now && spool->batch.count < most &&
-		    !ctxprof_array_push(&spool->batch, &(*each)->claim))
+	spool->reach = 0;
+	while (spool->reach < spool->queue.count && spool->batch.count < most) {
+		struct spool_entry *entry = spool->queue.items[spool->reach++];
+
+		if (entry->due <= now &&
+		    !ctxprof_array_push(&spool->batch, &entry->claim))
 			break;
+	}
 	ctxprof_parallel(spool->batch.count > 256 ? ctxprof_processors() : 1,
 			 spool->batch.count, examine_one, spool);
 	now = ctxprof_uptime();

@@ -133,6 +133,7 @@ static uint64_t section_words(const struct writer *writer, uint32_t parent,
 
 	ctxprof_each_child(child, writer->profile, parent)
 		if (writer->profile->nodes.items[child].kind == kind)
+			/* NOLINTNEXTLINE(*.ArrayBound): a child is a node */
 			inner += FRAME_WORDS + writer->words[child];
 	return block_words(0, inner);
 }

@@ -18,6 +18,9 @@
 /* More working memory than this is given back before a profile is merged. */
 #define SCRATCH_KEPT ((size_t)16 << 20)
 
+/* The most that zstd can make of a byte: 128 KiB from a block of four. */
+#define MAX_EXPANSION 32768
+
 struct known_table {
 	uint64_t digest; /* of the section as it is stored */
 	struct ctxprof_table *table;
@@ -86,6 +89,20 @@ static enum ctxprof_status explain(const struct ctxprof_raw_error *raw,
 	return ctxprof_fail(err, status,
 			    "offset %" PRIu64 ": %sexpected %s, found %" PRIu64,
 			    raw->offset, cause, raw->expected, raw->found);
+}
+
+/* A size that cannot be true is refused before memory is set aside for it. */
+static enum ctxprof_status check_size(const struct ctxprof_raw_section *section,
+				      struct ctxprof_error *err)
+{
+	const struct ctxprof_raw_error raw = {
+		CTXPROF_RAW_CORRUPT, section->offset,
+		"a size to which the section can expand", section->size
+	};
+
+	return section->size / MAX_EXPANSION > section->stored_size
+		       ? explain(&raw, err)
+		       : CTXPROF_OK;
 }
 
 static enum ctxprof_status read_window(struct ctxprof_profile *profile,
@@ -222,6 +239,9 @@ static enum ctxprof_status read_trees(struct state *state,
 	struct ctxprof_raw_trees trees;
 	struct ctxprof_raw_error raw;
 
+	CTXPROF_TRY(check_size(&view->functions, err));
+	CTXPROF_TRY(check_size(&view->nodes, err));
+	CTXPROF_TRY(check_size(&view->counters, err));
 	ctxprof_buffer_clear(&state->scratch);
 	if (!ctxprof_buffer_extend(&state->scratch, view->scratch_size) ||
 	    !ctxprof_array_reserve(&state->functions, functions) ||
@@ -323,6 +343,7 @@ static enum ctxprof_status read_extra(struct state *state,
 	struct ctxprof_raw_error raw;
 	struct ctxprof_span text;
 
+	CTXPROF_TRY(check_size(section, err));
 	if (section->type == CTXPROF_RAW_TABLE)
 		return read_table(state, profile, section, err);
 	if (section->type != CTXPROF_RAW_NAMES &&

@@ -323,7 +323,7 @@ static bool matches_yaml(struct ctxprof_bytes bytes)
 		return false;
 	while (ctxprof_lines_next(&lines, &line)) {
 		line = skip(line, "-{[\"' \t");
-		if (!line.length || *line.text == '#' || *line.text == '%')
+		if (!line.length || strchr("#%`", *line.text))
 			continue;
 		for (size_t key = 0; key < KEYS; key++)
 			if (starts_with_key(line, keys[key]))

@@ -179,6 +179,11 @@ static enum ctxprof_status explain(const yaml_parser_t *parser,
 				    "further on, at offset %zu: %s",
 				    parser->problem_offset, parser->problem);
 	token->line = (uint32_t)parser->problem_mark.line + 1;
+	if (strstr(parser->problem, "cannot start any token"))
+		return ctxprof_fail(
+			err, CTXPROF_CORRUPT,
+			"column %zu: YAML allows no tab, '`' or '@' here",
+			parser->problem_mark.column + 1);
 	return ctxprof_fail(err, CTXPROF_CORRUPT, "column %zu: %s%s%s",
 			    parser->problem_mark.column + 1, parser->problem,
 			    parser->context ? " " : "", parser->context ?: "");
