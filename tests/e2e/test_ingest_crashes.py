@@ -42,7 +42,9 @@ class Crashes(spools.TestCase):
         expected, interrupted = {}, 0
         for first in range(0, ROUNDS, 15):
             expected = profiles.add([expected, *self.fill(2000, made)])
-            for _ in range(first, min(first + 15, ROUNDS)):
+            for turn in range(first, min(first + 15, ROUNDS)):
+                if turn > first and not self.left():
+                    expected = profiles.add([expected, *self.fill(200, made)])
                 before = len(os.listdir(self.spool))
                 daemon = self.launch(*self.SERIES)
                 # Aim at the work: it starts with the first file that goes.
