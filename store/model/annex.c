@@ -34,10 +34,18 @@ static size_t fact_count(const struct ctxprof_annex *annex)
 	return annex ? annex->starts.count : 0;
 }
 
+/* Outside the annex, gives a fact that sorts after all others. */
 static struct ctxprof_fact fact_at(const struct ctxprof_annex *annex,
 				   size_t position)
 {
+	if (!annex || position >= annex->starts.count)
+		return (struct ctxprof_fact){ .topic = CTXPROF_TOPICS };
 	return unpack(annex->words.items + annex->starts.items[position]);
+}
+
+static uint64_t *values_at(struct ctxprof_annex *annex, size_t position)
+{
+	return (uint64_t *)fact_at(annex, position).values;
 }
 
 static int compare(const struct ctxprof_fact *a, const struct ctxprof_fact *b)
@@ -99,8 +107,6 @@ bool ctxprof_annex_next(const struct ctxprof_annex *annex,
 {
 	if (!*position)
 		*position = topic_start(annex, topic);
-	if (*position >= fact_count(annex))
-		return false;
 	*fact = fact_at(annex, (*position)++);
 	return fact->topic == topic;
 }
@@ -177,6 +183,8 @@ bool ctxprof_fact_has_function(const struct ctxprof_fact *fact, size_t word)
 		return fact->topic == CTXPROF_FACT_CALL_SITE;
 	if (fact->topic == CTXPROF_FACT_TRACE)
 		return word > 0;
+	if (fact->topic == CTXPROF_FACT_FOREIGN_CALL)
+		return word < 2;
 	return (fact->topic == CTXPROF_FACT_ALLOCATION ||
 		fact->topic == CTXPROF_FACT_CALL_SITE) &&
 	       (!word || word % frame == 1);
@@ -227,27 +235,32 @@ static bool unite(struct ctxprof_annex *annex, const struct ctxprof_fact *more)
 	return count <= COUNT_MASK;
 }
 
-/* Combines `weight` times the values of `fact` with those of the last fact. */
-static bool combine(struct ctxprof_annex *annex,
-		    const struct ctxprof_fact *fact, uint64_t weight)
+/* Combines `weight` times the values of `fact` with as many others. */
+static void combine(uint64_t *values, const struct ctxprof_fact *fact,
+		    uint64_t weight)
 {
 	const bool counts_traces = fact->topic == CTXPROF_FACT_TRACE ||
 				   fact->topic == CTXPROF_FACT_TRACES_SEEN;
-	uint64_t *values;
 
-	if (fact->topic == CTXPROF_FACT_CALL_SITE)
-		return unite(annex, fact);
-	values = annex->words.items + annex->words.count - fact->value_count;
 	if (fact->topic == CTXPROF_FACT_ALLOCATION) {
 		ctxprof_memprof_combine(values, fact->values, weight);
-		return true;
+		return;
 	}
 	for (size_t i = 0; i < fact->value_count; i++)
 		values[i] = ctxprof_count_add(
 			values[i],
 			ctxprof_count_times(fact->values[i],
 					    counts_traces && !i ? 1 : weight));
-	return true;
+}
+
+/* Whether a new fact that sorts just before `position` is one trace too many.
+ */
+static bool surplus(const struct ctxprof_annex *annex,
+		    const struct ctxprof_fact *fact, size_t position)
+{
+	return fact->topic == CTXPROF_FACT_TRACE &&
+	       position - topic_start(annex, fact->topic) >=
+		       CTXPROF_TRACES_KEPT;
 }
 
 /* Adds a fact that sorts at or after the last one of a sealed annex. */
@@ -255,22 +268,22 @@ static bool absorb(struct ctxprof_annex *annex, const struct ctxprof_fact *fact,
 		   uint64_t weight)
 {
 	static const uint64_t zeros[1 + CTXPROF_MEMPROF_FIELDS];
-	struct ctxprof_fact blank = *fact, last = { .topic = CTXPROF_TOPICS };
+	const bool is_set = fact->topic == CTXPROF_FACT_CALL_SITE;
+	const struct ctxprof_fact last = fact_at(annex, fact_count(annex) - 1);
+	const struct ctxprof_fact blank = { fact->topic, fact->key,
+					    fact->key_count, zeros,
+					    is_set ? 0 : fact->value_count };
 
-	if (fact_count(annex))
-		last = fact_at(annex, fact_count(annex) - 1);
-	if (compare(&last, fact)) {
-		if (fact->topic == CTXPROF_FACT_TRACE &&
-		    ctxprof_annex_count(annex, fact->topic) >=
-			    CTXPROF_TRACES_KEPT)
+	if (!fact_count(annex) || compare(&last, fact)) {
+		if (surplus(annex, fact, fact_count(annex)))
 			return true;
-		blank.values = zeros;
-		if (fact->topic == CTXPROF_FACT_CALL_SITE)
-			blank.value_count = 0;
 		if (!append(annex, &blank))
 			return false;
 	}
-	return !fact->value_count || combine(annex, fact, weight);
+	if (is_set)
+		return unite(annex, fact);
+	combine(values_at(annex, fact_count(annex) - 1), fact, weight);
+	return true;
 }
 
 static void release(struct ctxprof_annex *annex)
@@ -316,13 +329,33 @@ bool ctxprof_annex_seal(struct ctxprof_annex *annex)
 	return replace(annex, &sealed, whole);
 }
 
-/* The fact at `position`, or past the end one that sorts after all others. */
-static struct ctxprof_fact peek(const struct ctxprof_annex *annex,
-				size_t position)
+/*
+ * Most files of a program bring no new fact, and then its annex, which may be
+ * large, need not be built again. False if `from` does bring one.
+ */
+static bool merge_in_place(struct ctxprof_annex *annex,
+			   const struct ctxprof_annex *from, uint64_t weight,
+			   bool trial)
 {
-	if (position == fact_count(annex))
-		return (struct ctxprof_fact){ .topic = CTXPROF_TOPICS };
-	return fact_at(annex, position);
+	for (size_t i = 0, at = 0; i < fact_count(from); i++, at++) {
+		const struct ctxprof_fact fact = fact_at(from, i);
+		struct ctxprof_fact known = fact_at(annex, at);
+
+		if (compare(&known, &fact)) {
+			at = lower_bound(annex, &fact);
+			known = fact_at(annex, at);
+		}
+		if (compare(&known, &fact)) {
+			if (!surplus(annex, &fact, at))
+				return false;
+		} else if (fact.topic == CTXPROF_FACT_CALL_SITE) {
+			if (fact.value_count)
+				return false;
+		} else if (!trial) {
+			combine(values_at(annex, at), &fact, weight);
+		}
+	}
+	return true;
 }
 
 enum ctxprof_status ctxprof_annex_merge(struct ctxprof_annex **annex,
@@ -338,9 +371,13 @@ enum ctxprof_status ctxprof_annex_merge(struct ctxprof_annex **annex,
 		return CTXPROF_OK;
 	if (!*annex && !(*annex = calloc(1, sizeof(**annex))))
 		return ctxprof_fail_nomem(err);
+	if (merge_in_place(*annex, from, weight, true)) {
+		merge_in_place(*annex, from, weight, false);
+		return CTXPROF_OK;
+	}
 	while (whole && (i < fact_count(*annex) || j < fact_count(from))) {
-		const struct ctxprof_fact ours = peek(*annex, i),
-					  theirs = peek(from, j);
+		const struct ctxprof_fact ours = fact_at(*annex, i),
+					  theirs = fact_at(from, j);
 
 		if (compare(&ours, &theirs) <= 0) {
 			whole = absorb(&sum, &ours, 1);
@@ -383,6 +420,8 @@ static bool well_formed(const struct ctxprof_fact *fact)
 		return !keys && values == 1;
 	case CTXPROF_FACT_TRACE:
 		return keys > 1 && values == 2;
+	case CTXPROF_FACT_FOREIGN_CALL:
+		return keys == 5 && values == 1;
 	case CTXPROF_FACT_ALLOCATION:
 		return keys % frame == 1 &&
 		       values == 1 + CTXPROF_MEMPROF_FIELDS;

@@ -25,6 +25,11 @@ enum ctxprof_topic {
 	CTXPROF_FACT_TRACES_SEEN,
 	/* Key: a digest, then GUIDs. Values: its copies, and their weight. */
 	CTXPROF_FACT_TRACE,
+	/*
+	 * Key: a caller, its callee in another module, and the caller's hash,
+	 * number of counters and value site. Value: the calls.
+	 */
+	CTXPROF_FACT_FOREIGN_CALL,
 
 	/* The rest make a memory profile; see annex_memprof.h for these two. */
 	CTXPROF_FACT_ALLOCATION,

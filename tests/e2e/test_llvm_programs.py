@@ -168,6 +168,22 @@ class Clang(ProgramTest):
                 self.assertEqual(list(llvm.parse(self.text(
                     "--build", "1111")).values()), [{"counts": [2]}])
 
+    def test_calls_into_a_library_get_their_names_on_request(self):
+        library, program = self.path(".so"), self.path()
+        support.run("clang-22", IR, "-shared", "-fPIC", "-o", library, self.file(
+            "int half(int x) { return x / 2; } int (*step)(int) = half;", ".c"))
+        support.run("clang-22", IR, "-o", program, library, self.file("""
+            #include <stdlib.h>
+            extern int (*step)(int);
+            int main() {
+                for (int i = 0; i < 5; i++)
+                    (i < 3 ? step : abs)(i);
+            }""", ".c"))
+        self.assert_merges_as_llvm(*self.runs(program, *[0] * 6))
+        self.assertIn("\n1\n** External Symbol **:30\n", self.text())
+        self.assertIn("\n2\nhalf:18\n** External Symbol **:12\n",
+                      self.text("--across-libraries"))
+
     def test_a_correlated_profile_names_its_binary(self):
         for mode, option in ("debug-info", "--debug-info"), ("binary", "--binary-file"):
             program = self.build(IR, "-g", "-mllvm", f"-profile-correlate={mode}",

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+/* As in LLVM, a trace keeps its first functions only. */
+#define MAX_TRACE 10000
+
 const struct ctxprof_llvm_flag ctxprof_llvm_flags[CTXPROF_LLVM_FLAGS] = {
 	{ ":csir", CTXPROF_KIND_IR | CTXPROF_KIND_CSIR,
 	  "CSIR level Instrumentation Flag" },
@@ -157,16 +160,18 @@ bool ctxprof_llvm_add_trace(struct ctxprof_profile *profile,
 			    struct ctxprof_llvm_trace *trace, uint64_t weight)
 {
 	const uint64_t values[] = { 1, weight };
-	const struct ctxprof_fact fact = { CTXPROF_FACT_TRACE,
-					   trace->words.items,
-					   trace->words.count, values,
-					   CTXPROF_LENGTH(values) };
+	const size_t count = trace->words.count <= MAX_TRACE
+				     ? trace->words.count
+				     : 1 + MAX_TRACE;
 	uint64_t *words = trace->words.items;
 
-	for (size_t i = 1; i < trace->words.count; i++)
+	for (size_t i = 1; i < count; i++)
 		words[0] = ctxprof_mix(words[0], words[i]);
-	return trace->words.count == 1 ||
-	       ctxprof_annex_add(&profile->annex, &fact);
+	return count == 1 ||
+	       ctxprof_annex_add(&profile->annex,
+				 &(struct ctxprof_fact){ CTXPROF_FACT_TRACE,
+							 words, count, values,
+							 2 });
 }
 
 bool ctxprof_llvm_add_traces_seen(struct ctxprof_profile *profile,

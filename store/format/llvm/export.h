@@ -42,6 +42,14 @@ ctxprof_proftext_write(const struct ctxprof_profile *sorted,
 		       struct ctxprof_error *err);
 
 /*
+ * Give their callees to the indirect calls that went from one module of a
+ * process into another, which LLVM leaves without, and sort the profile again.
+ */
+enum ctxprof_status
+ctxprof_profile_resolve_calls(struct ctxprof_profile *sorted,
+			      struct ctxprof_error *err);
+
+/*
  * Rename functions by `text`, which has an old and a new name on each line, and
  * sort the profile again. Messages give a line, but no file name.
  */

@@ -5,12 +5,20 @@
 #include <stdlib.h>
 
 /* The key of a CTXPROF_FACT_FOREIGN_CALL. */
-enum { CALLER, CALLEE, HASH, COUNTERS, SITE, KEY_WORDS };
+enum {
+	CALLER,
+	CALLEE,
+	HASH,
+	COUNTERS,
+	SITE,
+	KEY_WORDS
+};
 
 static int compare_calls(const void *a, const void *b)
 {
-	return CTXPROF_COMPARE(((const struct ctxprof_foreign_call *)a)->address,
-			       ((const struct ctxprof_foreign_call *)b)->address);
+	return CTXPROF_COMPARE(
+		((const struct ctxprof_foreign_call *)a)->address,
+		((const struct ctxprof_foreign_call *)b)->address);
 }
 
 /* The first record with an address names all calls to it. */
@@ -52,10 +60,8 @@ bool ctxprof_foreign_add(struct ctxprof_profile *profile,
 		const struct ctxprof_function *caller = ctxprof_node_function(
 			profile, &profile->nodes.items[tally->parent]);
 		const uint64_t key[KEY_WORDS] = {
-			[CALLER] = caller->guid,
-			[CALLEE] = calls[i].guid,
-			[HASH] = caller->shape,
-			[COUNTERS] = caller->counters,
+			[CALLER] = caller->guid, [CALLEE] = calls[i].guid,
+			[HASH] = caller->shape,	 [COUNTERS] = caller->counters,
 			[SITE] = tally->site,
 		};
 		const struct ctxprof_fact fact = {
@@ -77,7 +83,7 @@ static int compare_functions(const void *key, const void *item)
 	return CTXPROF_COMPARE(words[CALLER], function->guid)
 		       ?: CTXPROF_COMPARE(words[HASH], function->shape)
 		       ?: CTXPROF_COMPARE(words[COUNTERS], function->counters)
-		       ?: CTXPROF_COMPARE(CTXPROF_MARK_NONE, function->mark);
+		       ?: -(function->mark != CTXPROF_MARK_NONE);
 }
 
 /* Moves a fact's count from the target 0 to its callee. */
@@ -111,8 +117,9 @@ static bool resolve(struct ctxprof_profile *profile,
 	return ctxprof_profile_count(profile, &node, &count) != CTXPROF_NONE;
 }
 
-enum ctxprof_status ctxprof_profile_resolve_calls(struct ctxprof_profile *sorted,
-						  struct ctxprof_error *err)
+enum ctxprof_status
+ctxprof_profile_resolve_calls(struct ctxprof_profile *sorted,
+			      struct ctxprof_error *err)
 {
 	struct ctxprof_fact fact;
 	size_t at = 0;

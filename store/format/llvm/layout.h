@@ -39,7 +39,7 @@ struct ctxprof_layout {
 	struct ctxprof_profile profile;
 	char build[CTXPROF_MAX_BUILD + 1];
 	struct ctxprof_annex *annex; /* the part that no run changes */
-	bool traced;		     /* the profile has a trace beside that */
+	bool annex_grew; /* the last run added to that of the profile */
 	CTXPROF_ARRAY(struct ctxprof_plan) plans;
 
 	uint64_t used; /* the file that last had it */

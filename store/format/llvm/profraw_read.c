@@ -1,6 +1,7 @@
 /* Reading what clang's and rustc's own runtime writes. */
 #include "store/format/format.h"
 #include "store/format/llvm/build.h"
+#include "store/format/llvm/foreign.h"
 #include "store/format/llvm/layout.h"
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct state {
 	CTXPROF_ARRAY(struct ctxprof_segment) segments;
 	CTXPROF_ARRAY(struct entry) entries; /* first entries of functions */
 	struct ctxprof_llvm_trace trace;
+	CTXPROF_ARRAY(struct ctxprof_foreign_call) calls;
 };
 
 static enum ctxprof_status refuse_count(const struct ctxprof_llvm_input *in,
@@ -82,7 +84,26 @@ static enum ctxprof_status read_counters(const struct ctxprof_segment *segment,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status read_values(struct ctxprof_llvm_input *in,
+/* Turns the address in a tally into a GUID. False when memory is out. */
+static bool name_target(struct state *state, const struct ctxprof_plan *plan,
+			struct ctxprof_node *tally, uint32_t position)
+{
+	const uint64_t address = tally->target;
+
+	if (tally->kind == CTXPROF_NODE_VALUE_VTABLE)
+		tally->target =
+			ctxprof_addresses_vtable(&plan->addresses, address);
+	if (tally->kind != CTXPROF_NODE_VALUE_CALL)
+		return true;
+	tally->target = ctxprof_addresses_function(&plan->addresses, address);
+	return tally->target || state->segments.count == 1 ||
+	       ctxprof_array_push(
+		       &state->calls,
+		       (struct ctxprof_foreign_call){ address, 0, position });
+}
+
+static enum ctxprof_status read_values(struct state *state,
+				       struct ctxprof_llvm_input *in,
 				       const struct ctxprof_plan *plan,
 				       const struct ctxprof_extra *extra,
 				       struct ctxprof_profile *profile)
@@ -113,12 +134,8 @@ static enum ctxprof_status read_values(struct ctxprof_llvm_input *in,
 		if (*ctxprof_node_cells(profile, tally) > MAX_COUNT)
 			return refuse_count(
 				in, *ctxprof_node_cells(profile, tally));
-		if (tally->kind == CTXPROF_NODE_VALUE_CALL)
-			tally->target = ctxprof_addresses_function(
-				&plan->addresses, tally->target);
-		else if (tally->kind == CTXPROF_NODE_VALUE_VTABLE)
-			tally->target = ctxprof_addresses_vtable(
-				&plan->addresses, tally->target);
+		if (!name_target(state, plan, tally, (uint32_t)i))
+			return ctxprof_fail_nomem(in->err);
 	}
 	return CTXPROF_OK;
 }
@@ -170,7 +187,8 @@ static enum ctxprof_status read_extras(struct state *state,
 		if (extra->record.bitmap_bytes)
 			CTXPROF_TRY(read_bitmap(segment, extra, profile));
 		if (sites[0] || sites[1] || sites[2])
-			CTXPROF_TRY(read_values(&values, plan, extra, profile));
+			CTXPROF_TRY(read_values(state, &values, plan, extra,
+						profile));
 	}
 	values.last = values.cursor.offset;
 	if (ctxprof_llvm_left(&values))
@@ -191,6 +209,8 @@ static int compare_entries(const void *left, const void *right)
 
 static bool add_trace(struct state *state, struct ctxprof_profile *profile)
 {
+	if (!state->entries.count)
+		return true;
 	qsort(state->entries.items, state->entries.count, sizeof(struct entry),
 	      compare_entries);
 	if (!ctxprof_llvm_trace_start(&state->trace))
@@ -199,8 +219,7 @@ static bool add_trace(struct state *state, struct ctxprof_profile *profile)
 		if (!ctxprof_array_push(&state->trace.words, entry->guid))
 			return false;
 	return ctxprof_llvm_add_trace(profile, &state->trace, 1) &&
-	       ctxprof_llvm_add_traces_seen(profile, 1) &&
-	       ctxprof_annex_seal(profile->annex);
+	       ctxprof_llvm_add_traces_seen(profile, 1);
 }
 
 /* Takes from a layout's profile whatever its last file and reader left. */
@@ -215,13 +234,13 @@ static enum ctxprof_status start_over(struct ctxprof_layout *layout,
 	profile->stats = (struct ctxprof_stats){ .profiles = 1 };
 	profile->series = (struct ctxprof_series){ .kind = segment->kind };
 	memcpy(profile->series.build, layout->build, sizeof(layout->build));
-	if (!layout->traced)
+	if (!layout->annex_grew)
 		return CTXPROF_OK;
 	ctxprof_annex_free(profile->annex);
 	profile->annex = NULL;
 	CTXPROF_TRY(
 		ctxprof_annex_merge(&profile->annex, layout->annex, 1, err));
-	layout->traced = false;
+	layout->annex_grew = false;
 	return CTXPROF_OK;
 }
 
@@ -236,7 +255,7 @@ static enum ctxprof_status read_profile(struct ctxprof_reader *reader,
 	CTXPROF_TRY(ctxprof_layouts_get(&state->layouts, segments, count,
 					&layout, err));
 	CTXPROF_TRY(start_over(layout, segments, err));
-	state->entries.count = 0;
+	state->entries.count = state->calls.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct ctxprof_plan *plan = &layout->plans.items[i];
 
@@ -245,8 +264,12 @@ static enum ctxprof_status read_profile(struct ctxprof_reader *reader,
 		CTXPROF_TRY(read_extras(state, &segments[i], plan,
 					&layout->profile));
 	}
-	layout->traced = state->entries.count;
-	if ((layout->traced && !add_trace(state, &layout->profile)) ||
+	layout->annex_grew = state->entries.count || state->calls.count;
+	if (!add_trace(state, &layout->profile) ||
+	    !ctxprof_foreign_add(&layout->profile, state->calls.items,
+				 state->calls.count, segments, count) ||
+	    (layout->annex_grew &&
+	     !ctxprof_annex_seal(layout->profile.annex)) ||
 	    !ctxprof_reader_yield(reader, &layout->profile))
 		return ctxprof_fail_nomem(err);
 	return CTXPROF_OK;
@@ -265,11 +288,7 @@ static enum ctxprof_status find_segments(struct state *state,
 					 struct ctxprof_llvm_input in)
 {
 	state->segments.count = 0;
-	while (ctxprof_llvm_left(&in)) {
-		if (!*ctxprof_llvm_rest(&in).data) {
-			in.cursor.offset++; /* padding */
-			continue;
-		}
+	do {
 		if (state->segments.count == CTXPROF_PROFRAW_MAX_SEGMENTS)
 			return ctxprof_llvm_fail(
 				&in, CTXPROF_LIMIT,
@@ -279,7 +298,9 @@ static enum ctxprof_status find_segments(struct state *state,
 			return ctxprof_fail_nomem(in.err);
 		CTXPROF_TRY(ctxprof_segment_open(
 			&state->segments.items[state->segments.count++], &in));
-	}
+		while (ctxprof_llvm_left(&in) && !*ctxprof_llvm_rest(&in).data)
+			in.cursor.offset++; /* padding */
+	} while (ctxprof_llvm_left(&in));
 	qsort(state->segments.items, state->segments.count,
 	      sizeof(struct ctxprof_segment), compare_segments);
 	return CTXPROF_OK;
@@ -331,6 +352,7 @@ static void free_state(void *kept)
 	ctxprof_layouts_release(&state->layouts);
 	free(state->segments.items);
 	free(state->entries.items);
+	free(state->calls.items);
 	free(state->trace.words.items);
 	free(state);
 }

@@ -23,21 +23,29 @@ static void advance(struct parser *parser)
 	parser->line = (struct ctxprof_span){ 0 };
 }
 
-static enum ctxprof_status expected(const struct parser *parser,
-				    const char *what)
+static void explain(const struct parser *parser, const char *what)
 {
 	const struct ctxprof_span line = parser->line;
 	char shown[41] = "";
 
-	if (!line.text)
-		return ctxprof_fail(parser->err, CTXPROF_CORRUPT,
-				    "expected %s, found the end of the file",
-				    what);
+	if (!line.text) {
+		ctxprof_error_set(parser->err, CTXPROF_CORRUPT,
+				  "expected %s, found the end of the file",
+				  what);
+		return;
+	}
 	for (size_t i = 0; i < line.length && i < sizeof(shown) - 1; i++)
 		shown[i] = isprint((uint8_t)line.text[i]) ? line.text[i] : '?';
-	return ctxprof_fail(parser->err, CTXPROF_CORRUPT,
-			    "expected %s, found \"%s%s\"", what, shown,
-			    line.length < sizeof(shown) ? "" : "...");
+	ctxprof_error_set(parser->err, CTXPROF_CORRUPT,
+			  "expected %s, found \"%s%s\"", what, shown,
+			  line.length < sizeof(shown) ? "" : "...");
+}
+
+static enum ctxprof_status expected(const struct parser *parser,
+				    const char *what)
+{
+	explain(parser, what);
+	return CTXPROF_CORRUPT;
 }
 
 static bool is(struct ctxprof_span span, const char *word)

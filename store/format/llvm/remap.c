@@ -76,6 +76,8 @@ static bool rename_fact(struct remap *remap, struct ctxprof_profile *profile,
 			struct ctxprof_fact fact)
 {
 	remap->words.count = 0;
+	if (!ctxprof_array_reserve(&remap->words, 1))
+		return false;
 	for (size_t i = 0; i < fact.key_count + fact.value_count; i++) {
 		uint64_t word = i < fact.key_count
 					? fact.key[i]

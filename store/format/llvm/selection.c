@@ -176,8 +176,6 @@ static void select_traces(struct ctxprof_selection *selection)
 			.guids = fact.key + 1, .length = fact.key_count - 1
 		};
 
-		if (trace.length > CTXPROF_LLVM_MAX_TRACE_LENGTH)
-			trace.length = CTXPROF_LLVM_MAX_TRACE_LENGTH;
 		for (spare -= copies - 1; copies; copies--) {
 			trace.weight = weight / copies;
 			weight -= trace.weight;

@@ -4,9 +4,8 @@
 
 #include "store/format/llvm/export.h"
 
-/* LLVM's own caps. */
-#define CTXPROF_LLVM_MAX_VALUES 255	    /* at one site */
-#define CTXPROF_LLVM_MAX_TRACE_LENGTH 10000 /* functions */
+/* LLVM's cap on the values of one site. */
+#define CTXPROF_LLVM_MAX_VALUES 255
 
 /* A name, with one context for each hash that it has. */
 struct ctxprof_selected {
