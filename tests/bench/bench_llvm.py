@@ -19,6 +19,7 @@ import shutil
 
 import measure
 from measure import support
+import llvm_support
 import workloads
 
 PROFDATA = "llvm-profdata-22"
@@ -90,12 +91,6 @@ def collect(folder, count, command):
     return folder
 
 
-def records(profdata):
-    """Counters and values as text, without the order of equally hot values."""
-    text = support.run(PROFDATA, "merge", "--text", profdata).stdout
-    return [sorted(record.splitlines()) for record in text.split("\n\n")]
-
-
 def compare(work, folder, target, memory=False):
     db, ours, theirs = (folder.with_suffix(suffix)
                         for suffix in (".db", ".ours", ".theirs"))
@@ -160,7 +155,7 @@ def main():
 
     # Last, since this process's memory is the floor of its children's peaks.
     for ours, theirs in results:
-        assert records(ours) == records(theirs), f"{ours} differs from {theirs}"
+        assert llvm_support.merged(ours) == llvm_support.merged(theirs), ours
     shutil.rmtree(scratch)
 
 

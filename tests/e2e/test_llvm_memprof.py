@@ -80,6 +80,9 @@ class Memprof(programs.ProgramTest):
         self.export("--llvm", 19)
         self.assertIn("callees and data accesses", self.notes)
 
+    def test_yaml_is_refused_by_name(self):
+        self.assertRegex(self.refusal(YAML), "memory profile in YAML.*llvm-profdata")
+
     def test_a_frame_id_without_a_frame(self):
         content = bytearray(self.indexed().read_bytes())
         section, = struct.unpack_from("<Q", content, 40)

@@ -304,11 +304,25 @@ static bool is_sample_profile(struct parser parser)
 	return !parser.line.text || !ctxprof_parse_u64(parser.line, &number);
 }
 
+static bool is_memprof_yaml(struct parser parser)
+{
+	while (is(parser.line, "---"))
+		advance(&parser);
+	return is(parser.line, "HeapProfileRecords:") ||
+	       is(parser.line, "DataAccessProfiles:");
+}
+
 static enum ctxprof_status parse(struct parser *parser)
 {
 	advance(parser);
 	if (is_sample_profile(*parser))
 		return ctxprof_llvm_refuse_samples(parser->err);
+	if (is_memprof_yaml(*parser))
+		return ctxprof_fail(
+			parser->err, CTXPROF_UNSUPPORTED,
+			"a memory profile in YAML; run llvm-profdata merge "
+			"--memprof-version=4, and add the .profdata file that "
+			"it writes");
 	while (starts_with(parser, ':'))
 		CTXPROF_TRY(read_header_line(parser));
 	while (parser->line.text)
