@@ -144,8 +144,10 @@ enum ctxprof_status ctxprof_answer_functions(struct ctxprof_answer *answer,
 				    "guid: expected a decimal or 0x number");
 	/* Standard input may be slow, so it is read before the store is held.
 	 */
-	if (listed)
+	if (listed) {
+		ctxprof_ticker_stop(&answer->ticker);
 		CTXPROF_TRY(read_list(guids, err));
+	}
 	CTXPROF_TRY(ctxprof_answer_open(answer, 0, err));
 	if (ask->guid && !listed)
 		CTXPROF_TRY(add_function(answer, ask->guid, guids, err));

@@ -3,6 +3,7 @@
 #define QUERY_ANSWER_H
 
 #include "query/cli/program.h"
+#include "query/cli/ticker.h"
 #include "query/find.h"
 #include "query/namer.h"
 #include "query/rank.h"
@@ -48,6 +49,7 @@ struct ctxprof_answer {
 	bool complete;
 
 	struct ctxprof_screen screen;
+	struct ctxprof_ticker ticker; /* stop it before using the terminal */
 	struct ctxprof_json json;
 	struct ctxprof_namer namer;
 	struct ctxprof_reply reply;

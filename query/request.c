@@ -69,7 +69,9 @@ enum ctxprof_status ctxprof_question_run(const struct ctxprof_call *call,
 	if (!out)
 		return ctxprof_fail_nomem(err);
 	ctxprof_screen_measure(&answer.screen, STDOUT_FILENO);
+	ctxprof_ticker_start(&answer.ticker);
 	status = respond(&answer, out, err);
+	ctxprof_ticker_stop(&answer.ticker);
 	ctxprof_db_close(answer.db);
 	if (fclose(out) || text.failed)
 		status = ctxprof_fail_nomem(err);

@@ -260,6 +260,8 @@ static enum ctxprof_status write_to(struct ctxprof_export *export,
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "%s is binary: give -o FILE, or use a pipe",
 				    format->name);
+	if (!output->temporary)
+		ctxprof_ticker_stop(&export->answer->ticker);
 	CTXPROF_TRY(format->write(export, output->stream, err));
 	CTXPROF_TRY(check_fall(output, export->settings->max_fall, err));
 	return ctxprof_output_commit(output, err);

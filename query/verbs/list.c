@@ -85,7 +85,8 @@ static const char *short_time(char text[CTXPROF_TIME_TEXT], uint64_t time,
 		       : text;
 }
 
-static void add_row(struct ctxprof_grid *grid, const struct ctxprof_sum *sum)
+static void add_row(struct ctxprof_grid *grid, const struct ctxprof_sum *sum,
+		    bool contextual)
 {
 	const struct ctxprof_stats *stats = &sum->stats;
 	char size[CTXPROF_COUNT_TEXT], span[2 * CTXPROF_TIME_TEXT + 16];
@@ -94,8 +95,11 @@ static void add_row(struct ctxprof_grid *grid, const struct ctxprof_sum *sum)
 	ctxprof_grid_count(grid, stats->profiles);
 	ctxprof_grid_count(grid, sum->contexts);
 	ctxprof_grid_text(grid, ctxprof_format_bytes(size, sum->bytes));
-	ctxprof_grid_percent(grid,
-			     ctxprof_percent(stats->spilled, sum->entries));
+	if (contextual)
+		ctxprof_grid_percent(
+			grid, ctxprof_percent(stats->spilled, sum->entries));
+	else
+		ctxprof_grid_text(grid, "");
 	snprintf(span, sizeof(span), "%s to %s%s",
 		 short_time(first, stats->first, 0),
 		 short_time(last, stats->last, stats->first),
@@ -113,6 +117,7 @@ static enum ctxprof_status print_series(struct ctxprof_screen *screen,
 	struct ctxprof_grid grid = { .headings = { "  PROFILES", "CONTEXTS",
 						   "SIZE", "SPILLED",
 						   "TIME (UTC)" } };
+	const bool contextual = series->kind & CTXPROF_KIND_CONTEXTUAL;
 	const bool rolled_up = ctxprof_id_is_set(&series->origin);
 	char kind[CTXPROF_KIND_TEXT], origin[CTXPROF_ID_TEXT], title[2048];
 
@@ -124,12 +129,12 @@ static enum ctxprof_status print_series(struct ctxprof_screen *screen,
 		 rolled_up ? "  from store " : "",
 		 rolled_up ? ctxprof_id_format(origin, &series->origin) : "");
 	ctxprof_screen_title(screen, ctxprof_span_of(title));
-	if (!(series->kind & CTXPROF_KIND_CONTEXTUAL))
+	if (!contextual)
 		grid.headings[1] = "FUNCTIONS";
 	ctxprof_array_each(window, windows)
-		add_row(&grid, window);
+		add_row(&grid, window, contextual);
 	if (!windows->count)
-		add_row(&grid, sum);
+		add_row(&grid, sum, contextual);
 	return ctxprof_grid_print(&grid, screen, err);
 }
 
