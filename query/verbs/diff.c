@@ -82,7 +82,7 @@ static void load_side(void *sides, unsigned thread, size_t index)
 	struct ctxprof_error *err = &side->error;
 	enum ctxprof_status status =
 		side->path
-			? ctxprof_profile_load(side->profile, side->path, err)
+			? ctxprof_profile_read(side->profile, side->path, err)
 			: load_selection(side);
 
 	(void)thread;

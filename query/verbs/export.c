@@ -80,6 +80,9 @@ static const struct ctxprof_option options[] = {
 	  ctxprof_option_words, FIELD(functions) },
 	{ "no-function", "PATTERN", "profdata: not these functions",
 	  ctxprof_option_words, FIELD(no_functions) },
+	{ "across-libraries", NULL,
+	  "profdata: name call targets in other modules", ctxprof_option_flag,
+	  FIELD(across_libraries) },
 	{ "remap", "FILE", "profdata: rename by lines of 'OLD NEW'",
 	  ctxprof_option_text, FIELD(remap), .local = true },
 	{ "for", "BINARY", "keep only what fits this build; may be repeated",
@@ -106,6 +109,8 @@ check_options(const struct ctxprof_answer *answer,
 		{ "function", settings->functions.count,
 		  CTXPROF_TAKES_RECORDS },
 		{ "no-function", settings->no_functions.count,
+		  CTXPROF_TAKES_RECORDS },
+		{ "across-libraries", settings->across_libraries,
 		  CTXPROF_TAKES_RECORDS },
 		{ "remap", settings->remap, CTXPROF_TAKES_RECORDS },
 		{ "for", settings->binaries.count, CTXPROF_TAKES_TARGET },
@@ -208,7 +213,7 @@ static enum ctxprof_status total_of(const char *path, uint64_t *total,
 {
 	struct ctxprof_profile profile = { 0 };
 	const enum ctxprof_status status =
-		ctxprof_profile_load(&profile, path, err);
+		ctxprof_profile_read(&profile, path, err);
 
 	*total = 0;
 	ctxprof_array_each(node, &profile.nodes)

@@ -49,7 +49,7 @@ struct ctxprof_export_settings {
 
 	size_t totals; /* enum ctxprof_totals */
 	uint64_t release;
-	bool sparse;
+	bool sparse, across_libraries;
 	struct ctxprof_words functions, no_functions;
 	const char *remap;
 	struct ctxprof_words binaries, path_maps;

@@ -150,6 +150,8 @@ write_records(struct ctxprof_export *export,
 
 	CTXPROF_TRY(fit_target(
 		export, profile->series.kind & CTXPROF_KIND_CONTEXTUAL, err));
+	if (settings->across_libraries)
+		CTXPROF_TRY(ctxprof_profile_resolve_calls(profile, err));
 	if (settings->remap)
 		CTXPROF_TRY(remap(profile, settings->remap, err));
 	CTXPROF_TRY(write(profile, &options, out, err));

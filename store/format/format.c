@@ -166,7 +166,7 @@ enum ctxprof_status ctxprof_reader_read(struct ctxprof_reader *reader,
 				   bytes.size < 8 ? bytes.size : 8));
 }
 
-enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
+enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 					 const char *path,
 					 struct ctxprof_error *err)
 {
@@ -188,9 +188,15 @@ enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
 	}
 	if (!status && profile->tables.count)
 		status = ctxprof_profile_apply_tables(profile, err);
-	if (!status)
-		status = ctxprof_profile_sort(profile, err);
 	ctxprof_buffer_release(&file);
 	ctxprof_reader_free(reader);
 	return status ? ctxprof_fail_in(err, "%s", path) : CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
+					 const char *path,
+					 struct ctxprof_error *err)
+{
+	CTXPROF_TRY(ctxprof_profile_read(profile, path, err));
+	return ctxprof_profile_sort(profile, err);
 }

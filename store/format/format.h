@@ -28,8 +28,12 @@ enum ctxprof_status ctxprof_reader_read(struct ctxprof_reader *reader,
 					struct ctxprof_contents *contents,
 					struct ctxprof_error *err);
 
-/* Read the file at `path`, add all that it holds to `profile`, and sort that.
- */
+/* Read the file at `path`, and add all that it holds to `profile`. */
+enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
+					 const char *path,
+					 struct ctxprof_error *err);
+
+/* The same, and then sort it. */
 enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
 					 const char *path,
 					 struct ctxprof_error *err);

@@ -106,8 +106,9 @@ def against_llvm(folder, contexts):
     race("`diff` of two series of 40,000 functions, against `overlap`",
          ask(small, "diff", "--base-label", "side=base", "--label", "side=test"),
          peer, 5, 11)
-    race("`diff` of the two indexed files", ask(small, "diff", base, test),
-         peer, 5, 11)
+    ours, peer = measure.side_by_side(ask(small, "diff", base, test), peer)
+    measure.report("`diff` of the two indexed files", measure.seconds(ours.wall),
+                   measure.seconds(peer.wall), f"{peer.wall / ours.wall:.1f}x as fast")
 
 
 def scaling(what, small, large, *selectors):
