@@ -323,7 +323,7 @@ uint64_t ctxprof_frames_baseline(const struct ctxprof_frames *frames,
 	const long double total = frames->totals[CTXPROF_FRAME_NOW][measure];
 	long double scaled;
 
-	if (!count || !total)
+	if (!count || total == 0)
 		return count;
 	scaled =
 		count * total / frames->totals[CTXPROF_FRAME_BASELINE][measure];

@@ -53,7 +53,7 @@ static double width_of(const struct svg *svg, uint32_t frame)
 	const double *shares = svg->boxes[frame].shares,
 		     *whole = svg->boxes[0].shares;
 
-	if (!whole[0] && !whole[1])
+	if (whole[0] + whole[1] == 0)
 		return 0;
 	return (shares[0] + shares[1]) / (whole[0] + whole[1]);
 }
