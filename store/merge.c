@@ -260,6 +260,8 @@ static enum ctxprof_status decode(struct worker *worker,
 	}
 	/* There is no telling how much a failed read has unpacked. */
 	worker->swollen |= status || memory > KEPT_BYTES;
+	if (input->bytes.size > KEPT_BYTES)
+		ctxprof_buffer_release(&worker->buffer);
 	return status;
 }
 

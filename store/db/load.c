@@ -10,6 +10,12 @@ struct brought {
 	bool counted;
 };
 
+/* What placing a node needs of its function. A tally has one cell. */
+struct callee {
+	uint32_t counters;
+	uint32_t place; /* plus one; 0 until a node needs it in the profile */
+};
+
 struct load {
 	struct ctxprof_view *view;
 	struct ctxprof_profile *profile;
@@ -24,8 +30,9 @@ struct load {
 	struct ctxprof_part *part;
 	bool first_part; /* so that nothing it has can be there already */
 	struct ctxprof_vector
-		*sum; /* all its sources, if added up beforehand */
-	uint32_t *functions, *nodes; /* by number: the place, in a whole load */
+		*sum;		/* all its sources, if added up beforehand */
+	struct callee *callees; /* by number, in a load of all functions */
+	uint32_t *nodes; /* by number, in a load of all nodes: the place */
 	CTXPROF_ARRAY(struct brought) brought;
 	struct ctxprof_index brought_index;
 	CTXPROF_ARRAY(uint32_t) path;
@@ -50,54 +57,54 @@ static enum ctxprof_status read_cells(struct load *load, uint32_t first,
 	return CTXPROF_OK;
 }
 
-/* A tally has no function, and one cell. */
-static enum ctxprof_status get_function(struct load *load,
-					const struct ctxprof_node *node,
-					struct ctxprof_db_function *function)
+static enum ctxprof_status
+get_width(struct load *load, const struct ctxprof_node *node, uint32_t *width)
 {
-	function->counters = 1;
+	struct ctxprof_db_function record;
+
+	*width = 1;
 	if (!ctxprof_node_is_context(node))
 		return CTXPROF_OK;
-	return GET(load, CTXPROF_ARRAY_FUNCTIONS, (uint32_t)node->target,
-		   function);
+	if (load->callees &&
+	    node->target <
+		    load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS] &&
+	    load->callees[node->target].place) {
+		*width = load->callees[node->target].counters;
+		return CTXPROF_OK;
+	}
+	CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, (uint32_t)node->target,
+			&record));
+	*width = record.counters;
+	return CTXPROF_OK;
 }
 
-static uint32_t place_function(struct load *load, uint64_t number,
-			       const struct ctxprof_db_function *record)
+/* Turns the number of a function into its place in the profile. */
+static enum ctxprof_status place_function(struct load *load, uint64_t *target)
 {
+	struct callee *callee = load->callees ? &load->callees[*target] : NULL;
 	struct ctxprof_profile *profile = load->profile;
+	struct ctxprof_db_function record;
 	struct ctxprof_function function;
 
-	if (load->functions && load->functions[number] != CTXPROF_NONE)
-		return load->functions[number];
-	function = ctxprof_function_of_record(record);
-	if (!load->functions)
-		return ctxprof_profile_intern_function(profile, &function);
-	if (!load->first_part)
-		load->functions[number] =
-			ctxprof_profile_intern_function(profile, &function);
-	else if (ctxprof_array_push(&profile->functions, function))
-		load->functions[number] =
-			(uint32_t)profile->functions.count - 1;
-	return load->functions[number];
-}
-
-/* `node` has its parent's place, but still its function's number. */
-static enum ctxprof_status
-place_node(struct load *load, struct ctxprof_node node,
-	   const struct ctxprof_db_function *function, uint32_t *place)
-{
-	struct ctxprof_profile *profile = load->profile;
-
-	if (ctxprof_node_is_context(&node)) {
-		node.target = place_function(load, node.target, function);
-		if (node.target == CTXPROF_NONE)
-			return ctxprof_fail_nomem(load->err);
+	if (callee && callee->place) {
+		*target = callee->place - 1;
+		return CTXPROF_OK;
 	}
-	*place = load->first_part ? ctxprof_profile_append_node(profile, &node)
-				  : ctxprof_profile_intern_node(profile, &node);
-	return *place == CTXPROF_NONE ? ctxprof_fail_nomem(load->err)
-				      : CTXPROF_OK;
+	CTXPROF_TRY(
+		GET(load, CTXPROF_ARRAY_FUNCTIONS, (uint32_t)*target, &record));
+	function = ctxprof_function_of_record(&record);
+	if (!callee || !load->first_part)
+		*target = ctxprof_profile_intern_function(profile, &function);
+	else if (ctxprof_array_push(&profile->functions, function))
+		*target = profile->functions.count - 1;
+	else
+		*target = CTXPROF_NONE;
+	if (*target == CTXPROF_NONE)
+		return ctxprof_fail_nomem(load->err);
+	if (callee)
+		*callee = (struct callee){ record.counters,
+					   (uint32_t)*target + 1 };
+	return CTXPROF_OK;
 }
 
 static void add_counts(struct load *load, uint32_t place)
@@ -110,29 +117,42 @@ static void add_counts(struct load *load, uint32_t place)
 		ctxprof_node_width(profile, node));
 }
 
-/* `*place` is CTXPROF_NONE if none of the sources has the node. */
-static enum ctxprof_status bring(struct load *load, struct ctxprof_node node,
+/*
+ * `node` has its parent's place, but still its function's number. It gets
+ * `load->counts` if `width` is set, and otherwise none.
+ */
+static enum ctxprof_status place_node(struct load *load,
+				      struct ctxprof_node *node, uint32_t width,
+				      uint32_t *place)
+{
+	struct ctxprof_profile *profile = load->profile;
+
+	if (ctxprof_node_is_context(node))
+		CTXPROF_TRY(place_function(load, &node->target));
+	if (!width)
+		*place = ctxprof_profile_intern_node(profile, node);
+	else if (load->first_part)
+		*place = ctxprof_profile_append(profile, node,
+						load->counts.items, width);
+	else
+		*place = ctxprof_profile_count(profile, node,
+					       load->counts.items);
+	return *place == CTXPROF_NONE ? ctxprof_fail_nomem(load->err)
+				      : CTXPROF_OK;
+}
+
+/* Changes `node`. `*place` is CTXPROF_NONE if none of the sources has it. */
+static enum ctxprof_status bring(struct load *load, struct ctxprof_node *node,
 				 uint32_t parent, uint32_t *place)
 {
-	struct ctxprof_db_function function;
+	uint32_t width;
 	bool stored;
 
 	*place = CTXPROF_NONE;
-	CTXPROF_TRY(get_function(load, &node, &function));
-	CTXPROF_TRY(read_cells(load, node.cell, function.counters, &stored));
-	if (!stored)
-		return CTXPROF_OK;
-	node.parent = parent;
-	CTXPROF_TRY(place_node(load, node, &function, place));
-	add_counts(load, *place);
-	return CTXPROF_OK;
-}
-
-static bool new_places(uint32_t **places, size_t count)
-{
-	free(*places);
-	*places = reallocarray(NULL, count + 1, sizeof(uint32_t));
-	return *places && memset(*places, 0xff, count * sizeof(uint32_t));
+	node->parent = parent;
+	CTXPROF_TRY(get_width(load, node, &width));
+	CTXPROF_TRY(read_cells(load, node->cell, width, &stored));
+	return stored ? place_node(load, node, width, place) : CTXPROF_OK;
 }
 
 /* Sets up for reading all functions, and up to `nodes` nodes of them. */
@@ -142,7 +162,9 @@ static enum ctxprof_status prepare_sweep(struct load *load, size_t nodes)
 		load->part->header.lengths[CTXPROF_ARRAY_FUNCTIONS];
 	struct ctxprof_profile *profile = load->profile;
 
-	if (!new_places(&load->functions, functions) ||
+	free(load->callees);
+	load->callees = calloc(functions + 1, sizeof(*load->callees));
+	if (!load->callees ||
 	    (load->first_part &&
 	     (!ctxprof_array_reserve(&profile->functions, functions) ||
 	      !ctxprof_array_reserve(&profile->nodes, nodes))))
@@ -160,14 +182,17 @@ static enum ctxprof_status sweep_nodes(struct load *load)
 			load->sum, &load->view->snapshot->records, source->id,
 			source->share, load->err));
 	load->profile->stats.saturated |= load->sum->saturated;
-	if (!new_places(&load->nodes, lengths[CTXPROF_ARRAY_NODES]))
+	free(load->nodes);
+	load->nodes = calloc((size_t)lengths[CTXPROF_ARRAY_NODES] + 1,
+			     sizeof(*load->nodes));
+	if (!load->nodes)
 		return ctxprof_fail_nomem(load->err);
 	for (uint32_t i = 0; i < lengths[CTXPROF_ARRAY_NODES]; i++) {
 		struct ctxprof_node node;
 
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, i, &node));
 		if (ctxprof_vector_has(load->sum, node.cell))
-			CTXPROF_TRY(bring(load, node,
+			CTXPROF_TRY(bring(load, &node,
 					  node.parent < i
 						  ? load->nodes[node.parent]
 						  : CTXPROF_NONE,
@@ -195,20 +220,15 @@ static enum ctxprof_status load_totals(struct load *load)
 
 	CTXPROF_TRY(prepare_sweep(load, count));
 	for (uint32_t i = 0; i < count; i++) {
-		const struct ctxprof_node flat = { .target = i,
-						   .parent = CTXPROF_NONE,
-						   .kind = CTXPROF_NODE_FLAT };
+		struct ctxprof_node flat = { .target = i,
+					     .kind = CTXPROF_NODE_FLAT };
 		struct ctxprof_db_function function;
 		uint32_t place;
-		bool stored;
 
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_FUNCTIONS, i, &function));
-		CTXPROF_TRY(read_cells(load, function.cell, function.counters,
-				       &stored));
-		if (!stored)
-			continue;
-		CTXPROF_TRY(place_node(load, flat, &function, &place));
-		add_counts(load, place);
+		flat.cell = function.cell;
+		if (function.counters)
+			CTXPROF_TRY(bring(load, &flat, CTXPROF_NONE, &place));
 	}
 	return CTXPROF_OK;
 }
@@ -232,7 +252,6 @@ static struct brought *find_brought(const struct load *load, uint32_t number)
 static enum ctxprof_status place_path(struct load *load, uint32_t number,
 				      struct brought **last)
 {
-	struct ctxprof_db_function function;
 	struct ctxprof_node node;
 
 	load->path.count = 0;
@@ -248,9 +267,8 @@ static enum ctxprof_status place_path(struct load *load, uint32_t number,
 		};
 
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, next.number, &node));
-		CTXPROF_TRY(get_function(load, &node, &function));
 		node.parent = *last ? (*last)->place : CTXPROF_NONE;
-		CTXPROF_TRY(place_node(load, node, &function, &next.place));
+		CTXPROF_TRY(place_node(load, &node, 0, &next.place));
 		if (!ctxprof_array_push(&load->brought, next) ||
 		    !ctxprof_index_update(&load->brought_index,
 					  load->brought.items,
@@ -265,13 +283,13 @@ static enum ctxprof_status place_path(struct load *load, uint32_t number,
 static enum ctxprof_status bring_with_path(struct load *load, uint32_t number,
 					   bool *stored)
 {
-	struct ctxprof_db_function function;
 	struct brought *brought = NULL;
 	struct ctxprof_node node;
+	uint32_t width;
 
 	CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
-	CTXPROF_TRY(get_function(load, &node, &function));
-	CTXPROF_TRY(read_cells(load, node.cell, function.counters, stored));
+	CTXPROF_TRY(get_width(load, &node, &width));
+	CTXPROF_TRY(read_cells(load, node.cell, width, stored));
 	if (*stored)
 		CTXPROF_TRY(place_path(load, number, &brought));
 	if (brought && !brought->counted) {
@@ -367,7 +385,7 @@ static enum ctxprof_status bring_family(struct load *load, struct brought first)
 
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_CHAINS, number, &chains));
 		CTXPROF_TRY(GET(load, CTXPROF_ARRAY_NODES, number, &node));
-		CTXPROF_TRY(bring(load, node, first.place, &child.place));
+		CTXPROF_TRY(bring(load, &node, first.place, &child.place));
 		if (child.place == CTXPROF_NONE)
 			continue;
 		CTXPROF_TRY(weigh(load, &node, child.place));
@@ -414,7 +432,7 @@ static enum ctxprof_status run(struct load *load,
 		status = load_part(load);
 		ctxprof_index_release(&load->brought_index);
 	}
-	free(load->functions);
+	free(load->callees);
 	free(load->nodes);
 	free(load->brought.items);
 	free(load->path.items);

@@ -154,18 +154,9 @@ ctxprof_profile_intern_function(struct ctxprof_profile *profile,
 uint32_t ctxprof_profile_append_node(struct ctxprof_profile *profile,
 				     const struct ctxprof_node *node)
 {
-	const uint32_t width =
-		profile->without_cells ? 0 : ctxprof_node_width(profile, node);
-	struct ctxprof_node added = *node;
-
-	added.cell = (uint32_t)profile->cells.count;
-	if (profile->cells.count + width >= CTXPROF_NONE ||
-	    !ctxprof_array_reserve(&profile->cells, width) ||
-	    !ctxprof_array_push(&profile->nodes, added))
-		return CTXPROF_NONE;
-	for (uint32_t i = 0; i < width; i++)
-		profile->cells.items[profile->cells.count++] = 0;
-	return (uint32_t)profile->nodes.count - 1;
+	return ctxprof_profile_append(
+		profile, node, NULL,
+		profile->without_cells ? 0 : ctxprof_node_width(profile, node));
 }
 
 uint32_t ctxprof_profile_intern_node(struct ctxprof_profile *profile,

@@ -233,6 +233,32 @@ static inline void ctxprof_function_widen(struct ctxprof_function *function,
 	}
 }
 
+/* As ctxprof_profile_append_node, given its width and, unless NULL, its counts.
+ */
+static inline uint32_t ctxprof_profile_append(struct ctxprof_profile *profile,
+					      const struct ctxprof_node *node,
+					      const uint64_t *counts,
+					      uint32_t width)
+{
+	const size_t first = profile->cells.count;
+	const struct ctxprof_node added = { node->target, node->parent,
+					    node->site, node->kind,
+					    (uint32_t)first };
+
+	if (first + width >= CTXPROF_NONE ||
+	    !ctxprof_array_reserve(&profile->cells, width) ||
+	    !ctxprof_array_push(&profile->nodes, added))
+		return CTXPROF_NONE;
+	if (counts)
+		memcpy(profile->cells.items + first, counts,
+		       width * sizeof(*counts));
+	else
+		memset(profile->cells.items + first, 0,
+		       width * sizeof(*counts));
+	profile->cells.count += width;
+	return (uint32_t)profile->nodes.count - 1;
+}
+
 /*
  * Interning with a guess at the position. Profiles of one program list most
  * things in the same order, so the place after the last match is a good one.

@@ -11,7 +11,11 @@
 struct sort {
 	const struct ctxprof_profile *from;
 	struct ctxprof_profile to;
-	uint32_t *functions; /* where each function of `from` is in `to` */
+
+	/* By function of `from`, and small enough to stay in the cache. */
+	struct {
+		uint32_t place, counters;
+	} *functions;
 
 	/* The children of each node of `from`; those of none come last. */
 	uint32_t *first_child, *next_sibling;
@@ -74,7 +78,8 @@ static bool sort_functions(struct sort *sort)
 			ctxprof_function_widen(&sorted[kept - 1], next);
 		else
 			sorted[kept++] = *next;
-		sort->functions[position] = kept - 1;
+		sort->functions[position].place = kept - 1;
+		sort->functions[position].counters = next->counters;
 	}
 	sort->to.functions.count = kept;
 	return true;
@@ -108,8 +113,9 @@ static uint64_t new_target(const struct sort *sort, uint64_t position)
 {
 	const struct ctxprof_node *node = &sort->from->nodes.items[position];
 
-	return ctxprof_node_is_context(node) ? sort->functions[node->target]
-					     : node->target;
+	return ctxprof_node_is_context(node)
+		       ? sort->functions[node->target].place
+		       : node->target;
 }
 
 static bool is_repeat(const struct sort *sort, uint64_t position, uint64_t of)
@@ -158,21 +164,27 @@ static bool place_next(struct sort *sort, uint32_t *parent)
 	const size_t end = sort->pending.count;
 	const uint64_t next = sort->pending.items[end - 1].value;
 	struct ctxprof_node node = from->nodes.items[next];
+	const uint32_t width = ctxprof_node_is_context(&node)
+				       ? sort->functions[node.target].counters
+				       : 1;
 	size_t base = end;
 	uint32_t place;
 
 	node.parent = *parent;
 	node.target = new_target(sort, next);
-	place = ctxprof_profile_append_node(to, &node);
+	place = ctxprof_profile_append(to, &node,
+				       ctxprof_node_cells(from, &node), width);
 	if (place == CTXPROF_NONE)
 		return false;
 	do {
 		const uint64_t repeat = sort->pending.items[--base].value;
 
-		to->stats.saturated |= ctxprof_counts_add(
-			ctxprof_node_cells(to, &to->nodes.items[place]),
-			ctxprof_node_cells(from, &from->nodes.items[repeat]),
-			ctxprof_node_width(to, &node));
+		if (repeat != next)
+			to->stats.saturated |= ctxprof_counts_add(
+				ctxprof_node_cells(to, &to->nodes.items[place]),
+				ctxprof_node_cells(from,
+						   &from->nodes.items[repeat]),
+				width);
 		if (to->weights)
 			to->weights[place] = ctxprof_count_add(
 				to->weights[place], from->weights[repeat]);
@@ -229,7 +241,8 @@ enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
 
 	ctxprof_index_release(&profile->function_index);
 	ctxprof_index_release(&profile->node_index);
-	sort.functions = calloc(profile->functions.count + 1, sizeof(uint32_t));
+	sort.functions =
+		calloc(profile->functions.count + 1, sizeof(*sort.functions));
 	sort.first_child = calloc(nodes, sizeof(uint32_t));
 	sort.next_sibling = calloc(nodes, sizeof(uint32_t));
 	to->ends = calloc(nodes, sizeof(uint32_t));
