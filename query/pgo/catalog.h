@@ -40,9 +40,11 @@ struct ctxprof_variant *
 ctxprof_catalog_next(const struct ctxprof_catalog *catalog,
 		     struct ctxprof_variant *variant);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `variant` is declared here. */
 #define ctxprof_each_variant(variant, catalog, guid)       \
 	for (struct ctxprof_variant *variant =             \
 		     ctxprof_catalog_first(catalog, guid); \
 	     (variant); (variant) = ctxprof_catalog_next(catalog, variant))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

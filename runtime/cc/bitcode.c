@@ -41,9 +41,8 @@ struct stream {
 static void put_bits(struct stream *stream, size_t value, unsigned width)
 {
 	for (unsigned i = 0; i < width; i++, stream->bits++)
-		if (value >> i & 1)
-			stream->bytes[stream->bits / 8] |= 1U
-							   << stream->bits % 8;
+		stream->bytes[stream->bits / 8] |=
+			(uint8_t)((value >> i & 1) << stream->bits % 8);
 }
 
 /* In chunks of `width` bits, whose top bit says that another follows. */
