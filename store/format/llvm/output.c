@@ -88,12 +88,17 @@ size_t ctxprof_llvm_put_table(struct ctxprof_buffer *file,
 		next[i] = first[hashes[i] & (buckets - 1)];
 		first[hashes[i] & (buckets - 1)] = (uint32_t)i;
 	}
-	for (size_t bucket = 0; bucket < buckets; bucket++) {
+
+	/* Buckets may lie in any order; that of the entries is kind to caches.
+	 */
+	for (uint32_t head = 0; head < count; head++) {
+		const size_t bucket = hashes[head] & (buckets - 1);
 		uint16_t left = 0;
 
-		if (first[bucket] != CTXPROF_NONE)
-			offsets[bucket] = htole64(file->size);
-		for (uint32_t i = first[bucket]; i != CTXPROF_NONE;
+		if (first[bucket] != head)
+			continue;
+		offsets[bucket] = htole64(file->size);
+		for (uint32_t i = head; i != CTXPROF_NONE;
 		     i = next[i], left--) {
 			if (!left) {
 				left = chain_length(next, i);

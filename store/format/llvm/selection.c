@@ -14,6 +14,7 @@ struct census {
 	size_t rivals;
 	size_t crowded_sites;
 	size_t widest_site;
+	size_t names_passed;
 	bool bitmaps, vtables; /* some function has them */
 };
 
@@ -111,6 +112,19 @@ static void survey(const struct ctxprof_profile *profile, struct census *census,
 	}
 }
 
+/* For rising GUIDs, which is also how a store lists names. */
+static struct ctxprof_span name_of(const struct ctxprof_names *names,
+				   size_t *passed, uint64_t guid)
+{
+	const struct ctxprof_name *list = names->list.items;
+
+	while (*passed < names->list.count && list[*passed].guid < guid)
+		++*passed;
+	if (*passed < names->list.count && list[*passed].guid == guid)
+		return ctxprof_name_text(names, &list[*passed]);
+	return ctxprof_names_get(names, guid);
+}
+
 /* Takes the contexts from `first` to `end`, which all have one GUID. */
 static enum ctxprof_status select_function(struct ctxprof_selection *selection,
 					   struct census *census,
@@ -126,7 +140,8 @@ static enum ctxprof_status select_function(struct ctxprof_selection *selection,
 	bool wanted = !options->sparse;
 	uint32_t *kept = NULL;
 
-	function.name = ctxprof_names_get(&profile->names, function.guid);
+	function.name =
+		name_of(&profile->names, &census->names_passed, function.guid);
 	if (!function.name.text)
 		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
 				    "the function 0x%016" PRIx64
