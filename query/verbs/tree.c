@@ -151,7 +151,7 @@ static enum ctxprof_status load(struct tree *tree, enum pass pass,
 	tree->pass = pass;
 	tree->places.count = 0;
 	CTXPROF_TRY(ctxprof_view_load_tree(
-		tree->answer->scope.view, expand, tree,
+		tree->answer->scope.view, NULL, expand, tree,
 		CTXPROF_LOAD_FLAT | CTXPROF_LOAD_HASHES, profile, err));
 	CTXPROF_TRY(ctxprof_profile_unify(profile, err));
 	/* Sorting has moved the nodes. */

@@ -105,10 +105,12 @@ typedef bool ctxprof_expander(void *context,
 			      uint32_t node, uint32_t depth);
 
 /*
- * The roots, and then the children of each context that `expand` agrees to.
- * `weights` are those of the whole trees, loaded or not.
+ * The roots, or only those of `guid` unless that is NULL, and then the children
+ * of each context that `expand` agrees to. `weights` are those of the whole
+ * trees, loaded or not.
  */
 enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
+					   const uint64_t *guid,
 					   ctxprof_expander *expand,
 					   void *context, unsigned flags,
 					   struct ctxprof_profile *profile,

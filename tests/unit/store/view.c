@@ -160,7 +160,7 @@ Test(view, a_cut_tree_has_the_weights_of_the_whole)
 	size_t next = 0;
 
 	OK(ctxprof_profile_weigh(&all, &fixture_err));
-	OK(ctxprof_view_load_tree(open.view, only_roots, NULL,
+	OK(ctxprof_view_load_tree(open.view, NULL, only_roots, NULL,
 				  CTXPROF_LOAD_FLAT, &slice, &fixture_err));
 	for (uint32_t i = 0; i < all.nodes.count; i++) {
 		const uint32_t parent = all.nodes.items[i].parent;
