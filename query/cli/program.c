@@ -46,6 +46,7 @@ static void print_options(const struct ctxprof_option_group *groups)
 		HELP_COLUMN = 26
 	};
 
+	/* NOLINTNEXTLINE(*.ArrayBound): a zeroed group ends them */
 	for (; groups->options; groups++) {
 		for (const struct ctxprof_option *option = groups->options;
 		     option->name; option++) {
