@@ -142,17 +142,35 @@ static bool expand(void *context, const struct ctxprof_profile *profile,
 	return true;
 }
 
+/* The path's first function, if it was given by GUID or by its symbol. */
+static uint64_t first_function(const char *path)
+{
+	const struct ctxprof_span word = { path, strcspn(path, "@/") };
+	uint64_t guid;
+
+	return ctxprof_parse_u64(word, &guid) ? guid : ctxprof_guid(word);
+}
+
 static enum ctxprof_status load(struct tree *tree, enum pass pass,
 				struct ctxprof_error *err)
 {
+	const unsigned flags = CTXPROF_LOAD_FLAT | CTXPROF_LOAD_HASHES;
+	const uint64_t root = first_function(tree->path);
+	struct ctxprof_view *view = tree->answer->scope.view;
 	struct ctxprof_profile *profile = &tree->answer->profile;
 
 	ctxprof_profile_clear(profile);
 	tree->pass = pass;
 	tree->places.count = 0;
-	CTXPROF_TRY(ctxprof_view_load_tree(
-		tree->answer->scope.view, NULL, expand, tree,
-		CTXPROF_LOAD_FLAT | CTXPROF_LOAD_HASHES, profile, err));
+	if (*tree->path)
+		CTXPROF_TRY(ctxprof_view_load_tree(view, &root, expand, tree,
+						   flags, profile, err));
+	/* Any other form of a name has to be held against every root. */
+	if (!profile->nodes.count) {
+		ctxprof_profile_clear(profile);
+		CTXPROF_TRY(ctxprof_view_load_tree(view, NULL, expand, tree,
+						   flags, profile, err));
+	}
 	CTXPROF_TRY(ctxprof_profile_unify(profile, err));
 	/* Sorting has moved the nodes. */
 	tree->places.count = 0;
