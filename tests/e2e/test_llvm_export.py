@@ -193,6 +193,13 @@ class Options(llvm.TestCase):
                 "export", "--format", "profdata", "--llvm", release, "-o",
                 self.path(), status=2).stderr)
 
+    def test_a_digest_is_evidence_once_and_rusts_is_none(self):
+        for prefix, status in ("_ZN", 2), ("_RN", 0):
+            self.store(self.file(raw([Function(f"{prefix}{n}", [1], 2**60 - 1)
+                                      for n in range(9)])))
+            self.query("export", "--format", "profdata", "-o", self.path(),
+                       status=status)
+
     def test_text_refuses_a_name_that_would_become_other_records(self):
         self.store(self.file(raw([Function("f\n1\n1\n99\ng", [1])])))
         done = self.query("export", "--format", "proftext", status=2)

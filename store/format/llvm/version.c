@@ -44,13 +44,32 @@ static bool lists_codes(uint64_t hash)
 	return true;
 }
 
+/* rustc's coverage has the kind of clang's front end, but its own hashes. */
+static bool is_rust(const struct ctxprof_profile *profile, uint64_t guid)
+{
+	const char *name = ctxprof_names_get(&profile->names, guid).text;
+
+	return name && !strncmp(name, "_R", 2) && name[2] &&
+	       strchr("CIMNXY", name[2]);
+}
+
+/* Functions of one structure share a digest, which is evidence only once. */
+static bool is_new_digest(uint64_t hash, const uint64_t *digests, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (digests[i] == hash)
+			return false;
+	return hash >> 40 && !lists_codes(hash); /* hardly any is smaller */
+}
+
 /*
  * Narrows a range with both kinds of hash in it by the hashes of `profile`.
  * False if they leave it open and the choice matters.
  */
 static bool narrow(const struct ctxprof_profile *profile, struct range *range)
 {
-	size_t digests = 0;
+	uint64_t digests[DIGESTS_FOR_PROOF];
+	size_t count = 0;
 	bool matters = false;
 
 	if (profile->series.kind & CTXPROF_KIND_IR ||
@@ -59,17 +78,23 @@ static bool narrow(const struct ctxprof_profile *profile, struct range *range)
 		return true;
 	ctxprof_array_each(function, &profile->functions) {
 		const uint64_t hash = function->shape;
+		const bool digest = count < DIGESTS_FOR_PROOF &&
+				    is_new_digest(hash, digests, count);
 
+		/* A digest may also pass for ten codes. */
+		if (!(digest ||
+		      hash >> (HASH_BITS - (matters ? 0 : CODE_BITS))) ||
+		    is_rust(profile, function->guid))
+			continue;
 		if (hash >> HASH_BITS) {
 			range->last = CTXPROF_INDEXED_SHORT_HASH - 1;
 			return true;
 		}
-		/* A digest is hardly ever small, but may pass for ten codes. */
-		if (digests < DIGESTS_FOR_PROOF)
-			digests += hash >> 40 && !lists_codes(hash);
-		matters |= digests || hash >> (HASH_BITS - CODE_BITS);
+		if (digest)
+			digests[count++] = hash;
+		matters = true;
 	}
-	if (digests < DIGESTS_FOR_PROOF)
+	if (count < DIGESTS_FOR_PROOF)
 		return !matters;
 	range->first = CTXPROF_INDEXED_SHORT_HASH;
 	return true;
