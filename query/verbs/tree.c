@@ -75,7 +75,7 @@ static struct place place_below(struct tree *tree,
 {
 	struct place place = { .rest = tree->path };
 
-	if (node->parent != CTXPROF_NONE)
+	if (tree->places.items && node->parent != CTXPROF_NONE)
 		place = tree->places.items[node->parent];
 	if (!place.rest || !ctxprof_node_is_context(node))
 		return (struct place){ 0 };
