@@ -105,14 +105,15 @@ enum ctxprof_status ctxprof_listen(struct ctxprof_listener *listener,
 	uint64_t number;
 	int code;
 
-	if (!port || *port++ != ':' ||
-	    !ctxprof_parse_u64(ctxprof_span_of(port), &number) ||
+	if (!port || *port != ':' ||
+	    !ctxprof_parse_u64(ctxprof_span_of(port + 1), &number) ||
 	    number > UINT16_MAX)
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "--listen: expected HOST:PORT or "
 				    "[IPV6]:PORT, not '%s'",
 				    address);
-	code = getaddrinfo(*host ? host : "127.0.0.1", port, &hints, &found);
+	code = getaddrinfo(*host ? host : "127.0.0.1", port + 1, &hints,
+			   &found);
 	if (code)
 		return ctxprof_fail(err, CTXPROF_IO, "%s: %s", address,
 				    gai_strerror(code));

@@ -132,7 +132,9 @@ static enum MHD_Result on_request(void *context,
 		*size = 0;
 		return MHD_YES;
 	}
-	return exchange->status ? send_response(exchange) : park(exchange);
+	if (exchange->route && !exchange->status)
+		return park(exchange);
+	return send_response(exchange);
 }
 
 static void on_completion(void *context, struct MHD_Connection *connection,

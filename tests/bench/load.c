@@ -173,6 +173,11 @@ static enum ctxprof_status prepare(struct load *load,
 	return CTXPROF_OK;
 }
 
+static double seconds(uint64_t duration)
+{
+	return (double)duration / CTXPROF_SECOND;
+}
+
 static int compare(const void *a, const void *b)
 {
 	return CTXPROF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -200,10 +205,9 @@ static enum ctxprof_status run(const struct ctxprof_call *call,
 	}
 	taken = ctxprof_uptime() - load.start;
 	qsort(load.latencies.items, count, sizeof(uint64_t), compare);
-	printf("{\"seconds\": %g, \"p50\": %g, \"p99\": %g}\n",
-	       (double)taken / CTXPROF_SECOND,
-	       (double)load.latencies.items[count / 2] / CTXPROF_SECOND,
-	       (double)load.latencies.items[count * 99 / 100] / CTXPROF_SECOND);
+	printf("{\"seconds\": %g, \"p50\": %g, \"p99\": %g}\n", seconds(taken),
+	       seconds(load.latencies.items[count / 2]),
+	       seconds(load.latencies.items[count * 99 / 100]));
 	return CTXPROF_OK;
 }
 
