@@ -163,15 +163,12 @@ def _packed(values):
     return codes + struct.pack(f"<{len(values)}Q", *values)
 
 
-def to_ctxraw(profile, id=None, service="test", build=b"\xb1" * 20, labels="",
-              when=None, names=None, links=None, pool=False, version=1):
+def to_ctxraw(profile, links=None, **header):
     """A raw profile, as ctxraw(5) describes it, with a new id by default.
 
-    Contexts may stand below unhandled ones here. `names` maps GUIDs to text,
-    and `links` maps paths whose last step is folded recursion to counts.
+    Contexts may stand below unhandled ones here, and `links` maps paths whose
+    last step is folded recursion to counts.
     """
-    when = when or time.time()
-    module = int.from_bytes(build[:8], "little")
     below = children({**profile, **(links or {})})
     functions, nodes, counters = {}, [], []
     pending = [(path, None) for path in below[()]]
@@ -188,6 +185,16 @@ def to_ctxraw(profile, id=None, service="test", build=b"\xb1" * 20, labels="",
                   functions.setdefault(shape, len(functions))]
         counters += counts
         pending += [(child, index) for child in below[path]]
+    return pack_ctxraw(functions, nodes, counters,
+                       folded=sum((links or {}).values()), **header)
+
+
+def pack_ctxraw(functions, nodes, counters, id=None, service="test",
+                build=b"\xb1" * 20, labels="", when=None, names=None, folded=0,
+                pool=False, version=1):
+    """From the columns of the format. `names` maps GUIDs to text."""
+    when = when or time.time()
+    module = int.from_bytes(build[:8], "little")
     fields = [field for index, (guid, count) in enumerate(functions)
               for field in (guid, 0 if index else module, count)]
     texts = [text.encode() + b"\0" for text in (service, labels)]
@@ -201,7 +208,7 @@ def to_ctxraw(profile, id=None, service="test", build=b"\xb1" * 20, labels="",
     data = header.pack(
         b"\x89CTXRAW\n", version, 2 * pool, header.size + len(body) + 8,
         id or new_id(when), b"", 0, 0, 0, int(when * 1e9), int(when * 1e9), 1,
-        sum((links or {}).values()), 0, len(counters), len(nodes) // 3,
+        folded, 0, len(counters), len(nodes) // 3,
         len(functions), 0, 1, len(build), *map(len, texts)) + body
     return data + struct.pack("<Q", _xxh3(data, len(data)))
 
