@@ -2,6 +2,7 @@
 
 #include "store/base/clock.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 struct ctxprof_peer {
@@ -63,6 +64,19 @@ void ctxprof_peer_allow(struct MHD_Connection *connection, uint64_t duration)
 		peer->deadline = deadline;
 }
 
+/*
+ * The library misses a hang-up that arrives together with data, and a cut
+ * upload would keep its memory until it times out. This makes epoll report it
+ * again.
+ */
+static void repeat_hang_up(int fd)
+{
+	struct pollfd hung_up = { .fd = fd, .events = POLLRDHUP };
+
+	if (poll(&hung_up, 1, 0) > 0)
+		(void)shutdown(fd, SHUT_RD);
+}
+
 void ctxprof_peers_sweep(struct ctxprof_peers *peers)
 {
 	const uint64_t now = ctxprof_uptime();
@@ -70,6 +84,7 @@ void ctxprof_peers_sweep(struct ctxprof_peers *peers)
 	pthread_mutex_lock(&peers->lock);
 	for (struct ctxprof_peer *peer = LIST_FIRST(&peers->all); peer;
 	     peer = LIST_NEXT(peer, link)) {
+		repeat_hang_up(peer->fd);
 		if (peer->deadline > now)
 			continue;
 		peer->deadline = UINT64_MAX;

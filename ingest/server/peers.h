@@ -26,7 +26,7 @@ void ctxprof_peers_notify(void *peers, struct MHD_Connection *connection,
 /* Give the connection this long from now; with 0, as long as it takes. */
 void ctxprof_peer_allow(struct MHD_Connection *connection, uint64_t duration);
 
-/* Cut the connections whose time is up. */
+/* Cut the connections whose time is up, or whose client has gone. */
 void ctxprof_peers_sweep(struct ctxprof_peers *peers);
 
 #endif

@@ -227,7 +227,7 @@ class Pressure(fleet.TestCase):
         self.assertEqual(answer.problem, (503, "busy"))
         self.assertEqual(answer.headers["Retry-After"], "1")
         self.assertEqual(server.get("/v1/list").status, 200)
-        client.sendall(YAML)
+        client.sendall(YAML, socket.MSG_MORE)  # in one packet with the hang-up
         client.close()
         support.wait_until(lambda: server.post(YAML).status == 200,
                            "the memory is given back", 10)
