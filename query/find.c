@@ -20,7 +20,7 @@ struct search {
 
 	struct ctxprof_ranking near; /* positions are in `candidates` */
 	ctxprof_guids candidates;
-	struct ctxprof_buffer scratch;
+	struct ctxprof_buffer scratch, longer;
 	enum ctxprof_status status;
 	struct ctxprof_error *err;
 };
@@ -54,30 +54,32 @@ static bool same_but_spaces(const char *a, const char *b)
 	}
 }
 
+/* Demangling is nearly all of a search, so each form is made only if need be.
+ */
 static bool is_called(struct search *search, uint64_t guid,
-		      struct ctxprof_span name)
+		      struct ctxprof_span name, const char *short_name)
 {
-	struct ctxprof_buffer *scratch = &search->scratch;
+	struct ctxprof_buffer *longer = &search->longer;
 	const char *typed = search->typed.text;
 
-	for (const char *rest = ctxprof_short_name(scratch, guid, name).text;
-	     rest; rest = ctxprof_name_unqualify(rest))
+	for (const char *rest = short_name; rest;
+	     rest = ctxprof_name_unqualify(rest))
 		if (same_but_spaces(rest, typed))
 			return true;
-	return !strcmp(name.text, typed) ||
-	       !strcmp(ctxprof_symbol_of(name).text, typed) ||
-	       same_but_spaces(ctxprof_display_name(scratch, guid, name).text,
-			       typed) ||
-	       same_but_spaces(ctxprof_brief_name(scratch, guid, name).text,
-			       typed);
+	if (!strcmp(name.text, typed) ||
+	    !strcmp(ctxprof_symbol_of(name).text, typed))
+		return true;
+	return strpbrk(typed, "<(") &&
+	       (same_but_spaces(ctxprof_display_name(longer, guid, name).text,
+				typed) ||
+		same_but_spaces(ctxprof_brief_name(longer, guid, name).text,
+				typed));
 }
 
 /* Less for a better guess; SIZE_MAX for none. */
-static size_t distance_to(struct search *search, uint64_t guid,
-			  struct ctxprof_span name)
+static size_t distance_to(const struct search *search,
+			  struct ctxprof_span known)
 {
-	const struct ctxprof_span known =
-		ctxprof_short_name(&search->scratch, guid, name);
 	size_t distance = ctxprof_typo_distance(search->typed, known);
 
 	if (distance == SIZE_MAX)
@@ -109,15 +111,17 @@ static bool visit(void *context, uint64_t guid, struct ctxprof_span name)
 {
 	struct search *search = context;
 	const struct ctxprof_span needle = search->needle;
+	struct ctxprof_span known;
 	size_t distance;
 
 	if (!memmem(name.text, name.length, needle.text, needle.length))
 		return true;
-	if (is_called(search, guid, name)) {
+	known = ctxprof_short_name(&search->scratch, guid, name);
+	if (is_called(search, guid, name, known.text)) {
 		if (in_scope(search, guid))
 			keep(search, search->guids, guid);
 	} else if (!needle.length &&
-		   (distance = distance_to(search, guid, name)) != SIZE_MAX &&
+		   (distance = distance_to(search, known)) != SIZE_MAX &&
 		   in_scope(search, guid)) {
 		ctxprof_ranking_offer(&search->near, SIZE_MAX - distance, 0,
 				      search->candidates.count);
@@ -132,8 +136,9 @@ static enum ctxprof_status scan(struct search *search,
 	search->needle = needle;
 	CTXPROF_TRY(ctxprof_snapshot_each_name(search->scope->snapshot, visit,
 					       search, search->err));
-	return search->scratch.failed ? ctxprof_fail_nomem(search->err)
-				      : search->status;
+	return search->scratch.failed || search->longer.failed
+		       ? ctxprof_fail_nomem(search->err)
+		       : search->status;
 }
 
 static enum ctxprof_status suggest(struct search *search)
@@ -199,5 +204,6 @@ enum ctxprof_status ctxprof_find_name(struct ctxprof_scope *scope,
 	free(search.near.list.items);
 	free(search.candidates.items);
 	ctxprof_buffer_release(&search.scratch);
+	ctxprof_buffer_release(&search.longer);
 	return status;
 }

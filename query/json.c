@@ -4,25 +4,35 @@
 #include <json-c/json_object.h>
 #include <unistr.h>
 
+/* An answer is mostly short pieces, which a call apiece would dominate. */
+static void put(struct ctxprof_json *json, const char *text)
+{
+	while (*text)
+		putc_unlocked(*text++, json->out);
+}
+
 static void begin_value(struct ctxprof_json *json, const char *key)
 {
 	if (json->follows)
-		fputs(", ", json->out);
-	if (key)
-		fprintf(json->out, "\"%s\": ", key);
+		put(json, ", ");
+	if (key) {
+		put(json, "\"");
+		put(json, key);
+		put(json, "\": ");
+	}
 	json->follows = true;
 }
 
 static void open_with(struct ctxprof_json *json, const char *key, char bracket)
 {
 	begin_value(json, key);
-	fputc(bracket, json->out);
+	putc_unlocked(bracket, json->out);
 	json->follows = false;
 }
 
 static void close_with(struct ctxprof_json *json, char bracket)
 {
-	fputc(bracket, json->out);
+	putc_unlocked(bracket, json->out);
 	json->follows = true;
 }
 
@@ -85,7 +95,7 @@ void ctxprof_json_span(struct ctxprof_json *json, const char *key,
 
 	begin_value(json, key);
 	if (quoted)
-		fputs(quoted, json->out);
+		fputs_unlocked(quoted, json->out);
 	else
 		json->failed = true;
 }
@@ -134,8 +144,13 @@ void ctxprof_json_counts(struct ctxprof_json *json, const char *key,
 void ctxprof_json_hex(struct ctxprof_json *json, const char *key,
 		      uint64_t value)
 {
+	char digits[2 * sizeof(value) + 1];
+
+	value = htobe64(value);
 	begin_value(json, key);
-	fprintf(json->out, "\"0x%016" PRIx64 "\"", value);
+	put(json, "\"0x");
+	put(json, ctxprof_format_hex(digits, &value, sizeof(value)));
+	put(json, "\"");
 }
 
 void ctxprof_json_time(struct ctxprof_json *json, const char *key,

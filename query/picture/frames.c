@@ -2,6 +2,7 @@
 
 #include "query/cli/print.h"
 #include "query/symbol.h"
+#include "store/base/parallel.h"
 #include "store/base/sort.h"
 
 #include <inttypes.h>
@@ -216,27 +217,50 @@ static bool qualify_namesakes(struct ctxprof_frames *frames,
 	return true;
 }
 
+/* Demangling takes some microseconds a name, so threads take them in shares. */
+enum {
+	LABELS_A_SHARE = 2048
+};
+
+struct labelling {
+	struct ctxprof_frames *frames;
+	atomic_bool failed;
+};
+
+static void label_share(void *context, unsigned thread, size_t share)
+{
+	struct labelling *labelling = context;
+	struct ctxprof_frames *frames = labelling->frames;
+	struct ctxprof_buffer scratch = { 0 };
+
+	(void)thread;
+	for (size_t i = share * LABELS_A_SHARE;
+	     i < frames->functions.count && i / LABELS_A_SHARE == share; i++)
+		if (!set_label(&frames->functions.items[i], false, &scratch))
+			labelling->failed = true;
+	ctxprof_buffer_release(&scratch);
+}
+
 static bool rank_functions(struct ctxprof_frames *frames)
 {
 	struct ctxprof_frame_function *functions = frames->functions.items;
 	const size_t count = frames->functions.count;
 	struct ctxprof_buffer scratch = { 0 };
-	bool ranked = false;
+	struct labelling labelling = { .frames = frames };
+	bool ranked;
 
+	ctxprof_parallel(ctxprof_processors(), count / LABELS_A_SHARE + 1,
+			 label_share, &labelling);
 	frames->ranked = calloc(count, sizeof(*frames->ranked));
-	if (!frames->ranked)
-		goto done;
-	for (uint32_t i = 0; i < count; i++) {
-		if (!set_label(&functions[i], false, &scratch))
-			goto done;
+	if (!frames->ranked || labelling.failed)
+		return false;
+	for (uint32_t i = 0; i < count; i++)
 		frames->ranked[i] = i;
-	}
 	qsort_r(frames->ranked, count, sizeof(*frames->ranked), compare_labels,
 		functions);
 	for (uint32_t i = 0; i < count; i++)
 		functions[frames->ranked[i]].rank = i;
 	ranked = qualify_namesakes(frames, &scratch);
-done:
 	ctxprof_buffer_release(&scratch);
 	return ranked;
 }

@@ -119,7 +119,7 @@ static void write_text(struct svg *svg, struct ctxprof_span text)
 		if (byte == '<' || byte == '>' || byte == '&')
 			fprintf(svg->out, "&#%d;", byte);
 		else
-			putc(byte, svg->out);
+			putc_unlocked(byte, svg->out);
 	}
 	if (cut)
 		fputs("…", svg->out);
@@ -260,7 +260,7 @@ static void write_frame(struct svg *svg, uint32_t position, double left)
 		      out);
 	fputs("'><title>", out);
 	write_text(svg, ctxprof_span_of(function->label));
-	putc('\n', out);
+	putc_unlocked('\n', out);
 	if (svg->frames.differential) {
 		write_share(svg, &svg->boxes[position], CTXPROF_FRAME_BASELINE);
 		fputs(" → ", out);
