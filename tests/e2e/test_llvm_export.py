@@ -220,6 +220,7 @@ class Options(llvm.TestCase):
                 (":irr\n", 'line 1: expected a kind .* found ":irr"'),
                 ("f\n1\n2\n3\n", "expected a count, found the end"),
                 ("f\n1\n1\n-3\n", 'line 4: expected a count, found "-3"'),
+                (record("f", 1, more=site(2, {"\1v": 3})), "line 9: .*the byte 1"),
                 ("f\n1\n0\n", "line 3: expected at least 1 counter"),
                 ("f\n1\n99999999\n", "line 3: .*limit"),
                 ("f\n1\n1\n1\n$1\n256\n", "line 6: expected a byte")):

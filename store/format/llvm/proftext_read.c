@@ -205,6 +205,10 @@ static enum ctxprof_status read_value(struct parser *parser,
 	if (tally.kind == CTXPROF_NODE_VALUE_SIZE) {
 		if (!ctxprof_parse_u64(value, &tally.target))
 			return expected(parser, "SIZE:COUNT");
+	} else if (tally.kind == CTXPROF_NODE_VALUE_VTABLE &&
+		   memchr(value.text, 1, value.length)) {
+		/* In an indexed file, that byte separates their names. */
+		return expected(parser, "a vtable's name without the byte 1");
 	} else if (!is(value, CTXPROF_LLVM_EXTERNAL)) {
 		CTXPROF_TRY(add_name(parser, value, &tally.target));
 		if (tally.kind == CTXPROF_NODE_VALUE_VTABLE &&
