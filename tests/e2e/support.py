@@ -23,9 +23,9 @@ needs_samples = unittest.skipUnless(SAMPLES.is_dir(), "no sample profiles")
 
 
 def environment(extra=None):
-    """The caller's environment without its ctxprof settings, plus `extra`."""
+    """The caller's environment without ctxprof's or make's settings, plus `extra`."""
     env = {name: value for name, value in os.environ.items()
-           if not name.startswith("CTXPROF_")}
+           if not name.startswith(("CTXPROF_", "MAKE", "MFLAGS"))}
     return env | {name: str(value) for name, value in (extra or {}).items()}
 
 

@@ -21,12 +21,11 @@ def readme_loop():
 class Install(support.TestCase):
     def make(self, *args):
         build = os.path.relpath(support.BUILD, support.ROOT)
-        support.run("make", "-C", support.ROOT, f"BUILD={build}", *args,
-                    env={"MAKEFLAGS": ""})
+        support.run("make", "-C", support.ROOT, f"BUILD={build}", *args)
 
     def shell(self, prefix, script, **options):
         return support.run("bash", "-ec", script, env={
-            "PATH": f"{prefix}/bin:/usr/bin:/bin", "MAKEFLAGS": "",
+            "PATH": f"{prefix}/bin:/usr/bin:/bin",
             "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig",
             "LD_LIBRARY_PATH": prefix / "lib"}, **options)
 

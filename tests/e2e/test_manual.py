@@ -33,8 +33,7 @@ class Manual(support.TestCase):
 
     def shell(self, script):
         return support.run("sh", "-ec", script, cwd=self.dir, env={
-            "PATH": f"{support.INGEST.parent}:{os.environ['PATH']}",
-            "MAKEFLAGS": ""})
+            "PATH": f"{support.INGEST.parent}:{os.environ['PATH']}"})
 
     def requests(self, *selectors):
         function, = self.query_json("--name", "handle_request",
