@@ -181,6 +181,7 @@ static bool overlap_values(const struct pairing *pairing)
 	uint64_t totals[CTXPROF_SIDES][CTXPROF_VALUE_KINDS] = { 0 };
 	struct ctxprof_profile values = { 0 }; /* the base's, as a table */
 	uint32_t found = 0;
+	bool any = false;
 
 	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++) {
 		const struct ctxprof_profile *profile =
@@ -195,8 +196,10 @@ static bool overlap_values(const struct pairing *pairing)
 	for (size_t kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
 		if (!totals[CTXPROF_BASE][kind] && !totals[CTXPROF_TEST][kind])
 			comparison->value_overlaps[kind] = -1;
+		else
+			any = true;
 
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++) {
+	for (enum ctxprof_side side = 0; any && side < CTXPROF_SIDES; side++) {
 		const struct ctxprof_profile *profile = side ? test : base;
 
 		ctxprof_array_each(node, &profile->nodes) {
@@ -239,6 +242,7 @@ static bool compare_functions(struct ctxprof_comparison *comparison)
 	const bool compared = pairing.next && pairing.partners &&
 			      ctxprof_index_reserve(&pairing.index, count) &&
 			      ctxprof_array_reserve(&comparison->all, count) &&
+			      ctxprof_array_reserve(&pairing.first, count) &&
 			      pair_side(&pairing, CTXPROF_BASE) &&
 			      pair_side(&pairing, CTXPROF_TEST) &&
 			      overlap_values(&pairing);

@@ -14,6 +14,7 @@
 enum {
 	CTXPROF_CHUNK_CELLS = 512,
 	CTXPROF_CHUNK_WORDS = CTXPROF_CHUNK_CELLS / 64,
+	CTXPROF_CHUNK_RUN = 56, /* bits that one load gives at any offset */
 };
 
 struct ctxprof_chunk {
@@ -74,23 +75,24 @@ static inline void ctxprof_chunk_prefetch(const uint8_t *packed, size_t size,
 }
 
 /*
- * Read `count` cells from `first` on, all within one word of the bitmap.
- * Returns whether the first is stored.
+ * Read `count` cells from `first` on, at most CTXPROF_CHUNK_RUN and all in this
+ * chunk. Returns whether the first is stored.
  */
 static inline bool ctxprof_chunk_read(const uint8_t *packed, uint32_t first,
 				      uint32_t count, uint64_t *cells)
 {
 	const size_t word = first / 64, width = packed[CTXPROF_PACKED_WIDTH];
 	const uint64_t mask = UINT64_MAX >> (64 - 8 * width);
-	const uint64_t stored =
-		ctxprof_bitmap_word(packed + CTXPROF_PACKED_STORED, word);
-	const uint64_t before = stored & ((UINT64_C(1) << first % 64) - 1);
+	const uint8_t *bitmap = packed + CTXPROF_PACKED_STORED;
+	const uint64_t stored = ctxprof_load64(bitmap + first / 8) >> first % 8;
+	const uint64_t before = ctxprof_bitmap_word(bitmap, word) &
+				((UINT64_C(1) << first % 64) - 1);
 	const size_t rank =
 		(ctxprof_load32(packed + CTXPROF_PACKED_RANKS + 2 * word) &
 		 0xffff) +
 		(size_t)__builtin_popcountll(before);
 	const uint8_t *value = packed + CTXPROF_PACKED_VALUES + rank * width;
-	uint64_t bits = stored >> first % 64;
+	uint64_t bits = stored;
 
 	for (uint32_t i = 0; i < count; i++, bits >>= 1) {
 		const uint64_t keep = -(bits & 1);
@@ -98,7 +100,7 @@ static inline bool ctxprof_chunk_read(const uint8_t *packed, uint32_t first,
 		cells[i] = ctxprof_load64(value) & mask & keep;
 		value += width & keep;
 	}
-	return stored >> first % 64 & 1;
+	return stored & 1;
 }
 
 #endif

@@ -2,6 +2,8 @@
 #include "store/db/chunk.h"
 #include "store/db/reader.h"
 
+#include <sys/param.h>
+
 static inline enum ctxprof_status read_source(struct ctxprof_source *source,
 					      uint32_t first, uint32_t count,
 					      uint64_t *cells, bool *stored,
@@ -12,8 +14,8 @@ static inline enum ctxprof_status read_source(struct ctxprof_source *source,
 		const uint32_t cell = (first + done) % CTXPROF_CHUNK_CELLS;
 		struct ctxprof_page chunk;
 
-		run = count - done < 64 - cell % 64 ? count - done
-						    : 64 - cell % 64;
+		run = MIN(CTXPROF_CHUNK_RUN, CTXPROF_CHUNK_CELLS - cell);
+		run = MIN(run, count - done);
 		CTXPROF_TRY(ctxprof_pager_get(
 			&source->chunks, (first + done) / CTXPROF_CHUNK_CELLS,
 			&chunk, err));

@@ -163,7 +163,7 @@ static enum ctxprof_status seek(struct ctxprof_records *records,
 				const struct ctxprof_key *key, struct raw *raw,
 				struct ctxprof_error *err)
 {
-	struct raw before;
+	struct raw before = { 0 };
 	int order;
 
 	CTXPROF_TRY(move_to(records, key, raw, err));

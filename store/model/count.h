@@ -26,11 +26,11 @@ static inline uint64_t ctxprof_count_times(uint64_t count, uint64_t factor)
 
 static inline uint64_t ctxprof_counts_sum(const uint64_t *counts, size_t length)
 {
-	uint64_t sum = 0;
+	__uint128_t sum = 0;
 
 	for (size_t i = 0; i < length; i++)
-		sum = ctxprof_count_add(sum, counts[i]);
-	return sum;
+		sum += counts[i];
+	return sum < CTXPROF_COUNT_MAX ? (uint64_t)sum : CTXPROF_COUNT_MAX;
 }
 
 typedef uint64_t ctxprof_pair __attribute__((vector_size(16)));
