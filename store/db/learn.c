@@ -1,9 +1,10 @@
 /* Storing names and function tables. They belong to no series. */
-#include "store/base/sort.h"
 #include "store/db/writer.h"
 #include "store/format/table.h"
 
-#include <stdlib.h>
+enum {
+	WAITING_NAME_BYTES = 64 << 20
+};
 
 static enum ctxprof_status put_name(struct ctxprof_records *records,
 				    uint64_t guid, struct ctxprof_span name,
@@ -24,76 +25,74 @@ static enum ctxprof_status put_name(struct ctxprof_records *records,
 				  err);
 }
 
-/* In key order, which fills LMDB's pages and spares it most searches. */
-static enum ctxprof_status put_names(struct ctxprof_records *records,
-				     const struct ctxprof_names *names,
-				     const bool *known,
-				     struct ctxprof_error *err)
+enum ctxprof_status ctxprof_txn_save_names(struct ctxprof_txn *txn,
+					   struct ctxprof_error *err)
 {
-	enum ctxprof_status status = CTXPROF_OK;
-	ctxprof_keyed_array order = { 0 };
-
-	if (!ctxprof_array_reserve(&order, names->list.count + 1))
+	if (txn->name_text.failed ||
+	    !ctxprof_sort_keyed(txn->names.items, txn->names.count))
 		return ctxprof_fail_nomem(err);
-	for (size_t i = 0; i < names->list.count; i++)
-		if (!known || !known[i])
-			order.items[order.count++] = (struct ctxprof_keyed){
-				names->list.items[i].guid, i
-			};
-	if (!ctxprof_sort_keyed(order.items, order.count))
-		status = ctxprof_fail_nomem(err);
-	for (size_t i = 0; !status && i < order.count; i++) {
-		const struct ctxprof_name *name =
-			&names->list.items[order.items[i].value];
+	ctxprof_array_each(name, &txn->names) {
+		const uint8_t *entry = txn->name_text.data + name->value;
+		const struct ctxprof_span text = { (const char *)entry + 4,
+						   ctxprof_load32(entry) };
 
-		status = put_name(records, name->guid,
-				  ctxprof_name_text(names, name), err);
+		CTXPROF_TRY(put_name(&txn->records, name->key, text, err));
 	}
-	free(order.items);
-	return status;
+	txn->names.count = txn->name_text.size = 0;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status add_name(struct ctxprof_txn *txn, uint64_t guid,
+				    struct ctxprof_span name,
+				    struct ctxprof_error *err)
+{
+	struct ctxprof_buffer *text = &txn->name_text;
+
+	if (!ctxprof_array_push(&txn->names,
+				(struct ctxprof_keyed){ guid, text->size }))
+		return ctxprof_fail_nomem(err);
+	ctxprof_put32(text, (uint32_t)name.length);
+	ctxprof_put(text, name.text, name.length);
+	ctxprof_put(text, "", 1);
+	return text->size < WAITING_NAME_BYTES
+		       ? CTXPROF_OK
+		       : ctxprof_txn_save_names(txn, err);
 }
 
 struct module {
-	struct ctxprof_records *records;
+	struct ctxprof_txn *txn;
 	uint64_t id;
-	struct ctxprof_names names;
 };
 
 static enum ctxprof_status
 put_definition(void *context, const struct ctxprof_definition *definition,
 	       struct ctxprof_error *err)
 {
-	struct module *module = context;
+	const struct module *module = context;
 	const struct ctxprof_key key = ctxprof_hash_key(
 		module->id, definition->guid, definition->counters);
 
-	if (!ctxprof_names_set(&module->names, definition->guid,
-			       definition->name))
-		return ctxprof_fail_nomem(err);
-	return ctxprof_record_put(module->records, &key, &definition->hash,
-				  sizeof(definition->hash), err);
+	CTXPROF_TRY(
+		add_name(module->txn, definition->guid, definition->name, err));
+	return ctxprof_record_put(&module->txn->records, &key,
+				  &definition->hash, sizeof(definition->hash),
+				  err);
 }
 
-static enum ctxprof_status put_table(struct ctxprof_records *records,
+static enum ctxprof_status put_table(struct ctxprof_txn *txn,
 				     const struct ctxprof_table *table,
 				     struct ctxprof_error *err)
 {
 	const struct ctxprof_key key = ctxprof_key_and64(
 		ctxprof_key(CTXPROF_TABLE_MODULES), table->module);
-	struct ctxprof_scan stored = ctxprof_scan(records, key);
-	struct module module = { .records = records, .id = table->module };
-	enum ctxprof_status status;
+	const struct ctxprof_bytes blob = { table->data, table->size };
+	struct ctxprof_scan stored = ctxprof_scan(&txn->records, key);
+	struct module module = { txn, table->module };
 
 	if (ctxprof_scan_next(&stored, err) || stored.status)
 		return stored.status;
-	CTXPROF_TRY(ctxprof_blob_put(
-		records, &key,
-		(struct ctxprof_bytes){ table->data, table->size }, err));
-	status = ctxprof_table_visit(table, put_definition, &module, err);
-	if (!status)
-		status = put_names(records, &module.names, NULL, err);
-	ctxprof_names_release(&module.names);
-	return status;
+	CTXPROF_TRY(ctxprof_blob_put(&txn->records, &key, blob, err));
+	return ctxprof_table_visit(table, put_definition, &module, err);
 }
 
 enum ctxprof_status ctxprof_txn_learn_new(struct ctxprof_txn *txn,
@@ -101,9 +100,16 @@ enum ctxprof_status ctxprof_txn_learn_new(struct ctxprof_txn *txn,
 					  const bool *known,
 					  struct ctxprof_error *err)
 {
+	const struct ctxprof_names *names = &profile->names;
+
 	ctxprof_array_each(table, &profile->tables)
-		CTXPROF_TRY(put_table(&txn->records, *table, err));
-	return put_names(&txn->records, &profile->names, known, err);
+		CTXPROF_TRY(put_table(txn, *table, err));
+	ctxprof_array_each(name, &names->list)
+		if (!known || !known[name - names->list.items])
+			CTXPROF_TRY(add_name(txn, name->guid,
+					     ctxprof_name_text(names, name),
+					     err));
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status ctxprof_txn_learn(struct ctxprof_txn *txn,

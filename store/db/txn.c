@@ -105,6 +105,7 @@ static enum ctxprof_status run(struct ctxprof_txn *txn, ctxprof_txn_body *body,
 	CTXPROF_TRY(body(txn, context, err));
 	if (txn->discard)
 		return CTXPROF_OK;
+	CTXPROF_TRY(ctxprof_txn_save_names(txn, err));
 	ctxprof_array_each(series, &txn->outdated)
 		CTXPROF_TRY(ctxprof_sum_rebuild(records, *series,
 						(struct ctxprof_window){ 0 },
@@ -131,6 +132,8 @@ enum ctxprof_status ctxprof_db_write(struct ctxprof_db *db,
 		status = run(&txn, body, context, err);
 		ctxprof_env_abort(db, &txn.records);
 		free(txn.outdated.items);
+		free(txn.names.items);
+		ctxprof_buffer_release(&txn.name_text);
 		if (status) {
 			/* They hold what was not committed. */
 			ctxprof_dictionary_free(db->dictionaries);

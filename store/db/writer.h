@@ -2,6 +2,7 @@
 #ifndef STORE_DB_WRITER_H
 #define STORE_DB_WRITER_H
 
+#include "store/base/sort.h"
 #include "store/db/env.h"
 #include "store/db/txn.h"
 #include "store/db/vector.h"
@@ -13,6 +14,15 @@ struct ctxprof_txn {
 
 	/* Series that lost a window: their totals are rebuilt at commit. */
 	CTXPROF_ARRAY(uint32_t) outdated;
+
+	/*
+	 * Names wait, to be written in the order of their GUIDs: that fills
+	 * LMDB's pages, and spares it most searches. A value is an offset in
+	 * the text, which has a 32-bit length, the name and a NUL there.
+	 */
+	ctxprof_keyed_array names;
+	struct ctxprof_buffer name_text;
+
 	bool saturated;
 	bool discard; /* end without a commit, and without an error */
 };
@@ -31,5 +41,8 @@ enum ctxprof_status ctxprof_txn_learn_new(struct ctxprof_txn *txn,
 					  const struct ctxprof_profile *profile,
 					  const bool *known,
 					  struct ctxprof_error *err);
+
+enum ctxprof_status ctxprof_txn_save_names(struct ctxprof_txn *txn,
+					   struct ctxprof_error *err);
 
 #endif

@@ -192,11 +192,3 @@ enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 	ctxprof_reader_free(reader);
 	return status ? ctxprof_fail_in(err, "%s", path) : CTXPROF_OK;
 }
-
-enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
-					 const char *path,
-					 struct ctxprof_error *err)
-{
-	CTXPROF_TRY(ctxprof_profile_read(profile, path, err));
-	return ctxprof_profile_sort(profile, err);
-}

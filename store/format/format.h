@@ -33,11 +33,6 @@ enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 					 const char *path,
 					 struct ctxprof_error *err);
 
-/* The same, and then sort it. */
-enum ctxprof_status ctxprof_profile_load(struct ctxprof_profile *profile,
-					 const char *path,
-					 struct ctxprof_error *err);
-
 /* The rest is for those who implement a format. */
 struct ctxprof_format {
 	const char *name;

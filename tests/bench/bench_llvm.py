@@ -5,11 +5,12 @@ commit, plus that of `ctxprof-query export --format profdata`. Both sides run on
 two processors, with the inputs in the page cache, and the two results must hold
 the same records. Each figure is the median of three turns.
 
-All inputs come from real runs with different arguments. The files with value
+The inputs come from real runs with different arguments. The files with value
 profiles are Duktape's. The others come from a generated C program: a pool of
 100 objects with 500 functions each, of which a binary links 80. The 300
 different binaries each take their own 80 in their own order, as the test
-programs of one project do, so no two files have the same layout.
+programs of one project do, so no two files have the same layout. Only the
+files with no function in common, 600,000 in all, are made up.
 """
 
 import concurrent.futures
@@ -152,6 +153,17 @@ def main():
 
     folder = collect(scratch / "different", 300, run_another)
     results.append(compare("each from its own binary", folder, 2)[1:])
+    shutil.rmtree(folder)
+
+    folder = scratch / "disjoint"
+    folder.mkdir()
+    for binary in range(300):
+        (folder / f"{binary}.profraw").write_bytes(llvm_support.raw(
+            [llvm_support.Function(f"program{binary}_handle_request_{i}",
+                                   [i, binary, 0, 7][:1 + i % 4])
+             for i in range(2000)], kind=llvm_support.IR, compress=True,
+            ids=[binary.to_bytes(20, "little")]))
+    compare("with no function in common", folder, 2)
 
     # Last, since this process's memory is the floor of its children's peaks.
     for ours, theirs in results:

@@ -30,7 +30,8 @@ int main(int argc, char **argv)
 
 	if (argc != 3)
 		return 2;
-	if (ctxprof_profile_load(&profile, argv[1], &err) ||
+	if (ctxprof_profile_read(&profile, argv[1], &err) ||
+	    ctxprof_profile_sort(&profile, &err) ||
 	    save(&profile, argv[2], &err))
 		(void)fprintf(stderr, "%s\n", err.message);
 	ctxprof_profile_release(&profile);

@@ -3,6 +3,10 @@
 
 #include <stdio.h>
 
+enum {
+	MOST_NODES = 12 * 400
+};
+
 static struct ctxprof_profile all;
 static struct fixture_view open;
 
@@ -33,10 +37,10 @@ static void empty(void)
 TestSuite(view, .init = fill, .fini = empty);
 
 /* Asserts that `slice` is the nodes of `all` marked in `keep`, with paths. */
-static void expect_slice(struct ctxprof_profile *slice, bool *keep)
+static void expect_slice(struct ctxprof_profile *slice, const bool *keep)
 {
 	struct ctxprof_profile expected = { 0 };
-	uint32_t *places = calloc(all.nodes.count, sizeof(*places));
+	uint32_t places[MOST_NODES] = { 0 };
 
 	for (size_t i = all.nodes.count; i--;)
 		if ((keep[i] || places[i]) &&
@@ -62,8 +66,6 @@ static void expect_slice(struct ctxprof_profile *slice, bool *keep)
 		  slice->nodes.count, expected.nodes.count);
 	ctxprof_profile_release(&expected);
 	ctxprof_profile_release(slice);
-	free(places);
-	free(keep);
 }
 
 Test(view, holds_the_sum_of_everything)
@@ -127,7 +129,7 @@ Test(view, totals_and_lookups_add_up_each_shape)
 Test(view, a_function_comes_with_its_paths_children_and_edges)
 {
 	for (uint64_t guid = 1; guid <= 40; guid += 3) {
-		bool *keep = calloc(all.nodes.count, sizeof(*keep));
+		bool keep[MOST_NODES] = { false };
 		struct ctxprof_profile slice = { 0 };
 
 		for (uint32_t i = 0; i < all.nodes.count; i++) {
@@ -155,7 +157,7 @@ static bool only_roots(void *context, const struct ctxprof_profile *profile,
 
 Test(view, a_cut_tree_has_the_weights_of_the_whole)
 {
-	bool *keep = calloc(all.nodes.count, sizeof(*keep));
+	bool keep[MOST_NODES] = { false };
 	struct ctxprof_profile slice = { 0 };
 	size_t next = 0;
 
