@@ -28,6 +28,7 @@ class Library(support.TestCase):
             names=names))
         program = self.dir / "contexts"
         support.run("cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror",
+                    *["-fsanitize=address,undefined"] * support.SANITIZED,
                     self.dir / "share/doc/ctxprof/examples/contexts.c", *flags,
                     "-o", program)
         self.assertEqual(support.run(program, self.db, "parse", raw, raw).stdout,
