@@ -6,6 +6,7 @@ import io
 import os
 import pathlib
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -25,11 +26,18 @@ def run_unit(program):
     return passed, failed or int(done.returncode != 0), skipped, done.stderr
 
 
+def give_up(*_):
+    raise TimeoutError("the test hangs")
+
+
 def run_e2e(module):
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, 1800, 60)
     sys.path.insert(0, str(E2E))
     log = io.StringIO()
     suite = unittest.defaultTestLoader.loadTestsFromName(module)
     result = unittest.TextTestRunner(log).run(suite)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     # A test with several failing subtests fails once.
     failed = len({getattr(test, "test_case", test).id()
                   for test, _ in result.failures + result.errors})

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import pathlib
+import signal
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,9 @@ SANITIZED = BUILD.name == "sanitized"
 # Other projects' sample files; the tests that read them skip without them.
 SAMPLES = ROOT.parent / "shared" / "profiles"
 needs_samples = unittest.skipUnless(SAMPLES.is_dir(), "no sample profiles")
+
+# A shell's background job ignores SIGINT, and so would the programs under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def environment(extra=None):
