@@ -252,9 +252,12 @@ class LargePrograms(ProgramTest):
                 _, theirs = self.assert_merges_as_llvm(
                     *self.runs(program, "1 3 1", "1 5 2", "1 2 3"),
                     release=release)
+                # The front end skips system headers, and what is left of the
+                # json program has too few hashes to tell the release by.
+                few = (name, flag) == ("json", FRONT_END)
                 ours, theirs = (
-                    self.optimised(compiler, use, path, *needs, source)
-                    for path in (self.export(), theirs))
+                    self.optimised(compiler, use, path, *needs, source) for path
+                    in (self.export(*["--llvm", release] * few), theirs))
                 self.assertTrue(ours == theirs)
 
     def test_duktape_14(self):
