@@ -27,7 +27,8 @@ bench: all $(BENCH_TOOLS) | need-test
 
 FOLDERS      := $(wildcard runtime store query ingest tests)
 SOURCE_FILES := $(call sources,$(filter-out tests,$(FOLDERS)))
-CODE_FILES   := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+CODE_FILES   := $(shell find $(FOLDERS) docs/examples \
+	-name '*.[ch]' -o -name '*.cpp' -o -name '*.js')
 SHELL_FILES  := packaging/completion.bash \
 	$(shell grep -rIlE '^\#!/.*(/| )(ba)?sh$$' .ci packaging tests)
 LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
@@ -36,7 +37,7 @@ LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
 TIDY_FLAGS.c   = $(LANGUAGE) -Iruntime/include -Istore/include
 TIDY_FLAGS.cpp = -std=c++17 -I. -Iruntime/include -Istore/include \
 	-isystem $(shell llvm-config-22 --includedir)
-tidy = $(if $(filter-out %.h,$(1)),clang-tidy-22 --quiet $(1) -- \
+tidy = $(if $(filter %.c %.cpp,$(1)),clang-tidy-22 --quiet $(1) -- \
 	$(TIDY_FLAGS$(suffix $(1))) $(OBJECT_FLAGS))
 
 $(BUILD)/lint/%.ok: % .clang-format .clang-tidy | need-build need-test

@@ -39,31 +39,27 @@ function fit(label, room) {
 
 function zoom(target) {
 	const pixels = page.getBoundingClientRect().width / 100;
-	const above = new Set(),
-		within = new Set([target]);
+	const above = new Set(), within = new Set([target]);
 
 	for (let frame = target?.parent; frame; frame = frame.parent)
 		above.add(frame);
 	for (const frame of frames) {
-		const { element } = frame;
-		let left = 0,
-			width = above.has(frame) ? 100 : 0;
+		const {element} = frame;
+		let left = 0, width = above.has(frame) ? 100 : 0;
 
 		if (frame === target || within.has(frame.parent)) {
 			within.add(frame);
 			left = (100 * (frame.left - target.left)) / target.width;
 			width = (100 * frame.width) / target.width;
 		}
-		if (
-			element.classList.toggle("hidden", width * pixels < NARROWEST_SHOWN)
-		)
+		if (element.classList.toggle(
+				"hidden", width * pixels < NARROWEST_SHOWN
+			))
 			continue;
-		if (
-			!element.classList.toggle(
+		if (!element.classList.toggle(
 				"bare",
 				width * pixels < NARROWEST_LABELLED,
-			)
-		)
+			))
 			element.lastChild.textContent = fit(
 				frame.label,
 				width * pixels - PADDING,
@@ -89,7 +85,7 @@ function search() {
 		if (match && !covered.has(frame.parent)) share += frame.width;
 		if (match || covered.has(frame.parent)) covered.add(frame);
 	}
-	matched.textContent = wanted && `${+share.toPrecision(3)}% matched`;
+	matched.textContent = wanted && `${+ share.toPrecision(3)}% matched`;
 }
 
 function add(parent, tag, properties) {
@@ -102,11 +98,11 @@ function add(parent, tag, properties) {
 }
 
 const holder = page.appendChild(
-	document.createElementNS(page.namespaceURI, "foreignObject"),
+	document.createElementNS(page.namespaceURI, "foreignObject")
 );
 holder.setAttribute("width", "100%");
 holder.setAttribute("height", 40);
-const tools = add(holder, "div", { id: "tools" });
+const tools = add(holder, "div", {id: "tools"});
 const matched = add(tools, "output");
 const reset = add(tools, "button", {
 	textContent: "Reset zoom",

@@ -1,6 +1,6 @@
 // Asking the server. A token is kept until the tab is closed.
 
-import { queryString } from "./route.js";
+import {queryString} from "./route.js";
 
 const TOKEN = "ctxprof-token";
 
@@ -13,18 +13,17 @@ export const address = (path, parameters) =>
 
 // Throws an Error with the server's `code` and the HTTP `status`.
 async function request(path, parameters, signal) {
-	const headers = hasToken()
-		? { Authorization: `Bearer ${sessionStorage[TOKEN]}` }
-		: {};
+	const headers =
+		hasToken() ? {Authorization: `Bearer ${sessionStorage[TOKEN]}`} : {};
 	const response = await fetch(address(path, parameters), {
 		headers,
 		signal,
 	});
 
 	if (response.ok) return response;
-	const { status } = response;
+	const {status} = response;
 	// A proxy's errors are not JSON.
-	const { error } = await response.json().catch(() => ({}));
+	const {error} = await response.json().catch(() => ({}));
 
 	throw Object.assign(new Error(error?.message ?? `HTTP status ${status}`), {
 		code: error?.code,
@@ -53,8 +52,9 @@ export async function download(path, parameters) {
 	link.href = URL.createObjectURL(await response.blob());
 	link.download =
 		/filename="([^"]*)"/.exec(
-			response.headers.get("Content-Disposition"),
-		)?.[1] ?? "";
+								response.headers.get("Content-Disposition")
+		)?.[1] ??
+		"";
 	link.click();
 	URL.revokeObjectURL(link.href);
 }

@@ -1,12 +1,12 @@
 // The view that compares two builds or two periods.
 
-import { figures, h, section } from "./dom.js";
-import { downloadButton } from "./downloads.js";
-import { buildOf, count, counted, percent, shortBuild } from "./format.js";
-import { functionLink, pathColumn } from "./names.js";
-import { amended, selection } from "./route.js";
-import { candidates } from "./scope.js";
-import { countColumn, meterColumn, moreLink, table } from "./table.js";
+import {figures, h, section} from "./dom.js";
+import {downloadButton} from "./downloads.js";
+import {buildOf, count, counted, percent, shortBuild} from "./format.js";
+import {functionLink, pathColumn} from "./names.js";
+import {amended, selection} from "./route.js";
+import {candidates} from "./scope.js";
+import {countColumn, meterColumn, moreLink, table} from "./table.js";
 
 const MOST_SUGGESTIONS = 10;
 const LAST_DAY = {
@@ -17,7 +17,7 @@ const LAST_DAY = {
 };
 
 const choice = (text, changes) =>
-	h("li", h("a", { href: amended(changes) }, text));
+	h("li", h("a", {href: amended(changes)}, text));
 
 // A service's newest build against the one before it, if it has two.
 function lastRelease([service, list]) {
@@ -26,7 +26,7 @@ function lastRelease([service, list]) {
 	if (!base) return [];
 	return choice(
 		`${service}: build ${shortBuild(base)} → ${shortBuild(build)}`,
-		{ service, build, "base-build": base },
+		{service, build, "base-build": base},
 	);
 }
 
@@ -99,19 +99,17 @@ function contextsSection(id, contexts, total, side) {
 	);
 }
 
-export async function diffView({ ask, parameters: { limit = 15 }, all }) {
-	const given = Object.entries(selection("base-")).filter(
-		([, value]) => value,
-	);
-	const ownPeriod = given.some(
-		([name]) => name === "since" || name === "until",
-	);
+export async function diffView({ask, parameters: {limit = 15}, all}) {
+	const given =
+		Object.entries(selection("base-")).filter(([, value]) => value);
+	const ownPeriod =
+		given.some(([name]) => name === "since" || name === "until");
 	const base = Object.fromEntries(
-		given.map(([name, value]) => [`base-${name}`, value]),
+		given.map(([name, value]) => [`base-${name}`, value])
 	);
 
 	if (!given.length) return suggestions(all);
-	const diff = await ask("diff", { ...base, limit });
+	const diff = await ask("diff", {...base, limit});
 	const outcome = h("div");
 
 	return [
@@ -125,7 +123,7 @@ export async function diffView({ ask, parameters: { limit = 15 }, all }) {
 			}),
 			downloadButton(
 				"diff",
-				{ ...base, format: "svg" },
+				{...base, format: "svg"},
 				outcome,
 				"Download differential flame graph",
 			),
@@ -138,10 +136,7 @@ export async function diffView({ ask, parameters: { limit = 15 }, all }) {
 			diff.movers.length >= limit &&
 				h(
 					"a.more",
-					{
-						href: amended({ limit: 4 * limit }),
-						name: "more",
-					},
+					{href: amended({limit: 4 * limit}), name: "more"},
 					"Show more",
 				),
 		),
@@ -150,7 +145,7 @@ export async function diffView({ ask, parameters: { limit = 15 }, all }) {
 				"div.pair",
 				contextsSection("came", diff.came, diff.came_count),
 				contextsSection("went", diff.went, diff.went_count, {
-					...(ownPeriod && { since: "", until: "" }),
+					...(ownPeriod && {since: "", until: ""}),
 					...Object.fromEntries(given),
 				}),
 			),

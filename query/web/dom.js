@@ -7,7 +7,7 @@ export function h(spec, ...rest) {
 
 	element.classList.add(...classes);
 	if (rest[0]?.constructor === Object) {
-		const { style, ...properties } = rest.shift();
+		const {style, ...properties} = rest.shift();
 
 		Object.assign(element, properties);
 		Object.assign(element.style, style);
@@ -16,12 +16,10 @@ export function h(spec, ...rest) {
 }
 
 // Spells out characters that would hide, or reorder the text around them.
-const visible = text =>
-	text.replace(
-		/\p{C}/gu,
-		character =>
-			`\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`,
-	);
+const visible = text => text.replace(
+	/\p{C}/gu,
+	character => `\\u${character.codePointAt(0).toString(16).padStart(4, "0")}`,
+);
 
 // Replaces an element's children, leaving out null, undefined and false.
 export function fill(element, ...children) {
@@ -33,7 +31,7 @@ export function fill(element, ...children) {
 }
 
 export function problem(error) {
-	return h("p.problem", { role: "alert" }, error.message);
+	return h("p.problem", {role: "alert"}, error.message);
 }
 
 export function section(title, note, ...children) {
@@ -69,7 +67,7 @@ export function searchBox(placeholder, value, onchange) {
 		ariaLabel: placeholder,
 		spellcheck: false,
 		value: value ?? "",
-		oninput({ target }) {
+		oninput({target}) {
 			clearTimeout(timer);
 			timer = setTimeout(
 				() => target.isConnected && onchange(target.value),

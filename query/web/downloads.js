@@ -1,8 +1,8 @@
 // Buttons that save an export of the selection.
 
-import { download } from "./api.js";
-import { fill, h, problem } from "./dom.js";
-import { selection } from "./route.js";
+import {download} from "./api.js";
+import {fill, h, problem} from "./dom.js";
+import {selection} from "./route.js";
 
 const FORMATS = {
 	ctxp: "contexts, for clang",
@@ -21,13 +21,13 @@ export function downloadButton(verb, parameters, outcome, ...label) {
 	return h(
 		"button",
 		{
-			async onclick({ currentTarget: button }) {
+			async onclick({currentTarget: button}) {
 				if (button.ariaBusy) return;
 				fill(outcome);
 				button.ariaBusy = true;
-				await download(verb, { ...selection(), ...parameters }).catch(
-					error => fill(outcome, problem(error)),
-				);
+				await download(
+					verb, {...selection(), ...parameters}
+				).catch(error => fill(outcome, problem(error)));
 				button.ariaBusy = null;
 			},
 		},
@@ -42,7 +42,7 @@ export function downloadMenu() {
 		h(
 			"button",
 			{
-				onclick: ({ target }) => {
+				onclick: ({target}) => {
 					fill(outcome);
 					target.popoverTargetElement = target.nextSibling;
 				},
@@ -51,11 +51,11 @@ export function downloadMenu() {
 		),
 		h(
 			"div.menu",
-			{ popover: "auto" },
+			{popover: "auto"},
 			Object.entries(FORMATS).map(([format, purpose]) =>
 				downloadButton(
 					"export",
-					{ format },
+					{format},
 					outcome,
 					h("b", format),
 					purpose,

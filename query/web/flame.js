@@ -1,8 +1,8 @@
 // The flame graph. It asks only for the contexts that are wide enough to see,
 // and zooms by asking again, so the size of the profile does not matter.
 
-import { fill, h, searchBox } from "./dom.js";
-import { count, percent } from "./format.js";
+import {fill, h, searchBox} from "./dom.js";
+import {count, percent} from "./format.js";
 import {
 	briefest,
 	functionLink,
@@ -10,7 +10,7 @@ import {
 	siteLabel,
 	stepLabel,
 } from "./names.js";
-import { amended, current, go, remember } from "./route.js";
+import {amended, current, go, remember} from "./route.js";
 
 const DEPTH = 48;
 const NARROWEST = 2; // pixels
@@ -20,7 +20,7 @@ const HUES = 8;
 
 // Turns the preorder list into a tree, placed in percent of `total`.
 function arrange(nodes, total) {
-	const whole = { children: [], next: 0 };
+	const whole = {children: [], next: 0};
 	const path = [whole];
 	const frames = nodes.filter(node => node.weight > 0);
 
@@ -39,13 +39,14 @@ function arrange(nodes, total) {
 	return frames;
 }
 
-const zoomLink = steps => amended({ path: pathText(steps) });
+const zoomLink = steps => amended({path: pathText(steps)});
 
 // `above` leads to the frames at the top.
 function stepsTo(frame, above) {
 	const steps = [];
 
-	for (; frame.parent; frame = frame.parent) steps.unshift(frame);
+	for (; frame.parent; frame = frame.parent)
+		steps.unshift(frame);
 	return [...above, ...steps];
 }
 
@@ -72,7 +73,7 @@ function describe(frame) {
 	];
 }
 
-const box = ({ left, width, depth }) => ({
+const box = ({left, width, depth}) => ({
 	left: `${left}%`,
 	width: `${width}%`,
 	top: `calc(${depth} * var(--row))`,
@@ -80,14 +81,12 @@ const box = ({ left, width, depth }) => ({
 
 // Hatching for the callees that were left out, so that they are not taken for
 // their caller's own work.
-function drawRest({ next, rest, depth }) {
-	return (
-		rest > 0 &&
-		h("span.rest", {
-			title: `${percent(rest)} in narrower or deeper frames`,
-			style: box({ left: next, width: rest, depth: depth + 1 }),
-		})
-	);
+function drawRest({next, rest, depth}) {
+	if (!rest) return null;
+	return h("span.rest", {
+		title: `${percent(rest)} in narrower or deeper frames`,
+		style: box({left: next, width: rest, depth: depth + 1}),
+	});
 }
 
 // One frame at a time is a stop for Tab; arrows move between them.
@@ -121,13 +120,13 @@ function drawFrames(frames, above, detail) {
 				},
 			},
 			frame.width * pixels >= NARROWEST_LABELLED &&
-				h("bdi", { dir: "ltr" }, briefest(frame)),
+				h("bdi", {dir: "ltr"}, briefest(frame)),
 		);
 	stop.element.name = "frame";
 	visit(stop);
 	return h(
 		"div.flame",
-		{ style: { height: `calc(${depth + 2} * var(--row))` } },
+		{style: {height: `calc(${depth + 2} * var(--row))`}},
 		frames.map(frame => [frame.element, drawRest(frame)]),
 	);
 }
@@ -150,32 +149,30 @@ function highlight(frames, text) {
 
 function breadcrumbs(steps) {
 	const first = steps.length - MOST_CRUMBS;
-	const crumb = (length, label) =>
-		h(
-			"a",
-			{
-				href: zoomLink(steps.slice(0, length)),
-				ariaCurrent: length === steps.length,
-			},
-			label,
-		);
+	const crumb = (length, label) => h(
+		"a",
+		{
+			href: zoomLink(steps.slice(0, length)),
+			ariaCurrent: length === steps.length,
+		},
+		label,
+	);
 
 	return h(
 		"nav.crumbs",
-		{ ariaLabel: "Zoom" },
+		{ariaLabel: "Zoom"},
 		crumb(0, "all"),
 		steps.map(
-			(step, i) =>
-				i >= first && [
-					h("span.site", i === first && i > 0 ? " › … › " : " › "),
-					crumb(i + 1, stepLabel(step)),
-				],
+			(step, i) => i >= first && [
+				h("span.site", i === first && i > 0 ? " › … › " : " › "),
+				crumb(i + 1, stepLabel(step)),
+			],
 		),
 	);
 }
 
-export async function flameView({ ask, parameters: { path, search } }) {
-	const { total, nodes } = await ask("tree", {
+export async function flameView({ask, parameters: {path, search}}) {
+	const {total, nodes} = await ask("tree", {
 		path,
 		depth: DEPTH,
 		"min-share": ((100 * NARROWEST) / document.body.clientWidth).toFixed(2),
@@ -183,8 +180,7 @@ export async function flameView({ ask, parameters: { path, search } }) {
 	const frames = arrange(nodes, total);
 	const steps = (path && nodes[0]?.path) || [];
 	const above = steps.slice(0, -1);
-	const detail = h("div.detail"),
-		matched = h("output.note");
+	const detail = h("div.detail"), matched = h("output.note");
 	const crumbs = h("div");
 
 	if (!frames.length)
@@ -192,9 +188,8 @@ export async function flameView({ ask, parameters: { path, search } }) {
 			breadcrumbs(steps),
 			h(
 				"p.empty",
-				total > 0
-					? "No context is wide enough to draw: see Functions."
-					: "Nothing was counted here.",
+				total > 0 ? "No context is wide enough to draw: see Functions."
+						  : "Nothing was counted here.",
 			),
 		];
 	const graph = drawFrames(frames, above, detail);
@@ -203,13 +198,13 @@ export async function flameView({ ask, parameters: { path, search } }) {
 		const share = highlight(frames, text);
 
 		if (text !== (current().parameters.search ?? ""))
-			remember({ search: text });
+			remember({search: text});
 		fill(matched, text && `${percent(share)} of this view`);
 		fill(crumbs, breadcrumbs(steps));
 	}
 
-	graph.addEventListener("keydown", ({ key }) => {
-		if (key === "Escape") go({ path: pathText(above) });
+	graph.addEventListener("keydown", ({key}) => {
+		if (key === "Escape") go({path: pathText(above)});
 	});
 	find(search ?? "");
 	return [

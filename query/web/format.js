@@ -28,9 +28,7 @@ export const minute = time =>
 // As the selectors spell them.
 export const buildOf = series => series.build || "unknown";
 export const labelsOf = series =>
-	Object.entries(series.labels ?? {})
-		.map(pair => pair.join("="))
-		.join(",");
+	Object.entries(series.labels ?? {}).map(pair => pair.join("=")).join(",");
 
 export const shortBuild = build =>
 	/^[0-9a-f]{16,}$/.test(build) ? build.slice(0, 12) : build;

@@ -1,53 +1,37 @@
 // The view of one function: its callers, callees, contexts and counters.
 
-import { counterCharts } from "./bars.js";
-import { figures, h, section } from "./dom.js";
-import { count, counted, percent } from "./format.js";
-import { functionLink, pathColumn } from "./names.js";
-import { countColumn, meterColumn, moreLink, table } from "./table.js";
+import {counterCharts} from "./bars.js";
+import {figures, h, section} from "./dom.js";
+import {count, counted, percent} from "./format.js";
+import {functionLink, pathColumn} from "./names.js";
+import {countColumn, meterColumn, moreLink, table} from "./table.js";
 
 const MOST_COUNTERS = 5000;
 
-function edgeTable(id, title, edges) {
-	return table(
-		id,
-		[
-			meterColumn("Share", edges, "share"),
-			countColumn("Calls", "calls"),
-			{
-				title: "Callsite",
-				kind: "number",
-				key: edge => edge.callsite,
-				cell: edge => edge.callsite,
-			},
-			{
-				title,
-				kind: "wide",
-				key: edge => edge.short,
-				cell: edge =>
-					h(
-						"div.line",
-						functionLink(edge),
-						edge.indirect && h("span.tag", "indirect"),
-						edge.linked > 0 &&
-							h(
-								"span.tag",
-								{
-									title:
-										`The counters of ${counted(edge.linked, "call")} ` +
-										"are in an ancestor, a root or a flat context",
-								},
-								"link",
-							),
-					),
-			},
-		],
-		edges,
-		12,
+function edgeCell(edge) {
+	const title = `The counters of ${counted(edge.linked, "call")} ` +
+		"are in an ancestor, a root or a flat context";
+
+	return h(
+		"div.line",
+		functionLink(edge),
+		edge.indirect && h("span.tag", "indirect"),
+		edge.linked > 0 && h("span.tag", {title}, "link"),
 	);
 }
 
-function callersSection({ callers, as_root: asRoot, unknown }) {
+function edgeTable(id, title, edges) {
+	const columns = [
+		meterColumn("Share", edges, "share"),
+		countColumn("Calls", "calls"),
+		countColumn("Callsite", "callsite"),
+		{title, kind: "wide", key: edge => edge.short, cell: edgeCell},
+	];
+
+	return table(id, columns, edges, 12);
+}
+
+function callersSection({callers, as_root: asRoot, unknown}) {
 	const others = [
 		asRoot > 0 && `${count(asRoot)} as a root`,
 		unknown > 0 && `${count(unknown)} from no known callsite`,
@@ -60,16 +44,14 @@ function callersSection({ callers, as_root: asRoot, unknown }) {
 	);
 }
 
-function calleesSection({ callsites }) {
+function calleesSection({callsites}) {
 	const total = callsites.reduce((sum, site) => sum + Number(site.calls), 0);
-	const edges = callsites.flatMap(({ callsite, indirect, targets }) =>
-		targets.map(target => ({
-			...target,
-			callsite,
-			indirect,
-			share: (100 * Number(target.calls)) / (total || 1),
-		})),
-	);
+	const edgesOf = ({indirect, targets}) => targets.map(target => {
+		const share = (100 * Number(target.calls)) / (total || 1);
+
+		return {...target, indirect, share};
+	});
+	const edges = callsites.flatMap(edgesOf);
 
 	edges.sort((a, b) => b.share - a.share);
 	return section("Callees", null, edgeTable("callees", "Callee", edges));
@@ -101,23 +83,15 @@ function contextsSection(shape, id) {
 	);
 }
 
-function countersSection({ counters }) {
+function countersSection({counters}) {
+	const item = (value, i) =>
+		h(value ? "li" : "li.zero", h("span.site", i), count(value));
+
 	return section(
 		"Counters",
 		counters.length > MOST_COUNTERS &&
 			`The first ${count(MOST_COUNTERS)} of ${count(counters.length)}.`,
-		h(
-			"ol.counters",
-			counters
-				.slice(0, MOST_COUNTERS)
-				.map((value, i) =>
-					h(
-						value ? "li" : "li.zero",
-						h("span.site", i),
-						count(value),
-					),
-				),
-		),
+		h("ol.counters", counters.slice(0, MOST_COUNTERS).map(item)),
 	);
 }
 
@@ -145,14 +119,22 @@ function shapeFigures(shape) {
 	});
 }
 
-export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
-	const [{ functions: shapes }, callers, callees] = await Promise.all([
-		ask("function", { guid, limit }),
-		ask("callers", { guid, limit: 0 }),
-		ask("callees", { guid }),
+function shapeSections(shape, i, {length}) {
+	return [
+		length > 1 && h("h2.shape", `Version ${i + 1} of ${length}`),
+		length > 1 && shapeFigures(shape),
+		isContextual(shape) && contextsSection(shape, `contexts${i}`),
+		countersSection(shape),
+	];
+}
+
+export async function functionView({ask, parameters: {guid, limit = 25}}) {
+	const [{functions: shapes}, callers, callees] = await Promise.all([
+		ask("function", {guid, limit}),
+		ask("callers", {guid, limit: 0}),
+		ask("callees", {guid}),
 	]);
-	const [{ display, short, name }] = shapes;
-	const alone = shapes.length === 1;
+	const [{display, short, name}] = shapes;
 
 	document.title = `${short} · ctxprof`;
 	return [
@@ -163,15 +145,8 @@ export async function functionView({ ask, parameters: { guid, limit = 25 } }) {
 				.filter(text => text && text !== short)
 				.map(text => h("code", text)),
 		),
-		alone && shapeFigures(shapes[0]),
+		shapes.length === 1 && shapeFigures(shapes[0]),
 		neighbours(shapes, callers, callees),
-		shapes.map((shape, i) => [
-			!alone && [
-				h("h2.shape", `Version ${i + 1} of ${shapes.length}`),
-				shapeFigures(shape),
-			],
-			isContextual(shape) && contextsSection(shape, `contexts${i}`),
-			countersSection(shape),
-		]),
+		shapes.map(shapeSections),
 	];
 }

@@ -1,23 +1,23 @@
 // Draws the view that the URL names.
 
-import { ask, forgetToken, hasToken, setToken } from "./api.js";
-import { diffView } from "./diff.js";
-import { field, fill, h, problem, section } from "./dom.js";
-import { downloadMenu } from "./downloads.js";
-import { flameView } from "./flame.js";
-import { functionView } from "./function.js";
-import { amended, current, link, selection } from "./route.js";
-import { baseScope, candidates, scope } from "./scope.js";
-import { seriesView } from "./series.js";
-import { topView } from "./top.js";
+import {ask, forgetToken, hasToken, setToken} from "./api.js";
+import {diffView} from "./diff.js";
+import {field, fill, h, problem, section} from "./dom.js";
+import {downloadMenu} from "./downloads.js";
+import {flameView} from "./flame.js";
+import {functionView} from "./function.js";
+import {amended, current, link, selection} from "./route.js";
+import {baseScope, candidates, scope} from "./scope.js";
+import {seriesView} from "./series.js";
+import {topView} from "./top.js";
 
 // A view takes { ask, parameters, all series } and resolves to its elements.
 const VIEWS = new Map([
-	["series", { title: "Series", draw: seriesView }],
-	["top", { title: "Functions", draw: topView }],
-	["function", { tab: "top", draw: functionView }],
-	["flame", { title: "Flame graph", draw: flameView }],
-	["diff", { title: "Compare", draw: diffView }],
+	["series", {title: "Series", draw: seriesView}],
+	["top", {title: "Functions", draw: topView}],
+	["function", {tab: "top", draw: functionView}],
+	["flame", {title: "Flame graph", draw: flameView}],
+	["diff", {title: "Compare", draw: diffView}],
 ]);
 
 const [views, actions, selectors, main] = [
@@ -39,9 +39,8 @@ function tokenForm() {
 
 	return section(
 		"This server needs a read token",
-		hasToken()
-			? "It did not accept that one."
-			: "The page keeps it until you close this tab.",
+		hasToken() ? "It did not accept that one."
+				   : "The page keeps it until you close this tab.",
 		h(
 			"form.selectors",
 			{
@@ -61,19 +60,19 @@ function explain(error) {
 	if (error.status === 401 || error.status === 403) return tokenForm();
 	if (error.code !== "ambiguous") return problem(error);
 	const kinds = new Set(
-		candidates(all, selection().service).map(series => series.kind),
+		candidates(all, selection().service).map(series => series.kind)
 	);
 
 	return [
 		problem(error),
 		h(
 			"ul.choices",
-			[...kinds].map(kind =>
-				h(
+			[...kinds].map(
+				kind => h(
 					"li",
 					h(
 						"a",
-						{ href: amended({ kind }) },
+						{href: amended({kind})},
 						`Only ${kind} profiles`,
 					),
 				),
@@ -87,12 +86,10 @@ function keepingFocus(draw) {
 	const focused = document.activeElement;
 
 	draw();
-	if (!focused.isConnected)
-		document
-			.getElementsByName(
-				focused.matches(".frame") ? "frame" : focused.name,
-			)[0]
-			?.focus({ preventScroll: true });
+	if (focused.isConnected) return;
+	const name = focused.matches(".frame") ? "frame" : focused.name;
+
+	document.getElementsByName(name)[0]?.focus({preventScroll: true});
 }
 
 function signOut() {
@@ -101,18 +98,18 @@ function signOut() {
 }
 
 function drawControls() {
-	const { view } = current();
+	const {view} = current();
 	const tab = VIEWS.get(view)?.tab ?? view;
 	const filled = all?.length > 0;
 
 	fill(
 		views,
 		[...VIEWS].map(
-			([name, { title }]) =>
+			([name, {title}]) =>
 				title &&
 				h(
 					"a",
-					{ href: link(name), name, ariaCurrent: name === tab },
+					{href: link(name), name, ariaCurrent: name === tab},
 					title,
 				),
 		),
@@ -120,14 +117,13 @@ function drawControls() {
 	fill(
 		actions,
 		filled && downloadMenu(),
-		all && hasToken() && h("button", { onclick: signOut }, "Sign out"),
+		all && hasToken() && h("button", {onclick: signOut}, "Sign out"),
 	);
 	fill(
 		selectors,
 		filled &&
-			(view === "diff"
-				? [baseScope(all, "Before"), scope(all, "After")]
-				: scope(all)),
+			(view === "diff" ? [baseScope(all, "Before"), scope(all, "After")]
+							 : scope(all)),
 	);
 }
 
@@ -140,25 +136,23 @@ async function drawView(view, parameters, signal) {
 		if (all.length !== known) keepingFocus(drawControls);
 	}
 	return VIEWS.get(view).draw({
-		ask: (path, more) => ask(path, { ...selection(), ...more }, signal),
+		ask: (path, more) => ask(path, {...selection(), ...more}, signal),
 		parameters,
 		all,
 	});
 }
 
 async function show() {
-	const { view, parameters } = current();
+	const {view, parameters} = current();
 	const place = `${view} ${parameters.guid} ${parameters.path}`;
 
 	pending?.abort();
-	const { signal } = (pending = new AbortController());
+	const {signal} = (pending = new AbortController());
 
 	document.title = `${VIEWS.get(view)?.title ?? "Function"} · ctxprof`;
 	keepingFocus(drawControls);
 	main.ariaBusy = true;
-	const content = await drawView(view, parameters, signal).catch(error =>
-		explain(error),
-	);
+	const content = await drawView(view, parameters, signal).catch(explain);
 
 	if (signal.aborted) return;
 	keepingFocus(() => fill(main, content));

@@ -1,7 +1,7 @@
 // All that the page shows follows from its URL: #/VIEW?name=value&...
 
 // These select profiles, as on the command line, and last from view to view.
-export const SELECTORS = [
+const SELECTORS = [
 	"service",
 	"build",
 	"label",
@@ -12,11 +12,9 @@ export const SELECTORS = [
 
 // Leaves out what is empty.
 export function queryString(parameters = {}) {
-	const query = new URLSearchParams(
-		Object.entries(parameters).filter(
-			([, value]) => value != null && value !== "",
-		),
-	).toString();
+	const given = ([, value]) => value != null && value !== "";
+	const pairs = Object.entries(parameters).filter(given);
+	const query = new URLSearchParams(pairs).toString();
 
 	return query && `?${query}`;
 }
@@ -31,28 +29,26 @@ export function current() {
 }
 
 export function selection(prefix = "") {
-	const { parameters } = current();
+	const {parameters} = current();
 
 	return Object.fromEntries(
-		SELECTORS.map(name => [name, parameters[prefix + name]]),
+		SELECTORS.map(name => [name, parameters[prefix + name]])
 	);
 }
 
 // Another view of the same selection.
 export function link(view, parameters) {
-	return `#/${view}${queryString({ ...selection(), ...parameters })}`;
+	return `#/${view}${queryString({...selection(), ...parameters})}`;
 }
 
 // This view, with some parameters changed.
 export function amended(changes) {
-	const { view, parameters } = current();
+	const {view, parameters} = current();
 
-	return link(view, { ...parameters, ...changes });
+	return link(view, {...parameters, ...changes});
 }
 
-export function go(changes) {
-	location.hash = amended(changes);
-}
+export function go(changes) { location.hash = amended(changes); }
 
 // Records what a view has already done by itself.
 export function remember(changes) {

@@ -1,8 +1,8 @@
 // The controls that select profiles.
 
-import { field, h } from "./dom.js";
-import { buildOf, labelsOf, minute, shortBuild } from "./format.js";
-import { current, go, selection } from "./route.js";
+import {field, h} from "./dom.js";
+import {buildOf, labelsOf, minute, shortBuild} from "./format.js";
+import {current, go, selection} from "./route.js";
 
 // Each selector's title, and its values in a series.
 const MENUS = {
@@ -14,9 +14,9 @@ const MENUS = {
 
 // The series that fit a service, newest first.
 export function candidates(all, service) {
-	return all
-		.filter(series => !service || series.service === service)
-		.sort((a, b) => (b.last ?? "").localeCompare(a.last ?? ""));
+	const fitting = all.filter(one => !service || one.service === service);
+
+	return fitting.sort((a, b) => (b.last ?? "").localeCompare(a.last ?? ""));
 }
 
 function menu(name, prefix, all, blank) {
@@ -35,7 +35,7 @@ function menu(name, prefix, all, blank) {
 						: `${shortBuild(value)} · ${minute(series.last)}`,
 				);
 	if (!options.has(chosen)) options.set(chosen, chosen);
-	if (!chosen && options.size < { label: 2, kind: 3 }[name]) return null;
+	if (!chosen && options.size < {label: 2, kind: 3}[name]) return null;
 
 	// What narrowed one service would select nothing of another.
 	const stale = name === "service" ? Object.keys(MENUS) : [];
@@ -46,16 +46,14 @@ function menu(name, prefix, all, blank) {
 			"select",
 			{
 				name: prefix + name,
-				onchange: ({ target }) =>
-					go({
-						...Object.fromEntries(
-							stale.map(key => [prefix + key, ""]),
-						),
-						[prefix + name]: target.value,
-					}),
+				onchange: ({target}) => go({
+					...Object.fromEntries(stale.map(key => [prefix + key, ""])),
+					[prefix + name]: target.value,
+				}),
 			},
-			[...options].map(([value, text]) =>
-				h("option", { value, selected: value === chosen }, text),
+			[...options].map(
+				([value, text]) =>
+					h("option", {value, selected: value === chosen}, text),
 			),
 		),
 	);
@@ -70,7 +68,7 @@ function timeField(title, name, placeholder) {
 			title: "UTC, as 2027-01-02 or 2027-01-02T15:04; or an age, as 7d",
 			spellcheck: false,
 			value: current().parameters[name] ?? "",
-			onchange: ({ target }) => go({ [name]: target.value.trim() }),
+			onchange: ({target}) => go({[name]: target.value.trim()}),
 		}),
 	);
 }
@@ -90,8 +88,8 @@ export function baseScope(all, title) {
 	return h(
 		"div.selectors",
 		h("b", title),
-		["service", "build", "label"].map(name =>
-			menu(name, "base-", all, "the same"),
+		["service", "build", "label"].map(
+			name => menu(name, "base-", all, "the same")
 		),
 		timeField("Since", "base-since", "the same"),
 		timeField("Until", "base-until", "the same"),

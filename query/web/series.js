@@ -1,7 +1,7 @@
 // The view of what the store holds: ingest history, series and rejects.
 
-import { history, sparkline, timeAxis } from "./bars.js";
-import { figures, h, section } from "./dom.js";
+import {history, sparkline, timeAxis} from "./bars.js";
+import {figures, h, section} from "./dom.js";
 import {
 	buildOf,
 	bytes,
@@ -10,8 +10,8 @@ import {
 	minute,
 	shortBuild,
 } from "./format.js";
-import { link } from "./route.js";
-import { countColumn, moreLink, table, textColumn } from "./table.js";
+import {link} from "./route.js";
+import {countColumn, moreLink, table, textColumn} from "./table.js";
 
 // Each series can have thousands of windows.
 const MOST_HISTORIES = 500;
@@ -31,16 +31,15 @@ function seriesLink(series) {
 	);
 }
 
-function remarks({ kind, origin, spilled, saturated }) {
+function remarks({kind, origin, spilled, saturated}) {
 	return [
 		kind,
-		origin && h("span.tag", { title: `from store ${origin}` }, "roll-up"),
+		origin && h("span.tag", {title: `from store ${origin}`}, "roll-up"),
 		spilled > 0 &&
 			h(
 				"span.tag.warning",
 				{
-					title:
-						`${count(spilled)} entries lost their context ` +
+					title: `${count(spilled)} entries lost their context ` +
 						"to the memory budget",
 				},
 				"spilled",
@@ -48,9 +47,7 @@ function remarks({ kind, origin, spilled, saturated }) {
 		saturated &&
 			h(
 				"span.tag.warning",
-				{
-					title: "Some counts reached the 64-bit ceiling",
-				},
+				{title: "Some counts reached the 64-bit ceiling"},
 				"saturated",
 			),
 	];
@@ -61,14 +58,18 @@ function seriesTable(list, axis) {
 		"series",
 		[
 			textColumn("Service", series => series.service, seriesLink),
-			textColumn("Build", buildOf, series =>
-				h("code", { title: series.build }, shortBuild(buildOf(series))),
+			textColumn(
+				"Build",
+				buildOf,
+				series => h(
+					"code", {title: series.build}, shortBuild(buildOf(series))
+				),
 			),
 			textColumn("Labels", labelsOf),
 			textColumn("Kind", series => series.kind, remarks),
 			countColumn("Profiles", "profiles"),
 			countColumn("Contexts", "contexts"),
-			{ ...countColumn("Size", "bytes"), cell: row => bytes(row.bytes) },
+			{...countColumn("Size", "bytes"), cell: row => bytes(row.bytes)},
 			textColumn("Latest", series => minute(series.last)),
 			axis && {
 				title: "History",
@@ -88,7 +89,7 @@ function rejectsTable(rejects) {
 			textColumn("Service", reject => reject.service),
 			textColumn("Input", reject => reject.name),
 			textColumn("Code", reject => reject.code),
-			{ title: "Reason", kind: "prose", cell: reject => reject.reason },
+			{title: "Reason", kind: "prose", cell: reject => reject.reason},
 		],
 		rejects,
 		Infinity,
@@ -104,41 +105,37 @@ function welcome() {
 	);
 }
 
-export async function seriesView({ ask, parameters, all }) {
-	let [{ store, series }, { total, rejects }] = await Promise.all([
+function overview(store, series, rejected) {
+	const profiles =
+		series.reduce((sum, one) => sum + BigInt(one.profiles), 0n);
+	const windows = series.flatMap(one => one.windows ?? []);
+	const axis = windows.length > 0 && timeAxis(windows);
+	const note = series.length > MOST_HISTORIES
+		? `Select up to ${MOST_HISTORIES} series to see it.`
+		: "By the time that profiles cover. A bar selects its period.";
+
+	return [
+		figures({
+			Series: count(series.length),
+			Profiles: count(profiles),
+			Rejected: count(rejected),
+			Store: bytes(store.bytes),
+		}),
+		section("Ingest history", note, axis && history(axis, windows)),
+		section("Series", null, seriesTable(series, axis)),
+	];
+}
+
+export async function seriesView({ask, parameters, all}) {
+	let [{store, series}, {total, rejects}] = await Promise.all([
 		ask("list"),
-		ask("rejects", { limit: parameters.limit ?? 20 }),
+		ask("rejects", {limit: parameters.limit ?? 20}),
 	]);
 
 	if (series.length && series.length <= MOST_HISTORIES)
-		({ series } = await ask("list", { windows: 1 }));
-	const windows = series.flatMap(one => one.windows ?? []);
-	const axis = windows.length > 0 && timeAxis(windows);
-
+		({series} = await ask("list", {windows: 1}));
 	return [
-		all.length
-			? [
-					figures({
-						Series: count(series.length),
-						Profiles: count(
-							series.reduce(
-								(sum, one) => sum + BigInt(one.profiles),
-								0n,
-							),
-						),
-						Rejected: count(total),
-						Store: bytes(store.bytes),
-					}),
-					section(
-						"Ingest history",
-						series.length > MOST_HISTORIES
-							? `Select up to ${MOST_HISTORIES} series to see it.`
-							: "By the time that profiles cover. A bar selects its period.",
-						axis && history(axis, windows),
-					),
-					section("Series", null, seriesTable(series, axis)),
-				]
-			: welcome(),
+		all.length ? overview(store, series, total) : welcome(),
 		section(
 			"Rejects",
 			"Inputs that were not merged, newest first.",

@@ -1,4 +1,4 @@
-/* A program to try ctxprof on: two callers that use one function differently. */
+/* A program to try ctxprof on: two callers use one function differently. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
