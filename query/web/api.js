@@ -33,7 +33,7 @@ async function request(path, parameters, signal) {
 
 // Counts have 64 bits: those that a Number would round become BigInts.
 function exact(key, value, context) {
-	return value > Number.MAX_SAFE_INTEGER && typeof value === "number"
+	return typeof value === "number" && value > Number.MAX_SAFE_INTEGER
 		? BigInt(context?.source ?? value)
 		: value;
 }

@@ -185,7 +185,7 @@ class Page(fleet.TestCase):
     def test_names_and_labels_stay_text(self):
         markup = "<img src=x onerror=document.title=1>"
         stacks.add(self.db, {(name,): [1] for name in stacks.AWKWARD},
-                   "--service", markup, "--label", "a=</option>&b#c")
+                   "--service", markup, "--label", "a=</option>&b#c,toString=x")
         self.visit()
         self.browser.click("#series a", markup)
         self.browser.find("#top .name", "größe_函数")
