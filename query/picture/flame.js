@@ -52,18 +52,12 @@ function zoom(target) {
 			left = (100 * (frame.left - target.left)) / target.width;
 			width = (100 * frame.width) / target.width;
 		}
-		if (element.classList.toggle(
-				"hidden", width * pixels < NARROWEST_SHOWN
-			))
+		const room = width * pixels;
+
+		if (element.classList.toggle("hidden", room < NARROWEST_SHOWN))
 			continue;
-		if (!element.classList.toggle(
-				"bare",
-				width * pixels < NARROWEST_LABELLED,
-			))
-			element.lastChild.textContent = fit(
-				frame.label,
-				width * pixels - PADDING,
-			);
+		if (!element.classList.toggle("bare", room < NARROWEST_LABELLED))
+			element.lastChild.textContent = fit(frame.label, room - PADDING);
 		element.classList.toggle("above", above.has(frame));
 		element.setAttribute("x", `${left}%`);
 		element.setAttribute("width", `${width}%`);

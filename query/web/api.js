@@ -8,7 +8,7 @@ export const hasToken = () => TOKEN in sessionStorage;
 export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 export const setToken = token => sessionStorage.setItem(TOKEN, token);
 
-export const address = (path, parameters) =>
+const address = (path, parameters) =>
 	`v1/${path}${queryString(parameters)}`;
 
 // Throws an Error with the server's `code` and the HTTP `status`.
@@ -47,14 +47,11 @@ export async function ask(path, parameters, signal) {
 // A plain link could carry no token, and would show an error as a download.
 export async function download(path, parameters) {
 	const response = await request(path, parameters);
+	const disposition = response.headers.get("Content-Disposition");
 	const link = document.createElement("a");
 
 	link.href = URL.createObjectURL(await response.blob());
-	link.download =
-		/filename="([^"]*)"/.exec(
-								response.headers.get("Content-Disposition")
-		)?.[1] ??
-		"";
+	link.download = /filename="([^"]*)"/.exec(disposition)?.[1] ?? "";
 	link.click();
 	URL.revokeObjectURL(link.href);
 }
