@@ -2,7 +2,9 @@
 #ifndef STORE_BASE_LIMITS_H
 #define STORE_BASE_LIMITS_H
 
-#include <stdint.h>
+#include "store/base/error.h"
+
+#include <inttypes.h>
 
 #define CTXPROF_MAX_FILE_SIZE (UINT64_C(4) << 30)
 #define CTXPROF_MAX_DECODED_SIZE (UINT64_C(4) << 30)
@@ -19,5 +21,18 @@
 
 /* In one store. */
 #define CTXPROF_MAX_SERIES 100000
+
+/* Fails with CTXPROF_LIMIT, naming `what`, if `count` is over `limit`. */
+static inline enum ctxprof_status ctxprof_check_limit(const char *what,
+						      uint64_t count,
+						      uint64_t limit,
+						      struct ctxprof_error *err)
+{
+	if (count > limit)
+		return ctxprof_fail(err, CTXPROF_LIMIT,
+				    "%" PRIu64 " %s; the limit is %" PRIu64,
+				    count, what, limit);
+	return CTXPROF_OK;
+}
 
 #endif

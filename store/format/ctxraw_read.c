@@ -2,7 +2,6 @@
 #include "runtime/raw/spool.h"
 #include "store/base/clock.h"
 #include "store/format/ctxraw.h"
-#include "store/format/forest.h"
 #include "store/format/format.h"
 #include "store/format/table.h"
 

@@ -3,17 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum ctxprof_status ctxprof_check_limit(const char *what, uint64_t count,
-					uint64_t limit,
-					struct ctxprof_error *err)
-{
-	if (count > limit)
-		return ctxprof_fail(err, CTXPROF_LIMIT,
-				    "%" PRIu64 " %s; the limit is %" PRIu64,
-				    count, what, limit);
-	return CTXPROF_OK;
-}
-
 static enum ctxprof_status
 check_record(const struct ctxprof_profile *profile,
 	     const struct ctxprof_context_record *record,

@@ -40,9 +40,4 @@ enum ctxprof_status ctxprof_forest_finish(struct ctxprof_forest *forest,
 /* Leaves the profile alone. */
 void ctxprof_forest_release(struct ctxprof_forest *forest);
 
-/* Fails with CTXPROF_LIMIT, naming `what`, if `count` is over `limit`. */
-enum ctxprof_status ctxprof_check_limit(const char *what, uint64_t count,
-					uint64_t limit,
-					struct ctxprof_error *err);
-
 #endif

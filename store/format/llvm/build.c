@@ -1,7 +1,5 @@
 #include "store/format/llvm/build.h"
 
-#include <inttypes.h>
-
 /* As in LLVM, a trace keeps its first functions only. */
 #define MAX_TRACE 10000
 
@@ -24,35 +22,25 @@ enum ctxprof_status ctxprof_llvm_refuse_samples(struct ctxprof_error *err)
 			    "merge those with llvm-profdata merge --sample");
 }
 
-static enum ctxprof_status check_limit(uint64_t count, uint32_t limit,
-				       const char *what,
-				       struct ctxprof_error *err)
-{
-	if (count <= limit)
-		return CTXPROF_OK;
-	return ctxprof_fail(err, CTXPROF_LIMIT,
-			    "%" PRIu64 " %s exceed the limit of %" PRIu32,
-			    count, what, limit);
-}
-
 enum ctxprof_status ctxprof_llvm_check_name(struct ctxprof_span name,
 					    struct ctxprof_error *err)
 {
 	if (!name.length)
 		return ctxprof_fail(err, CTXPROF_CORRUPT,
 				    "expected a name, found an empty one");
-	return check_limit(name.length, CTXPROF_MAX_NAME, "bytes of one name",
-			   err);
+	return ctxprof_check_limit("bytes in a name", name.length,
+				   CTXPROF_MAX_NAME, err);
 }
 
 static enum ctxprof_status check_room(const struct ctxprof_profile *profile,
 				      uint64_t nodes, uint64_t cells,
 				      struct ctxprof_error *err)
 {
-	CTXPROF_TRY(check_limit(profile->nodes.count + nodes, CTXPROF_MAX_NODES,
-				"functions, values and bits", err));
-	return check_limit(profile->cells.count + cells, CTXPROF_MAX_CELLS,
-			   "counters", err);
+	CTXPROF_TRY(ctxprof_check_limit("functions, values and bits",
+					profile->nodes.count + nodes,
+					CTXPROF_MAX_NODES, err));
+	return ctxprof_check_limit("counters", profile->cells.count + cells,
+				   CTXPROF_MAX_CELLS, err);
 }
 
 enum ctxprof_status
@@ -63,12 +51,13 @@ ctxprof_llvm_check_function(const struct ctxprof_profile *profile,
 	if (!counters)
 		return ctxprof_fail(err, CTXPROF_CORRUPT,
 				    "expected at least 1 counter, found 0");
-	CTXPROF_TRY(check_limit(counters, CTXPROF_MAX_COUNTERS,
-				"counters of one function", err));
-	CTXPROF_TRY(check_limit(bitmap_bytes, CTXPROF_MAX_COUNTERS,
-				"bytes of one bitmap", err));
-	CTXPROF_TRY(check_limit(profile->functions.count + 1,
-				CTXPROF_MAX_FUNCTIONS, "functions", err));
+	CTXPROF_TRY(ctxprof_check_limit("counters in one function", counters,
+					CTXPROF_MAX_COUNTERS, err));
+	CTXPROF_TRY(ctxprof_check_limit("bytes in a bitmap", bitmap_bytes,
+					CTXPROF_MAX_COUNTERS, err));
+	CTXPROF_TRY(ctxprof_check_limit("functions",
+					profile->functions.count + 1,
+					CTXPROF_MAX_FUNCTIONS, err));
 	return check_room(profile, 1, counters, err);
 }
 

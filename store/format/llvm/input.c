@@ -314,12 +314,9 @@ ctxprof_llvm_read_values(struct ctxprof_llvm_input *in,
 				"found %" PRIu64,
 				kind);
 		sites[kind] = (uint32_t)ctxprof_llvm_take(&block, 4);
-		if (sites[kind] > CTXPROF_MAX_SITES)
-			return ctxprof_llvm_fail(
-				&block, CTXPROF_LIMIT,
-				"%" PRIu32
-				" sites exceed the limit of %" PRIu32,
-				sites[kind], CTXPROF_MAX_SITES);
+		if (ctxprof_check_limit("value sites", sites[kind],
+					CTXPROF_MAX_SITES, in->err))
+			return ctxprof_llvm_locate(&block);
 		CTXPROF_TRY(read_sites(
 			&block, profile,
 			(struct ctxprof_node){ .parent = context,
