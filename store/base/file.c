@@ -35,8 +35,7 @@ enum ctxprof_status ctxprof_file_read(int fd, struct ctxprof_buffer *into,
 		*modified = S_ISREG(info.st_mode) ? ctxprof_time(info.st_mtim)
 						  : ctxprof_now();
 	for (;;) {
-		/* One byte more than expected shows the end in the same call.
-		 */
+		/* Room for one more byte shows whether the file has grown. */
 		const size_t room = into->size < expected
 					    ? expected - into->size + 1
 					    : 1 << 16;

@@ -15,8 +15,7 @@ static void insertion_sort(struct ctxprof_keyed *items, size_t count)
 	}
 }
 
-/* Deals items out by the highest 8 bits in which keys differ: 8 deep at most.
- */
+/* Deals items out by the highest 8 bits in which keys differ; 8 calls deep. */
 static void radix_sort(struct ctxprof_keyed *items, struct ctxprof_keyed *spare,
 		       size_t count)
 {

@@ -22,8 +22,7 @@ struct ctxprof_key ctxprof_series_key(const struct ctxprof_series *series);
  */
 struct ctxprof_key ctxprof_dictionary_key(const struct ctxprof_series *series);
 
-/* Series text: kind, origin, then service, build and labels, each with a NUL.
- */
+/* Series text: kind, origin, and service, build and labels with their NULs. */
 #define CTXPROF_SERIES_TEXT sizeof(struct ctxprof_series)
 size_t ctxprof_series_encode(uint8_t *to, const struct ctxprof_series *series);
 bool ctxprof_series_decode(struct ctxprof_cursor *from,

@@ -37,8 +37,7 @@ enum {
 size_t ctxprof_chunk_pack(const struct ctxprof_chunk *chunk,
 			  uint8_t packed[CTXPROF_PACKED_MAX]);
 
-/* The functions below need this to hold, and 8 readable bytes after `packed`.
- */
+/* The functions below need this, and 8 readable bytes after `packed`. */
 bool ctxprof_chunk_is_valid(struct ctxprof_bytes packed);
 
 /* Add `share` of each count. Returns whether any sum reached the ceiling. */

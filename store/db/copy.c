@@ -37,8 +37,7 @@ static enum ctxprof_status copy_to(struct ctxprof_db *db, const char *directory,
 				      "%s holds a store already", directory);
 		goto done;
 	}
-	/* LMDB begins a transaction of its own; this one keeps the map still.
-	 */
+	/* LMDB begins its own transaction; this one keeps the map still. */
 	status = ctxprof_env_begin(db, MDB_RDONLY, &pin, err)
 			 ?: ctxprof_output_open(&output, path, err);
 	if (status)

@@ -26,7 +26,7 @@ enum ctxprof_db_table {
 	CTXPROF_TABLE_HASHES,	    /* module, GUID, counters -> hash */
 	CTXPROF_TABLE_TIMED_IDS,    /* id -> second at which it was merged */
 	CTXPROF_TABLE_OTHER_IDS,    /* the same, for ids that hold no time */
-	CTXPROF_TABLE_REJECTS, /* id -> reject, series text, name, reason */
+	CTXPROF_TABLE_REJECTS,	    /* id -> reject, series, name, reason */
 	CTXPROF_TABLES
 };
 
@@ -38,8 +38,7 @@ struct ctxprof_db_meta {
 	uint32_t next_id; /* for series and dictionaries */
 	struct ctxprof_id id;
 	uint64_t revision;
-	uint64_t
-		horizon; /* the time in the newest id that has been forgotten */
+	uint64_t horizon; /* the time in the newest forgotten id */
 };
 
 struct ctxprof_db_sum {
@@ -108,8 +107,7 @@ struct ctxprof_db_slot {
 	uint32_t function;
 	uint8_t mark;
 	uint8_t used;
-	uint8_t more; /* a later slot has this GUID too, and counters if this
-			 has */
+	uint8_t more; /* a later slot answers the same search */
 	uint8_t hashed;
 };
 

@@ -98,8 +98,7 @@ static enum ctxprof_status add_total(struct ctxprof_view *view,
 	return CTXPROF_OK;
 }
 
-/* One short run of code lets the processor overlap the lookups' cache misses.
- */
+/* One short run of code lets the processor overlap lookups' cache misses. */
 __attribute__((flatten)) enum ctxprof_status
 ctxprof_view_lookup(struct ctxprof_view *view, uint64_t guid,
 		    const struct ctxprof_total **totals, size_t *count,

@@ -155,8 +155,7 @@ enum ctxprof_status ctxprof_blob_get(struct ctxprof_records *records,
 				     struct ctxprof_buffer *blob,
 				     struct ctxprof_error *err);
 
-/* Check each record of a table, and that a search finds it; report each fault.
- */
+/* Check each record of a table, and that a search finds it; report faults. */
 enum ctxprof_status ctxprof_records_audit(
 	struct ctxprof_records *records, enum ctxprof_db_table table,
 	void (*report)(void *context, const char *fault), void *context,

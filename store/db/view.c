@@ -13,8 +13,7 @@ static enum ctxprof_status find_part(struct ctxprof_view *view,
 	struct ctxprof_part part = { 0 };
 	struct ctxprof_key key;
 
-	/* Series come in order, so it is nearly always the last or a new one.
-	 */
+	/* Series come in order, so it is usually the last or a new one. */
 	for (size_t i = view->parts.count; i--;) {
 		*out = &view->parts.items[i];
 		if ((*out)->header.id == stored->dictionary)

@@ -58,18 +58,17 @@ enum ctxprof_load {
 	CTXPROF_LOAD_TABLES = 1 << 2, /* of those functions' modules */
 	CTXPROF_LOAD_ANNEX = 1 << 3,
 
-	/* ctxprof_view_load_function: the children of the function's contexts.
-	 */
+	/* ctxprof_view_load_function: the children of its contexts. */
 	CTXPROF_LOAD_CHILDREN = 1 << 4,
 	/* The same: links and call values that target it, with their paths. */
 	CTXPROF_LOAD_EDGES = 1 << 5,
 	/* The same: not the contexts of the function, only those edges. */
-	CTXPROF_LOAD_ONLY_EDGES = 1 << 8,
+	CTXPROF_LOAD_ONLY_EDGES = 1 << 6,
 	/* ctxprof_view_load_tree: flat contexts beside the roots. */
-	CTXPROF_LOAD_FLAT = 1 << 6,
+	CTXPROF_LOAD_FLAT = 1 << 7,
 
 	/* Save the time of sorting; parents still come before children. */
-	CTXPROF_LOAD_UNSORTED = 1 << 7,
+	CTXPROF_LOAD_UNSORTED = 1 << 8,
 };
 
 /*

@@ -22,8 +22,8 @@ static uint64_t *cells_at(const struct ctxprof_profile *profile, uint32_t node)
 static uint64_t all_entries(const struct ctxprof_profile *profile,
 			    uint32_t root)
 {
-	const uint32_t last =
-		profile->ends[root] - 1; /* the tally sorts last */
+	/* The tally sorts last. */
+	const uint32_t last = profile->ends[root] - 1;
 	const uint64_t recorded = *cells_at(profile, root);
 
 	if (profile->nodes.items[last].kind == CTXPROF_NODE_ROOT_ENTRIES &&
@@ -35,8 +35,7 @@ static uint64_t all_entries(const struct ctxprof_profile *profile,
 uint64_t ctxprof_fit_total(const struct ctxprof_fit *fit,
 			   const struct ctxprof_profile *profile, uint32_t root)
 {
-	/* A total of 0 would wipe out a root that is still in its first call.
-	 */
+	/* A total of 0 would wipe out a root still in its first call. */
 	return fit->totals == CTXPROF_TOTALS_STORED
 		       ? all_entries(profile, root) ?: 1
 		       : 1;

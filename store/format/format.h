@@ -37,8 +37,7 @@ enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 struct ctxprof_format {
 	const char *name;
 
-	/* A quick look; binary formats are asked first, then YAML, then text.
-	 */
+	/* A quick look. Binary formats are asked first, and text last. */
 	bool (*matches)(struct ctxprof_bytes bytes);
 
 	/* `*state` starts as NULL and is the format's own from call to call. */
@@ -48,8 +47,7 @@ struct ctxprof_format {
 	void (*free_state)(void *state); /* may be NULL */
 };
 
-/* Add an empty profile, counting as one, to the contents; NULL without memory.
- */
+/* Add an empty profile, counting as one, to the contents. NULL on failure. */
 struct ctxprof_profile *ctxprof_reader_blank(struct ctxprof_reader *reader);
 
 /* Or one that the format keeps, having set its id, series and stats afresh. */

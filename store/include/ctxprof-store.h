@@ -51,8 +51,7 @@ struct ctxprof_store_add_options {
 /*
  * Merge a profile of any known format, wholly or not at all; on success it is
  * on disk. A profile that was merged before succeeds and changes nothing, and
- * then
- * `*merged` is false. `merged` may be NULL.
+ * then `*merged` is false. `merged` may be NULL.
  */
 enum ctxprof_status
 ctxprof_store_add(struct ctxprof_store *store, const void *data, size_t size,
@@ -127,8 +126,7 @@ enum ctxprof_store_entry {
 };
 
 struct ctxprof_store_context {
-	const struct ctxprof_store_context
-		*caller; /* NULL for a root or flat */
+	const struct ctxprof_store_context *caller; /* NULL at the top */
 	enum ctxprof_store_entry entry;
 	uint32_t callsite;			/* in the caller, for a call */
 	struct ctxprof_store_function function; /* this context's counters */

@@ -253,8 +253,7 @@ static void combine(uint64_t *values, const struct ctxprof_fact *fact,
 					    counts_traces && !i ? 1 : weight));
 }
 
-/* Whether a new fact that sorts just before `position` is one trace too many.
- */
+/* Whether a new fact, to go before `position`, is one trace too many. */
 static bool surplus(const struct ctxprof_annex *annex,
 		    const struct ctxprof_fact *fact, size_t position)
 {
@@ -304,10 +303,9 @@ static bool replace(struct ctxprof_annex *annex, struct ctxprof_annex *made,
 
 static int compare_starts(const void *a, const void *b, void *words)
 {
-	const struct ctxprof_fact first = unpack((uint64_t *)words +
-						 *(const size_t *)a),
-				  second = unpack((uint64_t *)words +
-						  *(const size_t *)b);
+	const uint64_t *all = words;
+	const struct ctxprof_fact first = unpack(all + *(const size_t *)a);
+	const struct ctxprof_fact second = unpack(all + *(const size_t *)b);
 
 	return compare(&first, &second);
 }

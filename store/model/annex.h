@@ -88,8 +88,7 @@ bool ctxprof_annex_next(const struct ctxprof_annex *annex,
 			enum ctxprof_topic topic, size_t *position,
 			struct ctxprof_fact *fact);
 
-/* The position of the topic's first fact whose key starts at or above `word`.
- */
+/* The position of a topic's first fact whose key starts at `word` or more. */
 size_t ctxprof_annex_seek(const struct ctxprof_annex *annex,
 			  enum ctxprof_topic topic, uint64_t word);
 

@@ -30,6 +30,9 @@ enum ctxprof_kind {
 	CTXPROF_KIND_SECTIONS = CTXPROF_KIND_MEMPROF | CTXPROF_KIND_TEMPORAL,
 };
 
+/* In an IR profile, this bit of a hash marks a context-sensitive record. */
+#define CTXPROF_SENSITIVE_BIT 60
+
 /* Writes words such as "contextual" or "ir+entry-first"; returns `text`. */
 #define CTXPROF_KIND_TEXT 160
 const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind);

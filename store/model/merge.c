@@ -8,8 +8,7 @@ struct merge {
 	const struct ctxprof_profile *from;
 	uint64_t weight;
 
-	/* The first `shared` nodes, and then all functions, have equal places.
-	 */
+	/* So many nodes, and unless 0 all functions, have equal places. */
 	size_t shared;
 	uint32_t *functions; /* otherwise: where each of `from` is in `to` */
 	uint32_t *nodes;     /* the same, for the nodes after the shared ones */

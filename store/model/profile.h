@@ -71,8 +71,7 @@ struct ctxprof_function {
 	uint32_t value_sites[CTXPROF_VALUE_KINDS]; /* call, size, vtable */
 	uint32_t bitmap_bytes;
 
-	/* The structural hash of a contextual function, where a table gave it.
-	 */
+	/* A contextual function's structural hash, if a table gave it. */
 	bool hashed;
 	uint64_t hash;
 };
@@ -233,8 +232,7 @@ static inline void ctxprof_function_widen(struct ctxprof_function *function,
 	}
 }
 
-/* As ctxprof_profile_append_node, given its width and, unless NULL, its counts.
- */
+/* As ctxprof_profile_append_node, given its width and its counts or NULL. */
 static inline uint32_t ctxprof_profile_append(struct ctxprof_profile *profile,
 					      const struct ctxprof_node *node,
 					      const uint64_t *counts,
@@ -275,8 +273,7 @@ ctxprof_profile_intern_function_at(struct ctxprof_profile *profile,
 	return guess;
 }
 
-/* For a node of another profile, given the parent and target that it has here.
- */
+/* For a node of another profile, given its parent and target in this one. */
 static inline uint32_t
 ctxprof_profile_intern_like(struct ctxprof_profile *profile,
 			    const struct ctxprof_node *node, uint32_t parent,

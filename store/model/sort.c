@@ -20,8 +20,7 @@ struct sort {
 	/* The children of each node of `from`; those of none come last. */
 	uint32_t *first_child, *next_sibling;
 
-	/* The values are nodes of `from` still to be placed, the next one last.
-	 */
+	/* Values are the nodes of `from` still to be placed, the next last. */
 	ctxprof_keyed_array pending;
 };
 

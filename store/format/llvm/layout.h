@@ -33,8 +33,7 @@ struct ctxprof_plan {
 struct ctxprof_layout {
 	/*
 	 * Has a context for each function, and the counts of the last file. Its
-	 * `layout` is a hash of all that stays the same, or 0 while it is
-	 * broken.
+	 * `layout` is a hash of all that stays the same, or 0 until it is made.
 	 */
 	struct ctxprof_profile profile;
 	char build[CTXPROF_MAX_BUILD + 1];

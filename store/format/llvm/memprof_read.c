@@ -29,8 +29,7 @@ struct memprof {
 	struct ctxprof_llvm_input frame_array, stack_array; /* newer ones */
 	uint64_t data_offset;
 
-	/* Without an annex, records are only checked and their frames counted.
-	 */
+	/* While this is NULL, records are only checked and frames counted. */
 	struct ctxprof_annex **annex;
 	uint64_t frames_claimed;
 	CTXPROF_ARRAY(uint64_t) key, values;
@@ -275,8 +274,7 @@ static enum ctxprof_status read_schema(struct memprof *memprof,
 	return ctxprof_llvm_status(in);
 }
 
-/* Records follow the schema; frames and stacks have hash tables of their own.
- */
+/* Records follow the schema; frames and stacks have their own hash tables. */
 static enum ctxprof_status open_tables(struct memprof *memprof,
 				       struct ctxprof_llvm_input *in)
 {
@@ -308,8 +306,8 @@ static enum ctxprof_status open_arrays(struct memprof *memprof,
 
 	if (memprof->version >= CTXPROF_MEMPROF_CALLEES) {
 		memprof->data_offset = ctxprof_llvm_take(in, 8);
-		ctxprof_llvm_skip(in, ctxprof_llvm_take(in, 4),
-				  8); /* summary */
+		ctxprof_llvm_section(in, ctxprof_llvm_take(in, 4), 8,
+				     "memprof summary");
 	}
 	CTXPROF_TRY(read_schema(memprof, in));
 	memprof->frame_array = ctxprof_llvm_section(

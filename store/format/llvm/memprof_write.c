@@ -215,8 +215,7 @@ static void put_array(struct ctxprof_buffer *file,
 		      const struct ctxprof_buffer *array)
 {
 	file->failed |= array->failed;
-	if (array->size)
-		ctxprof_put(file, array->data, array->size);
+	ctxprof_put(file, array->data, array->size);
 }
 
 static void put_section(struct writer *writer)

@@ -89,8 +89,7 @@ size_t ctxprof_llvm_put_table(struct ctxprof_buffer *file,
 		first[hashes[i] & (buckets - 1)] = (uint32_t)i;
 	}
 
-	/* Buckets may lie in any order; that of the entries is kind to caches.
-	 */
+	/* Buckets may lie in any order; that of the entries suits caches. */
 	for (uint32_t head = 0; head < count; head++) {
 		const size_t bucket = hashes[head] & (buckets - 1);
 		uint16_t left = 0;

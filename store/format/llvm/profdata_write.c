@@ -44,8 +44,7 @@ static void put_bitmap(struct writer *writer, uint32_t context, uint32_t size)
 	}
 	if (packed) {
 		ctxprof_llvm_pad(file, start);
-		ctxprof_put64(file,
-			      0); /* nothing on which GPU blocks diverge */
+		ctxprof_put64(file, 0); /* which GPU blocks diverge */
 	}
 }
 

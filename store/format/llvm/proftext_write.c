@@ -10,8 +10,7 @@
 struct writer {
 	struct ctxprof_selection selection;
 	const struct ctxprof_profile *profile;
-	unsigned
-		version; /* of the indexed files of the release that reads it */
+	unsigned version; /* the indexed one that its reader knows */
 	FILE *out;
 };
 

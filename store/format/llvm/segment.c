@@ -59,8 +59,7 @@ static enum ctxprof_status read_version(struct ctxprof_segment *segment,
 				? "turn it into a .profdata file with the "
 				  "llvm-profdata of its compiler, and add that"
 				: "keep the file, and add it again with a "
-				  "newer "
-				  "ctxprof");
+				  "newer ctxprof");
 	if (word != ((uint64_t)kind << CTXPROF_LLVM_KIND_SHIFT | version))
 		return ctxprof_llvm_fail(
 			in, CTXPROF_UNSUPPORTED,

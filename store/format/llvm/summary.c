@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* In an IR profile, this bit of a hash marks a context-sensitive record. */
-#define SENSITIVE_BIT 60
-
 /* Shares of the total, in millionths. */
 static const uint32_t cutoffs[] = { 10000,  100000, 200000, 300000,
 				    400000, 500000, 600000, 700000,
@@ -110,7 +107,7 @@ void ctxprof_llvm_put_summary(struct ctxprof_buffer *file,
 
 		/* As LLVM does, even where the bit is part of a digest. */
 		if (!function->mark &&
-		    (function->shape >> SENSITIVE_BIT & 1) == sensitive)
+		    (function->shape >> CTXPROF_SENSITIVE_BIT & 1) == sensitive)
 			add_context(&summary, ctxprof_node_cells(profile, node),
 				    function->counters);
 	}

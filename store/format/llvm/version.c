@@ -2,6 +2,8 @@
 
 #include "store/format/llvm/export.h"
 
+#include <sys/param.h>
+
 /* What each release writes, from CTXPROF_LLVM_OLDEST on. */
 static const uint8_t versions[] = {
 	6, 7, 7, 7, 8, 9, 10, 11, 12, 12, 12, 13, 14
@@ -128,16 +130,6 @@ static struct range same_hashes(unsigned version)
 			       CTXPROF_INDEXED_NEWEST };
 }
 
-static unsigned greater(unsigned a, unsigned b)
-{
-	return a > b ? a : b;
-}
-
-static unsigned lesser(unsigned a, unsigned b)
-{
-	return a < b ? a : b;
-}
-
 /* The oldest version that holds it all; no compiler of it is past `newest`. */
 static unsigned version_needed(const struct ctxprof_profile *profile,
 			       unsigned newest)
@@ -177,12 +169,12 @@ static enum ctxprof_status work_out(const struct ctxprof_profile *profile,
 		const struct range one = { (unsigned)fact.key[0],
 					   (unsigned)fact.key[1] };
 
-		seen.first = lesser(seen.first, one.first);
-		seen.last = greater(seen.last, one.last);
+		seen.first = MIN(seen.first, one.first);
+		seen.last = MAX(seen.last, one.last);
 		if (!front_end)
 			continue;
-		fits.first = greater(fits.first, same_hashes(one.first).first);
-		fits.last = lesser(fits.last, same_hashes(one.last).last);
+		fits.first = MAX(fits.first, same_hashes(one.first).first);
+		fits.last = MIN(fits.last, same_hashes(one.last).last);
 	}
 	if (!seen.last)
 		fits = seen = (struct range){ CTXPROF_INDEXED_LOGICAL,
@@ -193,15 +185,15 @@ static enum ctxprof_status work_out(const struct ctxprof_profile *profile,
 			"clang 22 changed the hashes of front-end profiles, "
 			"and these do not show which clang made them; name "
 			"the release that will read the file with --llvm N");
-	*version = greater(greater(fits.first, seen.first),
-			   version_needed(profile, seen.last));
+	*version = MAX(MAX(fits.first, seen.first),
+		       version_needed(profile, seen.last));
 	if (*version > fits.last)
 		return ctxprof_fail(
 			err, CTXPROF_AMBIGUOUS,
 			"these front-end profiles come from releases of LLVM "
 			"that hash functions differently; name the one that "
 			"will read the file with --llvm N");
-	if (*version > greater(seen.last, CTXPROF_INDEXED_SUMMARY))
+	if (*version > MAX(seen.last, CTXPROF_INDEXED_SUMMARY))
 		return ctxprof_fail(
 			err, CTXPROF_AMBIGUOUS,
 			"memory profiles are written for LLVM 19 and later, "
