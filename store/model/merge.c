@@ -144,7 +144,7 @@ static bool merge_counts(struct merge *merge)
 	size_t functions = from->functions.count;
 	bool done;
 
-	if (from->layout && from->layout_nodes) {
+	if (from->layout && from->layout_nodes && !from->mixed) {
 		if (!to->functions.count && !ctxprof_profile_adopt(to, from))
 			return false;
 		if (to->layout == from->layout &&
@@ -156,6 +156,7 @@ static bool merge_counts(struct merge *merge)
 				  layout_cells(from));
 		}
 	}
+	to->mixed |= !merge->shared;
 	merge->functions = reallocarray(
 		NULL, functions + from->nodes.count - merge->shared + 1,
 		sizeof(uint32_t));

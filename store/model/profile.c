@@ -63,6 +63,7 @@ void ctxprof_profile_clear(struct ctxprof_profile *profile)
 	profile->functions.count = profile->cells.count = 0;
 	profile->tables.count = 0;
 	profile->layout = profile->revision = 0;
+	profile->mixed = false;
 	profile->id = series->origin = (struct ctxprof_id){ 0 };
 	profile->stats = (struct ctxprof_stats){ 0 };
 	profile->window = (struct ctxprof_window){ 0 };

@@ -105,9 +105,13 @@ struct ctxprof_profile {
 	 * A reader may promise that all profiles with the same nonzero `layout`
 	 * have the same names, functions and first `layout_nodes` nodes, none
 	 * of them twice. Those then merge as one vector addition.
+	 *
+	 * A sum that is `mixed` has gained other functions too. It still starts
+	 * with its layout, but promises nothing to a profile that it joins.
 	 */
 	uint64_t layout;
 	size_t layout_nodes;
+	bool mixed;
 
 	/* By node, or NULL: see ctxprof_profile_sort and _weigh. */
 	uint32_t *ends;

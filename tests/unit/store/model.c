@@ -58,6 +58,34 @@ Test(model, a_shared_layout_merges_like_any_profile)
 	ctxprof_profile_release(&plain);
 }
 
+/* Two workers begin with one program, and each then meets another. */
+Test(model, sums_that_outgrew_one_layout_keep_their_own_functions)
+{
+	struct ctxprof_profile first, sums[2] = { 0 }, plain = { 0 };
+
+	fixture_profile(&first, 1, 3, 1);
+	OK(ctxprof_profile_merge(&plain, &first, 2, &fixture_err));
+	first.layout = 1;
+	first.layout_nodes = first.nodes.count;
+	for (unsigned i = 0; i < 2; i++) {
+		struct ctxprof_profile other;
+
+		fixture_profile(&other, 2 + i, 3, 1);
+		ctxprof_array_each(function, &other.functions)
+			function->guid += 100 * (i + 1);
+		OK(ctxprof_profile_merge(&sums[i], &first, 1, &fixture_err));
+		OK(ctxprof_profile_merge(&sums[i], &other, 1, &fixture_err));
+		OK(ctxprof_profile_merge(&plain, &other, 1, &fixture_err));
+		ctxprof_profile_release(&other);
+	}
+	OK(ctxprof_profile_merge(&sums[0], &sums[1], 1, &fixture_err));
+	cr_assert(fixture_same(&sums[0], &plain));
+	ctxprof_profile_release(&first);
+	ctxprof_profile_release(&sums[0]);
+	ctxprof_profile_release(&sums[1]);
+	ctxprof_profile_release(&plain);
+}
+
 Test(model, sums_stop_at_the_ceiling_and_say_so)
 {
 	struct ctxprof_profile one, sum = { 0 };
