@@ -8,8 +8,7 @@ export const hasToken = () => TOKEN in sessionStorage;
 export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 export const setToken = token => sessionStorage.setItem(TOKEN, token);
 
-const address = (path, parameters) =>
-	`v1/${path}${queryString(parameters)}`;
+const address = (path, parameters) => `v1/${path}${queryString(parameters)}`;
 
 // Throws an Error with the server's `code` and the HTTP `status`.
 async function request(path, parameters, signal) {
