@@ -10,19 +10,27 @@
 
 #define SUGGESTIONS 5
 
+/* How far a name is from what was typed; a lesser guess is a better one. */
+#define MEANT 0
+#define NO_GUESS SIZE_MAX
+
+struct candidate {
+	uint64_t guid;
+	struct ctxprof_span name;
+	size_t distance;
+};
+
 struct search {
 	struct ctxprof_scope *scope;
-	struct ctxprof_span typed;
+	struct ctxprof_span typed, last; /* and its last identifier */
 	ctxprof_guids *guids;
 
-	/* If not empty, only names that contain this are worth demangling. */
+	/* Only names that contain `needle` are candidates. */
 	struct ctxprof_span needle;
+	CTXPROF_ARRAY(struct candidate) candidates;
+	bool failed;
 
-	struct ctxprof_ranking near; /* positions are in `candidates` */
-	ctxprof_guids candidates;
-	struct ctxprof_buffer scratch, longer;
-	enum ctxprof_status status;
-	struct ctxprof_error *err;
+	struct ctxprof_ranking near; /* of candidates */
 };
 
 /* The last identifier of a C++ name: "next" in "parser<int>::next(char)". */
@@ -54,138 +62,154 @@ static bool same_but_spaces(const char *a, const char *b)
 	}
 }
 
-/* Demangling is nearly all of a search, so each form is made only if need be.
- */
-static bool is_called(struct search *search, uint64_t guid,
-		      struct ctxprof_span name, const char *short_name)
+/* Whether the name needs no demangling, or only the short form, to match. */
+static bool is_called(const char *typed, struct ctxprof_span name,
+		      const char *short_name)
 {
-	struct ctxprof_buffer *longer = &search->longer;
-	const char *typed = search->typed.text;
-
 	for (const char *rest = short_name; rest;
 	     rest = ctxprof_name_unqualify(rest))
 		if (same_but_spaces(rest, typed))
 			return true;
-	if (!strcmp(name.text, typed) ||
-	    !strcmp(ctxprof_symbol_of(name).text, typed))
-		return true;
+	return !strcmp(name.text, typed) ||
+	       !strcmp(ctxprof_symbol_of(name).text, typed);
+}
+
+static bool is_called_in_full(const char *typed, struct ctxprof_span name,
+			      struct ctxprof_buffer *scratch)
+{
 	return strpbrk(typed, "<(") &&
-	       (same_but_spaces(ctxprof_display_name(longer, guid, name).text,
+	       (same_but_spaces(ctxprof_display_name(scratch, 0, name).text,
 				typed) ||
-		same_but_spaces(ctxprof_brief_name(longer, guid, name).text,
+		same_but_spaces(ctxprof_brief_name(scratch, 0, name).text,
 				typed));
 }
 
-/* Less for a better guess; SIZE_MAX for none. */
-static size_t distance_to(const struct search *search,
-			  struct ctxprof_span known)
+/* Above MEANT, even where only the letter case is wrong. */
+static size_t guess(const struct search *search, struct ctxprof_span known)
 {
-	size_t distance = ctxprof_typo_distance(search->typed, known);
+	size_t slips = ctxprof_typo_distance(search->typed, known);
 
-	if (distance == SIZE_MAX)
-		distance = ctxprof_typo_distance(
-			last_identifier(search->typed.text),
-			last_identifier(known.text));
-	if (distance == SIZE_MAX && strcasestr(known.text, search->typed.text))
-		distance = 4 + known.length;
-	return distance;
+	if (slips == SIZE_MAX)
+		slips = ctxprof_typo_distance(search->last,
+					      last_identifier(known.text));
+	if (slips != SIZE_MAX)
+		return 1 + slips;
+	return strcasestr(known.text, search->typed.text) ? 5 + known.length
+							  : NO_GUESS;
 }
 
-static bool in_scope(struct search *search, uint64_t guid)
+static bool judge(void *context, size_t index, struct ctxprof_buffer *scratch)
 {
-	const struct ctxprof_total *totals;
-	size_t count = 0;
+	const struct search *search = context;
+	const char *typed = search->typed.text;
+	struct candidate *candidate = &search->candidates.items[index];
+	const struct ctxprof_span name = candidate->name;
+	const struct ctxprof_span known = ctxprof_short_name(scratch, 0, name);
 
-	search->status = ctxprof_view_lookup(search->scope->view, guid, &totals,
-					     &count, search->err);
-	return !search->status && count;
+	candidate->distance =
+		search->needle.length ? NO_GUESS : guess(search, known);
+	if (is_called(typed, name, known.text) ||
+	    is_called_in_full(typed, name, scratch))
+		candidate->distance = MEANT;
+	return true;
 }
 
-static void keep(struct search *search, ctxprof_guids *guids, uint64_t guid)
-{
-	if (!ctxprof_array_push(guids, guid))
-		search->status = ctxprof_fail_nomem(search->err);
-}
-
-static bool visit(void *context, uint64_t guid, struct ctxprof_span name)
+static bool collect(void *context, uint64_t guid, struct ctxprof_span name)
 {
 	struct search *search = context;
-	const struct ctxprof_span needle = search->needle;
-	struct ctxprof_span known;
-	size_t distance;
+	const struct candidate candidate = { guid, name, NO_GUESS };
 
-	if (!memmem(name.text, name.length, needle.text, needle.length))
-		return true;
-	known = ctxprof_short_name(&search->scratch, guid, name);
-	if (is_called(search, guid, name, known.text)) {
-		if (in_scope(search, guid))
-			keep(search, search->guids, guid);
-	} else if (!needle.length &&
-		   (distance = distance_to(search, known)) != SIZE_MAX &&
-		   in_scope(search, guid)) {
-		ctxprof_ranking_offer(&search->near, SIZE_MAX - distance, 0,
-				      search->candidates.count);
-		keep(search, &search->candidates, guid);
-	}
-	return !search->status;
+	if (memmem(name.text, name.length, search->needle.text,
+		   search->needle.length))
+		search->failed =
+			!ctxprof_array_push(&search->candidates, candidate);
+	return !search->failed;
+}
+
+/* If the function is in scope, takes it as an answer or as a suggestion. */
+static enum ctxprof_status consider(struct search *search, uint64_t guid,
+				    size_t distance, size_t position,
+				    struct ctxprof_error *err)
+{
+	const struct ctxprof_total *totals;
+	size_t count;
+
+	if (distance == NO_GUESS)
+		return CTXPROF_OK;
+	CTXPROF_TRY(ctxprof_view_lookup(search->scope->view, guid, &totals,
+					&count, err));
+	if (count && distance != MEANT)
+		ctxprof_ranking_offer(&search->near, NO_GUESS - distance, 0,
+				      position);
+	else if (count && !ctxprof_array_push(search->guids, guid))
+		return ctxprof_fail_nomem(err);
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status scan(struct search *search,
-				struct ctxprof_span needle)
+				struct ctxprof_span needle,
+				struct ctxprof_error *err)
 {
 	search->needle = needle;
-	CTXPROF_TRY(ctxprof_snapshot_each_name(search->scope->snapshot, visit,
-					       search, search->err));
-	return search->scratch.failed || search->longer.failed
-		       ? ctxprof_fail_nomem(search->err)
-		       : search->status;
+	search->candidates.count = 0;
+	CTXPROF_TRY(ctxprof_snapshot_each_name(search->scope->snapshot, collect,
+					       search, err));
+	if (search->failed ||
+	    !ctxprof_name_in_parallel(search->candidates.count, judge, search))
+		return ctxprof_fail_nomem(err);
+	for (size_t i = 0; i < search->candidates.count; i++) {
+		const struct candidate *candidate =
+			&search->candidates.items[i];
+
+		CTXPROF_TRY(consider(search, candidate->guid,
+				     candidate->distance, i, err));
+	}
+	return CTXPROF_OK;
 }
 
-static enum ctxprof_status suggest(struct search *search)
+static enum ctxprof_status suggest(struct search *search,
+				   struct ctxprof_error *err)
 {
-	struct ctxprof_snapshot *snapshot = search->scope->snapshot;
+	struct ctxprof_buffer scratch = { 0 };
 	char list[640] = "", item[128];
+	const char *end = "";
 
-	CTXPROF_TRY(ctxprof_ranking_finish(&search->near, search->err));
+	CTXPROF_TRY(ctxprof_ranking_finish(&search->near, err));
 	ctxprof_array_each(rank, &search->near.list) {
-		const uint64_t guid = search->candidates.items[rank->position];
+		const struct ctxprof_span name =
+			search->candidates.items[rank->position].name;
 		const size_t used = strlen(list);
-		struct ctxprof_span name;
 
-		CTXPROF_TRY(ctxprof_snapshot_name(snapshot, guid, &name,
-						  search->err));
 		snprintf(item, sizeof(item), "'%.120s'",
-			 ctxprof_short_name(&search->scratch, guid, name).text);
+			 ctxprof_short_name(&scratch, 0, name).text);
 		if (!strstr(list, item))
 			snprintf(list + used, sizeof(list) - used, "%s%s",
 				 used ? ", " : "; did you mean ", item);
+		end = "?";
 	}
-	return ctxprof_fail(search->err, CTXPROF_NOT_FOUND,
-			    "unknown function '%s'%s%s", search->typed.text,
-			    list,
-			    *list ? "?"
-			    : ctxprof_snapshot_info(snapshot)->names
-				    ? ""
-				    : "; the store has no names yet: run "
-				      "'ctxprof-ingest symbols BINARY'");
+	ctxprof_buffer_release(&scratch);
+	if (!ctxprof_snapshot_info(search->scope->snapshot)->names)
+		end = "; the store has no names yet: run 'ctxprof-ingest "
+		      "symbols BINARY'";
+	return ctxprof_fail(err, CTXPROF_NOT_FOUND, "unknown function '%s'%s%s",
+			    search->typed.text, list, end);
 }
 
-static enum ctxprof_status find(struct search *search)
+/* From the cheapest way to the dearest, until one finds anything. */
+static enum ctxprof_status find(struct search *search,
+				struct ctxprof_error *err)
 {
-	const size_t before = search->guids->count;
-	const uint64_t guid = ctxprof_guid(search->typed);
+	const ctxprof_guids *guids = search->guids;
+	const size_t before = guids->count;
 
-	if (in_scope(search, guid))
-		keep(search, search->guids, guid);
-	if (!search->status && search->guids->count == before)
-		CTXPROF_TRY(scan(search, last_identifier(search->typed.text)));
+	CTXPROF_TRY(
+		consider(search, ctxprof_guid(search->typed), MEANT, 0, err));
+	if (guids->count == before && search->last.length)
+		CTXPROF_TRY(scan(search, search->last, err));
 	/* Mangling abbreviates operators and parts of the standard library. */
-	if (!search->status && search->guids->count == before &&
-	    search->needle.length)
-		CTXPROF_TRY(scan(search, ctxprof_span_of("")));
-	if (!search->status && search->guids->count == before)
-		return suggest(search);
-	return search->status;
+	if (guids->count == before)
+		CTXPROF_TRY(scan(search, ctxprof_span_of(""), err));
+	return guids->count == before ? suggest(search, err) : CTXPROF_OK;
 }
 
 enum ctxprof_status ctxprof_find_name(struct ctxprof_scope *scope,
@@ -195,15 +219,13 @@ enum ctxprof_status ctxprof_find_name(struct ctxprof_scope *scope,
 	struct search search = {
 		.scope = scope,
 		.typed = ctxprof_span_of(name),
+		.last = last_identifier(name),
 		.guids = guids,
 		.near.limit = SUGGESTIONS,
-		.err = err,
 	};
-	const enum ctxprof_status status = find(&search);
+	const enum ctxprof_status status = find(&search, err);
 
 	free(search.near.list.items);
 	free(search.candidates.items);
-	ctxprof_buffer_release(&search.scratch);
-	ctxprof_buffer_release(&search.longer);
 	return status;
 }

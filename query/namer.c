@@ -63,17 +63,6 @@ const char *ctxprof_namer_get(struct ctxprof_namer *namer, uint64_t guid,
 	return ctxprof_names_get(known, guid).text ?: "";
 }
 
-bool ctxprof_namer_contains(struct ctxprof_namer *namer, uint64_t guid,
-			    const char *text)
-{
-	const struct ctxprof_span name = ctxprof_namer_symbol(namer, guid);
-
-	return (name.text && strcasestr(name.text, text)) ||
-	       strcasestr(
-		       ctxprof_display_name(&namer->scratch, guid, name).text,
-		       text);
-}
-
 const char *ctxprof_node_kind_name(const struct ctxprof_node *node)
 {
 	static const char *const names[CTXPROF_NODE_KINDS] = {

@@ -16,7 +16,8 @@ enum ctxprof_name_form {
  * gives empty names and stays in `error`, so a run of calls needs one check.
  */
 struct ctxprof_namer {
-	struct ctxprof_snapshot *snapshot; /* or NULL, and then both of...  */
+	/* Names come from the snapshot or, without one, from both tables. */
+	struct ctxprof_snapshot *snapshot;
 	const struct ctxprof_names *symbols[2];
 
 	struct ctxprof_names forms[2];
@@ -37,10 +38,6 @@ struct ctxprof_span ctxprof_namer_symbol(struct ctxprof_namer *namer,
 /* Lasts until the next call for that form. */
 const char *ctxprof_namer_get(struct ctxprof_namer *namer, uint64_t guid,
 			      enum ctxprof_name_form form);
-
-/* Whether the stored or demangled name contains `text`, in any letter case. */
-bool ctxprof_namer_contains(struct ctxprof_namer *namer, uint64_t guid,
-			    const char *text);
 
 /* "root", "call", "link-ancestor" and so on. */
 const char *ctxprof_node_kind_name(const struct ctxprof_node *node);

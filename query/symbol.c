@@ -1,12 +1,21 @@
 #include "query/symbol.h"
 
+#include "store/base/limits.h"
+#include "store/base/parallel.h"
+
+#include <ctype.h>
 #include <inttypes.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
-#define LONGEST_RETRIED 2048
+/* libiberty works on the stack, and refuses a longer C++ symbol. */
+#define LONGEST_SYMBOL (DEMANGLE_RECURSION_LIMIT / 2)
+
+/* Enough work to be worth handing to a thread. */
+#define NAMES_A_SHARE 512
 
 struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
 {
@@ -25,15 +34,35 @@ struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
 	};
 }
 
-static struct ctxprof_span hold(struct ctxprof_buffer *buffer,
-				struct ctxprof_span text)
+/*
+ * A symbol refers back to its own parts, so a few hundred bytes can demangle to
+ * gigabytes. A jump is the only way to stop libiberty early.
+ */
+struct sink {
+	struct ctxprof_buffer *buffer;
+	jmp_buf full;
+};
+
+static void take(const char *text, size_t length, void *context)
 {
+	struct sink *sink = context;
+
+	ctxprof_put(sink->buffer, text, length);
+	if (sink->buffer->failed || sink->buffer->size > CTXPROF_MAX_NAME)
+		longjmp(sink->full, 1);
+}
+
+/* Replaces the content of `buffer`, which is of no use after a failure. */
+static bool demangle(struct ctxprof_buffer *buffer,
+		     __typeof__(cplus_demangle_v3_callback) *demangler,
+		     const char *symbol, int style)
+{
+	struct sink sink = { .buffer = buffer };
+
 	buffer->size = 0;
-	ctxprof_put(buffer, text.text, text.length);
-	ctxprof_put(buffer, "", 1);
-	if (buffer->failed)
-		return ctxprof_span_of("");
-	return (struct ctxprof_span){ (const char *)buffer->data, text.length };
+	if (setjmp(sink.full))
+		return false;
+	return demangler(symbol, DMGL_ANSI | style, take, &sink);
 }
 
 /*
@@ -41,45 +70,57 @@ static struct ctxprof_span hold(struct ctxprof_buffer *buffer,
  * arguments, which libiberty cannot read. What stands before them names it well
  * enough, so this ends `symbol` at each "I" in turn, from the last.
  */
-static char *demangle_without_arguments(char *symbol, size_t length)
+static bool demangle_without_arguments(struct ctxprof_buffer *buffer,
+				       struct ctxprof_span symbol)
 {
-	char *cut, *name = NULL;
+	size_t length = MIN(symbol.length, LONGEST_SYMBOL);
+	char head[LONGEST_SYMBOL + 1], *cut;
 
-	if (strncmp(symbol, "_Z", 2))
-		return NULL;
-	length = MIN(length, LONGEST_RETRIED);
-	while (!name && (cut = memrchr(symbol, 'I', length))) {
-		const char next = cut[1];
-
-		length = (size_t)(cut - symbol);
+	if (strncmp(symbol.text, "_Z", 2))
+		return false;
+	memcpy(head, symbol.text, length);
+	while ((cut = memrchr(head, 'I', length))) {
+		length = (size_t)(cut - head);
 		cut[0] = 'E';
 		cut[1] = '\0';
-		name = cplus_demangle_v3(symbol, DMGL_ANSI);
-		cut[0] = 'I';
-		cut[1] = next;
+		if (demangle(buffer, cplus_demangle_v3_callback, head, 0))
+			return true;
 	}
-	return name;
+	return false;
+}
+
+/* Rust's older symbols are valid C++ too, so its demangler is asked first. */
+static bool demangle_any(struct ctxprof_buffer *buffer,
+			 struct ctxprof_span symbol, int style)
+{
+	return *symbol.text == '_' &&
+	       (demangle(buffer, rust_demangle_callback, symbol.text, style) ||
+		demangle(buffer, cplus_demangle_v3_callback, symbol.text,
+			 style) ||
+		demangle_without_arguments(buffer, symbol));
 }
 
 static struct ctxprof_span readable(struct ctxprof_buffer *buffer,
 				    uint64_t guid, struct ctxprof_span name,
 				    int style)
 {
-	char number[19], *demangled;
+	char number[19];
 
-	if (!name.text) {
+	if (name.text) {
+		name = ctxprof_symbol_of(name);
+	} else {
 		snprintf(number, sizeof(number), "0x%016" PRIx64, guid);
-		return hold(buffer, ctxprof_span_of(number));
+		name = ctxprof_span_of(number);
 	}
-	name = hold(buffer, ctxprof_symbol_of(name));
-	demangled = cplus_demangle(name.text, DMGL_AUTO | DMGL_ANSI | style);
-	if (!demangled && name.length)
-		demangled = demangle_without_arguments((char *)buffer->data,
-						       name.length);
-	if (demangled)
-		name = hold(buffer, ctxprof_span_of(demangled));
-	free(demangled);
-	return name;
+	if (!demangle_any(buffer, name, style)) {
+		buffer->size = 0;
+		ctxprof_put(buffer, name.text, name.length);
+	}
+	ctxprof_put(buffer, "", 1);
+	if (buffer->failed)
+		return ctxprof_span_of("");
+	return (struct ctxprof_span){ (const char *)buffer->data,
+				      buffer->size - 1 };
 }
 
 struct ctxprof_span ctxprof_display_name(struct ctxprof_buffer *buffer,
@@ -95,6 +136,23 @@ struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
 	return readable(buffer, guid, name, 0);
 }
 
+/* The length of a word, an arrow, "operator" with its sign, or else 1. */
+static size_t token_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	if (length == 8 && !memcmp(text, "operator", 8)) {
+		/* Any later '<' opens arguments, as in "operator<=<int>". */
+		length += strspn(text + length, "<");
+		length += strspn(text + length, "=>-");
+	}
+	if (length)
+		return length;
+	return text[0] == '-' && text[1] == '>' ? 2 : 1;
+}
+
 size_t ctxprof_strip_templates(char *name)
 {
 	const char *from = name;
@@ -102,15 +160,10 @@ size_t ctxprof_strip_templates(char *name)
 	size_t depth = 0;
 
 	while (*from) {
-		size_t length = 1;
+		const size_t length = token_length(from);
 		bool keep = !depth;
 
-		if (!strncmp(from, "operator", 8)) {
-			length = 8 + strspn(from + 8, "<=>-");
-		} else if (!strncmp(from, "->", 2)) {
-			length = 2;
-		} else if (*from == '<' &&
-			   (depth || (to > name && to[-1] != ':'))) {
+		if (*from == '<' && (depth || (to > name && to[-1] != ':'))) {
 			/* At the start of a step it is Rust's <T as Trait>. */
 			depth++;
 			keep = false;
@@ -136,4 +189,35 @@ struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
 	    *ctxprof_symbol_of(name).text == '_')
 		brief.length = ctxprof_strip_templates((char *)buffer->data);
 	return brief;
+}
+
+struct naming {
+	ctxprof_name_work *work;
+	void *context;
+	size_t count;
+	atomic_bool failed;
+};
+
+static void name_share(void *context, unsigned thread, size_t share)
+{
+	struct naming *naming = context;
+	const size_t end = MIN((share + 1) * NAMES_A_SHARE, naming->count);
+	struct ctxprof_buffer scratch = { 0 };
+
+	(void)thread;
+	for (size_t i = share * NAMES_A_SHARE; i < end && !naming->failed; i++)
+		if (!naming->work(naming->context, i, &scratch) ||
+		    scratch.failed)
+			naming->failed = true;
+	ctxprof_buffer_release(&scratch);
+}
+
+bool ctxprof_name_in_parallel(size_t count, ctxprof_name_work *work,
+			      void *context)
+{
+	struct naming naming = { work, context, count, false };
+
+	ctxprof_parallel(ctxprof_processors(), howmany(count, NAMES_A_SHARE),
+			 name_share, &naming);
+	return !naming.failed;
 }

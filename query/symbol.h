@@ -9,9 +9,9 @@ struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name);
 
 /*
  * The symbol, demangled if it is C++ or Rust, or "0x" and the GUID if
- * `name.text` is NULL. The result ends with a NUL and lives in `buffer`, whose
- * content it replaces. When memory is out it is empty and `buffer->failed` is
- * set, which later calls leave set.
+ * `name.text` is NULL; otherwise `name` must end with a NUL. So does the
+ * result, which lives in `buffer` and replaces its content. When memory is out
+ * it is empty and `buffer->failed` is set, which later calls leave set.
  */
 struct ctxprof_span ctxprof_display_name(struct ctxprof_buffer *buffer,
 					 uint64_t guid,
@@ -25,8 +25,7 @@ struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
 struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
 				       uint64_t guid, struct ctxprof_span name);
 
-/* Remove template arguments from a demangled name, in place; gives its length.
- */
+/* Remove template arguments in place, and give the length that is left. */
 size_t ctxprof_strip_templates(char *name);
 
 /* What follows the first "::" of a short name, or NULL if it has none. */
@@ -35,5 +34,15 @@ static inline const char *ctxprof_name_unqualify(const char *name)
 	name = strstr(name, "::");
 	return name ? name + 2 : NULL;
 }
+
+/*
+ * Demangling takes microseconds a name. This calls `work` for each index below
+ * `count`, on all cores if there are many, with a buffer that the thread has to
+ * itself. False when memory is out: `work` said so, or its buffer failed.
+ */
+typedef bool ctxprof_name_work(void *context, size_t index,
+			       struct ctxprof_buffer *scratch);
+bool ctxprof_name_in_parallel(size_t count, ctxprof_name_work *work,
+			      void *context);
 
 #endif

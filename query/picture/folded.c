@@ -31,9 +31,7 @@ ctxprof_folded_write(const struct ctxprof_profile *profile,
 		     const struct ctxprof_picture_options *options, FILE *out,
 		     struct ctxprof_error *err)
 {
-	size_t lengths[CTXPROF_FRAMES_LEVELS] = {
-		0
-	}; /* of `stack`, by depth */
+	size_t lengths[CTXPROF_FRAMES_LEVELS] = { 0 }; /* `stack`, by depth */
 	struct ctxprof_buffer stack = { 0 };
 	struct ctxprof_frames frames;
 	enum ctxprof_status status;

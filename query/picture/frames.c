@@ -2,12 +2,12 @@
 
 #include "query/cli/print.h"
 #include "query/symbol.h"
-#include "store/base/parallel.h"
 #include "store/base/sort.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 static uint64_t hash_function(const void *items, size_t position)
 {
@@ -110,11 +110,15 @@ static bool add_contexts(struct ctxprof_frames *frames,
 {
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const uint64_t guid = profile->functions.items[i].guid;
+		const struct ctxprof_span symbol =
+			ctxprof_names_get(&profile->names, guid);
 
-		functions[i] = intern_function(
-			frames, guid, ctxprof_names_get(&profile->names, guid));
+		functions[i] = intern_function(frames, guid, symbol);
 		if (functions[i] == CTXPROF_NONE)
 			return false;
+		/* The other side may have had it without a name. */
+		if (!frames->functions.items[functions[i]].symbol.text)
+			frames->functions.items[functions[i]].symbol = symbol;
 	}
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct ctxprof_node *node = &profile->nodes.items[i];
@@ -157,102 +161,110 @@ static bool add_profile(struct ctxprof_frames *frames,
 	return added;
 }
 
+/* The source path of a static function; empty for any other. */
+static struct ctxprof_span
+path_of(const struct ctxprof_frame_function *function)
+{
+	const struct ctxprof_span name = function->symbol;
+	const size_t prefix =
+		name.text ? name.length - ctxprof_symbol_of(name).length : 0;
+
+	return prefix ? (struct ctxprof_span){ name.text, prefix - 1 }
+		      : ctxprof_span_of("");
+}
+
+static int compare_paths(const struct ctxprof_frame_function *a,
+			 const struct ctxprof_frame_function *b)
+{
+	const struct ctxprof_span first = path_of(a), second = path_of(b);
+
+	return memcmp(first.text, second.text, MIN(first.length, second.length))
+		       ?: CTXPROF_COMPARE(first.length, second.length);
+}
+
 static int compare_labels(const void *left, const void *right, void *list)
 {
 	const struct ctxprof_frame_function *functions = list;
-	const struct ctxprof_frame_function
-		*a = &functions[*(const uint32_t *)left],
-		*b = &functions[*(const uint32_t *)right];
+	const struct ctxprof_frame_function *a =
+		&functions[*(const uint32_t *)left];
+	const struct ctxprof_frame_function *b =
+		&functions[*(const uint32_t *)right];
+	const int order = strcmp(a->label, b->label) ?: compare_paths(a, b);
 
-	return strcmp(a->label, b->label) ?: CTXPROF_COMPARE(a->guid, b->guid);
+	return order ?: CTXPROF_COMPARE(a->guid, b->guid);
 }
 
-/* A `qualified` label ends with a static function's path, or with the GUID. */
-static bool set_label(struct ctxprof_frame_function *function, bool qualified,
+static bool set_label(void *context, size_t index,
 		      struct ctxprof_buffer *scratch)
 {
-	struct ctxprof_span path = function->symbol;
+	const struct ctxprof_frames *frames = context;
+	struct ctxprof_frame_function *function =
+		&frames->functions.items[index];
 	struct ctxprof_buffer label = { 0 };
 
 	ctxprof_put_text(&label, ctxprof_display_name(scratch, function->guid,
 						      function->symbol));
-	if (qualified && path.text) {
-		char guid[24];
-
-		snprintf(guid, sizeof(guid), "0x%016" PRIx64, function->guid);
-		path.length -= ctxprof_symbol_of(path).length;
-		if (!path.length--)
-			path = ctxprof_span_of(guid);
-		ctxprof_put(&label, " [", 2);
-		ctxprof_put_text(&label, path);
-		ctxprof_put(&label, "]", 1);
-	}
 	ctxprof_put(&label, "", 1);
+	function->label = (char *)label.data;
+	return !label.failed;
+}
+
+/* Ends the label with the function's path if that will do, or else its GUID. */
+static bool qualify(struct ctxprof_frame_function *function,
+		    bool path_is_shared)
+{
+	struct ctxprof_span mark = path_of(function);
+	struct ctxprof_buffer label = { 0 };
+	char guid[24];
+
+	if (path_is_shared || !mark.length) {
+		snprintf(guid, sizeof(guid), "0x%016" PRIx64, function->guid);
+		mark = ctxprof_span_of(guid);
+	}
+	ctxprof_put(&label, function->label, strlen(function->label));
+	ctxprof_put(&label, " [", 2);
+	ctxprof_put_text(&label, mark);
+	ctxprof_put(&label, "]", 2);
 	free(function->label);
 	function->label = (char *)label.data;
-	return !label.failed && !scratch->failed;
+	return !label.failed;
 }
 
 /* Readers know a function only by its label, and would add up namesakes. */
-static bool qualify_namesakes(struct ctxprof_frames *frames,
-			      struct ctxprof_buffer *scratch)
+static bool qualify_namesakes(struct ctxprof_frames *frames)
 {
 	struct ctxprof_frame_function *functions = frames->functions.items;
 	const size_t count = frames->functions.count;
-	bool like_previous = false;
+	bool like_previous = false, beside_previous = false;
 
 	for (size_t i = 0; i < count; i++) {
 		struct ctxprof_frame_function *function =
 			&functions[frames->ranked[i]];
+		const struct ctxprof_frame_function *next =
+			i + 1 < count ? &functions[frames->ranked[i + 1]]
+				      : NULL;
 		const bool like_next =
-			i + 1 < count &&
-			!strcmp(function->label,
-				functions[frames->ranked[i + 1]].label);
+			next && !strcmp(function->label, next->label);
+		const bool beside_next =
+			like_next && !compare_paths(function, next);
 
 		if ((like_previous || like_next) &&
-		    !set_label(function, true, scratch))
+		    !qualify(function, beside_previous || beside_next))
 			return false;
 		like_previous = like_next;
+		beside_previous = beside_next;
 	}
 	return true;
-}
-
-/* Demangling takes some microseconds a name, so threads take them in shares. */
-enum {
-	LABELS_A_SHARE = 2048
-};
-
-struct labelling {
-	struct ctxprof_frames *frames;
-	atomic_bool failed;
-};
-
-static void label_share(void *context, unsigned thread, size_t share)
-{
-	struct labelling *labelling = context;
-	struct ctxprof_frames *frames = labelling->frames;
-	struct ctxprof_buffer scratch = { 0 };
-
-	(void)thread;
-	for (size_t i = share * LABELS_A_SHARE;
-	     i < frames->functions.count && i / LABELS_A_SHARE == share; i++)
-		if (!set_label(&frames->functions.items[i], false, &scratch))
-			labelling->failed = true;
-	ctxprof_buffer_release(&scratch);
 }
 
 static bool rank_functions(struct ctxprof_frames *frames)
 {
 	struct ctxprof_frame_function *functions = frames->functions.items;
 	const size_t count = frames->functions.count;
-	struct ctxprof_buffer scratch = { 0 };
-	struct labelling labelling = { .frames = frames };
-	bool ranked;
 
-	ctxprof_parallel(ctxprof_processors(), count / LABELS_A_SHARE + 1,
-			 label_share, &labelling);
 	frames->ranked = calloc(count, sizeof(*frames->ranked));
-	if (!frames->ranked || labelling.failed)
+	if (!frames->ranked ||
+	    !ctxprof_name_in_parallel(count, set_label, frames))
 		return false;
 	for (uint32_t i = 0; i < count; i++)
 		frames->ranked[i] = i;
@@ -260,9 +272,7 @@ static bool rank_functions(struct ctxprof_frames *frames)
 		functions);
 	for (uint32_t i = 0; i < count; i++)
 		functions[frames->ranked[i]].rank = i;
-	ranked = qualify_namesakes(frames, &scratch);
-	ctxprof_buffer_release(&scratch);
-	return ranked;
+	return qualify_namesakes(frames);
 }
 
 /*

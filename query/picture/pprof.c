@@ -169,9 +169,7 @@ static void add_samples(struct pprof *pprof)
 {
 	const struct ctxprof_frames *frames = &pprof->frames;
 	uint8_t room[CTXPROF_FRAMES_LEVELS * CTXPROF_VARINT_SIZE];
-	size_t sizes[CTXPROF_FRAMES_LEVELS] = {
-		0
-	}; /* of the stack, by depth */
+	size_t sizes[CTXPROF_FRAMES_LEVELS] = { 0 }; /* the stack, by depth */
 
 	for (uint32_t i = ctxprof_frames_next(frames, 0);
 	     i != CTXPROF_NONE && ctxprof_protobuf_drain(&pprof->stream);

@@ -36,22 +36,29 @@ struct box {
 	double shares[2];
 };
 
+/* What a function's frames say, once any of them is known to be drawn. */
+struct caption {
+	bool needed;
+	char *text;
+};
+
 struct svg {
 	struct ctxprof_frames frames;
-	struct box *boxes;
+	struct box *boxes;	  /* by frame */
+	struct caption *captions; /* by function */
 	double min_width;
 	size_t left_out;
 	uint32_t depth;
-	uint32_t y;			  /* where what has been written ends */
-	struct ctxprof_buffer name, text; /* scratch */
+	uint32_t y;		    /* where what has been written ends */
+	struct ctxprof_buffer text; /* scratch */
 	FILE *out;
 };
 
 /* Averaging both sides leaves room for what came and for what went. */
 static double width_of(const struct svg *svg, uint32_t frame)
 {
-	const double *shares = svg->boxes[frame].shares,
-		     *whole = svg->boxes[0].shares;
+	const double *shares = svg->boxes[frame].shares;
+	const double *whole = svg->boxes[0].shares;
 
 	if (whole[0] + whole[1] == 0)
 		return 0;
@@ -103,6 +110,50 @@ static void choose_frames(struct svg *svg)
 				svg->depth = depth;
 		}
 	} while (drawn > MAX_FRAMES);
+}
+
+/* "a::b::c::d" gives "c::d": namespaces would fill a frame. */
+static const char *last_two_parts(const char *name)
+{
+	for (const char *rest; (rest = ctxprof_name_unqualify(name)) &&
+			       ctxprof_name_unqualify(rest);)
+		name = rest;
+	return name;
+}
+
+static bool set_caption(void *context, size_t index,
+			struct ctxprof_buffer *scratch)
+{
+	const struct svg *svg = context;
+	const struct ctxprof_frame_function *function =
+		&svg->frames.functions.items[index];
+	struct caption *caption = &svg->captions[index];
+	struct ctxprof_span name;
+
+	if (!caption->needed)
+		return true;
+	name = ctxprof_short_name(scratch, function->guid, function->symbol);
+	caption->text = strdup(last_two_parts(name.text));
+	return caption->text;
+}
+
+/* False when memory is out. */
+static bool lay_out(struct svg *svg)
+{
+	const struct ctxprof_frames *frames = &svg->frames;
+
+	svg->boxes = calloc(frames->list.count, sizeof(*svg->boxes));
+	svg->captions = calloc(frames->functions.count, sizeof(*svg->captions));
+	if (!svg->boxes || !svg->captions)
+		return false;
+	sum_boxes(svg);
+	choose_frames(svg);
+	for (uint32_t i = 0; i < frames->list.count; i++)
+		if (width_of(svg, i) >= svg->min_width)
+			svg->captions[frames->list.items[i].function].needed =
+				true;
+	return ctxprof_name_in_parallel(frames->functions.count, set_caption,
+					svg);
 }
 
 static void write_text(struct svg *svg, struct ctxprof_span text)
@@ -230,18 +281,6 @@ static void write_share(const struct svg *svg, const struct box *box,
 		100 * box->shares[side]);
 }
 
-/* "a::b::c::d" gives "c::d": namespaces would fill a frame. */
-static struct ctxprof_span last_two_parts(struct ctxprof_span name)
-{
-	const char *start = name.text, *last = name.text;
-
-	for (const char *cut; (cut = strstr(last, "::")); last = cut + 2)
-		start = last;
-	return (struct ctxprof_span){
-		start, name.length - (size_t)(start - name.text)
-	};
-}
-
 static void write_frame(struct svg *svg, uint32_t position, double left)
 {
 	const struct ctxprof_frame *frame = &svg->frames.list.items[position];
@@ -268,8 +307,7 @@ static void write_frame(struct svg *svg, uint32_t position, double left)
 	write_share(svg, &svg->boxes[position], CTXPROF_FRAME_NOW);
 	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
 	      out);
-	write_text(svg, last_two_parts(ctxprof_short_name(
-				&svg->name, function->guid, function->symbol)));
+	write_text(svg, ctxprof_span_of(svg->captions[frame->function].text));
 	fputs("</text></svg>\n", out);
 }
 
@@ -306,19 +344,18 @@ ctxprof_svg_write(const struct ctxprof_profile *profile,
 	status = ctxprof_frames_init(&svg.frames, profile, options, err);
 	if (status)
 		goto done;
-	svg.boxes = calloc(svg.frames.list.count, sizeof(*svg.boxes));
-	if (!svg.boxes) {
+	if (!lay_out(&svg)) {
 		status = ctxprof_fail_nomem(err);
 		goto done;
 	}
-	sum_boxes(&svg);
-	choose_frames(&svg);
 	write_head(&svg, profile, options->baseline);
 	write_frames(&svg);
-	if (svg.name.failed || svg.text.failed)
+	if (svg.text.failed)
 		status = ctxprof_fail_nomem(err);
 done:
-	ctxprof_buffer_release(&svg.name);
+	for (size_t i = 0; svg.captions && i < svg.frames.functions.count; i++)
+		free(svg.captions[i].text);
+	free(svg.captions);
 	ctxprof_buffer_release(&svg.text);
 	free(svg.boxes);
 	ctxprof_frames_release(&svg.frames);

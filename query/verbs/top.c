@@ -1,6 +1,7 @@
 /* top: the functions or contexts that count most. */
 #include "query/answer.h"
 #include "query/summary.h"
+#include "query/symbol.h"
 
 #include <stdlib.h>
 
@@ -45,13 +46,19 @@ static const struct ctxprof_option options[] = {
 	{ 0 },
 };
 
+/* A function under --filter. */
+struct match {
+	struct ctxprof_span symbol;
+	bool passes;
+};
+
 struct top {
 	struct ctxprof_answer *answer;
 	const struct settings *settings;
 	uint32_t kind;
 	struct ctxprof_summary summary; /* only for divergence */
 	uint64_t total;
-	bool *matches;			/* by function; NULL without a filter */
+	struct match *matches;		/* by function; NULL without a filter */
 	struct ctxprof_ranking ranking; /* of nodes */
 };
 
@@ -116,21 +123,40 @@ static enum ctxprof_status load(struct top *top, struct ctxprof_error *err)
 	return CTXPROF_OK;
 }
 
+static bool try_filter(void *context, size_t index,
+		       struct ctxprof_buffer *scratch)
+{
+	const struct top *top = context;
+	const uint64_t guid = top->answer->profile.functions.items[index].guid;
+	const char *filter = top->settings->filter;
+	struct match *match = &top->matches[index];
+
+	match->passes =
+		(match->symbol.text &&
+		 strcasestr(match->symbol.text, filter)) ||
+		strcasestr(
+			ctxprof_display_name(scratch, guid, match->symbol).text,
+			filter);
+	return true;
+}
+
 static enum ctxprof_status apply_filter(struct top *top,
 					struct ctxprof_error *err)
 {
 	const struct ctxprof_profile *profile = &top->answer->profile;
+	const size_t count = profile->functions.count;
 
 	if (!top->settings->filter)
 		return CTXPROF_OK;
-	top->matches = calloc(profile->functions.count + 1, sizeof(bool));
+	top->matches = calloc(count + 1, sizeof(*top->matches));
 	if (!top->matches)
 		return ctxprof_fail_nomem(err);
-	for (size_t i = 0; i < profile->functions.count; i++)
-		top->matches[i] = ctxprof_namer_contains(
-			&top->answer->namer, profile->functions.items[i].guid,
-			top->settings->filter);
-	return CTXPROF_OK;
+	for (size_t i = 0; i < count; i++)
+		top->matches[i].symbol = ctxprof_namer_symbol(
+			&top->answer->namer, profile->functions.items[i].guid);
+	return ctxprof_name_in_parallel(count, try_filter, top)
+		       ? CTXPROF_OK
+		       : ctxprof_fail_nomem(err);
 }
 
 static void offer(struct top *top, const struct row *row, size_t position)
@@ -161,7 +187,7 @@ static void sweep(struct top *top, double min_share, uint64_t whole)
 		if (row.sum &&
 		    ctxprof_percent(row.measure, whole) >= min_share &&
 		    (!top->matches ||
-		     top->matches[profile->nodes.items[i].target]))
+		     top->matches[profile->nodes.items[i].target].passes))
 			offer(top, &row, i);
 	}
 }

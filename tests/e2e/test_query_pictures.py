@@ -4,6 +4,7 @@ import collections
 import re
 import xml.etree.ElementTree as ElementTree
 
+import profiles
 import stacks
 import support
 
@@ -129,6 +130,41 @@ class Pictures(support.TestCase):
                              ("a.c;alone",): [3]})
         self.assertEqual(self.folded(), {
             ("helper [a.c]",): 1, ("helper [b.c]",): 2, ("alone",): 3})
+
+    def test_namesakes_of_one_file_stay_apart(self):
+        """A class has several destructors, which demangle alike."""
+        deleting, base = (f"a.cc;_ZN1AD{kind}Ev" for kind in "02")
+        stacks.add(self.db, {(deleting,): [1], (base,): [2], ("b.cc;_ZN1AD2Ev",): [3]})
+        self.assertEqual(self.folded(), {
+            (f"A::~A() [{stacks.guid(deleting):#018x}]",): 1,
+            (f"A::~A() [{stacks.guid(base):#018x}]",): 2, ("A::~A() [b.cc]",): 3})
+
+    def test_either_file_of_a_difference_may_have_the_names(self):
+        root = ((profiles.ROOT, stacks.guid("main")),)
+        named, bare = self.dir / "named", self.dir / "bare"
+        named.write_bytes(profiles.to_ctxraw({root: [1]},
+                                             names={stacks.guid("main"): "main"}))
+        bare.write_text(profiles.to_yaml({root: [1]}))
+        for files in (named, bare), (bare, named):
+            self.assertEqual(self.query("diff", *files, "--format", "folded").stdout,
+                             "main 1 1\n")
+
+    def test_many_names_are_each_given_to_their_own_function(self):
+        """Enough of them for several threads."""
+        counts = {f"f{number}": number for number in range(1000, 3000)}
+        self.ingest("add", "-", input=":ir\n" + "".join(
+            f"_ZN1a5{name}IiEEvv\n1\n1\n{count}\n" for name, count in counts.items()))
+        self.assertEqual(self.folded(), {(f"a::{name}<int>()",): count
+                                         for name, count in counts.items()})
+        frames = list(ElementTree.parse(self.export("svg")).find(f"{SVG}svg"))[1:]
+        self.assertEqual([frame.findtext(f"{SVG}text") for frame in frames],
+                         [f"a::{name}" for name in counts])
+        rows = self.query_json("top", "--filter", "00<INT")["functions"]
+        self.assertEqual([row["sum"] for row in rows], [*range(2900, 999, -100)])
+        row, = self.query_json("--name", "a::f2345")["functions"]
+        self.assertEqual(row["sum"], 2345)
+        self.assertIn("mean 'a::f2345'",
+                      self.query("--name", "a::g2345", status=1).stderr)
 
     def test_an_ordinary_profile_has_stacks_of_one_frame(self):
         self.ingest("add", "-",

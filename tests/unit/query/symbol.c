@@ -1,6 +1,7 @@
 #include "query/symbol.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 Test(symbol, drops_the_path_of_a_static)
 {
@@ -24,6 +25,11 @@ Test(symbol, strips_templates_but_not_operators_or_traits)
 		{ "a<b<c>, d>::f<int>", "a::f" },
 		{ "a<b>::operator<< <int>", "a::operator<<" },
 		{ "a<b>::operator->", "a::operator->" },
+		{ "operator==<char, a<char> >", "operator==" },
+		{ "operator<=><int>", "operator<=>" },
+		{ "a<binary_operator>::f", "a::f" },
+		{ "operators<int>::my_operator<int>",
+		  "operators::my_operator" },
 		{ "<T as core::Drop>::drop", "<T as core::Drop>::drop" },
 		{ "map<fn() -> u8>::get", "map::get" },
 	};
@@ -42,5 +48,21 @@ Test(symbol, names_a_function_whose_template_is_constrained)
 				"EE5valueEiE4typeELi0EEEvS3_");
 
 	cr_assert_str_eq(ctxprof_short_name(&buffer, 0, symbol).text, "a::put");
+	ctxprof_buffer_release(&buffer);
+}
+
+/* Each argument is the one before it twice over. */
+Test(symbol, does_not_spell_out_a_name_of_gigabytes, .timeout = 10)
+{
+	struct ctxprof_buffer buffer = { 0 };
+	char symbol[512] = "_ZN1a1fI1bIiE";
+
+	for (const char *last = "23456789ABCDEFGHIJKLMNOPQRSTUVW"; *last;
+	     last++)
+		sprintf(strchr(symbol, '\0'), "S1_IS%c_S%c_E", *last, *last);
+	sprintf(strchr(symbol, '\0'), "EEvv");
+	cr_assert_str_eq(
+		ctxprof_display_name(&buffer, 0, ctxprof_span_of(symbol)).text,
+		"a::f");
 	ctxprof_buffer_release(&buffer);
 }
