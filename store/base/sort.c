@@ -63,3 +63,40 @@ bool ctxprof_sort_keyed(struct ctxprof_keyed *items, size_t count)
 	free(spare);
 	return true;
 }
+
+bool ctxprof_keys_settle(ctxprof_keyed_array *keys)
+{
+	size_t kept = 0;
+
+	if (!ctxprof_sort_keyed(keys->items, keys->count))
+		return false;
+	for (size_t i = 0; i < keys->count; i++)
+		if (!kept || keys->items[kept - 1].key != keys->items[i].key)
+			keys->items[kept++] = keys->items[i];
+	keys->count = kept;
+	return true;
+}
+
+size_t ctxprof_keys_seek(const ctxprof_keyed_array *keys, uint64_t key)
+{
+	size_t low = 0, high = keys->count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (keys->items[middle].key < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct ctxprof_keyed *ctxprof_keys_find(const ctxprof_keyed_array *keys,
+					uint64_t key)
+{
+	const size_t at = ctxprof_keys_seek(keys, key);
+
+	return at < keys->count && keys->items[at].key == key ? &keys->items[at]
+							      : NULL;
+}

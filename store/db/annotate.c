@@ -5,43 +5,25 @@
 
 #include <stdlib.h>
 
-static bool add_key(ctxprof_keyed_array *keys, uint64_t key)
-{
-	return ctxprof_array_push(keys, (struct ctxprof_keyed){ key, 0 });
-}
-
-/* Leaves the keys in order, each once: LMDB then finds them fastest. */
-static bool sort_unique(ctxprof_keyed_array *keys)
-{
-	size_t kept = 0;
-
-	if (!ctxprof_sort_keyed(keys->items, keys->count))
-		return false;
-	for (size_t i = 0; i < keys->count; i++)
-		if (!kept || keys->items[kept - 1].key != keys->items[i].key)
-			keys->items[kept++] = keys->items[i];
-	keys->count = kept;
-	return true;
-}
-
 static bool take_guid(void *guids, uint64_t guid)
 {
-	return add_key(guids, guid);
+	return ctxprof_keys_add(guids, guid);
 }
 
+/* In order, as LMDB finds them fastest. */
 static bool list_guids(const struct ctxprof_profile *profile,
 		       ctxprof_keyed_array *guids)
 {
 	ctxprof_array_each(function, &profile->functions)
-		if (!add_key(guids, function->guid))
+		if (!ctxprof_keys_add(guids, function->guid))
 			return false;
 	ctxprof_array_each(node, &profile->nodes)
 		if ((ctxprof_node_is_edge(node) ||
 		     node->kind == CTXPROF_NODE_VALUE_VTABLE) &&
-		    !add_key(guids, node->target))
+		    !ctxprof_keys_add(guids, node->target))
 			return false;
 	return ctxprof_annex_each_guid(profile->annex, take_guid, guids) &&
-	       sort_unique(guids);
+	       ctxprof_keys_settle(guids);
 }
 
 static enum ctxprof_status load_names(struct ctxprof_snapshot *snapshot,
@@ -71,9 +53,9 @@ static enum ctxprof_status load_tables(struct ctxprof_snapshot *snapshot,
 {
 	modules->count = 0;
 	ctxprof_array_each(function, &profile->functions)
-		if (!add_key(modules, function->shape))
+		if (!ctxprof_keys_add(modules, function->shape))
 			return ctxprof_fail_nomem(err);
-	if (!sort_unique(modules))
+	if (!ctxprof_keys_settle(modules))
 		return ctxprof_fail_nomem(err);
 	ctxprof_array_each(module, modules) {
 		struct ctxprof_table *table;

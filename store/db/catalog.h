@@ -43,6 +43,11 @@ bool ctxprof_series_next(struct ctxprof_scan *scan,
 			 struct ctxprof_stored_series *stored,
 			 struct ctxprof_error *err);
 
+static inline struct ctxprof_key ctxprof_name_key(uint64_t guid)
+{
+	return ctxprof_key_and64(ctxprof_key(CTXPROF_TABLE_NAMES), guid);
+}
+
 static inline struct ctxprof_key
 ctxprof_hash_key(uint64_t module, uint64_t guid, uint32_t counters)
 {

@@ -412,3 +412,15 @@ ctxprof_dictionary_save(struct ctxprof_dictionary *dictionary,
 	return ctxprof_record_put(records, &dictionary->key, header,
 				  sizeof(*header), err);
 }
+
+enum ctxprof_status ctxprof_dictionary_remove(struct ctxprof_records *records,
+					      const struct ctxprof_key *key,
+					      uint32_t id,
+					      struct ctxprof_error *err)
+{
+	const struct ctxprof_key pages =
+		ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_PAGES), id);
+
+	CTXPROF_TRY(ctxprof_records_remove(records, &pages, err));
+	return ctxprof_records_remove(records, key, err);
+}

@@ -28,6 +28,15 @@ static inline struct ctxprof_key ctxprof_pages_key(uint32_t dictionary,
 		array);
 }
 
+static inline struct ctxprof_db_dictionary
+ctxprof_empty_dictionary(uint32_t id, uint32_t kind)
+{
+	return (struct ctxprof_db_dictionary){ .id = id,
+					       .kind = kind,
+					       .first_root = CTXPROF_NONE,
+					       .first_flat = CTXPROF_NONE };
+}
+
 /* Get one page of an array, having checked its size. */
 enum ctxprof_status ctxprof_page_get(struct ctxprof_records *records,
 				     const struct ctxprof_db_dictionary *header,
@@ -58,5 +67,11 @@ enum ctxprof_status
 ctxprof_dictionary_save(struct ctxprof_dictionary *dictionary,
 			struct ctxprof_records *records, uint64_t revision,
 			struct ctxprof_error *err);
+
+/* Remove a stored dictionary with all its pages. */
+enum ctxprof_status ctxprof_dictionary_remove(struct ctxprof_records *records,
+					      const struct ctxprof_key *key,
+					      uint32_t id,
+					      struct ctxprof_error *err);
 
 #endif

@@ -55,7 +55,7 @@ struct ctxprof_db_reject {
 
 /*
  * A dictionary numbers the functions and nodes of some series, and gives each
- * its place in their vectors of counts. Numbers and places are never reused.
+ * its place in their vectors of counts. Those stay until it is renumbered.
  * It is four arrays, each cut into pages that fit one page of LMDB.
  */
 enum ctxprof_db_array {

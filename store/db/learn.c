@@ -10,8 +10,7 @@ static enum ctxprof_status put_name(struct ctxprof_records *records,
 				    uint64_t guid, struct ctxprof_span name,
 				    struct ctxprof_error *err)
 {
-	const struct ctxprof_key key =
-		ctxprof_key_and64(ctxprof_key(CTXPROF_TABLE_NAMES), guid);
+	const struct ctxprof_key key = ctxprof_name_key(guid);
 	struct ctxprof_bytes known;
 
 	CTXPROF_TRY(ctxprof_record_insert(records, &key, name.text,

@@ -1,5 +1,6 @@
-/* Removing windows, and whatever only they needed. */
+/* Removing windows, rejects and ids, and rolling hours into days. */
 #include "store/db/ledger.h"
+#include "store/db/reclaim.h"
 #include "store/db/sums.h"
 #include "store/db/upkeep.h"
 #include "store/db/writer.h"
@@ -23,8 +24,7 @@ struct sweep {
 	struct ctxprof_txn *txn;
 	struct ctxprof_removal *removal;
 	ctxprof_sums windows;
-	CTXPROF_ARRAY(uint64_t) dictionaries; /* of the series that stay */
-	CTXPROF_ARRAY(uint64_t) modules[2];   /* of those that go, that stay */
+	CTXPROF_ARRAY(struct ctxprof_loss) losses;
 };
 
 static enum ctxprof_status list_windows(struct sweep *sweep, uint32_t series,
@@ -90,6 +90,7 @@ sweep_one_series(struct sweep *sweep, const struct ctxprof_key *key,
 		 struct ctxprof_error *err)
 {
 	const uint64_t removed = sweep->removal->windows;
+	struct ctxprof_loss loss = { stored->id, stored->dictionary, false };
 
 	if (sweep->remove &&
 	    (!sweep->wanted ||
@@ -98,111 +99,19 @@ sweep_one_series(struct sweep *sweep, const struct ctxprof_key *key,
 	if (sweep->removal->windows != removed) {
 		CTXPROF_TRY(list_windows(sweep, stored->id,
 					 (struct ctxprof_period){ 0 }, err));
-		if (!sweep->windows.count) {
-			sweep->removal->series++;
-			return ctxprof_records_remove(&sweep->txn->records, key,
-						      err);
-		}
+		loss.whole = !sweep->windows.count;
+		if (!ctxprof_array_push(&sweep->losses, loss))
+			return ctxprof_fail_nomem(err);
 	}
-	if (!ctxprof_array_push(&sweep->dictionaries, stored->dictionary))
-		return ctxprof_fail_nomem(err);
+	if (loss.whole) {
+		sweep->removal->series++;
+		return ctxprof_records_remove(&sweep->txn->records, key, err);
+	}
 
 	/* A roll-up's windows stay as its origin will replace them. */
 	if (ctxprof_id_is_set(&stored->series.origin))
 		return CTXPROF_OK;
 	return roll_hours(sweep, stored->id, err);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-	return CTXPROF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static void sort_numbers(uint64_t *numbers, size_t count)
-{
-	if (count)
-		qsort(numbers, count, sizeof(*numbers), compare_numbers);
-}
-
-static bool is_among(uint64_t number, const uint64_t *sorted, size_t count)
-{
-	return count &&
-	       bsearch(&number, sorted, count, sizeof(number), compare_numbers);
-}
-
-static enum ctxprof_status list_modules(struct sweep *sweep,
-					uint32_t dictionary, bool stays,
-					struct ctxprof_error *err)
-{
-	struct ctxprof_scan scan = ctxprof_scan(
-		&sweep->txn->records,
-		ctxprof_pages_key(dictionary, CTXPROF_ARRAY_FUNCTIONS));
-	struct ctxprof_db_function function;
-	uint64_t last = 0;
-
-	while (ctxprof_scan_next(&scan, err)) {
-		for (size_t at = 0; at + sizeof(function) <= scan.value.size;
-		     at += sizeof(function)) {
-			memcpy(&function, scan.value.data + at,
-			       sizeof(function));
-			if (!function.counters || function.shape == last)
-				continue;
-			last = function.shape;
-			if (!ctxprof_array_push(&sweep->modules[stays], last))
-				return ctxprof_fail_nomem(err);
-		}
-	}
-	return scan.status;
-}
-
-static enum ctxprof_status sweep_dictionaries(struct sweep *sweep,
-					      struct ctxprof_error *err)
-{
-	struct ctxprof_records *records = &sweep->txn->records;
-	struct ctxprof_scan scan =
-		ctxprof_scan(records, ctxprof_key(CTXPROF_TABLE_DICTIONARIES));
-
-	sort_numbers(sweep->dictionaries.items, sweep->dictionaries.count);
-	while (ctxprof_scan_next(&scan, err)) {
-		struct ctxprof_db_dictionary header;
-		struct ctxprof_key pages;
-		bool stays;
-
-		CTXPROF_TRY(ctxprof_record_read(records, &scan.key, &header,
-						sizeof(header), NULL, err));
-		stays = is_among(header.id, sweep->dictionaries.items,
-				 sweep->dictionaries.count);
-		if (header.kind & CTXPROF_KIND_CONTEXTUAL)
-			CTXPROF_TRY(list_modules(sweep, header.id, stays, err));
-		if (stays)
-			continue;
-		pages = ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_PAGES),
-					  header.id);
-		CTXPROF_TRY(ctxprof_records_remove(records, &pages, err));
-		CTXPROF_TRY(ctxprof_records_remove(records, &scan.key, err));
-	}
-	return scan.status;
-}
-
-/* A function table goes with the last series that ran its module. */
-static enum ctxprof_status sweep_modules(struct sweep *sweep,
-					 struct ctxprof_error *err)
-{
-	struct ctxprof_records *records = &sweep->txn->records;
-
-	sort_numbers(sweep->modules[true].items, sweep->modules[true].count);
-	ctxprof_array_each(module, &sweep->modules[false]) {
-		struct ctxprof_key key = ctxprof_key_and64(
-			ctxprof_key(CTXPROF_TABLE_MODULES), *module);
-
-		if (is_among(*module, sweep->modules[true].items,
-			     sweep->modules[true].count))
-			continue;
-		CTXPROF_TRY(ctxprof_records_remove(records, &key, err));
-		key.table = CTXPROF_TABLE_HASHES;
-		CTXPROF_TRY(ctxprof_records_remove(records, &key, err));
-	}
-	return CTXPROF_OK;
 }
 
 static enum ctxprof_status sweep_series(struct sweep *sweep,
@@ -214,10 +123,7 @@ static enum ctxprof_status sweep_series(struct sweep *sweep,
 
 	while (ctxprof_series_next(&scan, &stored, err))
 		CTXPROF_TRY(sweep_one_series(sweep, &scan.key, &stored, err));
-	if (scan.status || !sweep->removal->series)
-		return scan.status;
-	CTXPROF_TRY(sweep_dictionaries(sweep, err));
-	return sweep_modules(sweep, err);
+	return scan.status;
 }
 
 static enum ctxprof_status sweep_rejects(struct sweep *sweep,
@@ -249,8 +155,7 @@ static enum ctxprof_status run_sweep(struct ctxprof_txn *txn, void *context,
 	struct ctxprof_removal *removal = sweep->removal;
 
 	sweep->txn = txn;
-	sweep->dictionaries.count = 0;
-	sweep->modules[false].count = sweep->modules[true].count = 0;
+	sweep->losses.count = 0;
 	*removal = (struct ctxprof_removal){ 0 };
 	CTXPROF_TRY(sweep_series(sweep, err));
 	if (sweep->remove)
@@ -262,7 +167,10 @@ static enum ctxprof_status run_sweep(struct ctxprof_txn *txn, void *context,
 	txn->discard =
 		sweep->dry_run || !(removal->windows || removal->rolled_hours ||
 				    removal->rejects || removal->ids);
-	return CTXPROF_OK;
+	if (txn->discard)
+		return CTXPROF_OK;
+	return ctxprof_reclaim(txn, sweep->losses.items, sweep->losses.count,
+			       err);
 }
 
 static enum ctxprof_status commit_sweep(struct ctxprof_db *db,
@@ -273,9 +181,7 @@ static enum ctxprof_status commit_sweep(struct ctxprof_db *db,
 		ctxprof_db_write(db, run_sweep, &sweep, err);
 
 	free(sweep.windows.items);
-	free(sweep.dictionaries.items);
-	free(sweep.modules[false].items);
-	free(sweep.modules[true].items);
+	free(sweep.losses.items);
 	return status;
 }
 

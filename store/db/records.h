@@ -62,9 +62,10 @@ static inline uint32_t ctxprof_key_last32(const struct ctxprof_key *key)
 	return __builtin_bswap32(ctxprof_load32(key->bytes + key->size - 4));
 }
 
-static inline uint64_t ctxprof_key_last64(const struct ctxprof_key *key)
+static inline uint64_t ctxprof_key_get64(const struct ctxprof_key *key,
+					 size_t offset)
 {
-	return __builtin_bswap64(ctxprof_load64(key->bytes + key->size - 8));
+	return __builtin_bswap64(ctxprof_load64(key->bytes + offset));
 }
 
 void ctxprof_error_set_lmdb(struct ctxprof_error *err, const char *path,

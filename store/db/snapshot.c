@@ -149,8 +149,7 @@ enum ctxprof_status ctxprof_snapshot_name(struct ctxprof_snapshot *snapshot,
 					  struct ctxprof_span *name,
 					  struct ctxprof_error *err)
 {
-	const struct ctxprof_key key =
-		ctxprof_key_and64(ctxprof_key(CTXPROF_TABLE_NAMES), guid);
+	const struct ctxprof_key key = ctxprof_name_key(guid);
 	struct ctxprof_bytes record;
 
 	CTXPROF_TRY(ctxprof_record_get(&snapshot->records, &key, &record, err));
@@ -167,7 +166,7 @@ enum ctxprof_status ctxprof_snapshot_each_name(
 		&snapshot->records, ctxprof_key(CTXPROF_TABLE_NAMES));
 
 	while (ctxprof_scan_next(&scan, err) &&
-	       visit(context, ctxprof_key_last64(&scan.key),
+	       visit(context, ctxprof_key_get64(&scan.key, 0),
 		     name_of_record(scan.value)))
 		continue;
 	return scan.status;

@@ -48,9 +48,8 @@ enum ctxprof_status ctxprof_txn_dictionary(struct ctxprof_txn *txn,
 					   struct ctxprof_error *err)
 {
 	const struct ctxprof_key key = ctxprof_dictionary_key(series);
-	struct ctxprof_db_dictionary header = { .kind = series->kind,
-						.first_root = CTXPROF_NONE,
-						.first_flat = CTXPROF_NONE };
+	struct ctxprof_db_dictionary header =
+		ctxprof_empty_dictionary(0, series->kind);
 	struct ctxprof_dictionary *dictionary;
 	bool found;
 
@@ -58,7 +57,7 @@ enum ctxprof_status ctxprof_txn_dictionary(struct ctxprof_txn *txn,
 					sizeof(header), &found, err));
 	dictionary = take_cached(txn->db, &key);
 
-	/* Another process may have added to it, or removed it. */
+	/* It may have been added to, renumbered or removed since. */
 	if (dictionary && dictionary->header.revision != header.revision) {
 		ctxprof_dictionary_free(dictionary);
 		dictionary = NULL;
@@ -84,6 +83,17 @@ bool ctxprof_txn_outdate(struct ctxprof_txn *txn, uint32_t series)
 	       ctxprof_array_push(&txn->outdated, series);
 }
 
+enum ctxprof_status ctxprof_txn_update_totals(struct ctxprof_txn *txn,
+					      struct ctxprof_error *err)
+{
+	ctxprof_array_each(series, &txn->outdated)
+		CTXPROF_TRY(ctxprof_sum_rebuild(&txn->records, *series,
+						(struct ctxprof_window){ 0 },
+						txn->meta.revision, err));
+	txn->outdated.count = 0;
+	return CTXPROF_OK;
+}
+
 bool ctxprof_txn_saturated(const struct ctxprof_txn *txn)
 {
 	return txn->saturated;
@@ -106,10 +116,7 @@ static enum ctxprof_status run(struct ctxprof_txn *txn, ctxprof_txn_body *body,
 	if (txn->discard)
 		return CTXPROF_OK;
 	CTXPROF_TRY(ctxprof_txn_save_names(txn, err));
-	ctxprof_array_each(series, &txn->outdated)
-		CTXPROF_TRY(ctxprof_sum_rebuild(records, *series,
-						(struct ctxprof_window){ 0 },
-						txn->meta.revision, err));
+	CTXPROF_TRY(ctxprof_txn_update_totals(txn, err));
 	for (struct ctxprof_dictionary *dictionary = txn->db->dictionaries;
 	     dictionary; dictionary = dictionary->next)
 		CTXPROF_TRY(ctxprof_dictionary_save(dictionary, records,

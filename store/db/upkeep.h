@@ -20,7 +20,10 @@ struct ctxprof_removal {
 	uint64_t rolled_hours;
 };
 
-/* Also frees the pages that killed readers hold. Safe beside other users. */
+/*
+ * Also frees the pages that killed readers hold. This and deleting are safe
+ * beside other users, and take along what only the removed counts needed.
+ */
 enum ctxprof_status ctxprof_db_prune(struct ctxprof_db *db,
 				     const struct ctxprof_retention *retention,
 				     bool dry_run,

@@ -36,6 +36,10 @@ enum ctxprof_status ctxprof_txn_dictionary(struct ctxprof_txn *txn,
 /* Put a series in `outdated`. False when memory is out. */
 bool ctxprof_txn_outdate(struct ctxprof_txn *txn, uint32_t series);
 
+/* Rebuild the outdated totals now. */
+enum ctxprof_status ctxprof_txn_update_totals(struct ctxprof_txn *txn,
+					      struct ctxprof_error *err);
+
 /* As ctxprof_txn_learn, without the names whose place in `known` is true. */
 enum ctxprof_status ctxprof_txn_learn_new(struct ctxprof_txn *txn,
 					  const struct ctxprof_profile *profile,

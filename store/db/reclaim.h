@@ -1,0 +1,21 @@
+/* Removing the dictionaries, tables and names that only lost counts needed. */
+#ifndef STORE_DB_RECLAIM_H
+#define STORE_DB_RECLAIM_H
+
+#include "store/db/writer.h"
+
+/* A series that has lost windows. */
+struct ctxprof_loss {
+	uint32_t series, dictionary;
+	bool whole; /* its record has gone too */
+};
+
+/*
+ * Call it last in a transaction that has only removed windows and outdated
+ * their series. Tables and names that no counts have needed yet stay.
+ */
+enum ctxprof_status ctxprof_reclaim(struct ctxprof_txn *txn,
+				    const struct ctxprof_loss *losses,
+				    size_t count, struct ctxprof_error *err);
+
+#endif
