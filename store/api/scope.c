@@ -60,11 +60,6 @@ fail_with_choices(struct ctxprof_error *err, enum ctxprof_status status,
 	return status;
 }
 
-static bool wants_no_build(const struct ctxprof_selector *selector)
-{
-	return !strcmp(selector->series.build, CTXPROF_NO_BUILD);
-}
-
 /* Keeps the series that can be added to one of the kind that `name` spells. */
 static void keep_kind(struct ctxprof_series_list *list, const char *name)
 {
@@ -90,7 +85,6 @@ enum ctxprof_status ctxprof_select(struct ctxprof_snapshot *snapshot,
 {
 	const struct ctxprof_period period = selector->period;
 	const bool timed = period.since || period.until;
-	struct ctxprof_series wanted = selector->series;
 	enum ctxprof_status status;
 	ctxprof_sums windows = { 0 };
 	size_t kept = 0;
@@ -98,15 +92,11 @@ enum ctxprof_status ctxprof_select(struct ctxprof_snapshot *snapshot,
 	if (period.until && period.until <= period.since)
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "'since' must be earlier than 'until'");
-	if (wants_no_build(selector))
-		*wanted.build = '\0';
-	status = ctxprof_snapshot_series(snapshot, &wanted, list, err);
+	status =
+		ctxprof_snapshot_series(snapshot, &selector->series, list, err);
 	for (size_t i = 0; !status && i < list->count; i++) {
 		const struct ctxprof_stored_series *stored = list->items[i];
 
-		if (wants_no_build(selector) &&
-		    strcmp(build_of(&stored->series), CTXPROF_NO_BUILD))
-			continue;
 		windows.count = 0;
 		if (timed)
 			status = ctxprof_snapshot_windows(

@@ -8,9 +8,6 @@
 
 #include "store/db/view.h"
 
-/* Selects the series that have no build. */
-#define CTXPROF_NO_BUILD "unknown"
-
 /* A zeroed selector selects everything. */
 struct ctxprof_selector {
 	struct ctxprof_series series; /* its service, build and labels */

@@ -120,8 +120,9 @@ static bool fill_dictionary(struct renumbering *job)
 }
 
 static enum ctxprof_status move_chunk(const struct renumbering *job,
-	const struct ctxprof_chunk *chunk, uint32_t first,
-	struct ctxprof_vector *to, struct ctxprof_error *err)
+				      const struct ctxprof_chunk *chunk,
+				      uint32_t first, struct ctxprof_vector *to,
+				      struct ctxprof_error *err)
 {
 	for (uint32_t i = 0; chunk && i < CTXPROF_CHUNK_CELLS; i++) {
 		const uint64_t bit = UINT64_C(1) << i % 64;
@@ -130,8 +131,12 @@ static enum ctxprof_status move_chunk(const struct renumbering *job,
 		if (!(chunk->stored[i / 64] & bit))
 			continue;
 		if (cell >= job->old->header.cells || !job->cells[cell])
-			return ctxprof_fail_damaged(err, job->records, &job->old->key, "has no place for a count");
-		if (!ctxprof_vector_add(to, job->cells[cell] - 1, &chunk->cells[i], 1, chunk->contexts[i / 64] & bit))
+			return ctxprof_fail_damaged(err, job->records,
+						    &job->old->key,
+						    "has no place for a count");
+		if (!ctxprof_vector_add(to, job->cells[cell] - 1,
+					&chunk->cells[i], 1,
+					chunk->contexts[i / 64] & bit))
 			return ctxprof_fail_nomem(err);
 	}
 	return CTXPROF_OK;
@@ -151,7 +156,8 @@ static enum ctxprof_status move_sum(const struct renumbering *job,
 	sum->contexts = sum->bytes = 0;
 	status = ctxprof_vector_add_sum(&from, job->records, id, 1, err);
 	for (uint32_t i = 0; !status && i < from.chunks.count; i++)
-		status = move_chunk(job, from.chunks.items[i], i * CTXPROF_CHUNK_CELLS, &to, err);
+		status = move_chunk(job, from.chunks.items[i],
+				    i * CTXPROF_CHUNK_CELLS, &to, err);
 	if (!status)
 		status = ctxprof_records_remove(job->records, &key, err);
 	if (!status)

@@ -195,7 +195,8 @@ static bool build_matches(const char *build, const char *wanted)
 				 is_hex(build) &&
 				 !strncmp(build, wanted, length);
 
-	return !length || abbreviates || !strcmp(build, wanted);
+	return !length || abbreviates ||
+	       !strcmp(*build ? build : CTXPROF_NO_BUILD, wanted);
 }
 
 bool ctxprof_series_matches(const struct ctxprof_series *series,

@@ -43,6 +43,9 @@ bool ctxprof_labels_next(const char **rest, struct ctxprof_span *key,
 int ctxprof_series_compare(const struct ctxprof_series *a,
 			   const struct ctxprof_series *b);
 
+/* Selects the series that have no build. */
+#define CTXPROF_NO_BUILD "unknown"
+
 /*
  * Whether `series` has the service, build and labels that `wanted` has. Four or
  * more leading digits of a build id select it.

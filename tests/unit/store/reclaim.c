@@ -278,13 +278,15 @@ Test(reclaim, renumbering_keeps_every_sum_and_takes_more)
 	commit_tree(3, 2, 300, &kept);
 	commit_tree(4, 3, 300, &last);
 	OK(ctxprof_profile_merge(&kept, &last, 1, &fixture_err));
-	OK(fixture_view_open(&before, (struct ctxprof_period){ 2 * CTXPROF_DAY, 0 }, 0));
+	OK(fixture_view_open(&before,
+			     (struct ctxprof_period){ 2 * CTXPROF_DAY, 0 }, 0));
 	records = count_records();
 	delete_before(2);
 	cr_assert_lt(count_records(), records / 10);
 	fixture_expect(&kept);
 	expect_derived(&kept);
-	OK(fixture_load(&loaded, (struct ctxprof_period){ 3 * CTXPROF_DAY, 0 }));
+	OK(fixture_load(&loaded,
+			(struct ctxprof_period){ 3 * CTXPROF_DAY, 0 }));
 	cr_assert(fixture_same(&loaded, &last));
 	ctxprof_profile_release(&loaded);
 

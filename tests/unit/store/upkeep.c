@@ -72,6 +72,20 @@ Test(upkeep, a_deleted_series_leaves_nothing_and_can_start_again)
 	fixture_expect(&kept);
 }
 
+Test(upkeep, deleting_the_unknown_build_spares_the_known)
+{
+	const struct ctxprof_series wanted = { .build = CTXPROF_NO_BUILD };
+
+	commit_aged(1, false);
+	fixture_profile(&kept, 2, 200, CTXPROF_DAY);
+	strcpy(kept.series.build, "known");
+	OK(fixture_commit(&kept));
+	OK(ctxprof_db_delete(fixture_db, &wanted, (struct ctxprof_period){ 0 },
+			     false, &removal, &fixture_err));
+	cr_assert_eq(removal.series, 1);
+	fixture_expect(&kept);
+}
+
 Test(upkeep, only_a_newer_roll_up_replaces_a_window)
 {
 	static const uint64_t revisions[] = { 1, 3, 2, 3 };
