@@ -82,7 +82,10 @@ enum ctxprof_status ctxprof_snapshot_name(struct ctxprof_snapshot *snapshot,
 					  struct ctxprof_span *name,
 					  struct ctxprof_error *err);
 
-/* Visit every name in GUID order, until `visit` returns false. */
+/*
+ * Visit every name in GUID order, until `visit` returns false. The names last
+ * with the snapshot.
+ */
 enum ctxprof_status ctxprof_snapshot_each_name(
 	struct ctxprof_snapshot *snapshot,
 	bool (*visit)(void *context, uint64_t guid, struct ctxprof_span name),
