@@ -1,14 +1,10 @@
 /* Questions as HTTP asks them: a verb, then lines of "option=value". */
 #include "query/request.h"
 #include "store/api/library.h"
-
-#include <ftw.h>
-#include <stdlib.h>
+#include "tests/unit/query/scratch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static char folder[] = "/tmp/ctxprof-fuzz-XXXXXX";
-static struct ctxprof_store *store;
 static FILE *sink;
 
 static const struct {
@@ -25,26 +21,10 @@ static const struct {
 	  "g\n8\n1\n4\n" },
 };
 
-static int remove_entry(const char *path, const struct stat *info, int type,
-			struct FTW *place)
+static void fill_store(void)
 {
-	(void)info, (void)type, (void)place;
-	return remove(path);
-}
-
-static void remove_store(void)
-{
-	ctxprof_store_close(store);
-	nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-static void create_store(void)
-{
-	struct ctxprof_error err;
-
-	if (!(sink = fopen("/dev/null", "we")) || !mkdtemp(folder) ||
-	    atexit(remove_store) ||
-	    ctxprof_store_open(&store, folder, CTXPROF_STORE_CREATE, &err))
+	create_store();
+	if (atexit(remove_store) || !(sink = fopen("/dev/null", "we")))
 		abort();
 	for (size_t i = 0; i < sizeof(profiles) / sizeof(*profiles); i++) {
 		const struct ctxprof_store_add_options options = {
@@ -54,9 +34,7 @@ static void create_store(void)
 			.labels = "k=v",
 		};
 
-		if (ctxprof_store_add(store, profiles[i].text,
-				      strlen(profiles[i].text), &options, NULL,
-				      &err))
+		if (add(profiles[i].text, &options))
 			abort();
 	}
 }
@@ -66,13 +44,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *text = strndup((const char *)data, size), *rest = text;
 	struct ctxprof_parameter parameters[8];
 	struct ctxprof_reply reply;
-	struct ctxprof_error err;
 	size_t count = 0;
 
 	if (!text)
 		return 0;
 	if (!store)
-		create_store();
+		fill_store();
 	strsep(&rest, "\n");
 	for (; rest && *rest && count < 8; count++) {
 		char *value = strsep(&rest, "\n");

@@ -1,5 +1,7 @@
 #include "tests/unit/query/scratch.h"
 
+#include <criterion/criterion.h>
+
 TestSuite(library, .init = create_store, .fini = remove_store);
 
 static const char ordinary[] = ":ir\nf\n7\n2\n10\n20\n\nf\n8\n1\n5\n";

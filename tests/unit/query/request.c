@@ -3,6 +3,8 @@
 #include "store/api/library.h"
 #include "tests/unit/query/scratch.h"
 
+#include <criterion/criterion.h>
+
 TestSuite(request, .init = create_store, .fini = remove_store);
 
 static char body[4096];

@@ -1,13 +1,15 @@
-/* A store of a test's own, through the public library. */
+/* A store of a test's own, through the public library. A fuzzer uses it too. */
 #ifndef TESTS_UNIT_QUERY_SCRATCH_H
 #define TESTS_UNIT_QUERY_SCRATCH_H
 
 #include "store/include/ctxprof-store.h"
 
-#include <criterion/criterion.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+/* For those that include Criterion. */
 #define OK(call) cr_assert_eq(call, CTXPROF_OK, "%s", err.message)
 
 static char scratch[] = "/tmp/ctxprof-test-XXXXXX";
@@ -16,8 +18,9 @@ static struct ctxprof_error err;
 
 static void create_store(void)
 {
-	cr_assert(mkdtemp(scratch));
-	OK(ctxprof_store_open(&store, scratch, CTXPROF_STORE_CREATE, &err));
+	if (!mkdtemp(scratch) ||
+	    ctxprof_store_open(&store, scratch, CTXPROF_STORE_CREATE, &err))
+		abort();
 }
 
 static int remove_entry(const char *path, const struct stat *info, int type,
