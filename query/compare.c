@@ -158,75 +158,78 @@ static uint32_t value_kind(const struct ctxprof_node *node)
 	return node->kind - CTXPROF_NODE_VALUE_CALL;
 }
 
-/* A value of one side, under the base function that it belongs to. */
-static struct ctxprof_node value_key(const struct pairing *pairing,
-				     enum ctxprof_side side,
-				     const struct ctxprof_node *value)
+static void sum_values(const struct ctxprof_profile *profile,
+		       uint64_t totals[CTXPROF_VALUE_KINDS])
 {
-	const struct ctxprof_profile *profile =
-		pairing->comparison->profiles[side];
-	const uint64_t function = profile->nodes.items[value->parent].target;
-	struct ctxprof_node key = *value;
+	ctxprof_array_each(node, &profile->nodes)
+		if (value_kind(node) < CTXPROF_VALUE_KINDS)
+			ctxprof_counts_add(&totals[value_kind(node)],
+					   ctxprof_node_cells(profile, node),
+					   1);
+}
 
-	key.parent = side == CTXPROF_BASE ? (uint32_t)function
-					  : pairing->partners[function];
-	return key;
+/* The values of the base, each below the number of its function. */
+struct values {
+	struct ctxprof_profile table;
+	uint64_t totals[CTXPROF_SIDES][CTXPROF_VALUE_KINDS];
+};
+
+/* The base's values fill the table, and the test's are then held against it. */
+static bool pair_values(const struct pairing *pairing, struct values *values,
+			enum ctxprof_side side)
+{
+	struct ctxprof_comparison *comparison = pairing->comparison;
+	const struct ctxprof_profile *profile = comparison->profiles[side];
+
+	ctxprof_array_each(node, &profile->nodes) {
+		const uint32_t kind = value_kind(node);
+		struct ctxprof_node key = *node;
+		uint64_t count, *before;
+		uint32_t found;
+
+		if (kind >= CTXPROF_VALUE_KINDS)
+			continue;
+		key.parent =
+			(uint32_t)profile->nodes.items[node->parent].target;
+		if (side == CTXPROF_TEST)
+			key.parent = pairing->partners[key.parent];
+		found = ctxprof_profile_intern_node(&values->table, &key);
+		if (found == CTXPROF_NONE)
+			return false;
+		count = *ctxprof_node_cells(profile, node);
+		before = cells_of(&values->table, found);
+		if (side == CTXPROF_BASE)
+			*before = count;
+		else
+			comparison->value_overlaps[kind] += lesser(
+				ctxprof_percent(
+					*before,
+					values->totals[CTXPROF_BASE][kind]),
+				ctxprof_percent(
+					count,
+					values->totals[CTXPROF_TEST][kind]));
+	}
+	return true;
 }
 
 static bool overlap_values(const struct pairing *pairing)
 {
 	struct ctxprof_comparison *comparison = pairing->comparison;
-	const struct ctxprof_profile *base = comparison->profiles[CTXPROF_BASE];
-	const struct ctxprof_profile *test = comparison->profiles[CTXPROF_TEST];
-	uint64_t totals[CTXPROF_SIDES][CTXPROF_VALUE_KINDS] = { 0 };
-	struct ctxprof_profile values = { 0 }; /* the base's, as a table */
-	uint32_t found = 0;
-	bool any = false;
+	struct values values = { 0 };
+	bool any = false, paired;
 
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++) {
-		const struct ctxprof_profile *profile =
-			comparison->profiles[side];
-
-		ctxprof_array_each(node, &profile->nodes)
-			if (value_kind(node) < CTXPROF_VALUE_KINDS)
-				ctxprof_counts_add(
-					&totals[side][value_kind(node)],
-					ctxprof_node_cells(profile, node), 1);
-	}
+	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+		sum_values(comparison->profiles[side], values.totals[side]);
 	for (size_t kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
-		if (!totals[CTXPROF_BASE][kind] && !totals[CTXPROF_TEST][kind])
-			comparison->value_overlaps[kind] = -1;
-		else
+		if (values.totals[CTXPROF_BASE][kind] ||
+		    values.totals[CTXPROF_TEST][kind])
 			any = true;
-
-	for (enum ctxprof_side side = 0; any && side < CTXPROF_SIDES; side++) {
-		const struct ctxprof_profile *profile = side ? test : base;
-
-		ctxprof_array_each(node, &profile->nodes) {
-			const uint32_t kind = value_kind(node);
-			const uint64_t count =
-				*ctxprof_node_cells(profile, node);
-			struct ctxprof_node key;
-
-			if (kind >= CTXPROF_VALUE_KINDS ||
-			    found == CTXPROF_NONE)
-				continue;
-			key = value_key(pairing, side, node);
-			found = ctxprof_profile_intern_node(&values, &key);
-			if (found != CTXPROF_NONE && side == CTXPROF_BASE)
-				*cells_of(&values, found) = count;
-			else if (found != CTXPROF_NONE)
-				comparison->value_overlaps[kind] += lesser(
-					ctxprof_percent(
-						*cells_of(&values, found),
-						totals[CTXPROF_BASE][kind]),
-					ctxprof_percent(
-						count,
-						totals[CTXPROF_TEST][kind]));
-		}
-	}
-	ctxprof_profile_release(&values);
-	return found != CTXPROF_NONE;
+		else
+			comparison->value_overlaps[kind] = -1;
+	paired = !any || (pair_values(pairing, &values, CTXPROF_BASE) &&
+			  pair_values(pairing, &values, CTXPROF_TEST));
+	ctxprof_profile_release(&values.table);
+	return paired;
 }
 
 static bool compare_functions(struct ctxprof_comparison *comparison)
