@@ -28,6 +28,12 @@ const struct ctxprof_option ctxprof_limit_options[] = {
 	{ 0 },
 };
 
+const struct ctxprof_option ctxprof_pass_options[] = {
+	{ "cs", NULL, "count the context-sensitive (CSIR) records instead",
+	  ctxprof_option_flag, FIELD(sensitive) },
+	{ 0 },
+};
+
 static enum ctxprof_status parse_guid(void *field, const char *text,
 				      struct ctxprof_error *err)
 {
@@ -142,8 +148,7 @@ enum ctxprof_status ctxprof_answer_functions(struct ctxprof_answer *answer,
 	if (listed && !answer->local)
 		return ctxprof_fail(err, CTXPROF_USAGE,
 				    "guid: expected a decimal or 0x number");
-	/* Standard input may be slow, so it is read before the store is held.
-	 */
+	/* Standard input may be slow: read it before holding the store. */
 	if (listed) {
 		ctxprof_ticker_stop(&answer->ticker);
 		CTXPROF_TRY(read_list(guids, err));

@@ -24,11 +24,13 @@ struct ctxprof_ask {
 
 	/* For the verbs that list these options. */
 	struct ctxprof_maybe limit;
+	bool sensitive; /* --cs */
 	const char *guid, *name;
 };
 
 extern const struct ctxprof_option ctxprof_ask_options[]; /* --kind, --json */
 extern const struct ctxprof_option ctxprof_limit_options[];
+extern const struct ctxprof_option ctxprof_pass_options[];
 extern const struct ctxprof_option ctxprof_function_options[];
 
 #define CTXPROF_ASK_GROUPS                                         \
@@ -91,8 +93,7 @@ void ctxprof_answer_let_go(struct ctxprof_answer *answer);
 uint64_t ctxprof_answer_limit(const struct ctxprof_answer *answer,
 			      uint64_t rows);
 
-/* Open `scope`, and give the functions that --guid, --name and operands mean.
- */
+/* Open `scope`, and give the functions of --guid, --name and the operands. */
 enum ctxprof_status ctxprof_answer_functions(struct ctxprof_answer *answer,
 					     ctxprof_guids *guids,
 					     struct ctxprof_error *err);

@@ -1,5 +1,6 @@
 /* diff: two selections or two files, side by side. */
 #include "query/compare.h"
+#include "query/pass.h"
 #include "query/verbs/export.h"
 #include "store/base/parallel.h"
 #include "store/format/format.h"
@@ -33,22 +34,52 @@ static const struct ctxprof_option options[] = {
 
 static const char *const side_names[] = { "base", "test" };
 
-/* Turns the test's selector into the base's. */
-static enum ctxprof_status base_selector(const struct settings *settings,
-					 struct ctxprof_selector *selector,
-					 struct ctxprof_error *err)
+static bool has_period(const struct ctxprof_selector *selector)
 {
-	const struct ctxprof_selector *given = &settings->base;
-	const bool timed = given->period.since || given->period.until;
+	return selector->period.since || selector->period.until;
+}
 
-	if (!timed && !*given->series.service && !*given->series.build &&
-	    !*given->series.labels)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "diff needs two files, or a base such as "
-				    "--base-build ID");
-	if (timed)
-		selector->period = given->period;
-	return ctxprof_series_override(&selector->series, &given->series, err);
+static bool narrows(const struct ctxprof_selector *selector)
+{
+	const struct ctxprof_series *series = &selector->series;
+
+	return *series->service || *series->build || *series->labels ||
+	       selector->kind || has_period(selector);
+}
+
+static enum ctxprof_status check_usage(const struct ctxprof_call *call,
+				       struct ctxprof_error *err)
+{
+	const struct settings *settings = call->settings;
+	const struct ctxprof_delivery *delivery = &settings->delivery;
+	const bool based = narrows(&settings->base);
+	const char *problem = NULL;
+
+	if (call->operand_count == 1)
+		problem = "diff takes two files or none";
+	else if (!call->operand_count && !based)
+		problem = "diff needs two files, or a base such as "
+			  "--base-build ID";
+	else if (call->operand_count &&
+		 (based || narrows(&settings->ask.selector)))
+		problem = "files are compared whole, so selectors do not apply";
+	else if (delivery->path && !delivery->format)
+		problem = "--output needs --format svg, folded or pprof";
+	else if (delivery->format &&
+		 !(delivery->format->takes & CTXPROF_TAKES_MEASURE))
+		problem = "a difference is drawn only as svg, folded or pprof";
+	return problem ? ctxprof_fail(err, CTXPROF_USAGE, "%s", problem)
+		       : CTXPROF_OK;
+}
+
+/* Turns the test's selector into the base's. */
+static enum ctxprof_status rebase(struct ctxprof_selector *selector,
+				  const struct ctxprof_selector *base,
+				  struct ctxprof_error *err)
+{
+	if (has_period(base))
+		selector->period = base->period;
+	return ctxprof_series_override(&selector->series, &base->series, err);
 }
 
 /* Each side is loaded by a thread of its own, from a file or a selection. */
@@ -57,6 +88,7 @@ struct side {
 	struct ctxprof_snapshot *snapshot;
 	struct ctxprof_selector selector;
 	unsigned flags;
+	bool sensitive; /* as asked for, and then as found */
 
 	struct ctxprof_profile *profile;
 	struct ctxprof_summary *summary;
@@ -76,22 +108,55 @@ static enum ctxprof_status load_selection(struct side *side)
 	return status;
 }
 
-static void load_side(void *sides, unsigned thread, size_t index)
+static enum ctxprof_status load_side(struct side *side)
+{
+	struct ctxprof_profile *profile = side->profile;
+	struct ctxprof_error *err = &side->error;
+
+	CTXPROF_TRY(side->path ? ctxprof_profile_read(profile, side->path, err)
+			       : load_selection(side));
+	if (profile->series.kind & CTXPROF_KIND_CONTEXTUAL)
+		CTXPROF_TRY(ctxprof_profile_unify(profile, err));
+	side->sensitive = ctxprof_profile_keep_pass(profile, side->sensitive);
+	return ctxprof_summary_init(side->summary, profile, err);
+}
+
+static void run_side(void *sides, unsigned thread, size_t index)
 {
 	struct side *side = (struct side *)sides + index;
-	struct ctxprof_error *err = &side->error;
-	enum ctxprof_status status =
-		side->path
-			? ctxprof_profile_read(side->profile, side->path, err)
-			: load_selection(side);
 
 	(void)thread;
-	if (!status)
-		status = ctxprof_profile_unify(side->profile, err);
-	if (!status)
-		status =
-			ctxprof_summary_init(side->summary, side->profile, err);
-	err->status = status;
+	side->error.status = load_side(side);
+}
+
+static enum ctxprof_status check_sides(const struct side *sides,
+				       struct ctxprof_error *err)
+{
+	/* Shares do not depend on the rate at which a root was sampled. */
+	const uint32_t any_rate = CTXPROF_KIND_SAMPLED;
+	const uint32_t base = sides[CTXPROF_BASE].profile->series.kind;
+	const uint32_t test = sides[CTXPROF_TEST].profile->series.kind;
+	char first[CTXPROF_KIND_TEXT], second[CTXPROF_KIND_TEXT];
+	uint32_t sum;
+
+	for (size_t i = 0; i < CTXPROF_SIDES; i++) {
+		if (!sides[i].error.status)
+			continue;
+		*err = sides[i].error;
+		return ctxprof_fail_in(err, "the %s", side_names[i]);
+	}
+	if (!ctxprof_kind_add(base | any_rate, test | any_rate, &sum))
+		return ctxprof_fail(
+			err, CTXPROF_AMBIGUOUS,
+			"cannot compare %s counters with %s counters",
+			ctxprof_kind_format(first, base),
+			ctxprof_kind_format(second, test));
+	if (sides[CTXPROF_BASE].sensitive != sides[CTXPROF_TEST].sensitive)
+		return ctxprof_fail(err, CTXPROF_AMBIGUOUS,
+				    "the %s has only context-sensitive "
+				    "records; --cs compares those",
+				    side_names[sides[CTXPROF_TEST].sensitive]);
+	return CTXPROF_OK;
 }
 
 /* Gives each side a snapshot of the same state; the test has the answer's. */
@@ -124,50 +189,25 @@ static enum ctxprof_status load(struct ctxprof_answer *answer,
 					     { .profile = &answer->profile } };
 	enum ctxprof_status status = CTXPROF_OK;
 
-	if (call->operand_count == 1)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "diff takes two files or none");
 	for (size_t i = 0; i < CTXPROF_SIDES; i++) {
 		sides[i].path = call->operand_count ? call->operands[i] : NULL;
 		sides[i].selector = settings->ask.selector;
 		sides[i].flags =
 			CTXPROF_LOAD_HASHES | CTXPROF_LOAD_UNSORTED |
 			(settings->delivery.format ? CTXPROF_LOAD_NAMES : 0);
+		sides[i].sensitive = settings->ask.sensitive;
 		sides[i].summary = &comparison->summaries[i];
 		answer->namer.symbols[i] = &sides[i].profile->names;
 	}
 	if (!call->operand_count) {
-		CTXPROF_TRY(base_selector(settings,
-					  &sides[CTXPROF_BASE].selector, err));
+		CTXPROF_TRY(rebase(&sides[CTXPROF_BASE].selector,
+				   &settings->base, err));
 		status = open_twice(answer, sides, err);
 	}
 	if (!status)
-		ctxprof_parallel(CTXPROF_SIDES, CTXPROF_SIDES, load_side,
-				 sides);
+		ctxprof_parallel(CTXPROF_SIDES, CTXPROF_SIDES, run_side, sides);
 	ctxprof_snapshot_close(sides[CTXPROF_BASE].snapshot);
-	for (size_t i = 0; !status && i < CTXPROF_SIDES; i++) {
-		if (!sides[i].error.status)
-			continue;
-		*err = sides[i].error;
-		status = ctxprof_fail_in(err, "the %s", side_names[i]);
-	}
-	return status;
-}
-
-static enum ctxprof_status check_kinds(uint32_t base, uint32_t test,
-				       struct ctxprof_error *err)
-{
-	/* Shares do not depend on the rate at which a root was sampled. */
-	const uint32_t any_rate = CTXPROF_KIND_SAMPLED;
-	char first[CTXPROF_KIND_TEXT], second[CTXPROF_KIND_TEXT];
-	uint32_t sum;
-
-	if (ctxprof_kind_add(base | any_rate, test | any_rate, &sum))
-		return CTXPROF_OK;
-	return ctxprof_fail(err, CTXPROF_AMBIGUOUS,
-			    "cannot compare %s counters with %s counters",
-			    ctxprof_kind_format(first, base),
-			    ctxprof_kind_format(second, test));
+	return status ?: check_sides(sides, err);
 }
 
 struct score {
@@ -363,8 +403,6 @@ static enum ctxprof_status show(struct ctxprof_answer *answer,
 	const struct settings *settings = answer->call->settings;
 
 	CTXPROF_TRY(load(answer, base, comparison, err));
-	CTXPROF_TRY(check_kinds(base->series.kind, answer->profile.series.kind,
-				err));
 	CTXPROF_TRY(ctxprof_compare(comparison, err));
 	if (settings->delivery.format)
 		CTXPROF_TRY(ctxprof_draw_difference(answer, &settings->delivery,
@@ -395,10 +433,7 @@ static enum ctxprof_status diff(struct ctxprof_answer *answer,
 	};
 	enum ctxprof_status status;
 
-	if (settings->delivery.path && !settings->delivery.format)
-		return ctxprof_fail(
-			err, CTXPROF_USAGE,
-			"--output needs --format svg, folded or pprof");
+	CTXPROF_TRY(check_usage(answer->call, err));
 	status = show(answer, &base, &comparison, err);
 	ctxprof_comparison_release(&comparison);
 	ctxprof_profile_release(&base);
@@ -417,6 +452,7 @@ const struct ctxprof_question ctxprof_ask_diff = {
 		.groups = { { options, 0 },
 			    { ctxprof_delivery_options,
 			      offsetof(struct settings, delivery) },
+			    { ctxprof_pass_options, 0 },
 			    { ctxprof_limit_options, 0 }, CTXPROF_ASK_GROUPS },
 		.settings_size = sizeof(struct settings),
 		.run = ctxprof_question_run,

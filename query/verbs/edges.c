@@ -1,5 +1,6 @@
 /* callers and callees: the call edges of one function, over all contexts. */
 #include "query/answer.h"
+#include "query/pass.h"
 #include "query/pgo/calls.h"
 
 #include <inttypes.h>
@@ -38,8 +39,7 @@ static enum ctxprof_status ambiguous(struct ctxprof_answer *answer,
 			ctxprof_namer_symbol(&answer->namer, guid).text;
 		const size_t used = strlen(err->message);
 
-		/* Statics differ in their paths, and overloads when demangled.
-		 */
+		/* Statics differ by path, and overloads by parameters. */
 		if (!symbol || *symbol == '_')
 			symbol = ctxprof_namer_get(&answer->namer, guid,
 						   CTXPROF_NAME_DISPLAY);
@@ -59,6 +59,7 @@ static enum ctxprof_status choose(struct edges *edges,
 	enum ctxprof_status status =
 		ctxprof_answer_functions(answer, &guids, err);
 	const struct ctxprof_total *totals;
+	uint64_t entries[2] = { 0 }; /* by pass */
 	size_t count;
 
 	if (!status && guids.count == 1)
@@ -70,9 +71,14 @@ static enum ctxprof_status choose(struct edges *edges,
 	CTXPROF_TRY(ctxprof_scope_lookup(&answer->scope, edges->guid, NULL,
 					 &totals, &count, err));
 	edges->kind = answer->scope.kind;
-	for (size_t i = 0; i < count; i++)
-		edges->entries =
-			ctxprof_count_add(edges->entries, *totals[i].counters);
+	for (size_t i = 0; i < count; i++) {
+		const bool pass = ctxprof_function_is_sensitive(
+			&totals[i].function, edges->kind);
+
+		entries[pass] =
+			ctxprof_count_add(entries[pass], *totals[i].counters);
+	}
+	edges->entries = entries[0] ?: entries[1];
 	return CTXPROF_OK;
 }
 

@@ -116,6 +116,7 @@ check_options(const struct ctxprof_answer *answer,
 		{ "for", settings->binaries.count, CTXPROF_TAKES_TARGET },
 		{ "path-map", settings->path_maps.count, CTXPROF_TAKES_TARGET },
 		{ "by", delivery->by, CTXPROF_TAKES_MEASURE },
+		{ "cs", settings->ask.sensitive, CTXPROF_TAKES_MEASURE },
 		{ "half-life", settings->ask.selector.half_life,
 		  CTXPROF_TAKES_DECAY },
 		{ "max-fall", settings->max_fall < 100, CTXPROF_TAKES_FALL },
@@ -281,8 +282,7 @@ static enum ctxprof_status deliver(struct ctxprof_export *export,
 	struct ctxprof_output output = { 0 };
 	enum ctxprof_status status;
 
-	/* Writing may wait for a pipe, and should not hold the store meanwhile.
-	 */
+	/* Writing may wait for a pipe, so it must not hold the store. */
 	if (!(format->needs & CTXPROF_NEED_NO_SUM))
 		ctxprof_answer_let_go(answer);
 	answer->reply.content_type = format->content_type;
@@ -303,11 +303,6 @@ enum ctxprof_status ctxprof_draw_difference(
 		.max_fall = 100,
 	};
 
-	if (!(delivery->format->takes & CTXPROF_TAKES_MEASURE))
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "a difference is drawn as svg, folded or "
-				    "pprof, not %s",
-				    delivery->format->name);
 	answer->reply.stats = answer->profile.stats;
 	return deliver(
 		&(struct ctxprof_export){ answer, &settings, base, false },
@@ -372,7 +367,8 @@ const struct ctxprof_question ctxprof_ask_export = {
 			"  ctxraw              for another store\n",
 		.groups = { { ctxprof_delivery_options,
 			      offsetof(struct ctxprof_export_settings, delivery) },
-			    { options, 0 }, CTXPROF_ASK_GROUPS },
+			    { options, 0 }, { ctxprof_pass_options, 0 },
+			    CTXPROF_ASK_GROUPS },
 		.settings_size = sizeof(struct ctxprof_export_settings),
 		.defaults = &(const struct ctxprof_export_settings){ .max_fall = 100 },
 		.run = ctxprof_question_run,

@@ -11,7 +11,7 @@ enum ctxprof_takes {
 	CTXPROF_TAKES_TOTALS = 1 << 0,
 	CTXPROF_TAKES_RECORDS = 1 << 1, /* --llvm, --sparse, filters, --remap */
 	CTXPROF_TAKES_TARGET = 1 << 2,	/* --for and --path-map */
-	CTXPROF_TAKES_MEASURE = 1 << 3, /* a picture: --by, and a base */
+	CTXPROF_TAKES_MEASURE = 1 << 3, /* a picture: --by, --cs, a base */
 	CTXPROF_TAKES_DECAY = 1 << 4,
 	CTXPROF_TAKES_FALL = 1 << 5, /* we can read it back */
 };
@@ -20,11 +20,11 @@ struct ctxprof_export_format {
 	const char *name;
 	const char *file_name;
 	const char *content_type;
-	unsigned needs; /* enum ctxprof_need */
-	unsigned load;	/* enum ctxprof_load */
-	unsigned takes;
 	enum ctxprof_status (*write)(struct ctxprof_export *export, FILE *out,
 				     struct ctxprof_error *err);
+	unsigned needs; /* enum ctxprof_need */
+	unsigned load;	/* enum ctxprof_load */
+	unsigned takes; /* enum ctxprof_takes */
 };
 
 /* Its field is a pointer to a format. */
@@ -63,7 +63,7 @@ struct ctxprof_export {
 	bool kept; /* some function passed the filters */
 };
 
-/* Deliver a picture of how the answer's profile differs from `base`. */
+/* Show how the answer's profile differs from `base`, in a picture's format. */
 enum ctxprof_status ctxprof_draw_difference(
 	struct ctxprof_answer *answer, const struct ctxprof_delivery *delivery,
 	const struct ctxprof_profile *base, struct ctxprof_error *err);

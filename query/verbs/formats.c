@@ -1,6 +1,7 @@
 /* The formats of `export`: from its settings to each writer's own options. */
 #include "query/verbs/export.h"
 
+#include "query/pass.h"
 #include "query/pgo/pgo.h"
 #include "query/picture/picture.h"
 #include "query/symbol.h"
@@ -20,8 +21,7 @@ static void note(void *context, const char *sentence)
 		ctxprof_say("%s", sentence);
 }
 
-/* Applies --for and --path-map, and with `flatten` gives an ordinary profile.
- */
+/* Applies --for and --path-map; `flatten` also makes the profile ordinary. */
 static enum ctxprof_status fit_target(struct ctxprof_export *export,
 				      bool flatten, struct ctxprof_error *err)
 {
@@ -184,7 +184,7 @@ static enum ctxprof_status draw(struct ctxprof_export *export,
 				__typeof__(ctxprof_svg_write) *write, FILE *out,
 				struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = &export->answer->profile;
+	struct ctxprof_profile *profile = &export->answer->profile;
 	const struct ctxprof_picture_options options = {
 		.entries = export->settings->delivery.by,
 		.baseline = export->base,
@@ -192,6 +192,7 @@ static enum ctxprof_status draw(struct ctxprof_export *export,
 
 	if (options.entries)
 		CTXPROF_TRY(ctxprof_need_entries(profile->series.kind, err));
+	ctxprof_profile_keep_pass(profile, export->answer->ask->sensitive);
 	CTXPROF_TRY(fit_target(export, false, err));
 	return write(profile, &options, out, err);
 }
@@ -274,35 +275,34 @@ static enum ctxprof_status write_ctxraw(struct ctxprof_export *export,
 #define BINARY "application/octet-stream"
 #define TEXT "text/plain; charset=utf-8"
 
-#define CONTEXTS                                                             \
-	CTXPROF_NEED_CONTEXTS | CTXPROF_NEED_ONE_BUILD, CTXPROF_LOAD_HASHES, \
-		CTXPROF_TAKES_TOTALS | CTXPROF_TAKES_TARGET |                \
-			CTXPROF_TAKES_DECAY | CTXPROF_TAKES_FALL
-#define RECORDS                                                   \
-	0,                                                        \
-		CTXPROF_LOAD_NAMES | CTXPROF_LOAD_HASHES |        \
-			CTXPROF_LOAD_TABLES | CTXPROF_LOAD_ANNEX, \
-		CTXPROF_TAKES_RECORDS | CTXPROF_TAKES_TARGET |    \
-			CTXPROF_TAKES_DECAY | CTXPROF_TAKES_FALL
-#define PICTURE                                                \
-	0, CTXPROF_LOAD_NAMES | CTXPROF_LOAD_UNSORTED,         \
-		CTXPROF_TAKES_MEASURE | CTXPROF_TAKES_TARGET | \
-			CTXPROF_TAKES_DECAY
+#define SYMBOLS (CTXPROF_LOAD_NAMES | CTXPROF_LOAD_HASHES | CTXPROF_LOAD_TABLES)
+#define SUMMED (CTXPROF_TAKES_TARGET | CTXPROF_TAKES_DECAY)
+
+/* What the formats of one family have in common. */
+#define CONTEXTS                                                 \
+	.needs = CTXPROF_NEED_CONTEXTS | CTXPROF_NEED_ONE_BUILD, \
+	.load = CTXPROF_LOAD_HASHES,                             \
+	.takes = SUMMED | CTXPROF_TAKES_TOTALS | CTXPROF_TAKES_FALL
+#define RECORDS                               \
+	.load = SYMBOLS | CTXPROF_LOAD_ANNEX, \
+	.takes = SUMMED | CTXPROF_TAKES_RECORDS | CTXPROF_TAKES_FALL
+#define PICTURE                                             \
+	.load = CTXPROF_LOAD_NAMES | CTXPROF_LOAD_UNSORTED, \
+	.takes = SUMMED | CTXPROF_TAKES_MEASURE
 
 static const struct ctxprof_export_format formats[] = {
-	{ "profdata", "profile.profdata", BINARY, RECORDS, write_profdata },
-	{ "proftext", "profile.proftext", TEXT, RECORDS, write_proftext },
-	{ "ctxp", "profile.ctxp", BINARY, CONTEXTS, write_ctxp },
-	{ "yaml", "profile.yaml", TEXT, CONTEXTS, write_yaml },
-	{ "order", "profile.order", TEXT, 0,
-	  CTXPROF_LOAD_NAMES | CTXPROF_LOAD_HASHES | CTXPROF_LOAD_TABLES,
-	  CTXPROF_TAKES_TARGET | CTXPROF_TAKES_DECAY, write_order },
-	{ "pprof", "profile.pb.gz", BINARY, PICTURE, write_pprof },
-	{ "folded", "profile.folded", TEXT, PICTURE, write_folded },
-	{ "svg", "profile.svg", "image/svg+xml", PICTURE, write_svg },
-	{ "ctxraw", "profile.ctxraw", BINARY,
-	  CTXPROF_NEED_CONTEXTS | CTXPROF_NEED_NO_SUM, 0, CTXPROF_TAKES_FALL,
-	  write_ctxraw },
+	{ "profdata", "profile.profdata", BINARY, write_profdata, RECORDS },
+	{ "proftext", "profile.proftext", TEXT, write_proftext, RECORDS },
+	{ "ctxp", "profile.ctxp", BINARY, write_ctxp, CONTEXTS },
+	{ "yaml", "profile.yaml", TEXT, write_yaml, CONTEXTS },
+	{ "order", "profile.order", TEXT, write_order, .load = SYMBOLS,
+	  .takes = SUMMED },
+	{ "pprof", "profile.pb.gz", BINARY, write_pprof, PICTURE },
+	{ "folded", "profile.folded", TEXT, write_folded, PICTURE },
+	{ "svg", "profile.svg", "image/svg+xml", write_svg, PICTURE },
+	{ "ctxraw", "profile.ctxraw", BINARY, write_ctxraw,
+	  .needs = CTXPROF_NEED_CONTEXTS | CTXPROF_NEED_NO_SUM,
+	  .takes = CTXPROF_TAKES_FALL },
 };
 
 enum ctxprof_status ctxprof_option_format(void *field, const char *text,

@@ -1,5 +1,6 @@
 /* top: the functions or contexts that count most. */
 #include "query/answer.h"
+#include "query/pass.h"
 #include "query/summary.h"
 #include "query/symbol.h"
 
@@ -116,6 +117,7 @@ static enum ctxprof_status load(struct top *top, struct ctxprof_error *err)
 			ctxprof_view_load_totals(view, flags, profile, err));
 	if (contextual)
 		CTXPROF_TRY(ctxprof_profile_unify(profile, err));
+	ctxprof_profile_keep_pass(profile, settings->ask.sensitive);
 	if (settings->by == BY_DIVERGENCE) {
 		CTXPROF_TRY(ctxprof_summary_init(&top->summary, profile, err));
 		ctxprof_summary_diverge(&top->summary, profile);
@@ -328,8 +330,8 @@ const struct ctxprof_question ctxprof_ask_top = {
 		.details =
 			"Divergence is how far a function behaves differently from one\n"
 			"context to the next: where it is high, context pays.\n",
-		.groups = { { options, 0 }, { ctxprof_limit_options, 0 },
-			    CTXPROF_ASK_GROUPS },
+		.groups = { { options, 0 }, { ctxprof_pass_options, 0 },
+			    { ctxprof_limit_options, 0 }, CTXPROF_ASK_GROUPS },
 		.settings_size = sizeof(struct settings),
 		.defaults = &(const struct settings){ .min_share = -1 },
 		.run = ctxprof_question_run,

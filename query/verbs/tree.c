@@ -1,5 +1,6 @@
 /* tree: contexts from the roots or from a path down, as far as they matter. */
 #include "query/answer.h"
+#include "query/pass.h"
 #include "query/path.h"
 #include "query/summary.h"
 #include "query/symbol.h"
@@ -39,8 +40,7 @@ struct place {
  */
 enum pass {
 	WEIGH, /* only as far as the path's end: shares are of what is there */
-	SCOUT, /* note each context that has its part of the cut in some build
-		*/
+	SCOUT, /* note each context that is heavy enough in some build */
 	FILL,  /* load those contexts' children in every build */
 };
 
@@ -172,6 +172,7 @@ static enum ctxprof_status load(struct tree *tree, enum pass pass,
 						   flags, profile, err));
 	}
 	CTXPROF_TRY(ctxprof_profile_unify(profile, err));
+	ctxprof_profile_keep_pass(profile, tree->settings->ask.sensitive);
 	/* Sorting has moved the nodes. */
 	tree->places.count = 0;
 	if (profile->nodes.count)
@@ -213,8 +214,7 @@ static void offer(struct tree *tree, uint32_t position, uint64_t *omitted)
 	const uint64_t calls = *ctxprof_node_cells(profile, node);
 	const uint64_t weight = profile->weights[position];
 
-	/* A link has no weight: it stays if it is much of its caller's doing.
-	 */
+	/* A link has no weight, so it goes by its caller's entries. */
 	if (ctxprof_node_is_edge(node) && calls &&
 	    ctxprof_percent(
 		    calls,
@@ -243,12 +243,13 @@ static enum ctxprof_status push_siblings(struct tree *tree, uint32_t depth,
 	if (remark)
 		tree->pending.items[tree->pending.count++] =
 			(struct line){ CTXPROF_NONE, depth, omitted };
-	while (siblings->list.count)
+	while (siblings->list.count) {
+		const struct ctxprof_rank *last =
+			&siblings->list.items[--siblings->list.count];
+
 		tree->pending.items[tree->pending.count++] =
-			(struct line){ (uint32_t)siblings->list
-					       .items[--siblings->list.count]
-					       .position,
-				       depth, 0 };
+			(struct line){ (uint32_t)last->position, depth, 0 };
+	}
 	return CTXPROF_OK;
 }
 
@@ -453,7 +454,8 @@ const struct ctxprof_question ctxprof_ask_tree = {
 		.details =
 			"A path such as handle_request/parse@1 starts at a root. Each step is\n"
 			"a name or GUID, with @N for one callsite, or after .../ for none.\n",
-		.groups = { { options, 0 }, CTXPROF_ASK_GROUPS },
+		.groups = { { options, 0 }, { ctxprof_pass_options, 0 },
+			    CTXPROF_ASK_GROUPS },
 		.settings_size = sizeof(struct settings),
 		.defaults = &(const struct settings){ .min_share = 1 },
 		.run = ctxprof_question_run,

@@ -83,6 +83,13 @@ def random_text(seed):
     return "".join(f"{line}\n" for line in lines)
 
 
+def two_passes(plain, sensitive):
+    """The counters of f before and after inlining; either may be empty."""
+    return ":csir\n:entry_first\n" + "".join(
+        f"f\n{shape}\n2\n{counts[0]}\n{counts[1]}\n\n"
+        for shape, counts in ((1, plain), (1 << 60 | 1, sensitive)) if counts)
+
+
 class Ordinary(support.TestCase):
     def add(self, text, *options, name="in.proftext"):
         path = self.dir / name
@@ -191,3 +198,37 @@ dispatch
                 score = float(re.search(f"{theirs} profile overlap: (.*)%", report)[1])
                 self.assertAlmostEqual(stored[ours], score, delta=0.001)
                 self.assertAlmostEqual(files[ours], score, delta=0.001)
+
+    def test_diff_compares_one_pass_of_a_csir_profile(self):
+        base = self.add(two_passes((10, 90), (500, 500)), "--build", "a", name="a")
+        test = self.add(two_passes((30, 70), (450, 550)), "--build", "b", name="b")
+        for sides in (base, test), ("--base-build", "a", "--build", "b"):
+            for options, expected in ((), (80, 100)), (("--cs",), (95, 1000)):
+                answer = self.query_json("diff", *sides, *options)
+                self.assertEqual((answer["overlap"], answer["base"]["sum"]), expected)
+        self.assertEqual(self.query("diff", base, test, "--format", "folded").stdout,
+                         "f 100 100\n")
+
+        late = self.add(two_passes((), (450, 550)), name="late")
+        self.assertEqual(self.query_json("diff", late, late)["overlap"], 100)
+        self.assertIn("the test has only context-sensitive",
+                      self.query("diff", base, late, status=2).stderr)
+        self.assertEqual(self.query_json("diff", base, late, "--cs")["overlap"], 95)
+
+    def test_totals_count_one_pass_of_a_csir_profile(self):
+        self.add(two_passes((10, 90), ()).replace(":csir", ":ir"))
+        self.add(two_passes((), (5, 50)))
+        for options, total in ((), 100), (("--cs",), 55):
+            for verb in "top", "tree":
+                self.assertEqual(self.query_json(verb, *options)["total"], total)
+            self.assertEqual(self.query("export", "--format", "folded", *options).stdout,
+                             f"f {total}\n")
+        self.assertEqual(self.query_json("callers", "f")["entries"], 10)
+        self.assertEqual(len(self.query_json("--name", "f")["functions"]), 2)
+        self.query("export", "--format", "proftext", "--cs", status=2)
+
+    def test_diff_refuses_options_that_it_would_ignore(self):
+        file = self.add(PROGRAM)
+        for options in (("--base-build", "a"), ("--since", "1d"), ("-o", self.dir / "out"),
+                        ("--format", "yaml")):
+            self.query("diff", file, file, *options, status=2)
