@@ -45,8 +45,7 @@ struct ctxprof_watch {
 	size_t frame_count;
 };
 
-/* Anchors for the two ways to find a function; the trie hangs from the watch.
- */
+/* Anchors for two ways to find a function. The trie's is the watch itself. */
 #define BY_KEY(watch) ((uintptr_t)(watch) + 1)
 #define BY_ADDRESS(watch) ((uintptr_t)(watch) + 2)
 

@@ -147,8 +147,7 @@ int ctxprof_dump_load(struct ctxprof_dump *dump,
 	return 0;
 }
 
-/* Record in the live file that `written` is accounted for, once `dump` is out.
- */
+/* Tell the live file that `written` is accounted for, once `dump` is out. */
 static void note(const struct kept *written, uint64_t written_ns,
 		 const struct ctxprof_dump *dump)
 {
@@ -252,10 +251,11 @@ size_t ctxprof_dump_size(void)
 
 int ctxprof_dump_snapshot(struct ctxprof_dump *dump)
 {
-	return read_counts(dump, &history.reset)
-		       ?: ctxprof_raw_unpack(&dump->profile, &dump->memory)
-			  ? 0
-			  : -ENOMEM;
+	int error = read_counts(dump, &history.reset);
+
+	if (!error && !ctxprof_raw_unpack(&dump->profile, &dump->memory))
+		error = -ENOMEM;
+	return error;
 }
 
 int ctxprof_dump_reset(bool discard)

@@ -4,8 +4,7 @@
 
 #include "runtime/core.h"
 
-/* Count the call, and return the node for its counters; NULL if out of memory.
- */
+/* Count the call, and return the node for its counters, or NULL if it fails. */
 struct ctxprof_edge *ctxprof_enter(const struct ctxprof_call *call);
 
 /* The root with this key returns. */

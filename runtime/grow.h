@@ -23,8 +23,7 @@ struct ctxprof_edge *ctxprof_grow(struct ctxprof_tree *tree,
 				  struct ctxprof_origin origin,
 				  const struct ctxprof_call *call);
 
-/* In the child of a fork, only `tree`, if any, still counts against the budget.
- */
+/* In the child of a fork, only `tree`, if any, is charged to the budget. */
 void ctxprof_grow_after_fork(const struct ctxprof_tree *tree);
 
 #endif

@@ -47,8 +47,7 @@ static void *run(void *unused)
 		ctxprof_output_unasked(CTXPROF_PERIODIC);
 		ctxprof_unlock(&shield);
 
-		/* Skip the turns that a slow dump or a suspension has missed.
-		 */
+		/* Skip the turns that a slow dump or a suspension missed. */
 		now = ctxprof_clock_ns(CLOCK_MONOTONIC);
 		due += ((now - due) / interval + 1) * interval;
 	} while (!is_last_thread());

@@ -1,12 +1,14 @@
 #include "runtime/module.h"
 
-#include "runtime/process.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
+#include "runtime/process.h"
+
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
+#define NOTE_TYPE TEXT(CTXPROF_CORE_VERSION)
 
 /*
  * Modules find the host by a note that holds the distance to its table. Unlike
@@ -14,10 +16,10 @@
  */
 __asm__(".pushsection .note.ctxprof, \"a\", %note\n"
 	".balign 4\n"
-	".long 8, 4, " TEXT(CTXPROF_CORE_VERSION) "\n"
-						  ".asciz \"ctxprof\"\n"
-						  ".long ctxprof_core - .\n"
-						  ".popsection");
+	".long 8, 4, " NOTE_TYPE "\n"
+	".asciz \"ctxprof\"\n"
+	".long ctxprof_core - .\n"
+	".popsection");
 
 /* The linker defines these if ctxprof-cc compiled any part of the module. */
 extern const char __start_ctxprof_table[]

@@ -154,6 +154,7 @@ static int read_pool(struct ctxprof_dump *dump,
 	struct stat status;
 	size_t size, done = 0;
 	char *bytes;
+	int error;
 
 	if (fstat(fd, &status))
 		return -errno;
@@ -168,9 +169,8 @@ static int read_pool(struct ctxprof_dump *dump,
 			return n ? -errno : -EIO;
 		done += (size_t)n;
 	}
-	return ctxprof_dump_load(dump, pool, bytes, size)
-		       ?: pool->header.pool ? 0
-					    : -EINVAL;
+	error = ctxprof_dump_load(dump, pool, bytes, size);
+	return error || pool->header.pool ? error : -EINVAL;
 }
 
 /* Add the pool's counts to the dump's profile, and the tables that it lacks. */
@@ -225,10 +225,10 @@ static int try_pool(struct ctxprof_dump *dump)
 	}
 	switch (ctxprof_raw_lock(fd, AT_FDCWD, name)) {
 	case CTXPROF_RAW_LOCKED:
-		error = read_pool(dump, &pool, fd)    ?:
-			add_pool(dump, &pool)	      ?:
-			ctxprof_dump_encode(dump) ?:
-						  publish(dump, name, rename);
+		error = read_pool(dump, &pool, fd) ?: add_pool(dump, &pool);
+		if (!error)
+			error = ctxprof_dump_encode(dump)
+					?: publish(dump, name, rename);
 		break;
 	case CTXPROF_RAW_FAILED:
 		error = -errno;
@@ -271,8 +271,7 @@ static int to_device(struct ctxprof_dump *dump)
 	return error;
 }
 
-/* What cannot have the wanted name gets a unique one: nothing is overwritten.
- */
+/* Nothing is overwritten: if the wanted name is taken, a unique one does. */
 static int to_file(struct ctxprof_dump *dump, void *unused)
 {
 	int error = choose_names(&dump_names, dump->profile.header.id);
@@ -282,8 +281,7 @@ static int to_file(struct ctxprof_dump *dump, void *unused)
 	if (error)
 		return error;
 	if (dump_names.is_pool) {
-		/* Recovery repeats a dump by its id, which a pool would lose.
-		 */
+		/* Recovery repeats a dump by its id, which a pool loses. */
 		if (!ctxprof_continuous_is_on() && !write_pool(dump))
 			return 0;
 	} else if (*ctxprof_settings.pattern) {

@@ -181,8 +181,7 @@ static bool is_stale(const struct ctxprof_node *node, const void *unused)
 	return target->root ? find(node->live.guid) != NULL : node != target;
 }
 
-/* Both sides write the epoch, so that one of them sees the work of the other.
- */
+/* Both sides write the epoch, so that one of them sees the other's work. */
 void ctxprof_roots_reconsider(void)
 {
 	__atomic_fetch_add(&epoch, 1, __ATOMIC_SEQ_CST);

@@ -41,8 +41,7 @@ static void on_fatal(int number)
 	bool locked;
 	sigset_t set;
 
-	/* A handler that got our address past the disguise is chaining to us.
-	 */
+	/* A handler that saw past the disguise may be chaining to us. */
 	if (__sigaction(number, NULL, &action) || action.sa_handler != on_fatal)
 		return;
 

@@ -143,8 +143,7 @@ void ctxprof_plan_match(const struct ctxprof_plan *plan, uint64_t hash,
 
 	if (!plan->options->binary_count)
 		return;
-	ctxprof_each_variant(variant, &plan->targets, verdict->guid)
-	{
+	ctxprof_each_variant(variant, &plan->targets, verdict->guid) {
 		if (variant->definition.hash != hash ||
 		    variant->definition.counters != counters)
 			has_rival = true;
@@ -166,8 +165,7 @@ static void identify(struct ctxprof_plan *plan,
 		     const struct ctxprof_function *function,
 		     struct ctxprof_verdict *verdict)
 {
-	ctxprof_each_variant(variant, &plan->counted, verdict->guid)
-	{
+	ctxprof_each_variant(variant, &plan->counted, verdict->guid) {
 		const struct ctxprof_raw_definition *its = &variant->definition;
 		const bool local = its->flags & CTXPROF_DEFINITION_LOCAL;
 

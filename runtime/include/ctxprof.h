@@ -70,8 +70,7 @@ enum ctxprof_context_kind {
 };
 
 struct ctxprof_context {
-	const struct ctxprof_context
-		*parent; /* NULL for roots and flat nodes */
+	const struct ctxprof_context *parent; /* NULL if a root or flat */
 	enum ctxprof_context_kind kind;
 	uint32_t callsite; /* in the parent, for calls and links */
 	uint64_t guid;

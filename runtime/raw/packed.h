@@ -95,8 +95,7 @@ static inline struct ctxprof_packed ctxprof_packed_start(const uint8_t *list,
 void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
 			size_t count);
 
-/* Or skip zeros: read the first other value from `*position` to before `end`.
- */
+/* Or skip zeros: read the next other value from `*position` up to `end`. */
 static inline bool ctxprof_packed_next(uint64_t *value,
 				       struct ctxprof_packed *at,
 				       size_t *position, size_t end)

@@ -1,5 +1,4 @@
-/* Whatever is recovered from a live file is the same each time, and is sound.
- */
+/* What a live file gives is the same each time, and is sound. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,4 @@
-/* Prints raw profiles, or what a live file gives, for tests/e2e/rawprofile.py.
- */
+/* Prints raw profiles and live files, for tests/e2e/rawprofile.py. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
