@@ -109,7 +109,7 @@ static int visit(struct ctxprof_dump *dump,
 			.depth = parent ? parent->depth + 1 : 0,
 		};
 		counters += contexts[i].counter_count;
-		if (node->kind != CTXPROF_RAW_TOTAL)
+		if (node->kind <= CTXPROF_RAW_LINK_FLAT)
 			result = visitor(&contexts[i], data);
 	}
 	return result;

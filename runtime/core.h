@@ -10,7 +10,7 @@
 #include "runtime/thread.h"
 
 /* Raise it when any structure that modules share changes. */
-#define CTXPROF_CORE_VERSION 1
+#define CTXPROF_CORE_VERSION 2
 
 struct ctxprof_dump;
 
@@ -36,11 +36,16 @@ struct ctxprof_callee {
 	uint32_t callsites;
 };
 
-/* An entry to a function that the hooks could not settle by themselves. */
+/*
+ * An entry to a function that the hooks could not settle by themselves. A size
+ * is counted as if it were a callee, whose key and GUID are that size.
+ */
 struct ctxprof_call {
 	struct ctxprof_callee callee;
 	const void *address;
 	uintptr_t frame;
+	uint32_t size_site;
+	bool is_size;
 	bool is_root;	 /* compiled as one */
 	bool tail_calls; /* it has a musttail call, and is never released */
 	bool *report_release; /* set it to be told of returns; may be NULL */

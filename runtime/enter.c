@@ -179,7 +179,7 @@ grow(struct ctxprof_origin origin, const struct ctxprof_call *call)
 		edge = ctxprof_grow(tree, origin, call);
 		ctxprof_thread_return(tree);
 	}
-	if (!edge && !exchange(&reported, true))
+	if (!edge && !call->is_size && !exchange(&reported, true))
 		ctxprof_report(-ENOMEM, "some calls go uncounted");
 	errno = error;
 	return edge;
@@ -196,9 +196,12 @@ struct ctxprof_edge *ctxprof_enter(const struct ctxprof_call *call)
 	    !(tree = join(call)))
 		return NULL;
 	origin.slot = claim(tree, call);
-	if (!origin.slot || !load_relaxed(origin.slot))
+	if (!origin.slot || !load_relaxed(origin.slot)) {
+		if (call->is_size)
+			return NULL;
 		origin = (struct ctxprof_origin){ NULL,
 						  current_root(tree, call) };
+	}
 
 	edge = ctxprof_tree_find(tree, ctxprof_origin_anchor(origin),
 				 call->callee.key);

@@ -227,6 +227,26 @@ static struct ctxprof_node *add_edge(struct ctxprof_tree *tree,
 		       ?: add_link(tree, site, callee, NULL);
 }
 
+/* Like a link, a size moves to its function's flat node past the budget. */
+static struct ctxprof_node *add_size(struct ctxprof_tree *tree,
+				     struct site site,
+				     const struct ctxprof_call *call)
+{
+	struct ctxprof_edge *edge;
+	struct ctxprof_node model;
+
+	if (!site.known)
+		return NULL;
+	edge = ctxprof_tree_find(tree, site.anchor, call->callee.key);
+	if (edge)
+		return ctxprof_edge_node(edge);
+	if (site.parent->root && !charge(tree, 1, 0, true))
+		return spill(tree, &site) ? add_size(tree, site, call) : NULL;
+	model = model_of(&site, CTXPROF_RAW_SIZE, &call->callee);
+	model.live.target = call->size_site;
+	return ctxprof_tree_add(tree, &model);
+}
+
 /* This tree's node for a path in another: a coroutine has changed threads. */
 static __attribute__((noinline)) struct ctxprof_node *
 adopt(struct ctxprof_tree *tree, const struct ctxprof_node *foreign)
@@ -295,8 +315,9 @@ struct ctxprof_edge *ctxprof_grow(struct ctxprof_tree *tree,
 	uint64_t epoch = ctxprof_roots_epoch();
 	struct site site = locate(tree, origin);
 	struct ctxprof_node *node =
-		add_edge(tree, site, &call->callee,
-			 ctxprof_roots_has(call, !site.parent));
+		call->is_size ? add_size(tree, site, call)
+			      : add_edge(tree, site, &call->callee,
+					 ctxprof_roots_has(call, !site.parent));
 
 	if (!node)
 		return NULL;

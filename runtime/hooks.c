@@ -10,8 +10,7 @@
 struct function_data {
 	const void *address;
 	bool report_release;
-	uintptr_t tail_calls; /* starts as 1 if the function has a musttail call
-			       */
+	uintptr_t tail_calls; /* starts as 1 if it has a musttail call */
 };
 
 #define OUT_OF_LINE static __attribute__((noinline))
@@ -156,6 +155,58 @@ __llvm_ctx_profile_release_context(struct function_data *data)
 {
 	if (unlikely(load_relaxed(&data->report_release)))
 		ctxprof_host->leave((uintptr_t)data);
+}
+
+/*
+ * The classes that clang's optimiser expects. Sizes up to 8 and powers of two
+ * up to 512 stand for themselves, and any other for the least of its range.
+ */
+static inline uint64_t size_class(uint64_t size)
+{
+	uint64_t power;
+
+	if (size <= 8)
+		return size;
+	if (size > 512)
+		return 513;
+	power = (uint64_t)1 << (63 - __builtin_clzll(size));
+	return power + (size != power);
+}
+
+void __ctxprof_count_size(uint32_t site, uint64_t size);
+
+OUT_OF_LINE void ask_host_for_size(uint32_t site, uint64_t size)
+{
+	struct ctxprof_call call = {
+		.callee = { .key = size, .guid = size, .counters = 1 },
+		.address = __ctxprof_count_size,
+		.size_site = site,
+		.is_size = true,
+		.module = ctxprof_module_ready(),
+	};
+
+	enter(&call);
+}
+
+/*
+ * ctxprof-cc puts a call to this after each memory operation of varying size,
+ * at a callsite of its own. If a signal handler's calls come between, the slot
+ * is lost and that one size goes uncounted.
+ */
+void __ctxprof_count_size(uint32_t site, uint64_t size)
+{
+	const uint64_t key = size_class(size);
+	struct ctxprof_edge *edge;
+
+	if (unlikely(ctxprof_local.expected[0] != __ctxprof_count_size))
+		return;
+	edge = load_relaxed(ctxprof_local.slot[0]);
+	if (!edge || load_relaxed(&edge->key) != key)
+		edge = indexed(key);
+	if (likely(edge))
+		take(edge);
+	else
+		ask_host_for_size(site, key);
 }
 
 #ifndef CTXPROF_CLANG_19

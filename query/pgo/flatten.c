@@ -39,25 +39,32 @@ static uint32_t value_site(const struct ctxprof_raw_definition *definition,
 	return CTXPROF_NONE;
 }
 
-static bool add_call(struct ctxprof_profile *out,
-		     const struct ctxprof_plan *plan,
-		     const struct ctxprof_node *callee, uint64_t calls)
+/* Give a size, or the callee of an indirect call, to its function's record. */
+static bool add_value(struct ctxprof_profile *out,
+		      const struct ctxprof_plan *plan,
+		      const struct ctxprof_node *node, uint64_t count)
 {
 	const struct ctxprof_profile *profile = plan->profile;
-	const struct ctxprof_verdict *caller =
-		&plan->verdicts[profile->nodes.items[callee->parent].target];
-	struct ctxprof_node value = { .kind = CTXPROF_NODE_VALUE_CALL };
+	const struct ctxprof_verdict *owner =
+		&plan->verdicts[profile->nodes.items[node->parent].target];
+	struct ctxprof_node value = *node;
 
-	if (caller->fate)
+	if (owner->fate)
 		return true;
-	value.site = value_site(&caller->counted->definition, callee->site);
+	if (node->kind != CTXPROF_NODE_VALUE_SIZE) {
+		value.kind = CTXPROF_NODE_VALUE_CALL;
+		value.site =
+			value_site(&owner->counted->definition, node->site);
+		value.target = ctxprof_plan_guid(
+			plan, ctxprof_node_guid(profile, node));
+	} else if (node->site >= owner->counted->definition.size_sites) {
+		value.site = CTXPROF_NONE;
+	}
 	if (value.site == CTXPROF_NONE)
 		return true;
-	value.target =
-		ctxprof_plan_guid(plan, ctxprof_node_guid(profile, callee));
-	value.parent = add_record(out, caller->counted, NULL);
+	value.parent = add_record(out, owner->counted, NULL);
 	return value.parent != CTXPROF_NONE &&
-	       ctxprof_profile_count(out, &value, &calls) != CTXPROF_NONE;
+	       ctxprof_profile_count(out, &value, &count) != CTXPROF_NONE;
 }
 
 static bool add_counts(struct ctxprof_profile *out,
@@ -69,6 +76,10 @@ static bool add_counts(struct ctxprof_profile *out,
 
 	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
 		const struct ctxprof_node *node = &profile->nodes.items[i];
+		const uint64_t count =
+			node->kind == CTXPROF_NODE_VALUE_SIZE
+				? *ctxprof_node_cells(profile, node)
+				: calls[i];
 
 		if (ctxprof_node_is_context(node) &&
 		    !plan->verdicts[node->target].fate)
@@ -76,8 +87,8 @@ static bool add_counts(struct ctxprof_profile *out,
 					  plan->verdicts[node->target].counted,
 					  ctxprof_node_cells(profile, node)) !=
 			       CTXPROF_NONE;
-		if (fine && calls[i])
-			fine = add_call(out, plan, node, calls[i]);
+		if (fine && count)
+			fine = add_value(out, plan, node, count);
 	}
 	free(calls);
 	return fine;

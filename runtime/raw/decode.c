@@ -58,10 +58,10 @@ static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
  */
 static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 				   size_t index, const uint64_t *fields,
-				   uint64_t *counters)
+				   unsigned kind_bits, uint64_t *counters)
 {
-	uint32_t kind = fields[0] & ((1U << RAW_KIND_BITS) - 1);
-	uint64_t up = fields[0] >> RAW_KIND_BITS;
+	uint32_t kind = (uint32_t)fields[0] & ((1U << kind_bits) - 1);
+	uint64_t up = fields[0] >> kind_bits;
 	uint32_t top = -(uint32_t)(up == 0), own, above;
 
 	if (up > index)
@@ -88,9 +88,12 @@ static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 
 static enum ctxprof_raw_status get_nodes(struct ctxprof_raw_trees trees,
 					 struct ctxprof_packed *at,
-					 uint64_t offset,
+					 const struct ctxprof_raw_view *view,
 					 struct ctxprof_raw_error *err)
 {
+	const unsigned kind_bits =
+		view->version == 1 ? RAW_KIND_BITS_IN_VERSION_1 : RAW_KIND_BITS;
+	const uint64_t offset = view->nodes.offset;
 	size_t count = trees.node_count;
 	uint64_t counters = 0;
 
@@ -100,7 +103,8 @@ static enum ctxprof_raw_status get_nodes(struct ctxprof_raw_trees trees,
 
 		ctxprof_packed_get(fields, at, n * RAW_NODE_FIELDS);
 		for (const uint64_t *f = fields; n--; f += RAW_NODE_FIELDS) {
-			const char *wanted = get_node(&trees, i, f, &counters);
+			const char *wanted =
+				get_node(&trees, i, f, kind_bits, &counters);
 
 			if (wanted)
 				return raw_fail(err, CTXPROF_RAW_CORRUPT,
@@ -134,7 +138,7 @@ enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
 	    open_list(&at, &view->nodes,
 		      (size_t)view->node_count * RAW_NODE_FIELDS, scratch, zstd,
 		      err) ||
-	    get_nodes(*trees, &at, view->nodes.offset, err) ||
+	    get_nodes(*trees, &at, view, err) ||
 	    open_list(&at, &view->counters, view->counter_count, scratch, zstd,
 		      err))
 		return err->status;

@@ -60,7 +60,8 @@ struct raw_section {
 #define RAW_NODE_FIELDS 3
 
 /* A node's first field is the distance to its parent, above its kind. */
-#define RAW_KIND_BITS 3
+#define RAW_KIND_BITS 4
+#define RAW_KIND_BITS_IN_VERSION_1 3
 
 /* In place of a parent's kind, for a node that has none. */
 #define RAW_TOP (1U << RAW_KIND_BITS)
@@ -70,7 +71,7 @@ struct raw_section {
 
 static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 {
-	static const uint16_t parents[1 << RAW_KIND_BITS] = {
+	static const uint32_t parents[1 << RAW_KIND_BITS] = {
 		[CTXPROF_RAW_ROOT] = 1U << RAW_TOP,
 		[CTXPROF_RAW_CALL] = RAW_IN_TREE,
 		[CTXPROF_RAW_UNHANDLED] = RAW_BIT(ROOT),
@@ -79,6 +80,7 @@ static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 		[CTXPROF_RAW_LINK_ROOT] = RAW_IN_TREE | RAW_BIT(FLAT),
 		[CTXPROF_RAW_LINK_FLAT] = RAW_IN_TREE | RAW_BIT(FLAT),
 		[CTXPROF_RAW_TOTAL] = RAW_BIT(ROOT),
+		[CTXPROF_RAW_SIZE] = RAW_IN_TREE | RAW_BIT(FLAT),
 	};
 
 	return (parents[kind] >> parent_kind) & 1;
@@ -88,7 +90,8 @@ static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 static inline uint32_t raw_last_callsite(uint32_t kind)
 {
 	const uint32_t kinds = RAW_BIT(CALL) | RAW_BIT(LINK_ANCESTOR) |
-			       RAW_BIT(LINK_ROOT) | RAW_BIT(LINK_FLAT);
+			       RAW_BIT(LINK_ROOT) | RAW_BIT(LINK_FLAT) |
+			       RAW_BIT(SIZE);
 
 	return -((kinds >> kind) & 1);
 }

@@ -19,7 +19,7 @@ read_counter(const uint8_t *node, size_t index)
 
 static bool is_link(const struct ctxprof_live_node *node)
 {
-	return node->kind > CTXPROF_RAW_FLAT;
+	return node->kind > CTXPROF_RAW_FLAT && node->kind != CTXPROF_RAW_SIZE;
 }
 
 /* The kind of one of the thread's earlier nodes, or CTXPROF_RAW_NONE. */
@@ -44,8 +44,8 @@ static const char *check(const struct ctxprof_live_scan *scan,
 		return "an earlier target for the link of kind";
 	if (node->kind == CTXPROF_LIVE_ENTRY)
 		return NULL;
-	if (node->kind > CTXPROF_RAW_LINK_FLAT || above == CTXPROF_RAW_NONE ||
-	    !raw_stands_below(node->kind, above) ||
+	if (node->kind > CTXPROF_RAW_SIZE || node->kind == CTXPROF_RAW_TOTAL ||
+	    above == CTXPROF_RAW_NONE || !raw_stands_below(node->kind, above) ||
 	    node->callsite > raw_last_callsite(node->kind))
 		return "a possible place for the node of kind";
 	return NULL;
@@ -84,6 +84,21 @@ static bool add_link(const struct ctxprof_live_scan *scan,
 	return true;
 }
 
+static bool add_size(const struct ctxprof_live_scan *scan,
+		     struct ctxprof_live_node node, uint64_t count)
+{
+	const struct ctxprof_raw_function size = { .guid = node.guid };
+	uint32_t number;
+
+	node.callsite = node.target;
+	number = place(scan, &node, ctxprof_raw_sum_function(scan->sum, &size));
+	if (number == CTXPROF_RAW_NONE)
+		return false;
+	scan->numbers[scan->count] = CTXPROF_RAW_NONE;
+	scan->sum->entries[number] += count;
+	return true;
+}
+
 static bool add_context(const struct ctxprof_live_scan *scan,
 			const struct ctxprof_live_node *node,
 			const uint8_t *bytes)
@@ -111,6 +126,16 @@ static bool add_context(const struct ctxprof_live_scan *scan,
 		*count += value;
 	}
 	return true;
+}
+
+static bool add_node(const struct ctxprof_live_scan *scan,
+		     const struct ctxprof_live_node *node, const uint8_t *bytes)
+{
+	if (is_link(node))
+		return add_link(scan, node, read_counter(bytes, 0));
+	if (node->kind == CTXPROF_RAW_SIZE)
+		return add_size(scan, *node, read_counter(bytes, 0));
+	return add_context(scan, node, bytes);
 }
 
 static bool reserve(struct ctxprof_live_scan *scan, size_t more)
@@ -157,9 +182,7 @@ enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
 		if ((wanted = check(scan, &node)))
 			return raw_fail(err, CTXPROF_RAW_CORRUPT, at, wanted,
 					node.kind);
-		if (is_link(&node)
-			    ? !add_link(scan, &node, read_counter(bytes, 0))
-			    : !add_context(scan, &node, bytes))
+		if (!add_node(scan, &node, bytes))
 			return raw_no_memory(err);
 		at += size;
 	}

@@ -62,7 +62,7 @@ struct ctxprof_live_node {
 	uint32_t counters;
 	uint32_t callsites;
 	uint32_t parent; /* numbers count the nodes of one thread */
-	uint32_t target; /* of a link or an entry */
+	uint32_t target; /* of a link or an entry; of a size, its site */
 	uint32_t callsite;
 	uint16_t kind;
 	uint16_t spilled; /* its count is of calls that lost their context */

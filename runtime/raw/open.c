@@ -30,7 +30,7 @@ static enum ctxprof_raw_status read_fixed(struct raw_header *header,
 					file[offset + i]);
 	if (header->version > CTXPROF_RAW_VERSION)
 		return raw_fail(err, CTXPROF_RAW_NEWER, FIELD(version),
-				"raw profile version 1", header->version);
+				"raw profile version 1 or 2", header->version);
 	if (left < sizeof(*header))
 		return raw_fail(err, CTXPROF_RAW_TRUNCATED, size,
 				offset ? "the next profile of the bundle"
@@ -82,6 +82,7 @@ static void copy_fixed(struct ctxprof_raw_view *view,
 	};
 	memcpy(view->header.id, from->id, sizeof(from->id));
 	memcpy(view->header.origin, from->origin, sizeof(from->origin));
+	view->version = from->version;
 	view->function_count = from->function_count;
 	view->node_count = from->node_count;
 	view->counter_count = from->counter_count;

@@ -12,7 +12,7 @@
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
-#define CTXPROF_RAW_VERSION 1
+#define CTXPROF_RAW_VERSION 2
 #define CTXPROF_RAW_ID_SIZE 16
 #define CTXPROF_RAW_BUILD_MAX 64
 #define CTXPROF_RAW_NO_PARENT UINT32_MAX
@@ -71,7 +71,7 @@ struct ctxprof_raw_header {
 struct ctxprof_raw_function {
 	uint64_t guid;
 	uint64_t module;    /* see ctxprof_raw_module_id() */
-	uint32_t counters;  /* may be 0 if only links name the function */
+	uint32_t counters;  /* may be 0 if no context is of the function */
 	uint32_t callsites; /* known only inside the process; not in files */
 };
 
@@ -85,6 +85,12 @@ enum ctxprof_raw_kind {
 	CTXPROF_RAW_LINK_ROOT,
 	CTXPROF_RAW_LINK_FLAT,
 	CTXPROF_RAW_TOTAL, /* below a root: its TotalRootEntryCount */
+
+	/*
+	 * Stands where a link may. How often size site `callsite` saw the size
+	 * that its function has in place of a GUID. Live files use the kind 8.
+	 */
+	CTXPROF_RAW_SIZE = 9,
 };
 
 struct ctxprof_raw_node {
@@ -148,8 +154,7 @@ struct ctxprof_raw_profile {
 	const struct ctxprof_raw_extra *extras;
 	uint32_t extra_count;
 
-	/* If set, the counters as packed.h has them; `trees.counters` is not
-	 * used. */
+	/* If set, these stand in for `trees.counters`: see packed.h. */
 	const uint8_t *packed;
 	size_t packed_size;
 };
@@ -194,6 +199,7 @@ struct ctxprof_raw_view {
 	uint32_t function_count;
 	uint32_t node_count;
 	uint64_t counter_count;
+	uint32_t version;
 	size_t scratch_size; /* what decoding needs beside the arrays */
 	size_t end;	     /* where the next profile of a bundle starts */
 

@@ -164,9 +164,9 @@ ctxprof_raw_recover(const void **out, size_t *out_size, const void *live,
 		return raw_fail(err, CTXPROF_RAW_CORRUPT, 0,
 				"the header of a live file", size);
 	memcpy(&header, live, sizeof(header));
-	if (header.version != CTXPROF_RAW_VERSION)
+	if (!header.version || header.version > CTXPROF_RAW_VERSION)
 		return raw_fail(err, CTXPROF_RAW_NEWER, sizeof(header.magic),
-				"live file version 1", header.version);
+				"live file version 1 or 2", header.version);
 	if (!header.ledger)
 		return CTXPROF_RAW_OK;
 	if (read_ledger(&from, header.ledger, err) || scan_threads(&from, err))

@@ -165,7 +165,7 @@ static enum ctxprof_status read_header(struct ctxprof_profile *profile,
 	return read_window(profile, header, err);
 }
 
-/* A function without counters is there only for links to name. */
+/* A function without counters is there only for tallies to name. */
 static enum ctxprof_status take_functions(struct ctxprof_profile *profile,
 					  const struct ctxprof_raw_trees *trees,
 					  struct targets *targets,

@@ -1,8 +1,9 @@
 """What a release stored opens, whole, in every later one.
 
-tests/fixtures/N holds what the first release with format version N wrote for
-docs/examples/server: a raw profile, and a store with that profile, the same run
-as a .profraw from clang's runtime, and one reject. Never regenerate them.
+tests/fixtures/N holds what was first written in format version N. For 1 that is
+a raw profile of docs/examples/server, and a store with that profile, the same
+run as a .profraw from clang's runtime, and one reject. For 2 it is a raw profile
+of tests/programs/copies.c. Never regenerate them.
 """
 
 import sys
@@ -27,6 +28,11 @@ class Releases(support.TestCase):
     def test_a_raw_profile_of_version_1(self):
         self.ingest("add", FIXTURES / "1" / "server.ctxraw")
         self.assert_contexts(1)
+
+    def test_a_raw_profile_of_version_2(self):
+        self.ingest("add", FIXTURES / "2" / "copies.ctxraw")
+        self.assertEqual(self.query("export", "--format", "proftext").stdout,
+                         (FIXTURES / "2" / "copies.proftext").read_text())
 
     @unittest.skipIf(sys.byteorder != "little", "stores have a byte order")
     def test_a_store_of_version_1(self):

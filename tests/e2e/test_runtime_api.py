@@ -94,7 +94,7 @@ class Api(scenarios.ScriptCase):
                               (scenarios.INCLUDE / "ctxprof.h").read_text())
         self.assertCountEqual(
             [name for name in symbols if not name.startswith("__llvm_ctx_")],
-            [*declared, "sigaction", "signal", "__sysv_signal"])
+            [*declared, "__ctxprof_count_size", "sigaction", "signal", "__sysv_signal"])
 
 
 class Files(scenarios.ScriptCase):

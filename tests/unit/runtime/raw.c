@@ -53,7 +53,7 @@ static struct ctxprof_raw_profile random_profile(unsigned seed, uint32_t count)
 
 		do {
 			node->parent = below(&seed, i + 1) - 1;
-			node->kind = below(&seed, 8);
+			node->kind = below(&seed, 1U << RAW_KIND_BITS);
 		} while (!raw_stands_below(
 			node->kind, node->parent == CTXPROF_RAW_NO_PARENT
 					    ? RAW_TOP
