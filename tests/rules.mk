@@ -35,7 +35,7 @@ LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
 
 # $(call tidy,FILE); a header is checked where it is included.
 TIDY_FLAGS.c   = $(LANGUAGE) -Iruntime/include -Istore/include
-TIDY_FLAGS.cpp = -std=c++17 -I. -Iruntime/include -Istore/include \
+TIDY_FLAGS.cpp = -std=c++20 -I. -Iruntime/include -Istore/include \
 	-isystem $(shell llvm-config-22 --includedir)
 tidy = $(if $(filter %.c %.cpp,$(1)),clang-tidy-22 --quiet $(1) -- \
 	$(TIDY_FLAGS$(suffix $(1))) $(OBJECT_FLAGS))

@@ -31,7 +31,8 @@ static unsigned version_by_asking(const char *path)
 	unsigned long version = 0;
 	size_t size;
 
-	if (!process_run(&(struct words){ question, 2 }, file))
+	if (!process_capture(&(struct words){ question, 2 }, STDOUT_FILENO,
+			     file))
 		answer = read_file(file, &size);
 	if (answer)
 		found = strstr(answer, "clang version ");
@@ -104,12 +105,11 @@ void clang_find(struct clang *clang, bool cxx)
 	    chosen, clang->version);
 }
 
-int clang_run(const struct clang *clang, const struct words *arguments)
+struct words clang_command(const struct clang *clang,
+			   const struct words *arguments)
 {
 	struct words command = { 0 };
-	char *response = NULL;
 	size_t size = 0;
-	int status;
 
 	words_add(&command, clang->path);
 	if (clang->cxx)
@@ -120,15 +120,20 @@ int clang_run(const struct clang *clang, const struct words *arguments)
 		char *path = process_scratch("arguments");
 
 		response_write(path, arguments->items);
-		response = format("@%s", path);
-		words_add(&command, response);
+		words_add(&command, format("@%s", path));
 		free(path);
 	} else {
 		words_append(&command, arguments->items);
 	}
-	status = process_run(&command, NULL);
+	return command;
+}
+
+int clang_run(const struct clang *clang, const struct words *arguments)
+{
+	const struct words command = clang_command(clang, arguments);
+	const int status = process_run(&command);
+
 	free(command.items);
-	free(response);
 	return status;
 }
 

@@ -17,7 +17,11 @@ struct clang {
 /* Takes $CTXPROF_CLANG, or else the first suitable one in $PATH. */
 void clang_find(struct clang *clang, bool cxx);
 
-/* Gives the exit status. */
+/* The command that gives it `arguments`, however many. Free its `items`. */
+struct words clang_command(const struct clang *clang,
+			   const struct words *arguments);
+
+/* That command, through process_run(). */
 int clang_run(const struct clang *clang, const struct words *arguments);
 
 /* The archive that has this compiler's hooks, found from our own path. */

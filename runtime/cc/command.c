@@ -37,6 +37,21 @@ static const char *const rival_profiling[] = {
 	"-fprofile-instr-use", NULL
 };
 
+/*
+ * Each of these adds a pass that must not run twice, or makes a report or file
+ * that clang would leave unfinished if it were stopped halfway.
+ */
+static const char *const needs_one_compile[] = {
+	"--coverage", "--offload", "--save-", "--serialize-diagnostics", "-MJ",
+	"-coverage", "-fauto-profile", "-fdiagnostics-format", "-fembed-bitcode",
+	"-fmodule", "-fopenmp-targets", "-foptimization-record", "-fpass-plugin",
+	"-fplugin", "-fproc-stat-report", "-fprofile-arcs",
+	"-fprofile-instr-generate", "-fprofile-sample-use", "-fpseudo-probe",
+	"-fsanitize", "-fsave-optimization-record", "-fstack-usage",
+	"-ftest-coverage", "-ftime-", "-gen-cdb-fragment-path", "-save-",
+	"-serialize-diagnostics", "-v", NULL
+};
+
 static const char *const source_languages[] = {
 	"c", "c++", "c++-module", "cpp-output", "c++-cpp-output", "objective-c",
 	"objective-c++", NULL
@@ -110,7 +125,8 @@ static void add_input(struct parser *parser, const char *path)
 
 static void note_dependencies(struct command *command, const char *option)
 {
-	if (is_listed(option, LIST("-MD", "-MMD")))
+	if (is_listed(option, LIST("-MD", "-MMD", "--write-dependencies",
+				   "--write-user-dependencies")))
 		command->writes_dependencies = true;
 	if (has_listed_prefix(option, LIST("-Wp,-MD,", "-Wp,-MMD,")))
 		command->writes_dependencies = command->names_dependency_file =
@@ -125,6 +141,7 @@ static void note_option(struct parser *parser, const char *option)
 {
 	struct command *command = parser->command;
 
+	command->compiles_once |= has_listed_prefix(option, needs_one_compile);
 	if (is_listed(option, makes_no_code) ||
 	    has_listed_prefix(option, LIST("-print-", "--print-")))
 		stop_at(command, STAGE_NO_CODE);

@@ -32,6 +32,7 @@ struct command {
 	enum stage stage;
 
 	const char *obstacle; /* why clang will not instrument, or NULL */
+	bool compiles_once;   /* an option would go wrong in a second compile */
 	bool lto;
 	bool fat_lto;
 	bool emit_llvm;

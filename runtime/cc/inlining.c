@@ -9,7 +9,6 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* Several times what the inliner that runs before instrumenting accepts. */
 #define MAX_INLINED_INSTRUCTIONS 200
@@ -43,13 +42,12 @@ static bool is_at_risk(const struct ir_module *module, const char *source,
 static bool any_at_risk(const struct ir_module *module,
 			const struct words *roots, const char *path)
 {
-	struct stat status;
 	bool found = false;
 	char *source;
 	size_t size;
 
 	/* What came through a pipe cannot be compiled again. */
-	if (!roots->count || stat(path, &status) || !S_ISREG(status.st_mode))
+	if (!roots->count || is_stream(path))
 		return false;
 	source = read_file(path, &size);
 	for (size_t i = 0; source && !found && i < roots->count; i++)

@@ -7,6 +7,7 @@
 
 struct reader {
 	struct ir_module *module;
+	const char *text;
 	const char *const *roots;
 	bool noinline; /* said of the function that comes next */
 	struct ctxprof_raw_definition *open; /* the function that we are in */
@@ -143,11 +144,40 @@ static const char *open_function(struct reader *reader, char *linkage)
 /* Naked functions and those marked no_profile have no counters. */
 static void close_function(struct reader *reader)
 {
+	struct ir_module *module = reader->module;
+
 	if (!reader->open->counters) {
 		free((void *)reader->open->indirect);
-		reader->module->count--;
+		module->count--;
 	}
+	while (module->operand_count &&
+	       module->operands[module->operand_count - 1].function ==
+		       module->count)
+		module->operand_count--;
 	reader->open = NULL;
+}
+
+static struct ir_function *open_one(const struct reader *reader)
+{
+	return &reader->module->functions[reader->module->count - 1];
+}
+
+/* From `start` to the end of `last`, a value that take_operands() gave. */
+static struct ir_span span_of(const struct reader *reader, const char *start,
+			      const char *last)
+{
+	return (struct ir_span){ (size_t)(start - reader->text),
+				 (size_t)(last - reader->text) + strlen(last) };
+}
+
+static void note_operand(const struct reader *reader, struct ir_operand operand)
+{
+	struct ir_module *module = reader->module;
+
+	module->operands = must(reallocarray(
+		module->operands, module->operand_count + 1, sizeof(operand)));
+	operand.function = module->count - 1;
+	module->operands[module->operand_count++] = operand;
 }
 
 /* llvm.instrprof.increment(name, hash, counters, index) */
@@ -157,6 +187,8 @@ static const char *read_increment(struct reader *reader, char *callee)
 
 	if (!take_operands(callee, values, 3))
 		return "an increment has too few operands";
+	open_one(reader)->identity =
+		span_of(reader, strchr(callee, '(') + 1, values[1]);
 	reader->open->hash = strtoull(values[1], NULL, 10);
 	reader->open->counters = (uint32_t)strtoul(values[2], NULL, 10);
 	return NULL;
@@ -171,6 +203,10 @@ static const char *read_callsite(struct reader *reader, char *callee)
 	if (!take_operands(callee, values, 5))
 		return "a callsite has too few operands";
 	function->callsites = (uint32_t)strtoul(values[2], NULL, 10);
+	note_operand(reader,
+		     (struct ir_operand){
+			     .kind = IR_CALLSITE_TOTAL,
+			     .span = span_of(reader, values[2], values[2]) });
 	if (*values[4] == '%') {
 		uint32_t *sites = must(reallocarray(
 			(void *)function->indirect,
@@ -199,15 +235,28 @@ static bool is_nobuiltin(const struct reader *reader, const char *rest)
 }
 
 /* Ordinary PGO has a value site at each of these whose length varies. */
-static const char *read_memory_operation(struct reader *reader, char *callee)
+static const char *read_memory_operation(struct reader *reader,
+					 const char *line, char *callee)
 {
+	/* Nothing can be put after these two. */
+	const bool ends_block =
+		strstr(line, " invoke ") || strstr(line, " musttail ");
 	const bool intrinsic = starts_with(callee, "@llvm.");
 	char *values[3];
 	const char *rest = take_operands(callee, values, 3);
+	const char *size;
 
-	if (rest && *values[2] != '-' && !isdigit((unsigned char)*values[2]) &&
-	    (intrinsic || !is_nobuiltin(reader, rest)))
-		reader->open->size_sites++;
+	if (!rest || *values[2] == '-' || isdigit((unsigned char)*values[2]) ||
+	    (!intrinsic && is_nobuiltin(reader, rest)))
+		return NULL;
+	size = strchr(values[1], '\0') + 1;
+	if (!ends_block && starts_with(size, " i64 "))
+		note_operand(reader,
+			     (struct ir_operand){
+				     .kind = IR_SIZE,
+				     .span = span_of(reader, size, values[2]),
+				     .size_site = reader->open->size_sites });
+	reader->open->size_sites++;
 	return NULL;
 }
 
@@ -220,8 +269,7 @@ static const char *read_instruction(struct reader *reader, char *line)
 	char *callee = strchr(line, '@');
 
 	if (starts_with(line, "  ") && line[2] != ' ')
-		reader->module->functions[reader->module->count - 1]
-			.instructions++;
+		open_one(reader)->instructions++;
 	if (!strcmp(line, "}"))
 		close_function(reader);
 	else if (starts_with(line, "  ret "))
@@ -233,7 +281,7 @@ static const char *read_instruction(struct reader *reader, char *line)
 	else if (starts_with(callee, "@llvm.instrprof.callsite("))
 		return read_callsite(reader, callee);
 	else if (has_listed_prefix(callee, memory_operations))
-		return read_memory_operation(reader, callee);
+		return read_memory_operation(reader, line, callee);
 	return NULL;
 }
 
@@ -277,6 +325,7 @@ const char *ir_read(struct ir_module *module, char *text,
 {
 	struct reader reader = {
 		.module = module,
+		.text = text,
 		.roots = roots,
 		.attributes = strstr(text, "\nattributes #"),
 	};
@@ -301,6 +350,7 @@ void ir_release(struct ir_module *module)
 	for (size_t i = 0; i < module->count; i++)
 		free((void *)module->functions[i].definition.indirect);
 	free(module->functions);
+	free(module->operands);
 	free(module->declared_roots.items);
 }
 

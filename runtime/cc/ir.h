@@ -8,8 +8,25 @@
 #include "runtime/cc/support.h"
 #include "runtime/raw/table.h"
 
+/* Part of the text, by its offsets. */
+struct ir_span {
+	size_t start, end;
+};
+
+/* An operand that matters to counting sizes: see sizes.h. */
+struct ir_operand {
+	enum {
+		IR_CALLSITE_TOTAL,
+		IR_SIZE
+	} kind;
+	struct ir_span span; /* a size's includes its type */
+	size_t function;
+	uint32_t size_site;
+};
+
 struct ir_function {
 	struct ctxprof_raw_definition definition;
+	struct ir_span identity; /* the first two operands of its intrinsics */
 	size_t instructions;
 	bool noinline;
 };
@@ -22,8 +39,9 @@ struct ir_module {
 	bool split_lto, unified_lto;
 	struct ir_function *functions;
 	size_t count;
-	struct words
-		declared_roots; /* those that it uses but does not define */
+	struct ir_operand *operands; /* in the order of the text */
+	size_t operand_count;
+	struct words declared_roots; /* used here, and defined elsewhere */
 };
 
 /*

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 __attribute__((format(printf, 2, 0))) static void
 say(const char *level, const char *text, va_list arguments)
@@ -96,6 +97,34 @@ char *read_file(const char *path, size_t *size)
 	content[*size] = '\0';
 	close_file(file, path);
 	return content;
+}
+
+void copy_file(FILE *to, const char *path)
+{
+	size_t size;
+	char *content = read_file(path, &size);
+
+	if (!content)
+		die("%s: %s", path, strerror(errno));
+	fwrite(content, 1, size, to);
+	free(content);
+}
+
+bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return !strcmp(path, "-") || starts_with(path, "/dev/std") ||
+	       (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
+char *with_suffix(const char *path, const char *suffix)
+{
+	const char *dot = strrchr(basename(path), '.');
+
+	return format("%.*s%s",
+		      (int)(dot ? (size_t)(dot - path) : strlen(path)), path,
+		      suffix);
 }
 
 FILE *open_file(const char *path, const char *mode)

@@ -44,6 +44,15 @@ static inline bool starts_with(const char *text, const char *prefix)
 /* The content with a zero after it, or NULL if the file cannot be opened. */
 char *read_file(const char *path, size_t *size);
 
+/* Write the content of `path` to `to`. */
+void copy_file(FILE *to, const char *path);
+
+/* Whether it names something that can be read or written only once. */
+bool is_stream(const char *path);
+
+/* A new string: `path` with `suffix` in place of its own. */
+char *with_suffix(const char *path, const char *suffix);
+
 FILE *open_file(const char *path, const char *mode);
 void close_file(FILE *file, const char *path);
 

@@ -4,10 +4,8 @@ Each program is trained on 200 requests of seed 1, once under ctxprof-cc and
 once under -fprofile-generate, and rebuilt with -fprofile-use. The builds then
 take turns on three other seeds. A build's time is the sum over the seeds of
 its least CPU time, and its gain is the time that it saves against plain -O2.
-Contexts hold no sizes of memory operations, so ordinary PGO is also built
-with -disable-memop-opt, to show what those account for. Our profile also goes
-in as CTXP through -use-ctx-profile, which needs ThinLTO and so is compared
-with a ThinLTO build.
+Our profile also goes in as CTXP through -use-ctx-profile, which needs ThinLTO
+and so is compared with a ThinLTO build.
 
 Compile time is the CPU time of compiling a program's sources with ctxprof-cc,
 against clang with the instrumentation alone and against plain clang.
@@ -51,8 +49,6 @@ def build_all(name, folder):
     return {
         "plain": workloads.program(name, (), ()),
         "ordinary": build("ordinary", f"-fprofile-use={theirs}"),
-        "sizeless": build("sizeless", f"-fprofile-use={theirs}",
-                          "-mllvm", "-disable-memop-opt"),
         "ours": build("ours", f"-fprofile-use={ours}"),
         "thin": workloads.program(name, THIN, THIN),
         "ctxp": build("ctxp", *THIN, "-mllvm", f"-use-ctx-profile={ctxp}",
@@ -68,15 +64,12 @@ def report_gains(title, programs):
     time = {route: sum(min(runs[route, trial]) for trial in TRIALS)
             for route in programs}
 
-    ours, ordinary, sizeless = (1 - time[route] / time["plain"]
-                                for route in ("ours", "ordinary", "sizeless"))
+    ours, ordinary = (1 - time[route] / time["plain"]
+                      for route in ("ours", "ordinary"))
     measure.report(f"{title}: time saved by `-fprofile-use`", f"{ours:.1%}",
                    f"{ordinary:.1%} (ordinary PGO)",
                    f"{ours / ordinary:.0%} of the gain", "95%",
                    ours >= 0.95 * ordinary)
-    measure.report(f"{title}: the same, with no `memcpy` sizes on either side",
-                   f"{ours:.1%}", f"{sizeless:.1%}",
-                   f"{ours / sizeless:.0%} of the gain")
     measure.report(f"{title}: time saved by `-use-ctx-profile`",
                    f"{1 - time['ctxp'] / time['thin']:.1%}")
 

@@ -15,7 +15,7 @@ ORACLE = ("-fprofile-generate", "-mllvm", "-pgo-instrument-entry")
 STRICT = ("-Werror=backend-plugin", "-Werror=profile-instr-out-of-date",
           "-Werror=profile-instr-unprofiled")
 
-Record = collections.namedtuple("Record", "hash counters calls size_sites")
+Record = collections.namedtuple("Record", "hash counters calls sizes")
 
 
 def collect(db, *command, env=None, **options):
@@ -64,15 +64,15 @@ def records(profile):
             kind = number()
             kinds[kind] = [site() for _ in range(number())]
         found[name] = Record(structure, counters, kinds.get(0, []),
-                             len(kinds.get(1, [])))
+                             kinds.get(1, []))
     return found
 
 
 def overlap(ours, theirs):
-    """The percentages that llvm-profdata gives for edges and indirect calls."""
+    """The percentages that llvm-profdata gives for edges, calls and sizes."""
     text = support.run("llvm-profdata-22", "overlap", ours, theirs).stdout
     return [float(re.search(rf"{kind} profile overlap: ([\d.]+)%", text)[1])
-            for kind in ("Edge", "IndirectCall")]
+            for kind in ("Edge", "IndirectCall", "MemOP")]
 
 
 def compile_workload(name, folder, compiler, *flags, env=None):
@@ -100,9 +100,8 @@ def build_workload(name, folder, compiler, *flags, link=(), env=None):
 
 class WorkloadCase(support.TestCase):
     def assert_overlap(self, ours, theirs):
-        edges, calls = overlap(ours, theirs)
-        self.assertGreaterEqual(edges, 99.9)
-        self.assertGreaterEqual(calls, 99.9)
+        shares = overlap(ours, theirs)
+        self.assertGreaterEqual(min(shares), 99.9, shares)
 
     def both_profiles(self, name, release, *flags):
         """Ours and ordinary PGO's, after checking that clang takes ours."""

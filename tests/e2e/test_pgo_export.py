@@ -44,7 +44,7 @@ class ShopCase(support.TestCase):
 class Flattening(ShopCase):
     def test_equals_ordinary_pgo_however_contexts_were_kept(self):
         expected = self.oracle()
-        self.assertEqual(expected["same_label"].size_sites, 2)
+        self.assertEqual(len(expected["same_label"].sizes), 2)
         self.assertEqual(set(expected["discount"].counters), {0})
         self.assertEqual(len(expected["src/shop.c;bundle"].calls[0]), 2)
         for flags, env in (((pgo.ROOT,), {}), ((), {}),

@@ -1,5 +1,9 @@
-/* The wrapper's reader of IR. What it accepts must make a sound table. */
+/*
+ * The wrapper's reader of IR. What it accepts must make a sound table and
+ * be fit to write again.
+ */
 #include "runtime/cc/piece.h"
+#include "runtime/cc/sizes.h"
 
 #include <stdlib.h>
 
@@ -21,6 +25,19 @@ static void check_piece(const struct ir_module *module,
 	free(piece.bytes);
 }
 
+static void check_sizes(const struct ir_module *module, const uint8_t *data,
+			size_t size)
+{
+	char *text = must(strndup((const char *)data, size)), *written = NULL;
+	FILE *out = must(open_memstream(&written, &size));
+
+	sizes_write(out, module, text);
+	if (fclose(out) || strlen(written) != size)
+		abort();
+	free(written);
+	free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const char *names[] = { "handle_request", NULL };
@@ -28,8 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *text = must(strndup((const char *)data, size));
 	struct ir_module module;
 
-	if (!ir_read(&module, text, roots.items))
+	if (!ir_read(&module, text, roots.items)) {
 		check_piece(&module, &roots);
+		check_sizes(&module, data, size);
+	}
 	ir_release(&module);
 	free(text);
 	return 0;
