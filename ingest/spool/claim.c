@@ -5,7 +5,8 @@
  * files. Clang's writes in place, at exit or through a mapping, and only a read
  * lease shows that nobody has such a file open for writing. Even then a process
  * may be part of the way through open(), past the name. So the file is renamed,
- * which sends later processes to a new one, and looked at again a little later.
+ * which sends later processes to a new one, and looked at again a little later,
+ * once lobby.c has seen the earlier ones leave.
  */
 #include "ingest/log.h"
 #include "ingest/spool/internal.h"
@@ -17,8 +18,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* An empty file belongs to a process that has yet to exit, or that never did.
- */
+/* An empty file's process has yet to exit, or never did. */
 #define EMPTY_AGE CTXPROF_HOUR
 
 /* How long a raw profile that is cut short may be an unseen copy under way. */
@@ -169,6 +169,8 @@ static enum spool_state examine_other(const struct look *look)
 	struct stat info;
 	const char *why;
 
+	if (entry->lobby)
+		return SPOOL_OPEN;
 	if (!entry->claim.size && look->age < EMPTY_AGE && !*entry->claimed)
 		return SPOOL_EMPTY;
 	state = find_writers(look, &why);
@@ -176,8 +178,7 @@ static enum spool_state examine_other(const struct look *look)
 	    (state == SPOOL_TROUBLE && look->age < settle))
 		return SPOOL_OPEN;
 	if (*entry->claimed) {
-		/* Its last writer may have left between our look and our lease.
-		 */
+		/* A writer may have left between our look and our lease. */
 		if (fstat(look->fd, &info))
 			return fail(look, "cannot read");
 		return info.st_size ? SPOOL_READY : remove_empty(look);

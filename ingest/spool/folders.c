@@ -217,7 +217,9 @@ static enum ctxprof_status take_claims(struct ctxprof_spool *spool,
 
 	/* The last run may have died before it synced them. */
 	root->unsynced = root->top->unsynced = true;
-	if (!list(spool, root->top, root->claimed, visit_claimed, 0))
+	root->lobbies_work = false;
+	if (!spool_clear_lobby(root) ||
+	    !list(spool, root->top, root->claimed, visit_claimed, 0))
 		return ctxprof_fail_errno(err, "%s/" SPOOL_CLAIMED, path);
 	return CTXPROF_OK;
 }

@@ -1,6 +1,7 @@
 /*
  * The parts of a spool: folders.c finds files, claim.c decides whether one is
- * finished and takes it, settle.c puts it away, and spool.c keeps the queue.
+ * finished and takes it, lobby.c sees who may still open it, settle.c puts it
+ * away, and spool.c keeps the queue.
  *
  * Others may write to these directories. So every file is reached by one name
  * from an open directory, never through a symbolic link, and no open() waits.
@@ -22,7 +23,8 @@ struct spool_root {
 	struct spool_folder *top; /* NULL while it cannot be opened */
 	int claimed;		  /* its .claimed/, which we hold locked */
 	atomic_bool unsynced;	  /* a claim is not on disk yet */
-	bool told;
+	bool lobbies_work;	  /* its file system has shown that they do */
+	bool told;		  /* the log says that it cannot be opened */
 };
 
 /* A root's own directory, or one below it. */
@@ -60,6 +62,8 @@ struct spool_entry {
 	/* Its name in .claimed/, or "" while it is where it was found. */
 	char claimed[CTXPROF_ID_TEXT];
 
+	int lobby; /* a watch, while some process holds its old name; or 0 */
+
 	bool indexed; /* in the spool's `names` */
 	bool told;    /* the log has its trouble already */
 	bool settled; /* it only remains to be put away */
@@ -73,6 +77,7 @@ struct ctxprof_spool {
 	struct spool_root *roots; /* one for each directory */
 	CTXPROF_ARRAY(struct spool_folder *) folders;
 	int inotify, archive; /* or -1 */
+	int lobbies;	      /* the inotify instance of lobby.c, or -1 */
 	uint64_t scan_at;
 	uint64_t scan_pause; /* until then, only the timer starts a scan */
 
@@ -126,6 +131,20 @@ void spool_scan(struct ctxprof_spool *spool);
 
 /* Open one of our own folders in `parent`, making it if need be; or -1. */
 int spool_own_folder(int parent, const char *name, mode_t mode);
+
+/* lobby.c */
+
+/*
+ * Set the `lobby` of an entry that has just been claimed, if some process found
+ * it before. Where that cannot be told, it stays 0.
+ */
+void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_entry *entry);
+
+/* Clear the `lobby` of each entry that has been let go since. */
+void spool_read_lobbies(struct ctxprof_spool *spool);
+
+/* Finish a pass that the last run broke off. On false, errno says why. */
+bool spool_clear_lobby(const struct spool_root *root);
 
 /* claim.c; any thread may call these, for different entries */
 

@@ -108,8 +108,8 @@ static enum ctxprof_status copy_to_archive(const struct ctxprof_spool *spool,
 		return ctxprof_fail_errno(err, "cannot open");
 	(void)snprintf(path, sizeof(path), "%s/%s", spool->options.archive,
 		       unique_name(name, entry));
-	(void)unlinkat(spool->archive, name,
-		       0); /* never write through a link */
+	/* Never write through a link. */
+	(void)unlinkat(spool->archive, name, 0);
 	status = ctxprof_file_read(fd, &bytes, NULL, err);
 	if (!status)
 		status = ctxprof_output_open(&output, path, err);

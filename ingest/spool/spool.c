@@ -24,7 +24,7 @@
 #define FIRST_DELAY (10 * CTXPROF_MILLISECOND)
 #define LAST_DELAY (10 * CTXPROF_SECOND)
 
-/* For an open() that found a file's old name to get as far as holding it. */
+/* For an open() that found a file's old name, where no lobby shows it. */
 #define GRACE (200 * CTXPROF_MILLISECOND)
 
 /* How long a single pass waits for a writer, before and after the claim. */
@@ -244,6 +244,8 @@ static size_t gather(struct ctxprof_spool *spool)
 	for (size_t i = 0; i < spool->batch.count; i++) {
 		struct spool_entry *entry = entry_at(spool, i);
 
+		if (entry->state == SPOOL_MOVED)
+			spool_pass_lobby(spool, entry);
 		if (entry->state == SPOOL_READY && *entry->claimed)
 			sync_claim(spool, entry);
 		if (entry->state != SPOOL_READY) {
@@ -297,6 +299,7 @@ enum ctxprof_status ctxprof_spool_next(struct ctxprof_spool *spool,
 		uint64_t wake;
 
 		spool_read_events(spool);
+		spool_read_lobbies(spool);
 		if (ctxprof_uptime() >= spool->scan_at)
 			spool_scan(spool);
 		batch->count = gather(spool);
@@ -408,7 +411,7 @@ ctxprof_spool_open(struct ctxprof_spool **out,
 	if (!spool)
 		return ctxprof_fail_nomem(err);
 	spool->options = *options;
-	spool->inotify = spool->archive = -1;
+	spool->inotify = spool->lobbies = spool->archive = -1;
 	status = start(spool, err);
 	if (status)
 		ctxprof_spool_close(spool);
@@ -426,6 +429,8 @@ void ctxprof_spool_close(struct ctxprof_spool *spool)
 		spool_detach(spool, &spool->roots[i]);
 	if (spool->inotify >= 0)
 		close(spool->inotify);
+	if (spool->lobbies >= 0)
+		close(spool->lobbies);
 	if (spool->archive >= 0)
 		close(spool->archive);
 	free((void *)spool->batch.items);

@@ -3,9 +3,8 @@
  * finds those that are finished, gives each an id that outlasts a restart, and
  * hands them out in batches. It knows nothing of where they go.
  *
- *	while (!ctxprof_spool_next(spool, &batch, deadline, &err) &&
- * !batch.last) for each claim: ctxprof_spool_load, deliver,
- * ctxprof_spool_settle
+ * Call ctxprof_spool_next until a batch is the last. Load each of its claims,
+ * deliver the bytes, and only then settle it.
  *
  * A claim that is not settled stays on disk, and comes again with the same id
  * in a later batch or run. Trouble with one file is logged and stops nothing.

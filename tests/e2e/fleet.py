@@ -169,7 +169,7 @@ class TestCase(support.TestCase):
     def spooled(self, spool=None):
         """The files that have been neither delivered nor rejected."""
         spool = spool or self.spool
-        return [*spool.glob("*raw"), *spool.glob(".claimed/[0-9a-f]*")]
+        return [*spool.glob("*raw"), *spool.glob(".claimed/*")]
 
     def drained(self):
         support.wait_until(lambda: not self.spooled(), "the spool is empty", 90)

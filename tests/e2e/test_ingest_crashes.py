@@ -104,6 +104,20 @@ class Crashes(spools.TestCase):
                                      profiles.add(expected), (call, fault, nth))
             shutil.rmtree(self.dir / "archive", ignore_errors=True)
 
+    def test_a_fault_while_a_file_changes_names_neither_loses_nor_doubles(self):
+        self.drain()
+        for runs, ((call, nth), fault) in enumerate(itertools.product(
+                (("mkdirat", 1), ("mkdirat", 2), ("inotify_add_watch", 2),
+                 ("renameat", 2), ("linkat", 1), ("unlinkat", 1),
+                 ("unlinkat", 2), ("unlinkat", 3)),
+                ("error=EIO", "signal=KILL")), 1):
+            self.run_job("clang", "a.profraw")
+            self.assertTrue(self.trace(call, fault, nth, "watch", "--once",
+                                       self.spool), (call, nth))
+            self.drain()
+            self.assertEqual((self.left(), self.runs()), (set(), runs),
+                             (call, fault, nth))
+
 
 class Races(spools.TestCase):
     def race(self, kind, patterns, count):

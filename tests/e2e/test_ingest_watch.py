@@ -302,6 +302,20 @@ class Producers(spools.TestCase):
                     self.drain()
                 self.assertEqual(self.runs(), 5)
 
+    def test_a_process_stalled_inside_open_loses_no_run(self):
+        self.run_job("clang", "%m.profraw")
+        pool, = self.spool.iterdir()
+        # Like such a process, O_PATH has found the file and has not opened it.
+        with open(os.open(pool, os.O_PATH)) as stalled:
+            self.watch()
+            self.run_job("clang", "other.profraw")
+            self.await_log("merged")
+            (self.dir / pool.name).symlink_to(
+                f"/proc/{os.getpid()}/fd/{stalled.fileno()}")
+            self.run_job("clang", "../%m.profraw")
+        self.await_empty()
+        self.assertEqual(self.runs(), 3)
+
     def check_mapped(self, process):
         name, = os.listdir(self.spool)
         self.assertIn("still using it", self.drain().stderr)
