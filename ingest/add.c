@@ -1,10 +1,10 @@
 /* ctxprof-ingest add: merge the files named, in one commit. */
 #include "ingest/inputs.h"
 #include "ingest/verbs.h"
+#include "runtime/raw/spool.h"
 #include "store/merge.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 struct settings {
 	struct ctxprof_series series;
@@ -20,8 +20,16 @@ struct addition {
 	struct ctxprof_progress progress;
 	_Atomic size_t outcomes[CTXPROF_DEFERRED + 1], empty;
 	_Atomic uint64_t bytes;
-	atomic_bool saturated;
+	atomic_bool saturated, pooled;
 };
+
+/* Clang's have no mark but the SIGNATURE_NUMBER that %m leaves in the name. */
+static bool is_pool(const char *path, struct ctxprof_bytes bytes)
+{
+	return !fnmatch("*[0-9]_[0-9].profraw", path, 0) ||
+	       ctxprof_raw_peek(bytes.data, bytes.size, NULL) ==
+		       CTXPROF_RAW_FORM_POOL;
+}
 
 static enum ctxprof_status load(void *context, size_t index,
 				struct ctxprof_input *input,
@@ -30,8 +38,7 @@ static enum ctxprof_status load(void *context, size_t index,
 {
 	struct addition *addition = context;
 	const struct settings *settings = addition->settings;
-	const struct ctxprof_source *source =
-		&addition->sources.list.items[index];
+	struct ctxprof_source *source = &addition->sources.list.items[index];
 
 	input->name = ctxprof_source_name(source);
 	input->series = &settings->series;
@@ -41,9 +48,9 @@ static enum ctxprof_status load(void *context, size_t index,
 	CTXPROF_TRY(ctxprof_source_read(source, buffer, &input->bytes,
 					&input->time, err));
 	input->time = settings->time ?: input->time;
+	source->pool = is_pool(source->path, input->bytes);
 
-	/* Clang's runtime creates its file at the start and fills it at exit.
-	 */
+	/* Clang's runtime creates its file at start, and fills it at exit. */
 	if (!input->bytes.size && !fnmatch("*.profraw", source->path, 0))
 		return ctxprof_fail(err, CTXPROF_NOT_FOUND,
 				    "empty: its process has not exited, or was "
@@ -55,8 +62,9 @@ static void settle(void *context, size_t index,
 		   const struct ctxprof_receipt *receipt)
 {
 	struct addition *addition = context;
-	const char *name =
-		ctxprof_source_name(&addition->sources.list.items[index]);
+	const struct ctxprof_source *source =
+		&addition->sources.list.items[index];
+	const char *name = ctxprof_source_name(source);
 	const struct ctxprof_error *error = receipt->error;
 
 	if (receipt->outcome == CTXPROF_DEFERRED &&
@@ -64,13 +72,16 @@ static void settle(void *context, size_t index,
 		addition->empty++;
 	else
 		addition->outcomes[receipt->outcome]++;
-	if (receipt->outcome == CTXPROF_MERGED)
+	if (receipt->outcome == CTXPROF_MERGED) {
 		addition->bytes += receipt->size;
-	else if (receipt->outcome == CTXPROF_REJECTED)
+		if (source->pool)
+			addition->pooled = true;
+	} else if (receipt->outcome == CTXPROF_REJECTED) {
 		ctxprof_say("%s: rejected (%s): %s", name,
 			    ctxprof_status_name(error->status), error->message);
-	else if (receipt->outcome == CTXPROF_DEFERRED)
+	} else if (receipt->outcome == CTXPROF_DEFERRED) {
 		ctxprof_say("%s: not merged: %s", name, error->message);
+	}
 	if (receipt->saturated)
 		addition->saturated = true;
 }
@@ -98,6 +109,11 @@ static enum ctxprof_status summarise(const struct addition *addition,
 				       others[i].what);
 	ctxprof_say("merged %zu file%s (%s)%s", merged, ctxprof_plural(merged),
 		    ctxprof_format_bytes(size, addition->bytes), rest);
+	if (addition->pooled)
+		ctxprof_say(
+			"a %%m pool holds all its runs so far, so adding it "
+			"again after more runs counts the earlier ones "
+			"twice; watch --once counts each once");
 	if (addition->saturated)
 		ctxprof_say("some counts are saturated at 2^64-3");
 	if (addition->outcomes[CTXPROF_DEFERRED])

@@ -17,7 +17,8 @@ static enum ctxprof_status add_file(struct ctxprof_sources *sources,
 				    const char *path, uint64_t weight,
 				    struct ctxprof_error *err)
 {
-	const struct ctxprof_source source = { strdup(path), weight, NULL };
+	const struct ctxprof_source source = { .path = strdup(path),
+					       .weight = weight };
 
 	if (source.path && ctxprof_array_push(&sources->list, source))
 		return CTXPROF_OK;

@@ -9,6 +9,7 @@ struct ctxprof_source {
 	char *path;
 	uint64_t weight;
 	struct ctxprof_buffer *piped; /* what a pipe held; NULL for a file */
+	bool pool; /* for the caller to set: more runs may be added to it */
 };
 
 /* A zeroed one is empty. */

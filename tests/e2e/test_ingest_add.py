@@ -127,6 +127,15 @@ class Adding(TestCase):
         self.assertIn(b"merging", os.read(screen, 1000))
         self.assertNotIn("merging", self.ingest("add", self.dir / "a").stderr)
 
+    def test_a_pool_brings_a_warning_and_other_files_do_not(self):
+        for kind, suffix in ("clang", "profraw"), ("ours", "ctxraw"):
+            for field in "%m", "%p":
+                self.run_job(kind, f"{field}.{suffix}")
+                path, = self.spool.iterdir()
+                log = self.ingest("add", self.spool).stderr
+                self.assertEqual("earlier ones twice" in log, field == "%m", path)
+                path.unlink()
+
     def test_saturation_is_reported(self):
         profile = {((profiles.FLAT, 1),): [2**63, 5]}
         done = self.ingest("add", "--weight", 3, "-",
