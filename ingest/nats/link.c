@@ -1,14 +1,13 @@
 #include "ingest/nats/link.h"
 
 #include "ingest/log.h"
+#include "store/base/file.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
+/* In milliseconds. */
 enum {
-	MAX_SERVERS = 16,
-
-	/* In milliseconds. */
 	RECONNECT_WAIT = 250,
 	PING_INTERVAL = 10000,
 	WRITE_DEADLINE = 10000,
@@ -45,19 +44,21 @@ static void on_trouble(natsConnection *connection, natsSubscription *inbox,
 /* One tls:// among the servers makes it a must for all, found ones included. */
 static natsStatus set_servers(natsOptions *options, const char *list)
 {
-	const char *servers[MAX_SERVERS], *server;
-	char *copy = strdup(list), *rest = copy;
-	natsStatus status = copy ? NATS_OK : NATS_NO_MEMORY;
+	const char **servers =
+		(const char **)calloc(strlen(list) / 2 + 1, sizeof(*servers));
+	char *copy = strdup(list), *rest = copy, *server;
+	natsStatus status = servers && copy ? NATS_OK : NATS_NO_MEMORY;
 	int count = 0;
 
-	while (!status && count < MAX_SERVERS &&
-	       (server = strsep(&rest, ", "))) {
+	while (!status && (server = strsep(&rest, ", "))) {
 		if (*server)
 			servers[count++] = server;
 		if (!strncasecmp(server, "tls://", strlen("tls://")))
 			status = natsOptions_SetSecure(options, true);
 	}
-	status = status ?: natsOptions_SetServers(options, servers, count);
+	if (!status)
+		status = natsOptions_SetServers(options, servers, count);
+	free((void *)servers);
 	free(copy);
 	return status;
 }
@@ -68,28 +69,43 @@ static natsStatus set_options(natsOptions *options,
 	const struct ctxprof_remote *remote = link->remote;
 	natsStatus status = set_servers(options, remote->url);
 
-	status = status ?: natsOptions_SetName(options, "ctxprof");
-	status =
-		status ?: natsOptions_SetReconnectWait(options, RECONNECT_WAIT);
-	status = status ?: natsOptions_SetPingInterval(options, PING_INTERVAL);
-	status =
-		status ?: natsOptions_SetWriteDeadline(options, WRITE_DEADLINE);
-	status = status
-			 ?: natsOptions_SetFailRequestsOnDisconnect(options,
-								    true);
-	status = status
-			 ?: natsOptions_SetErrorHandler(options, on_trouble,
-							NULL);
+	if (!status)
+		status = natsOptions_SetName(options, "ctxprof");
+	if (!status)
+		status = natsOptions_SetReconnectWait(options, RECONNECT_WAIT);
+	if (!status)
+		status = natsOptions_SetPingInterval(options, PING_INTERVAL);
+	if (!status)
+		status = natsOptions_SetWriteDeadline(options, WRITE_DEADLINE);
+	if (!status)
+		status = natsOptions_SetFailRequestsOnDisconnect(options, true);
+	if (!status)
+		status = natsOptions_SetErrorHandler(options, on_trouble, NULL);
 	if (!status && link->tokens.count)
 		status = natsOptions_SetToken(options, link->tokens.items[0]);
 	if (!status && remote->credentials_file)
 		status = natsOptions_SetUserCredentialsFromFiles(
 			options, remote->credentials_file, NULL);
 	if (!status && remote->ca_file)
-		status = natsOptions_SetSecure(options, true)
-				 ?: natsOptions_LoadCATrustedCertificates(
-					    options, remote->ca_file);
+		status = natsOptions_SetSecure(options, true);
+	if (!status && remote->ca_file)
+		status = natsOptions_LoadCATrustedCertificates(options,
+							       remote->ca_file);
 	return status;
+}
+
+/* The library would take a carriage return for a part of the key. */
+static enum ctxprof_status check_credentials(const char *path,
+					     struct ctxprof_error *err)
+{
+	struct ctxprof_buffer text = { 0 };
+	enum ctxprof_status status = ctxprof_file_load(path, &text, NULL, err);
+
+	if (!status && text.size && memchr(text.data, '\r', text.size))
+		status = ctxprof_fail(err, CTXPROF_USAGE,
+				      "its lines must end in LF, not CRLF");
+	ctxprof_buffer_release(&text);
+	return status ? ctxprof_fail_in(err, "%s", path) : CTXPROF_OK;
 }
 
 enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
@@ -102,6 +118,8 @@ enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
 	*link = (struct ctxprof_link){ .remote = remote,
 				       .tokens.path = remote->token_file };
 	CTXPROF_TRY(ctxprof_remote_check(remote, err));
+	if (remote->credentials_file)
+		CTXPROF_TRY(check_credentials(remote->credentials_file, err));
 	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
 	status = natsOptions_Create(&options) ?: set_options(options, link);
 	natsOptions_Destroy(options);
@@ -118,13 +136,14 @@ enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
 
 	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
 	status = natsOptions_Create(&options) ?: set_options(options, link);
-	status = status ?: natsConnection_Connect(&link->connection, options);
-	status = status
-			 ?: natsConnection_JetStream(&link->stream,
-						     link->connection, &waits);
-	status = status
-			 ?: natsConnection_SubscribeSync(
-				    &link->inbox, link->connection, subject);
+	if (!status)
+		status = natsConnection_Connect(&link->connection, options);
+	if (!status)
+		status = natsConnection_JetStream(&link->stream,
+						  link->connection, &waits);
+	if (!status)
+		status = natsConnection_SubscribeSync(
+			&link->inbox, link->connection, subject);
 	natsOptions_Destroy(options);
 	if (!ctxprof_nats_check(status, "connect", err))
 		return CTXPROF_OK;

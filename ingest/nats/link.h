@@ -1,6 +1,5 @@
 /*
- * How profiles travel over NATS JetStream, and the connection that both ends
- * use.
+ * How profiles travel over NATS JetStream, and the connection of either end.
  *
  * The stream is only a buffer. JetStream acknowledges a message before it has
  * synced it, so an agent keeps its file until the merge server's receipt
@@ -35,11 +34,11 @@
 #define CTXPROF_NATS_IN_PARTS "Ctxprof-In-Parts"
 #define CTXPROF_NATS_PART_SIZE ((size_t)256 << 10)
 
-/* The rest is NULL while it is closed. */
 struct ctxprof_link {
 	const struct ctxprof_remote *remote;
 	struct ctxprof_tokens tokens;
 
+	/* NULL while it is closed. */
 	natsConnection *connection;
 	jsCtx *stream;
 	natsSubscription *inbox;

@@ -89,13 +89,14 @@ static natsStatus address(const struct publisher *publisher, natsMsg *message,
 	natsStatus status = parameters ? NATS_OK : NATS_NO_MEMORY;
 
 	ctxprof_id_format(id, &upload->id);
-	status = status ?: natsMsgHeader_Set(message, CTXPROF_NATS_ID, id);
-	status = status
-			 ?: natsMsgHeader_Set(message, CTXPROF_NATS_AGENT,
-					      publisher->agent);
-	status = status
-			 ?: natsMsgHeader_Set(message, CTXPROF_NATS_PARAMETERS,
-					      parameters);
+	if (!status)
+		status = natsMsgHeader_Set(message, CTXPROF_NATS_ID, id);
+	if (!status)
+		status = natsMsgHeader_Set(message, CTXPROF_NATS_AGENT,
+					   publisher->agent);
+	if (!status)
+		status = natsMsgHeader_Set(message, CTXPROF_NATS_PARAMETERS,
+					   parameters);
 	free(parameters);
 	return status;
 }
@@ -116,16 +117,17 @@ static enum ctxprof_status publish(struct publisher *publisher,
 		status = publish_parts(publisher, body, &list);
 		body = ctxprof_buffer_bytes(&list);
 	}
-	status = status
-			 ?: natsMsg_Create(&message, subject, NULL,
-					   (const char *)body.data,
-					   (int)body.size);
-	status = status ?: address(publisher, message, &parcel->upload);
+	if (!status)
+		status =
+			natsMsg_Create(&message, subject, NULL,
+				       (const char *)body.data, (int)body.size);
+	if (!status)
+		status = address(publisher, message, &parcel->upload);
 	if (!status && in_parts)
 		status = natsMsgHeader_Set(message, CTXPROF_NATS_IN_PARTS, "1");
-	status = status
-			 ?: js_PublishMsg(NULL, publisher->link.stream, message,
-					  NULL, NULL);
+	if (!status)
+		status = js_PublishMsg(NULL, publisher->link.stream, message,
+				       NULL, NULL);
 	natsMsg_Destroy(message);
 	ctxprof_buffer_release(&list);
 	if (status == NATS_NO_RESPONDERS)

@@ -9,8 +9,7 @@
 
 struct ctxprof_shards {
 	char store[CTXPROF_ID_TEXT];
-	char subject[CTXPROF_NATS_SUBJECT_SIZE]; /* that they are delivered to
-						  */
+	char subject[CTXPROF_NATS_SUBJECT_SIZE]; /* of their deliveries */
 	uint32_t wanted;			 /* a bit for each */
 	bool take; /* from other stores; cleared once that is done */
 };

@@ -9,6 +9,9 @@ enum ctxprof_status ctxprof_remote_check(const struct ctxprof_remote *remote,
 	const char *const files[] = { remote->credentials_file,
 				      remote->ca_file };
 
+	/* Given none, the NATS library would pick a server of its own. */
+	if (!remote->url[strspn(remote->url, ", ")])
+		return ctxprof_fail(err, CTXPROF_USAGE, "the URL is empty");
 	if (strchr(remote->url, '@'))
 		return ctxprof_fail(
 			err, CTXPROF_USAGE,

@@ -17,7 +17,7 @@ struct ctxprof_remote {
 	const char *ca_file;
 };
 
-/* Refuses a URL with a secret in it, and files that cannot be read. */
+/* Refuses a URL that is empty or holds a secret, and unreadable files. */
 enum ctxprof_status ctxprof_remote_check(const struct ctxprof_remote *remote,
 					 struct ctxprof_error *err);
 

@@ -6,10 +6,12 @@ import socket
 import time
 
 import fleet
+import nkeys
 import profiles
 import support
 
 PROFILE = profiles.random_profile(1)
+WIDE = {((profiles.ROOT, 1),): list(range(1, 400_000))}  # travels in parts
 
 
 def stream_messages(node):
@@ -34,15 +36,14 @@ class Nats(fleet.TestCase):
     def test_profiles_larger_than_a_message_and_bad_ones(self):
         (node,), url = self.nats()
         self.consume(url)
-        wide = {((profiles.ROOT, 1),): list(range(1, 400_000))}
-        self.drop(wide)
+        self.drop(WIDE)
         self.drop()
         profiles.publish(self.spool, b"\0junk", "bad.profraw")
         done = self.push(url, "--label", "via=a&b", status=1)
         self.assertIn("offset 0", done.stderr)
         self.assertEqual(self.spooled(), [])
         self.assertEqual(profiles.exported(self, "--label", "via=a&b"),
-                         profiles.add([PROFILE, wide]))
+                         profiles.add([PROFILE, WIDE]))
         self.assertEqual(self.query_json("rejects")["total"], 1)
         support.wait_until(lambda: not stream_messages(node),
                            "the stream is empty")
@@ -121,6 +122,29 @@ class Nats(fleet.TestCase):
             self.push(url, *args, "--retry-for", "1ms", status=3)
         self.push(url, "--token-file", token, *trust)
         self.assertEqual(profiles.exported(self), PROFILE)
+
+    def test_credentials_with_the_permissions_that_the_guide_gives_hosts(self):
+        stranger = nkeys.Operator(self.dir).credentials()
+        operator = nkeys.Operator(self.dir)
+        host = operator.credentials(
+            pub={"allow": ["ctxprof.in.>"]},
+            sub={"allow": ["ctxprof.receipt.>", "_INBOX.>"]})
+        _, url = self.nats("--config", operator.config)
+        self.consume(url, "--nats-creds", operator.credentials())
+        self.drop()
+        self.drop(WIDE)
+        for args in (), ("--nats-creds", stranger):
+            done = self.push(url, *args, "--retry-for", "1ms", status=3)
+            self.assertIn("Authorization Violation", done.stderr)
+        crlf = self.file("crlf", host.read_text().replace("\n", "\r\n"))
+        self.assertIn("CRLF",
+                      self.push(url, "--nats-creds", crlf, status=2).stderr)
+        self.push(url, "--nats-creds", host)
+        self.assertEqual(profiles.exported(self), profiles.add([PROFILE, WIDE]))
+
+    def test_no_server_of_a_long_list_is_passed_over(self):
+        _, url = self.nats()
+        self.consume(f"nats://127.0.0.1:{self.reserve_port()}," * 20 + url)
 
 
 class RollUps(fleet.TestCase):
