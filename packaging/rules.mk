@@ -9,6 +9,20 @@ install-extras:
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof/docs \
 		$(wildcard docs/*.md docs/*.png)
 
+# The parts that the units share are put in as they are installed.
+INSTALL_TARGETS += install-systemd
+install-systemd: lib = $(DESTDIR)$(PREFIX)/lib
+install-systemd:
+	install -d $(lib)/systemd/system
+	umask 022 && cd packaging/systemd && for unit in *.service; do \
+		sed -e 's|@BINDIR@|$(BINDIR)|' \
+			-e '/^@SPOOL@$$/{r spool.part' -e 'd}' \
+			-e '/^@COMMON@$$/{r common.part' -e 'd}' \
+			$$unit >$(abspath $(lib))/systemd/system/$$unit || exit; \
+	done
+	install -Dm644 packaging/systemd/sysusers.conf $(lib)/sysusers.d/ctxprof.conf
+	install -Dm644 packaging/systemd/tmpfiles.conf $(lib)/tmpfiles.d/ctxprof.conf
+
 .PHONY: dist deb test-fresh
 
 dist:

@@ -16,5 +16,3 @@ ALL += $(BUILD)/libexec/ctxprof-ingest
 INSTALL_TARGETS += install-network
 install-network: $(BUILD)/libexec/ctxprof-ingest
 	install -Dm755 -t $(DESTDIR)$(dir $(BINDIR:%/=%))libexec $<
-
-include packaging/systemd/units.mk
