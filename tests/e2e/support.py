@@ -27,9 +27,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def environment(extra=None):
-    """The caller's environment without ctxprof's or make's settings, plus `extra`."""
+    """The caller's environment, less what steers our programs, plus `extra`."""
     env = {name: value for name, value in os.environ.items()
-           if not name.startswith(("CTXPROF_", "MAKE", "MFLAGS"))}
+           if not name.startswith(("CTXPROF_", "MAKE", "MFLAGS",
+                                   "LLVM_PROFILE_", "NOTIFY_SOCKET"))}
     return env | {name: str(value) for name, value in (extra or {}).items()}
 
 
