@@ -3,8 +3,6 @@
 #include "ingest/verbs.h"
 #include "store/format/format.h"
 
-#include <inttypes.h>
-
 static void print_field(const char *name, const char *text)
 {
 	if (!*text)

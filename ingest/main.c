@@ -1,6 +1,7 @@
 #include "ingest/verbs.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 static const struct ctxprof_verb *const verbs[] = {
 	&ctxprof_verb_watch,  &ctxprof_verb_add,    &ctxprof_verb_serve,
@@ -18,8 +19,20 @@ static const struct ctxprof_program program = {
 	.verbs = verbs,
 };
 
+/* Each of a spool's directories stays open, and so does each connection. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		(void)setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	(void)signal(SIGXFSZ, SIG_IGN); /* a limit on size is a full disk */
+	allow_many_files();
 	return ctxprof_program_main(&program, argc, argv);
 }

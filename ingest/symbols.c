@@ -79,7 +79,7 @@ static enum ctxprof_status run(const struct ctxprof_call *call,
 		}
 		ctxprof_profile_release(&found);
 	}
-	return status || !worst ? status : ctxprof_fail_quietly(err, worst);
+	return status ?: ctxprof_fail_quietly(err, worst);
 }
 
 const struct ctxprof_verb ctxprof_verb_symbols = {

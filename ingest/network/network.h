@@ -1,8 +1,7 @@
 /*
  * Loading the HTTP, TLS and NATS libraries takes longer than many a whole
  * `add`. So ctxprof-ingest is linked twice: bin/ctxprof-ingest without them,
- * and libexec/ctxprof-ingest with them. The first hands over when it needs
- * them.
+ * and libexec/ctxprof-ingest with them. The first hands over if it must.
  */
 #ifndef INGEST_NETWORK_NETWORK_H
 #define INGEST_NETWORK_NETWORK_H
@@ -25,8 +24,7 @@ struct ctxprof_network {
 				    struct ctxprof_error *err);
 };
 
-/* May start the program over, so call it before opening or changing anything.
- */
+/* May start the program over: call it before opening or changing anything. */
 enum ctxprof_status ctxprof_network_load(const struct ctxprof_network **out,
 					 struct ctxprof_error *err);
 

@@ -29,6 +29,7 @@ struct ctxprof_denial {
 	const char *code, *message;
 };
 
+/* Reads the token files. There is nothing to release. */
 enum ctxprof_status
 ctxprof_access_init(struct ctxprof_access *access,
 		    const struct ctxprof_server_options *options,

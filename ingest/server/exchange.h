@@ -63,6 +63,7 @@ void ctxprof_respond_spill(struct ctxprof_exchange *exchange, const char *type,
 void ctxprof_respond_header(struct ctxprof_exchange *exchange, const char *name,
 			    const char *value);
 
+/* The HTTP status that stands for one of ours. */
 unsigned ctxprof_http_status(enum ctxprof_status status);
 
 #endif

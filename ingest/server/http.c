@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define DEFAULT_MAX_CONNECTIONS 1024
@@ -99,8 +98,7 @@ static bool answer_early(const struct ctxprof_exchange *exchange)
 		ctxprof_exchange_length(exchange) > MAX_DRAINED_BODY);
 }
 
-/* Called for the headers, for each piece of the body, and then until answered.
- */
+/* Called for the headers, for each piece of the body, then until answered. */
 static enum MHD_Result on_request(void *context,
 				  struct MHD_Connection *connection,
 				  const char *path, const char *method,
@@ -213,16 +211,11 @@ load_certificate(struct ctxprof_http *http,
 /* A connection takes a descriptor, and its answer may take another. */
 static uint64_t fit_descriptors(uint64_t connections)
 {
-	struct rlimit limit;
-	uint64_t most;
+	const uint64_t limit = (uint64_t)sysconf(_SC_OPEN_MAX);
+	const uint64_t most = limit > 2 * SPARE_DESCRIPTORS
+				      ? (limit - SPARE_DESCRIPTORS) / 2
+				      : limit / 4;
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		(void)setrlimit(RLIMIT_NOFILE, &limit);
-	}
-	most = (uint64_t)sysconf(_SC_OPEN_MAX);
-	most = most > 2 * SPARE_DESCRIPTORS ? (most - SPARE_DESCRIPTORS) / 2
-					    : most / 4;
 	if (connections <= most)
 		return connections;
 	ctxprof_log("the limit on open files allows only %" PRIu64

@@ -10,9 +10,14 @@
 #include "ingest/server/protocol.h"
 #include "ingest/server/queue.h"
 
+#include <stdio.h>
+
 /* One profile on its way in. Set `done` and `upload`, and zero the rest. */
 struct ctxprof_submission {
-	/* Called on a merging thread, once the commit is on disk or failed. */
+	/*
+	 * Called on a merging thread, once the commit is on disk or has failed;
+	 * or at once, on the submitter's, for a refusal that only defers.
+	 */
 	void (*done)(struct ctxprof_submission *submission,
 		     const struct ctxprof_receipt *receipt);
 	struct ctxprof_upload upload;

@@ -1,7 +1,6 @@
 /*
  * The open connections and their deadlines. libmicrohttpd times out only those
- * that are idle, so a client that sends a byte now and then would stay for
- * ever.
+ * that are idle, so a client that sends a byte now and then would never go.
  */
 #ifndef INGEST_SERVER_PEERS_H
 #define INGEST_SERVER_PEERS_H

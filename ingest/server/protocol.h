@@ -7,8 +7,6 @@
 
 #include "store/merge.h"
 
-#include <stdio.h>
-
 /* What goes with a profile's bytes. All of it is optional. */
 struct ctxprof_upload {
 	struct ctxprof_id id;

@@ -1,5 +1,4 @@
-/* The ways into a daemon over the network: HTTP and NATS, feeding one intake.
- */
+/* A daemon's ways in from the network: HTTP and NATS, feeding one intake. */
 #ifndef INGEST_SERVER_SERVER_H
 #define INGEST_SERVER_SERVER_H
 

@@ -1,7 +1,6 @@
 /*
  * An answer, rendered whole before any of it is sent, so that a slow client
- * never holds a snapshot. It lies in memory while a budget lasts, and else in a
- * file.
+ * never holds a snapshot. It lies in memory or, past a budget, in a file.
  */
 #ifndef INGEST_SERVER_SPILL_H
 #define INGEST_SERVER_SPILL_H

@@ -14,7 +14,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* A batch is one commit, and as much as a stop has to wait for. */
@@ -346,17 +345,6 @@ enum ctxprof_status ctxprof_spool_load(struct ctxprof_spool *spool,
 	return status;
 }
 
-/* Each directory stays open, and so there may be more than 1,024. */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		(void)setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static enum ctxprof_status open_archive(struct ctxprof_spool *spool,
 					struct ctxprof_error *err)
 {
@@ -381,8 +369,6 @@ static enum ctxprof_status start(struct ctxprof_spool *spool,
 	if (!spool->roots)
 		return ctxprof_fail_nomem(err);
 	(void)signal(SIGIO, SIG_IGN); /* sent when a writer meets our lease */
-	if (options->recursive)
-		allow_many_files();
 	if (!options->once &&
 	    (spool->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
 		ctxprof_log("only scans will find new files: inotify: %s",
