@@ -169,8 +169,6 @@ static enum spool_state examine_other(const struct look *look)
 	struct stat info;
 	const char *why;
 
-	if (entry->lobby)
-		return SPOOL_OPEN;
 	if (!entry->claim.size && look->age < EMPTY_AGE && !*entry->claimed)
 		return SPOOL_EMPTY;
 	state = find_writers(look, &why);

@@ -62,7 +62,9 @@ struct spool_entry {
 	/* Its name in .claimed/, or "" while it is where it was found. */
 	char claimed[CTXPROF_ID_TEXT];
 
-	int lobby; /* a watch, while some process holds its old name; or 0 */
+	/* The watch on its lobby, while some process pins that; or 0. */
+	int lobby;
+	uint64_t held_until;
 
 	bool indexed; /* in the spool's `names` */
 	bool told;    /* the log has its trouble already */
@@ -87,6 +89,12 @@ struct ctxprof_spool {
 	CTXPROF_ARRAY(struct ctxprof_claim *) batch;
 	size_t left_empty;
 };
+
+static inline struct spool_entry *
+spool_batched(const struct ctxprof_spool *spool, size_t index)
+{
+	return (struct spool_entry *)spool->batch.items[index];
+}
 
 /* Where an entry's file is now. */
 static inline int spool_directory(const struct spool_entry *entry)
@@ -135,15 +143,15 @@ int spool_own_folder(int parent, const char *name, mode_t mode);
 /* lobby.c */
 
 /*
- * Set the `lobby` of an entry that has just been claimed, if some process found
- * it before. Where that cannot be told, it stays 0.
+ * Set the `lobby` of the root's new claims in the batch, if some process holds
+ * the old name of any. Where that cannot be told, it stays 0.
  */
-void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_entry *entry);
+void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_root *root);
 
 /* Clear the `lobby` of each entry that has been let go since. */
 void spool_read_lobbies(struct ctxprof_spool *spool);
 
-/* Finish a pass that the last run broke off. On false, errno says why. */
+/* Empty and remove any lobby, as after a crash. On false, errno says why. */
 bool spool_clear_lobby(const struct spool_root *root);
 
 /* claim.c; any thread may call these, for different entries */

@@ -1,14 +1,18 @@
 /*
  * Seeing a process that has found a file by its name, but is still inside
- * open(). No lease shows it, and it may be stalled there for any time.
+ * open(). No lease shows it, and a busy machine may stall it there.
  *
  * It does hold the kernel's entry for that name. The entry follows a rename and
  * pins its directory, and inotify ends the watch on a removed directory only
- * when nothing pins it. So a claimed file is renamed into a new directory, the
- * lobby, and linked back under a fresh entry. Once the watch on the removed
- * lobby has ended, everybody who found the file before the claim has let go.
+ * when nothing pins it. So new claims are renamed into a directory, the lobby,
+ * and linked back under fresh entries. Once the watch on the removed lobby has
+ * ended, everybody who found one of them before its claim has let go.
+ *
+ * A whole batch shares a lobby, since removing one can take milliseconds.
  */
+#include "ingest/log.h"
 #include "ingest/spool/internal.h"
+#include "store/base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,28 +24,26 @@
 
 #define LOBBY "lobby" /* in .claimed/ */
 
+/* A mere reader pins the lobby too, and must not hold it up for good. */
+#define DEFAULT_HOLD CTXPROF_MINUTE
+
 static int open_lobby(const struct spool_root *root)
 {
 	return openat(root->claimed, LOBBY,
 		      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static bool remove_lobby(const struct spool_root *root)
-{
-	return !unlinkat(root->claimed, LOBBY, AT_REMOVEDIR);
-}
-
-/* Where links are not allowed the old entry comes back, and pins nothing. */
-static bool leave(const struct spool_root *root, int lobby, const char *name)
-{
-	if (!linkat(lobby, name, root->claimed, name, 0) || errno == EEXIST)
-		return !unlinkat(lobby, name, 0);
-	return !renameat(lobby, name, root->claimed, name);
-}
-
 static int is_visible(const struct dirent *file)
 {
 	return *file->d_name != '.';
+}
+
+/* Where links are not allowed the old entry comes back, and pins nothing. */
+static bool bring_back(const struct spool_root *root, int lobby,
+		       const char *name)
+{
+	return !linkat(lobby, name, root->claimed, name, 0) ||
+	       errno == EEXIST || !renameat(lobby, name, root->claimed, name);
 }
 
 bool spool_clear_lobby(const struct spool_root *root)
@@ -55,21 +57,32 @@ bool spool_clear_lobby(const struct spool_root *root)
 		return errno == ENOENT;
 	count = scandirat(lobby, ".", &files, is_visible, NULL);
 	cleared = count >= 0;
+	for (int i = 0; cleared && i < count; i++)
+		cleared = bring_back(root, lobby, files[i]->d_name);
+	cleared = cleared && (!count || !fsync(root->claimed));
 	for (int i = 0; i < count; i++) {
-		cleared = cleared && leave(root, lobby, files[i]->d_name);
+		cleared = cleared && (!unlinkat(lobby, files[i]->d_name, 0) ||
+				      errno == ENOENT);
 		free(files[i]);
 	}
 	free((void *)files);
 	close(lobby);
-	return cleared && remove_lobby(root);
+	return cleared && !unlinkat(root->claimed, LOBBY, AT_REMOVEDIR);
+}
+
+static bool is_new_claim(const struct spool_entry *entry,
+			 const struct spool_root *root)
+{
+	return entry->state == SPOOL_MOVED && !entry->lobby &&
+	       entry->folder->root == root && !entry->folder->remote;
 }
 
 /*
- * Takes `entry`, or no file at all, through a new lobby. Gives the watch on
- * that lobby, or 0 if there is nothing to wait for.
+ * Takes the new claims among the first `count` of the batch through a lobby.
+ * Gives the watch on it, or 0 if there is nothing to wait for.
  */
 static int pass(struct ctxprof_spool *spool, const struct spool_root *root,
-		struct spool_entry *entry)
+		size_t count)
 {
 	int lobby, watch = -1;
 	char path[32];
@@ -80,18 +93,21 @@ static int pass(struct ctxprof_spool *spool, const struct spool_root *root,
 	if (lobby >= 0) {
 		(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", lobby);
 		watch = inotify_add_watch(spool->lobbies, path, IN_DELETE_SELF);
-		if (watch >= 0 && entry &&
-		    !renameat(root->claimed, entry->claimed, lobby,
-			      entry->claimed) &&
-		    !leave(root, lobby, entry->claimed))
-			entry->state = spool_trouble(spool, entry,
-						     "left for the next run",
-						     strerror(errno));
+		for (size_t i = 0; watch >= 0 && i < count; i++) {
+			const struct spool_entry *entry =
+				spool_batched(spool, i);
+
+			if (is_new_claim(entry, root))
+				(void)renameat(root->claimed, entry->claimed,
+					       lobby, entry->claimed);
+		}
 		close(lobby);
 	}
-	if (remove_lobby(root) && watch >= 0)
-		return watch;
-	(void)inotify_rm_watch(spool->lobbies, watch);
+	if (spool_clear_lobby(root))
+		return watch < 0 ? 0 : watch;
+	ctxprof_log("%s/" SPOOL_CLAIMED "/" LOBBY ": left for the next run: %s",
+		    root->top->path, strerror(errno));
+	spool->counters.failures++;
 	return 0;
 }
 
@@ -119,7 +135,7 @@ void spool_read_lobbies(struct ctxprof_spool *spool)
 		read_ends(spool, 0);
 }
 
-/* On a file system where no watch ends, every file would wait for ever. */
+/* On a file system where no watch ends, every file would wait in vain. */
 static bool lobbies_work(struct ctxprof_spool *spool, struct spool_root *root)
 {
 	int watch;
@@ -127,21 +143,37 @@ static bool lobbies_work(struct ctxprof_spool *spool, struct spool_root *root)
 	if (spool->lobbies < 0)
 		spool->lobbies = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (!root->lobbies_work && spool->lobbies >= 0 &&
-	    (watch = pass(spool, root, NULL))) {
+	    (watch = pass(spool, root, 0))) {
 		root->lobbies_work = read_ends(spool, watch);
 		(void)inotify_rm_watch(spool->lobbies, watch);
 	}
 	return root->lobbies_work;
 }
 
-void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_entry *entry)
+void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_root *root)
 {
-	struct spool_root *root = entry->folder->root;
+	const size_t count = spool->batch.count;
+	size_t first = 0;
+	uint64_t until;
 	int watch;
 
-	if (entry->folder->remote || !lobbies_work(spool, root))
+	while (first < count &&
+	       !is_new_claim(spool_batched(spool, first), root))
+		first++;
+	if (first == count || !lobbies_work(spool, root))
 		return;
-	watch = pass(spool, root, entry);
-	entry->lobby = read_ends(spool, watch) ? 0 : watch;
-	root->unsynced = true;
+	watch = pass(spool, root, count);
+	if (!watch || read_ends(spool, watch))
+		return;
+	ctxprof_log("%s: waiting for a process that holds a claimed file",
+		    root->path);
+	until = ctxprof_uptime() + (spool->options.hold ?: DEFAULT_HOLD);
+	for (size_t i = first; i < count; i++) {
+		struct spool_entry *entry = spool_batched(spool, i);
+
+		if (is_new_claim(entry, root)) {
+			entry->lobby = watch;
+			entry->held_until = until;
+		}
+	}
 }

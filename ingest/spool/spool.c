@@ -188,20 +188,16 @@ static void postpone(struct ctxprof_spool *spool, struct spool_entry *entry,
 		entry->state = SPOOL_GONE;
 }
 
-static struct spool_entry *entry_at(const struct ctxprof_spool *spool,
-				    size_t index)
-{
-	return (struct spool_entry *)spool->batch.items[index];
-}
-
 static void examine_one(void *context, unsigned thread, size_t index)
 {
 	struct ctxprof_spool *spool = context;
-	struct spool_entry *entry = entry_at(spool, index);
+	struct spool_entry *entry = spool_batched(spool, index);
 
 	(void)thread;
-	entry->state = entry->settled ? spool_put_away(spool, entry)
-				      : spool_examine(spool, entry);
+	if (entry->settled)
+		entry->state = spool_put_away(spool, entry);
+	else if (!entry->lobby || ctxprof_uptime() >= entry->held_until)
+		entry->state = spool_examine(spool, entry);
 }
 
 static bool sync_directory(int fd, atomic_bool *unsynced)
@@ -239,12 +235,12 @@ static size_t gather(struct ctxprof_spool *spool)
 	}
 	ctxprof_parallel(spool->batch.count > 256 ? ctxprof_processors() : 1,
 			 spool->batch.count, examine_one, spool);
+	for (size_t i = 0; i < spool->options.directory_count; i++)
+		spool_pass_lobby(spool, &spool->roots[i]);
 	now = ctxprof_uptime();
 	for (size_t i = 0; i < spool->batch.count; i++) {
-		struct spool_entry *entry = entry_at(spool, i);
+		struct spool_entry *entry = spool_batched(spool, i);
 
-		if (entry->state == SPOOL_MOVED)
-			spool_pass_lobby(spool, entry);
 		if (entry->state == SPOOL_READY && *entry->claimed)
 			sync_claim(spool, entry);
 		if (entry->state != SPOOL_READY) {
@@ -264,8 +260,8 @@ static void end_batch(struct ctxprof_spool *spool)
 	const uint64_t now = ctxprof_uptime();
 
 	for (size_t i = 0; i < spool->batch.count; i++)
-		if (entry_at(spool, i)->state != SPOOL_GONE)
-			postpone(spool, entry_at(spool, i), now);
+		if (spool_batched(spool, i)->state != SPOOL_GONE)
+			postpone(spool, spool_batched(spool, i), now);
 	spool->batch.count = 0;
 	sweep(spool);
 }

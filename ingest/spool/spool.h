@@ -31,6 +31,10 @@ struct ctxprof_spool_options {
 	 */
 	uint64_t settle;
 
+	/* The longest wait for a holder of a claim's old name; 0 is a minute.
+	 */
+	uint64_t hold;
+
 	size_t batch_size; /* the most claims in a batch; 0 for the default */
 };
 

@@ -108,8 +108,8 @@ class Crashes(spools.TestCase):
         self.drain()
         for runs, ((call, nth), fault) in enumerate(itertools.product(
                 (("mkdirat", 1), ("mkdirat", 2), ("inotify_add_watch", 2),
-                 ("renameat", 2), ("linkat", 1), ("unlinkat", 1),
-                 ("unlinkat", 2), ("unlinkat", 3)),
+                 ("renameat", 2), ("linkat", 1), ("fsync", 1),
+                 ("unlinkat", 1), ("unlinkat", 2), ("unlinkat", 3)),
                 ("error=EIO", "signal=KILL")), 1):
             self.run_job("clang", "a.profraw")
             self.assertTrue(self.trace(call, fault, nth, "watch", "--once",

@@ -308,6 +308,7 @@ class Producers(spools.TestCase):
         # Like such a process, O_PATH has found the file and has not opened it.
         with open(os.open(pool, os.O_PATH)) as stalled:
             self.watch()
+            support.wait_until(lambda: not pool.exists(), "the pool is claimed")
             self.run_job("clang", "other.profraw")
             self.await_log("merged")
             (self.dir / pool.name).symlink_to(

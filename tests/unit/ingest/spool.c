@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define HOLD CTXPROF_SECOND
+
 static char directory[] = "/tmp/ctxprof-spool-XXXXXX";
 static struct ctxprof_spool *spool;
 static struct ctxprof_error err;
@@ -38,11 +40,13 @@ TestSuite(spool, .init = set_up, .fini = tear_down, .timeout = 60);
 static void restart(bool once, size_t batch_size)
 {
 	static const char *const here[] = { "." };
-	const struct ctxprof_spool_options options = { .directories = here,
-						       .directory_count = 1,
-						       .once = once,
-						       .batch_size =
-							       batch_size };
+	const struct ctxprof_spool_options options = {
+		.directories = here,
+		.directory_count = 1,
+		.once = once,
+		.hold = HOLD,
+		.batch_size = batch_size,
+	};
 
 	ctxprof_spool_close(spool);
 	cr_assert(!ctxprof_spool_open(&spool, &options, &err), "%s",
@@ -123,6 +127,20 @@ Test(spool, a_writer_that_got_in_before_the_claim_is_waited_for)
 	cr_assert_eq(ctxprof_spool_counters(spool)->waiting, 1);
 	cr_assert(dprintf(fd, ", then the rest") > 0 && !close(fd));
 	next_claim("first, then the rest");
+}
+
+Test(spool, a_reader_holds_a_claim_up_but_not_for_ever)
+{
+	const uint64_t start = ctxprof_uptime();
+	int fd;
+
+	close(start_file("a.profraw", "text"));
+	fd = open("a.profraw", O_RDONLY);
+	cr_assert(fd >= 0);
+	restart(true, 0);
+	next_claim("text");
+	cr_assert_geq(ctxprof_uptime() - start, HOLD);
+	close(fd);
 }
 
 Test(spool, batches_are_bounded_and_a_stop_ends_them)
