@@ -177,6 +177,7 @@ static enum ctxprof_status write_order(struct ctxprof_export *export, FILE *out,
 				       struct ctxprof_error *err)
 {
 	CTXPROF_TRY(fit_target(export, false, err));
+	ctxprof_profile_keep_pass(&export->answer->profile, false);
 	return ctxprof_order_write(&export->answer->profile, out, err);
 }
 

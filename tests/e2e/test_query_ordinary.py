@@ -227,6 +227,10 @@ dispatch
         self.assertEqual(len(self.query_json("--name", "f")["functions"]), 2)
         self.query("export", "--format", "proftext", "--cs", status=2)
 
+    def test_an_order_goes_by_the_first_pass_of_a_csir_profile(self):
+        self.add(two_passes((10, 90), (5000, 5000)) + "\ng\n1\n2\n20\n180\n")
+        self.assertEqual(self.query("export", "--format", "order").stdout, "g\nf\n")
+
     def test_diff_refuses_options_that_it_would_ignore(self):
         file = self.add(PROGRAM)
         for options in (("--base-build", "a"), ("--since", "1d"), ("-o", self.dir / "out"),
