@@ -38,14 +38,23 @@ class Workloads(pgo.WorkloadCase):
     def test_json_as_cxx17(self):
         """Here std::string is an extern template, counted only where inlined.
 
-        Ordinary PGO has zeros for a constructor that runs and that we count,
-        which keeps the overlap just under 99.9%. All that it counts, we match.
+        Ordinary PGO inlines its members in fewer places, and so misses calls
+        that we count. That keeps the overlap of edges just under 99.9%.
         """
-        ours, theirs = map(pgo.records, self.both_profiles("json", 22))
-        counted = {name: record for name, record in theirs.items()
-                   if any(record.counters)}
+        profiles = self.both_profiles("json", 22)
+        edges, *values = pgo.overlap(*profiles)
+        self.assertGreater(edges, 99.7)
+        self.assertEqual(values, [100, 100])
+
+        ours, theirs = map(pgo.records, profiles)
+        counted = [name for name in theirs if any(theirs[name].counters)]
         self.assertGreater(len(counted), 100)
-        self.assertEqual({name: ours.get(name) for name in counted}, counted)
+        for name in counted:
+            if not name.startswith("_ZNSt7__cxx1112basic_string"):
+                self.assertEqual(ours[name], theirs[name], name)
+            for our, their in zip(ours[name].counters, theirs[name].counters,
+                                  strict=True):
+                self.assertGreaterEqual(our, their, name)
 
     def test_duktape_with_clang_19(self):
         self.assert_overlap(*self.both_profiles("duktape", 19))
