@@ -8,7 +8,9 @@ Our profile also goes in as CTXP through -use-ctx-profile, which needs ThinLTO
 and so is compared with a ThinLTO build.
 
 Compile time is the CPU time of compiling a program's sources with ctxprof-cc,
-against clang with the instrumentation alone and against plain clang.
+against clang with the instrumentation alone and against plain clang. The small
+files are our own store/, with dependency files, where starting clang is a third
+of a compile.
 """
 
 import concurrent.futures
@@ -16,6 +18,7 @@ import os
 
 import measure
 import pgo
+import support
 import workloads
 
 TITLES = {"duktape": "Duktape", "json": "nlohmann/json"}
@@ -23,6 +26,8 @@ TRAINING = (1, 200, 1)
 TRIALS = [(1, 100, seed) for seed in (11, 12, 13)]
 ROUNDS = 7
 THIN = ("-flto=thin", "-fuse-ld=lld", "-Qunused-arguments")
+SMALL_FILES = dict.fromkeys((support.ROOT / "store").rglob("*.c"),
+                            (f"-I{support.ROOT}", "-D_GNU_SOURCE", "-MD"))
 
 
 def wrapper(name):
@@ -74,18 +79,33 @@ def report_gains(title, programs):
                    f"{1 - time['ctxp'] / time['thin']:.1%}")
 
 
-def report_compile_time(name, folder):
-    def compile_time(compiler, *flags):
-        return sum(measure.once(compiler, "-O2", *needs, *flags, "-c", source,
-                                "-o", folder / "timed.o").cpu
-                   for source, needs in workloads.SOURCES[name].items())
+def report_compile_time(title, name, sources, folder):
+    def compile_all(compiler, *flags):
+        return lambda: measure.Usage(0, sum(
+            measure.once(compiler, "-O2", *needs, *flags, "-c", source,
+                         "-o", folder / "timed.o").cpu
+            for source, needs in sources.items()), 0)
 
     clang = workloads.default_compiler(name)
-    ours = compile_time(wrapper(name), pgo.ROOT)
-    for peer, flags in (("instrumenting by hand", workloads.INSTRUMENT),
-                        ("plain `-O2`", ())):
-        measure.report_within(f"{TITLES[name]}: `ctxprof-cc` against {peer}",
-                              ours, compile_time(clang, *flags), 1.25)
+    ours, by_hand, plain = measure.side_by_side(
+        compile_all(wrapper(name), pgo.ROOT),
+        compile_all(clang, *workloads.INSTRUMENT), compile_all(clang), rounds=3)
+    for peer, usage in ("instrumenting by hand", by_hand), ("plain `-O2`", plain):
+        measure.report_within(f"{title}: `ctxprof-cc` against {peer}",
+                              ours.cpu, usage.cpu, 1.25)
+
+
+def report_counting_sizes(name, folder):
+    def run(program):
+        return lambda: measure.once(program, *TRAINING,
+                                    env={"CTXPROF_DIR": folder / "spool"})
+
+    ours, by_hand = measure.side_by_side(run(folder / "counting" / name),
+                                         run(workloads.program(name)), rounds=9)
+    measure.report(f"{TITLES[name]}: a run that counts sizes, beside one that "
+                   "does not", measure.seconds(ours.cpu),
+                   measure.seconds(by_hand.cpu),
+                   f"{ours.cpu / by_hand.cpu:.2f}x as long")
 
 
 def main():
@@ -94,7 +114,10 @@ def main():
         builds = list(pool.map(build_all, TITLES, folders))
     for name, folder, programs in zip(TITLES, folders, builds):
         report_gains(TITLES[name], programs)
-        report_compile_time(name, folder)
+        report_counting_sizes(name, folder)
+        report_compile_time(TITLES[name], name, workloads.SOURCES[name], folder)
+    report_compile_time(f"{len(SMALL_FILES)} small C files", "c", SMALL_FILES,
+                        folders[0])
 
 
 if __name__ == "__main__":
