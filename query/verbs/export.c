@@ -214,7 +214,7 @@ static enum ctxprof_status total_of(const char *path, uint64_t *total,
 {
 	struct ctxprof_profile profile = { 0 };
 	const enum ctxprof_status status =
-		ctxprof_profile_read(&profile, path, err);
+		ctxprof_profile_read_mixed(&profile, path, err);
 
 	*total = 0;
 	ctxprof_array_each(node, &profile.nodes)

@@ -166,9 +166,23 @@ enum ctxprof_status ctxprof_reader_read(struct ctxprof_reader *reader,
 				   bytes.size < 8 ? bytes.size : 8));
 }
 
-enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
-					 const char *path,
-					 struct ctxprof_error *err)
+static enum ctxprof_status add_kind(uint32_t *sum, uint32_t kind,
+				    struct ctxprof_error *err)
+{
+	char first[CTXPROF_KIND_TEXT], second[CTXPROF_KIND_TEXT];
+
+	if (ctxprof_kind_add(*sum, kind, sum))
+		return CTXPROF_OK;
+	return ctxprof_fail(err, CTXPROF_AMBIGUOUS,
+			    "it holds %s and %s counters, which cannot be "
+			    "added; put it in a store, and choose with --kind",
+			    ctxprof_kind_format(first, *sum),
+			    ctxprof_kind_format(second, kind));
+}
+
+static enum ctxprof_status read_sum(struct ctxprof_profile *profile,
+				    const char *path, bool mixed,
+				    struct ctxprof_error *err)
 {
 	struct ctxprof_reader *reader = ctxprof_reader_new();
 	struct ctxprof_contents contents = { 0 };
@@ -182,13 +196,32 @@ enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 		status = ctxprof_reader_read(
 			reader, ctxprof_buffer_bytes(&file), &contents, err);
 	for (size_t i = 0; !status && i < contents.count; i++) {
-		profile->series = contents.profiles[i]->series;
-		status = ctxprof_profile_merge(profile, contents.profiles[i], 1,
-					       err);
+		const struct ctxprof_profile *part = contents.profiles[i];
+
+		if (!i)
+			profile->series = part->series;
+		if (!mixed)
+			status = add_kind(&profile->series.kind,
+					  part->series.kind, err);
+		status = status ?: ctxprof_profile_merge(profile, part, 1, err);
 	}
 	if (!status && profile->tables.count)
 		status = ctxprof_profile_apply_tables(profile, err);
 	ctxprof_buffer_release(&file);
 	ctxprof_reader_free(reader);
 	return status ? ctxprof_fail_in(err, "%s", path) : CTXPROF_OK;
+}
+
+enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
+					 const char *path,
+					 struct ctxprof_error *err)
+{
+	return read_sum(profile, path, false, err);
+}
+
+enum ctxprof_status ctxprof_profile_read_mixed(struct ctxprof_profile *profile,
+					       const char *path,
+					       struct ctxprof_error *err)
+{
+	return read_sum(profile, path, true, err);
 }

@@ -28,10 +28,18 @@ enum ctxprof_status ctxprof_reader_read(struct ctxprof_reader *reader,
 					struct ctxprof_contents *contents,
 					struct ctxprof_error *err);
 
-/* Read the file at `path`, and add all that it holds to `profile`. */
+/*
+ * Fill an empty profile with the sum of all that the file at `path` holds.
+ * Fails with CTXPROF_AMBIGUOUS if that is of kinds that cannot be added.
+ */
 enum ctxprof_status ctxprof_profile_read(struct ctxprof_profile *profile,
 					 const char *path,
 					 struct ctxprof_error *err);
+
+/* The same for any mix of kinds, so only its grand total means anything. */
+enum ctxprof_status ctxprof_profile_read_mixed(struct ctxprof_profile *profile,
+					       const char *path,
+					       struct ctxprof_error *err);
 
 /* The rest is for those who implement a format. */
 struct ctxprof_format {

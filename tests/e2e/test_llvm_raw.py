@@ -77,6 +77,16 @@ class Layouts(llvm.TestCase):
         content = one + bytes(4096) + raw([]) + other + one + bytes(8)
         self.assert_merges_as_llvm(self.file(content), self.file(content))
 
+    def test_segments_of_different_kinds_are_never_added(self):
+        program = raw([Function("f", [1, 2])], kind=llvm.IR)
+        both = self.file(program + raw([Function("f", [30, 40])]))
+        self.store(both)
+        for kind, counts in ("ir", [1, 2]), ("front-end", [30, 40]):
+            self.assertEqual(llvm.parse(self.text("--kind", kind))["f", 1],
+                             {"counts": counts})
+        self.assertIn("front-end and ir counters, which cannot be added",
+                      self.query("diff", self.file(program), both, status=2).stderr)
+
     def test_a_trace_belongs_to_its_own_run(self):
         self.assert_merges_as_llvm(*(
             self.file(raw([Function("f", [f, 1]), Function("g", [g, 2])],
