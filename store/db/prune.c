@@ -56,6 +56,10 @@ static enum ctxprof_status remove_windows(struct sweep *sweep, uint32_t series,
 	return CTXPROF_OK;
 }
 
+/*
+ * A day that has begun to expire keeps its hours. As one window it would pass
+ * for the whole day, and a roll-up would replace all of that day with it.
+ */
 static enum ctxprof_status roll_hours(struct sweep *sweep, uint32_t series,
 				      struct ctxprof_error *err)
 {
@@ -69,14 +73,15 @@ static enum ctxprof_status roll_hours(struct sweep *sweep, uint32_t series,
 	CTXPROF_TRY(list_windows(sweep, series, old_days, err));
 	ctxprof_array_each(old, &sweep->windows) {
 		const uint64_t start = old->window.start;
+		const uint64_t midnight = start - start % CTXPROF_DAY;
 
-		if (old->window.length == CTXPROF_DAY)
+		if (old->window.length == CTXPROF_DAY ||
+		    midnight < sweep->period.until)
 			continue;
 		sweep->removal->rolled_hours++;
 		if (start < day.start + day.length)
 			continue;
-		day = (struct ctxprof_window){ start - start % CTXPROF_DAY,
-					       CTXPROF_DAY };
+		day = (struct ctxprof_window){ midnight, CTXPROF_DAY };
 		CTXPROF_TRY(ctxprof_sum_rebuild(&sweep->txn->records, series,
 						day, sweep->txn->meta.revision,
 						err));
