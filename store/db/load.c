@@ -55,6 +55,12 @@ static enum ctxprof_status place_function(struct ctxprof_loader *load,
 	CTXPROF_TRY(ctxprof_loader_get(load, FUNCTIONS, (uint32_t)*target,
 				       &record));
 	function = ctxprof_function_of_record(&record);
+	if (load->by_hash) {
+		CTXPROF_TRY(ctxprof_snapshot_hash(load->view->snapshot,
+						  &function, load->err));
+		if (function.hashed)
+			function.shape = function.hash;
+	}
 	if (!callee || !load->first_part)
 		*target = ctxprof_profile_intern_function(profile, &function);
 	else if (ctxprof_array_push(&profile->functions, function))
@@ -152,7 +158,7 @@ enum ctxprof_status ctxprof_loader_run(
 	profile->stats = load->view->stats;
 	for (size_t i = 0; !status && i < load->view->parts.count; i++) {
 		load->part = &load->view->parts.items[i];
-		load->first_part = !profile->nodes.count;
+		load->first_part = !profile->nodes.count && !load->by_hash;
 		status = load_part(load);
 	}
 	free(load->callees);

@@ -17,6 +17,7 @@ struct ctxprof_loader {
 	struct ctxprof_profile *profile;
 	unsigned flags;
 	struct ctxprof_error *err;
+	bool by_hash; /* a function's hash, where it is known, is its shape */
 
 	/* The rest is about the part being read. */
 	struct ctxprof_part *part;

@@ -106,7 +106,8 @@ typedef bool ctxprof_expander(void *context,
 /*
  * The roots, or only those of `guid` unless that is NULL, and then the children
  * of each context that `expand` agrees to. `weights` are those of the whole
- * trees, loaded or not.
+ * trees, loaded or not. With CTXPROF_LOAD_HASHES a known hash is the shape, so
+ * `expand` sees one context for the same code in several modules.
  */
 enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
 					   const uint64_t *guid,
