@@ -152,8 +152,8 @@ _xxh3.restype = ctypes.c_uint64
 _xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t
 
 
-def _section(kind, data):
-    return struct.pack("<IQQQ", kind, 0, len(data), len(data)) + data
+def _section(kind, data, module=0):
+    return struct.pack("<IQQQ", kind, module, len(data), len(data)) + data
 
 
 def _packed(values):
@@ -163,13 +163,18 @@ def _packed(values):
     return codes + struct.pack(f"<{len(values)}Q", *values)
 
 
-def to_ctxraw(profile, links=None, **header):
+def to_ctxraw(profile, links=None, sizes=None, **header):
     """A raw profile, as ctxraw(5) describes it, with a new id by default.
 
     Contexts may stand below unhandled ones here, and `links` maps paths whose
-    last step is folded recursion to counts.
+    last step is folded recursion to counts. So does `sizes` for last steps that
+    are a memory operation and its length; those take version 2.
     """
-    below = children({**profile, **(links or {})})
+    links, sizes = links or {}, sizes or {}
+    tallies = links | sizes
+    below = children(profile | tallies)
+    kind_bits = 4 if sizes else 3
+    header.setdefault("version", 2 if sizes else 1)
     functions, nodes, counters = {}, [], []
     pending = [(path, None) for path in below[()]]
     while pending:
@@ -179,19 +184,20 @@ def to_ctxraw(profile, links=None, **header):
             kind = {ROOT: 0, UNHANDLED: 2, FLAT: 3}.get(where, 1)
             counts, shape = profile[path], (guid, len(profile[path]))
         else:
-            kind, counts, shape = 4, [links[path]], (guid, 0)
-        nodes += [(0 if parent is None else index - parent) << 3 | kind,
+            kind = 9 if path in sizes else 4
+            counts, shape = [tallies[path]], (guid, 0)
+        nodes += [(0 if parent is None else index - parent) << kind_bits | kind,
                   where if isinstance(where, int) else 0,
                   functions.setdefault(shape, len(functions))]
         counters += counts
         pending += [(child, index) for child in below[path]]
     return pack_ctxraw(functions, nodes, counters,
-                       folded=sum((links or {}).values()), **header)
+                       folded=sum(links.values()), **header)
 
 
 def pack_ctxraw(functions, nodes, counters, id=None, service="test",
                 build=b"\xb1" * 20, labels="", when=None, names=None, folded=0,
-                pool=False, version=1):
+                pool=False, version=1, table=None):
     """From the columns of the format. `names` maps GUIDs to text."""
     when = when or time.time()
     module = int.from_bytes(build[:8], "little")
@@ -200,6 +206,8 @@ def pack_ctxraw(functions, nodes, counters, id=None, service="test",
     texts = [text.encode() + b"\0" for text in (service, labels)]
     body = (build + b"".join(texts) + _section(1, _packed(fields)) +
             _section(2, _packed(nodes)) + _section(3, _packed(counters)))
+    if table:
+        body += _section(4, table, module)
     if names:
         body += _section(5, b"".join(
             struct.pack("<Q", guid) + os.fsencode(name) + b"\0"
