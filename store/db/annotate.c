@@ -40,10 +40,11 @@ static enum ctxprof_status load_names(struct ctxprof_snapshot *snapshot,
 		CTXPROF_TRY(
 			ctxprof_snapshot_name(snapshot, guid->key, &name, err));
 		if (name.text &&
-		    !ctxprof_names_set(&profile->names, guid->key, name))
+		    !ctxprof_names_append(&profile->names, guid->key, name))
 			return ctxprof_fail_nomem(err);
 	}
-	return CTXPROF_OK;
+	return ctxprof_names_index(&profile->names) ? CTXPROF_OK
+						    : ctxprof_fail_nomem(err);
 }
 
 static enum ctxprof_status load_tables(struct ctxprof_snapshot *snapshot,

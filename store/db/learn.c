@@ -3,7 +3,8 @@
 #include "store/format/table.h"
 
 enum {
-	WAITING_NAME_BYTES = 64 << 20
+	WAITING_NAME_BYTES = 64 << 20,
+	NAMES_AHEAD = 8, /* once sorted, each name's text is a cache miss */
 };
 
 static enum ctxprof_status put_name(struct ctxprof_records *records,
@@ -35,6 +36,9 @@ enum ctxprof_status ctxprof_txn_save_names(struct ctxprof_txn *txn,
 		const struct ctxprof_span text = { (const char *)entry + 4,
 						   ctxprof_load32(entry) };
 
+		if (txn->names.items + txn->names.count - name > NAMES_AHEAD)
+			__builtin_prefetch(txn->name_text.data +
+					   name[NAMES_AHEAD].value);
 		CTXPROF_TRY(put_name(&txn->records, name->key, text, err));
 	}
 	txn->names.count = txn->name_text.size = 0;

@@ -116,7 +116,7 @@ enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
 					   struct ctxprof_profile *profile,
 					   struct ctxprof_error *err);
 
-/* Load only what `flags` ask for, into a profile that has its counts. */
+/* Load what `flags` ask for, into a profile that has counts but no names. */
 enum ctxprof_status ctxprof_view_annotate(struct ctxprof_view *view,
 					  unsigned flags,
 					  struct ctxprof_profile *profile,

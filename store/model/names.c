@@ -45,35 +45,45 @@ struct ctxprof_name *ctxprof_names_find(const struct ctxprof_names *names,
 	return NULL;
 }
 
+bool ctxprof_names_index(struct ctxprof_names *names)
+{
+	return ctxprof_index_update(&names->index, names->list.items,
+				    names->list.count, hash_name);
+}
+
 bool ctxprof_names_reserve(struct ctxprof_names *names, size_t more)
 {
 	return ctxprof_array_reserve(&names->list, more) &&
 	       ctxprof_index_reserve(&names->index, names->list.count + more) &&
-	       ctxprof_index_update(&names->index, names->list.items,
-				    names->list.count, hash_name);
+	       ctxprof_names_index(names);
+}
+
+bool ctxprof_names_append(struct ctxprof_names *names, uint64_t guid,
+			  struct ctxprof_span name)
+{
+	const struct ctxprof_name entry = { guid, names->text.size,
+					    name.length };
+
+	ctxprof_put(&names->text, name.text, name.length);
+	ctxprof_put(&names->text, "", 1);
+	return !names->text.failed && ctxprof_array_push(&names->list, entry);
 }
 
 bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 		       struct ctxprof_span name)
 {
-	const struct ctxprof_name entry = { guid, names->text.size,
-					    name.length };
-	struct ctxprof_name *known = ctxprof_names_find(names, guid);
+	const struct ctxprof_name *known = ctxprof_names_find(names, guid);
+	const size_t place = known ? (size_t)(known - names->list.items) : 0;
 
-	if (known &&
-	    !ctxprof_name_beats(guid, name, ctxprof_name_text(names, known)))
+	if (!known)
+		return ctxprof_names_append(names, guid, name) &&
+		       ctxprof_names_index(names);
+	if (!ctxprof_name_beats(guid, name, ctxprof_name_text(names, known)))
 		return true;
-	ctxprof_put(&names->text, name.text, name.length);
-	ctxprof_put(&names->text, "", 1);
-	if (names->text.failed)
+	if (!ctxprof_names_append(names, guid, name))
 		return false;
-	if (known) {
-		*known = entry;
-		return true;
-	}
-	return ctxprof_array_push(&names->list, entry) &&
-	       ctxprof_index_update(&names->index, names->list.items,
-				    names->list.count, hash_name);
+	names->list.items[place] = names->list.items[--names->list.count];
+	return true;
 }
 
 struct ctxprof_span ctxprof_names_get(const struct ctxprof_names *names,

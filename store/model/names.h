@@ -36,6 +36,14 @@ bool ctxprof_names_reserve(struct ctxprof_names *names, size_t more);
 bool ctxprof_names_set(struct ctxprof_names *names, uint64_t guid,
 		       struct ctxprof_span name);
 
+/*
+ * The same in two steps, for many GUIDs that are all new: the index is then
+ * built in one pass, whose cache misses overlap. Do not search in between.
+ */
+bool ctxprof_names_append(struct ctxprof_names *names, uint64_t guid,
+			  struct ctxprof_span name);
+bool ctxprof_names_index(struct ctxprof_names *names);
+
 /* Valid until the table changes; `text` is NULL for an unknown GUID. */
 struct ctxprof_span ctxprof_names_get(const struct ctxprof_names *names,
 				      uint64_t guid);
