@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 
+import llvm_support as llvm
 import profiles
 from model_inputs import DAY, HOUR, ancestor_of
 from profiles import COUNT_MAX
@@ -166,3 +167,16 @@ def calls(parts):
         if isinstance(path[-1][0], int):
             edges[(path[-2][1], *path[-1])] += count
     return +edges
+
+
+def merged_by_llvm(parts):
+    """LLVM weights only the values that it has met, so each file goes twice.
+
+    Its threads would lose the names of vtables.
+    """
+    weights = collections.Counter()
+    for made, weight in parts:
+        weights[made.profraw] += weight
+    return llvm.merged("--num-threads=1", *(
+        f"--weighted-input={weight},{path}" for path, total in weights.items()
+        for weight in (1, total - 1) if weight))

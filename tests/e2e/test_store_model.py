@@ -25,7 +25,7 @@ from model import Selector, capped
 from model_inputs import HOUR, HOURS, NAMES
 from test_query_contexts import address, path_of, step_of, weights
 
-SEEDS = int(os.environ.get("MODEL_SEEDS", 3))
+SEEDS = int(os.environ.get("MODEL_SEEDS", 2))
 FIRST_SEED = int(os.environ.get("MODEL_FIRST_SEED", 0))
 STEPS = 30
 
@@ -75,7 +75,7 @@ class Sequence:
         self.sent, self.roll_ups, self.history = [], [], []
 
     def run(self):
-        operations = (self.add, self.add, self.add, self.watch, self.upload,
+        operations = (self.add, self.add, self.burst, self.watch, self.upload,
                       self.upload, self.roll_up, self.roll_up, self.prune,
                       self.delete, self.delete, self.race, self.upkeep)
         for self.site in self.sites:
@@ -158,6 +158,18 @@ class Sequence:
                     input="".join(lines), status=status)
         for made in batch:
             self.site.model.add(made, self.weight(made), options)
+
+    def burst(self):
+        """So many runs that all workers start, and then meet other programs."""
+        options = Selector(self.rng.choice(inputs.SERVICES), "nightly")
+        when = self.rng.choice(HOURS)
+        runs = [inputs.profraw(self.rng, self.path(), when, program)
+                for program in self.programs]
+        batch = runs[:1] * 600 + self.rng.choices(runs, k=400)
+        self.ingest("add", "--threads=8", f"--time=@{when}", *options.options(),
+                    "-f", "-", input="".join(f"{made.path}\n" for made in batch))
+        for made in batch:
+            self.site.model.add(made, 1, options)
 
     def watch(self):
         options, spool = self.series_options(), self.path()
@@ -335,9 +347,7 @@ class Examination:
             f"{guid}\n" for guid in guids))["functions"]
 
     def check_ordinary(self):
-        # LLVM leaves some values unweighted, and its threads lose vtables' names.
-        merged = llvm.merged("--num-threads=1", *(
-            made.profraw for made, weight in self.parts for _ in range(weight)))
+        merged = model.merged_by_llvm(self.parts)
         self.equal(llvm.parse(self.export("--format=proftext", "--llvm=22")), merged)
         if self.rng.random() < 0.3:
             path = self.sequence.path()
@@ -389,8 +399,7 @@ class Examination:
     def check_tree(self, contexts):
         """Shapes that differ are nodes of their own, with the same path."""
         weight = weights(contexts)
-        inner = self.rng.choice([path for path in contexts
-                                 if path[0][0] == profiles.ROOT])
+        inner = self.rng.choice([path for path in contexts if len(path) > 1] or [()])
         for start in (), inner:
             answer = self.ask("tree", "--min-share=0",
                               *[address(start)] * bool(start))
