@@ -108,11 +108,6 @@ static uint64_t hash_id(const void *ids, size_t position)
 			   ctxprof_load64(id->bytes + 8));
 }
 
-static bool same_id(const struct ctxprof_id *a, const struct ctxprof_id *b)
-{
-	return !memcmp(a, b, sizeof(*a));
-}
-
 /* Whether the store or this run has merged a profile already. */
 static enum ctxprof_status is_repeat(struct run *run,
 				     const struct ctxprof_input *input,
@@ -128,7 +123,7 @@ static enum ctxprof_status is_repeat(struct run *run,
 				  run->ids.count, hash_id))
 		return ctxprof_fail_nomem(err);
 	ctxprof_index_probe(slot, &run->id_index, hash_id(id, 0))
-		*repeat |= same_id(&run->ids.items[*slot], id);
+		*repeat |= ctxprof_id_same(&run->ids.items[*slot], id);
 	if (*repeat)
 		return CTXPROF_OK;
 	status = ctxprof_snapshot_has_id(run->snapshot, id, repeat, err);
@@ -148,8 +143,8 @@ static enum ctxprof_status claim(struct run *run,
 		struct ctxprof_profile *profile = contents->profiles[i];
 		bool repeat;
 
-		if (same_id(&profile->series.origin,
-			    &ctxprof_snapshot_info(run->snapshot)->id))
+		if (ctxprof_db_is_origin(ctxprof_snapshot_info(run->snapshot),
+					 &profile->series.origin))
 			return ctxprof_fail(err, CTXPROF_UNSUPPORTED,
 					    "it is a roll-up of this very "
 					    "store, and would count twice");

@@ -143,11 +143,6 @@ static bool is_awaited(const struct ctxprof_parcel *parcel)
 	return parcel->outcome == CTXPROF_DEFERRED && !parcel->why.status;
 }
 
-static bool same_id(const struct ctxprof_id *a, const struct ctxprof_id *b)
-{
-	return !memcmp(a, b, sizeof(*a));
-}
-
 /* Take one receipt, waiting a little if need be. */
 static void take_receipt(struct publisher *publisher,
 			 struct ctxprof_parcel *parcels, size_t count)
@@ -169,7 +164,7 @@ static void take_receipt(struct publisher *publisher,
 	late = named && outcome < CTXPROF_REJECTED;
 	for (size_t i = 0; named && i < count; i++) {
 		if (parcels[i].outcome != CTXPROF_DEFERRED ||
-		    !same_id(&parcels[i].upload.id, &id))
+		    !ctxprof_id_same(&parcels[i].upload.id, &id))
 			continue;
 		parcels[i].outcome = outcome;
 		parcels[i].why = why;
@@ -191,7 +186,8 @@ static void take_late_receipts(struct publisher *publisher,
 		take_receipt(publisher, NULL, 0);
 	for (size_t i = 0; i < publisher->late_count && i < LATE_RECEIPTS; i++)
 		for (size_t k = 0; k < count; k++)
-			if (same_id(&publisher->late[i], &parcels[k].upload.id))
+			if (ctxprof_id_same(&publisher->late[i],
+					    &parcels[k].upload.id))
 				parcels[k].outcome = CTXPROF_MERGED;
 }
 

@@ -243,8 +243,8 @@ write_window(struct ctxprof_answer *answer,
 	CTXPROF_TRY(status);
 	profile->series = series->series;
 	if (!ctxprof_id_is_set(&profile->series.origin))
-		profile->series.origin =
-			ctxprof_snapshot_info(answer->snapshot)->id;
+		profile->series.origin = ctxprof_db_origin(
+			ctxprof_snapshot_info(answer->snapshot), window);
 	profile->window = window;
 	profile->revision = sum->revision;
 	return ctxprof_ctxraw_write(profile, more, out, err);

@@ -23,6 +23,12 @@ static inline bool ctxprof_id_is_set(const struct ctxprof_id *id)
 	return ctxprof_load64(id->bytes) || ctxprof_load64(id->bytes + 8);
 }
 
+static inline bool ctxprof_id_same(const struct ctxprof_id *a,
+				   const struct ctxprof_id *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
 /* 32 hex digits. Parsing also takes hyphens among them. */
 #define CTXPROF_ID_TEXT 33
 const char *ctxprof_id_format(char text[CTXPROF_ID_TEXT],

@@ -8,6 +8,31 @@ static struct ctxprof_key meta_key(void)
 	return ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_META), 0);
 }
 
+static struct ctxprof_key expiry_key(void)
+{
+	return ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_META), 1);
+}
+
+enum ctxprof_status ctxprof_expiry_get(struct ctxprof_records *records,
+				       uint64_t *time,
+				       struct ctxprof_error *err)
+{
+	const struct ctxprof_key key = expiry_key();
+	bool found;
+
+	*time = 0;
+	return ctxprof_record_read(records, &key, time, sizeof(*time), &found,
+				   err);
+}
+
+enum ctxprof_status ctxprof_expiry_put(struct ctxprof_records *records,
+				       uint64_t time, struct ctxprof_error *err)
+{
+	const struct ctxprof_key key = expiry_key();
+
+	return ctxprof_record_put(records, &key, &time, sizeof(time), err);
+}
+
 enum ctxprof_status ctxprof_meta_get(struct ctxprof_records *records,
 				     struct ctxprof_db_meta *meta,
 				     struct ctxprof_error *err)

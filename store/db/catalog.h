@@ -14,6 +14,14 @@ enum ctxprof_status ctxprof_meta_put(struct ctxprof_records *records,
 				     const struct ctxprof_db_meta *meta,
 				     struct ctxprof_error *err);
 
+/* Retention has removed the windows that had ended by this time; at first 0. */
+enum ctxprof_status ctxprof_expiry_get(struct ctxprof_records *records,
+				       uint64_t *time,
+				       struct ctxprof_error *err);
+enum ctxprof_status ctxprof_expiry_put(struct ctxprof_records *records,
+				       uint64_t time,
+				       struct ctxprof_error *err);
+
 struct ctxprof_key ctxprof_series_key(const struct ctxprof_series *series);
 
 /*

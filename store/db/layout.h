@@ -14,7 +14,7 @@
 
 /* key -> value */
 enum ctxprof_db_table {
-	CTXPROF_TABLE_META,	    /* 0 -> meta */
+	CTXPROF_TABLE_META,	    /* 0 -> meta; 1 -> time of expiry */
 	CTXPROF_TABLE_SERIES,	    /* digest -> series id, series text */
 	CTXPROF_TABLE_DICTIONARIES, /* digest -> dictionary header */
 	CTXPROF_TABLE_PAGES,	    /* dictionary, array, page -> items */

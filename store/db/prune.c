@@ -23,6 +23,7 @@ struct sweep {
 
 	struct ctxprof_txn *txn;
 	struct ctxprof_removal *removal;
+	uint64_t expiry; /* once this sweep is done */
 	ctxprof_sums windows;
 	CTXPROF_ARRAY(struct ctxprof_loss) losses;
 };
@@ -76,7 +77,7 @@ static enum ctxprof_status roll_hours(struct sweep *sweep, uint32_t series,
 		const uint64_t midnight = start - start % CTXPROF_DAY;
 
 		if (old->window.length == CTXPROF_DAY ||
-		    midnight < sweep->period.until)
+		    midnight < sweep->expiry)
 			continue;
 		sweep->removal->rolled_hours++;
 		if (start < day.start + day.length)
@@ -162,6 +163,12 @@ static enum ctxprof_status run_sweep(struct ctxprof_txn *txn, void *context,
 	sweep->txn = txn;
 	sweep->losses.count = 0;
 	*removal = (struct ctxprof_removal){ 0 };
+	CTXPROF_TRY(ctxprof_expiry_get(&txn->records, &sweep->expiry, err));
+	if (sweep->whole_windows && sweep->period.until > sweep->expiry) {
+		sweep->expiry = sweep->period.until;
+		CTXPROF_TRY(
+			ctxprof_expiry_put(&txn->records, sweep->expiry, err));
+	}
 	CTXPROF_TRY(sweep_series(sweep, err));
 	if (sweep->remove)
 		CTXPROF_TRY(sweep_rejects(sweep, err));

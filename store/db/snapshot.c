@@ -27,6 +27,8 @@ static enum ctxprof_status read_info(struct ctxprof_snapshot *snapshot,
 		.names = counts[CTXPROF_TABLE_NAMES],
 	};
 	snapshot->horizon = meta.horizon;
+	CTXPROF_TRY(ctxprof_expiry_get(&snapshot->records,
+				       &snapshot->info.expiry, err));
 	snapshot->has_hashes = counts[CTXPROF_TABLE_HASHES] > 0;
 	return CTXPROF_OK;
 }
@@ -63,6 +65,29 @@ const struct ctxprof_db_info *
 ctxprof_snapshot_info(const struct ctxprof_snapshot *snapshot)
 {
 	return &snapshot->info;
+}
+
+/* A store's id starts with this many bytes of time. The rest is random. */
+#define ID_TIME_SIZE 6
+
+struct ctxprof_id ctxprof_db_origin(const struct ctxprof_db_info *info,
+				    struct ctxprof_window window)
+{
+	struct ctxprof_id origin = info->id;
+
+	if (window.start + window.length <= info->expiry)
+		ctxprof_store64(origin.bytes,
+				ctxprof_load64(origin.bytes) ^
+					info->expiry / CTXPROF_MILLISECOND);
+	return origin;
+}
+
+bool ctxprof_db_is_origin(const struct ctxprof_db_info *info,
+			  const struct ctxprof_id *origin)
+{
+	return !memcmp(origin->bytes + ID_TIME_SIZE,
+		       info->id.bytes + ID_TIME_SIZE,
+		       sizeof(origin->bytes) - ID_TIME_SIZE);
 }
 
 static int compare_series(const void *left, const void *right)

@@ -18,14 +18,29 @@ enum ctxprof_status ctxprof_snapshot_open(struct ctxprof_snapshot **out,
 void ctxprof_snapshot_close(struct ctxprof_snapshot *snapshot);
 
 struct ctxprof_db_info {
-	struct ctxprof_id id; /* the origin of its roll-ups */
-	uint64_t revision;    /* grows with every commit */
+	struct ctxprof_id id;
+	uint64_t expiry;   /* windows that ended by then have been pruned */
+	uint64_t revision; /* grows with every commit */
 	uint64_t file_bytes;
 	uint64_t series, remembered_ids, rejects, names;
 };
 
 const struct ctxprof_db_info *
 ctxprof_snapshot_info(const struct ctxprof_snapshot *snapshot);
+
+/*
+ * The origin of a window's roll-up, which is normally the store's id. But a
+ * late profile can start a pruned window anew, and that must add to the copy
+ * which another store has kept, not replace it. So it gets the id with the
+ * expiry mixed into its time; the expiry moves on only when the window goes
+ * again.
+ */
+struct ctxprof_id ctxprof_db_origin(const struct ctxprof_db_info *info,
+				    struct ctxprof_window window);
+
+/* Whether that function may have given `origin`. */
+bool ctxprof_db_is_origin(const struct ctxprof_db_info *info,
+			  const struct ctxprof_id *origin);
 
 /* A sum that the store keeps: one window of a series, or all of them. */
 struct ctxprof_sum {

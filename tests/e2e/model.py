@@ -57,6 +57,7 @@ class Selector:
 class Store:
     def __init__(self, name):
         self.name = name
+        self.expiry = 0
         self.sums = {}  # by window
         self.ids = set()
         self.modules = set()  # all that ever had counts here
@@ -100,7 +101,9 @@ class Store:
         for window, total in self.select(selector).items():
             series = window.series
             if series.kind.startswith("contextual"):
-                series = series._replace(origin=series.origin or self.name)
+                anew = window.start + window.seconds <= self.expiry
+                series = series._replace(
+                    origin=series.origin or (self.name, self.expiry * anew))
                 sums[window._replace(series=series)] = total
         return sums, self.tables & modules_of(sums)
 
@@ -120,13 +123,16 @@ class Store:
         self.tables -= self.modules - modules_of(self.sums)
 
     def prune(self, keep_from, hours_from):
+        before, expiry = set(self.sums), max(self.expiry, keep_from)
         self.remove([window for window in self.sums
                      if window.start + window.seconds <= keep_from])
         for window in list(self.sums):
             day = Window(window.series, window.start - window.start % DAY, DAY)
-            if (window != day and keep_from <= day.start <= hours_from - DAY
+            if (window != day and expiry <= day.start <= hours_from - DAY
                     and not window.series.origin):
                 self.extend(day, self.sums.pop(window).parts)
+        if set(self.sums) != before:
+            self.expiry = expiry
 
 
 def parts_of(sums):

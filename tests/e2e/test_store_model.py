@@ -73,6 +73,7 @@ class Sequence:
         self.sites = [Site(name, self.dir / name) for name in ("centre", "edge")]
         self.programs = inputs.random_programs(self.rng)
         self.sent, self.roll_ups, self.history = [], [], []
+        self.prunes = 0
 
     def run(self):
         operations = (self.add, self.add, self.burst, self.watch, self.upload,
@@ -213,7 +214,7 @@ class Sequence:
         if not self.roll_ups:
             return
         path, sums, tables = self.maybe(self.roll_ups) or self.roll_ups[-1]
-        if any(window.series.origin == target.model.name for window in sums):
+        if any(window.series.origin[0] == target.model.name for window in sums):
             self.add(path, status=1)
             return
         if target.server and self.rng.random() < 0.5:
@@ -224,12 +225,14 @@ class Sequence:
         target.model.add_roll_up(sums, tables)
 
     def prune(self):
-        """The limits are far from the hour, since the clock runs on."""
+        """The clock runs on, so limits are far from the hour and each other."""
         def age(limit):
             return f"{int(time.time()) - limit}s" if limit else "forever"
 
         limits = [self.maybe(HOURS[:4], 0.5), self.maybe(HOURS, 0.7)]
-        limits = [limit + 3 * HOUR // 2 if limit else 0 for limit in limits]
+        self.prunes += 1
+        limits = [limit + HOUR + 600 + 30 * self.prunes if limit else 0
+                  for limit in limits]
         dry = self.rng.random() < 0.1
         self.ingest("prune", "--retain", age(limits[0]), "--retain-hours",
                     age(limits[1]), *["--dry-run"] * dry)

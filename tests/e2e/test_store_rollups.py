@@ -32,9 +32,25 @@ class RollUps(support.TestCase):
             self.assertEqual(profiles.exported(self, db=centre), {ROOT: [4321]})
             self.ingest("prune", "--retain",
                         f"{int(time.time()) - day - 12 * HOUR}s")
+        self.ingest("prune")
         series, = self.query_json("list", "--windows")["series"]
         self.assertEqual([window["seconds"] for window in series["windows"]],
                          [HOUR, HOUR, DAY])
+
+    def test_a_late_profile_adds_to_what_only_the_centre_still_has(self):
+        hour, centre = f"@{int(time.time()) - 30 * DAY}", self.dir / "centre"
+        total = 0
+        for round_of_entries in (1000,), (20, 30), (1,):
+            for entries in round_of_entries:
+                self.add(entries, "--time", hour)
+                self.export()
+                self.ingest("add", self.bundle, db=centre)
+                total += entries
+                self.assertEqual(profiles.exported(self, db=centre), {ROOT: [total]})
+            self.assertIn("this very store",
+                          self.ingest("add", self.bundle, status=1).stderr)
+            self.ingest("prune", "--retain", "1w")
+        self.ingest("verify")
 
     def test_sampled_and_full_counts_have_a_total_but_no_sum(self):
         self.add(30)
