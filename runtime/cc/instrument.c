@@ -108,7 +108,8 @@ static bool compile_with_sizes(const struct job *job, const struct dump *dump)
 	words_add(&arguments, "-Qunused-arguments",
 		  "-Wno-unknown-warning-option",
 		  "-Wno-invalid-command-line-argument", "-Wno-deprecated-ofast",
-		  "-Wno-overriding-option", "-fno-crash-diagnostics");
+		  "-Wno-overriding-option", "-Wno-overriding-complex-range",
+		  "-Wno-option-ignored", "-fno-crash-diagnostics");
 	command = clang_command(job->clang, &arguments);
 	status = process_capture(&command, STDERR_FILENO, messages);
 	free(command.items);
