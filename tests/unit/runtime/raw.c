@@ -178,14 +178,14 @@ Test(raw, every_prefix_and_flipped_bit_of_a_bundle_is_refused)
 
 Test(raw, newer_versions_and_large_profiles_are_refused_as_such)
 {
-	struct ctxprof_raw_profile profile = random_profile(3, 20000);
+	struct ctxprof_raw_profile profile = random_profile(3, 70000);
 	size_t size;
 	uint8_t *file = encode(&size, &profile);
 
 	cr_assert_eq(open_all(file, size), CTXPROF_RAW_TOO_LARGE);
-	file[8] = 2;
+	file[8] = CTXPROF_RAW_VERSION + 1;
 	cr_assert_eq(open_all(file, size), CTXPROF_RAW_NEWER);
-	cr_assert(error.offset == 8 && error.found == 2);
+	cr_assert(error.offset == 8 && error.found == file[8]);
 }
 
 Test(raw, impossible_nodes_are_refused_despite_a_good_checksum)
