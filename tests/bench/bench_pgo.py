@@ -1,11 +1,14 @@
 """What a contextual profile gains, and what ctxprof-cc costs.
 
 Each program is trained on 200 requests of seed 1, once under ctxprof-cc and
-once under -fprofile-generate, and rebuilt with -fprofile-use. The builds then
-take turns on three other seeds. A build's time is the sum over the seeds of
-its least CPU time, and its gain is the time that it saves against plain -O2.
+once under -fprofile-generate, and rebuilt with -fprofile-use. The order of the
+functions in memory is worth a tenth of the gain either way, so each build is
+linked in eight random orders. They all take turns on three other seeds. A
+build's time is the sum, over orders and seeds, of its least CPU time, and its
+gain is the time that it saves against plain -O2.
+
 Our profile also goes in as CTXP through -use-ctx-profile, which needs ThinLTO
-and so is compared with a ThinLTO build.
+and so is compared with a ThinLTO build. Those two are linked once.
 
 Compile time is the CPU time of compiling a program's sources with ctxprof-cc,
 against clang with the instrumentation alone and against plain clang. The small
@@ -14,6 +17,7 @@ of a compile.
 """
 
 import concurrent.futures
+import itertools
 import os
 
 import measure
@@ -24,7 +28,8 @@ import workloads
 TITLES = {"duktape": "Duktape", "json": "nlohmann/json"}
 TRAINING = (1, 200, 1)
 TRIALS = [(1, 100, seed) for seed in (11, 12, 13)]
-ROUNDS = 7
+ROUNDS = 4
+ORDERS = 8
 THIN = ("-flto=thin", "-fuse-ld=lld", "-Qunused-arguments")
 SMALL_FILES = dict.fromkeys((support.ROOT / "store").rglob("*.c"),
                             (f"-I{support.ROOT}", "-D_GNU_SOURCE", "-MD"))
@@ -35,7 +40,7 @@ def wrapper(name):
 
 
 def build_all(name, folder):
-    """The executables by route."""
+    """The lists of executables, by route."""
     clang = workloads.default_compiler(name)
     db, ours, ctxp = (folder / file for file in ("db", "p.profdata", "p.ctxp"))
 
@@ -48,25 +53,38 @@ def build_all(name, folder):
                                   workloads.program(name, generate, generate),
                                   *TRAINING)
 
-    def build(route, *flags, link=()):
-        return pgo.build_workload(name, folder / route, clang, *flags, link=link)
+    def shuffled(route, *flags):
+        objects, messages = pgo.compile_workload(name, folder / route, clang,
+                                                 "-ffunction-sections", *flags)
+        assert not messages, messages
+        programs = [folder / route / str(1 + order) for order in range(ORDERS)]
+        for program in programs:
+            support.run(clang, *objects, *workloads.LIBRARIES, "-fuse-ld=lld",
+                        "-Wl,-z,keep-text-section-prefix", "-o", program,
+                        f"-Wl,--shuffle-sections=.text*={program.name}")
+        return programs
 
     return {
-        "plain": workloads.program(name, (), ()),
-        "ordinary": build("ordinary", f"-fprofile-use={theirs}"),
-        "ours": build("ours", f"-fprofile-use={ours}"),
-        "thin": workloads.program(name, THIN, THIN),
-        "ctxp": build("ctxp", *THIN, "-mllvm", f"-use-ctx-profile={ctxp}",
-                      link=[f"-Wl,-mllvm,-use-ctx-profile={ctxp}"]),
+        "plain": shuffled("plain"),
+        "ordinary": shuffled("ordinary", f"-fprofile-use={theirs}"),
+        "ours": shuffled("ours", f"-fprofile-use={ours}"),
+        "thin": [workloads.program(name, THIN, THIN)],
+        "ctxp": [pgo.build_workload(
+            name, folder / "ctxp", clang, *THIN, "-mllvm",
+            f"-use-ctx-profile={ctxp}",
+            link=[f"-Wl,-mllvm,-use-ctx-profile={ctxp}"])],
     }
 
 
 def report_gains(title, programs):
-    runs = {(route, trial): [] for trial in TRIALS for route in programs}
+    runs = {(program, trial): [] for trial in TRIALS
+            for turn in itertools.zip_longest(*programs.values())
+            for program in turn if program}
     for _ in range(ROUNDS):
-        for (route, trial), times in runs.items():
-            times.append(measure.once(programs[route], *trial).cpu)
-    time = {route: sum(min(runs[route, trial]) for trial in TRIALS)
+        for (program, trial), times in runs.items():
+            times.append(measure.once(program, *trial).cpu)
+    time = {route: sum(min(runs[program, trial])
+                       for program in programs[route] for trial in TRIALS)
             for route in programs}
 
     ours, ordinary = (1 - time[route] / time["plain"]
