@@ -68,8 +68,16 @@ static char *read_text(const struct dump *dump)
 	return text;
 }
 
+static void release_dump(struct dump *dump)
+{
+	ir_release(&dump->module);
+	free(dump->text);
+	*dump = (struct dump){ .folder = dump->folder };
+}
+
 static void read_dump(struct dump *dump, const struct job *job)
 {
+	release_dump(dump);
 	dump->text = read_text(dump);
 	if (dump->text)
 		dump->problem = ir_read(&dump->module, dump->text,
@@ -93,15 +101,14 @@ static char *write_ir_with_sizes(const struct job *job, const struct dump *dump)
 /* False if clang has anything to say, since it could not say where. */
 static bool compile_with_sizes(const struct job *job, const struct dump *dump)
 {
-	struct words arguments =
-		counting(job, "ir", write_ir_with_sizes(job, dump));
+	const char *path = write_ir_with_sizes(job, dump);
+	struct words arguments = counting(job, "ir", path);
 	const char *messages = process_scratch("messages");
 	struct words command;
 	struct stat said;
 	int status;
 
-	/* Neither inline early nor instrument again: no function is so large.
-	 */
+	/* Do not inline early or instrument again: none is so large. */
 	words_add(&arguments, "-mllvm", "-disable-preinline", "-mllvm",
 		  "-pgo-function-size-threshold=4294967295");
 	/* What there is to say of the options has been said. */
@@ -114,7 +121,8 @@ static bool compile_with_sizes(const struct job *job, const struct dump *dump)
 	status = process_capture(&command, STDERR_FILENO, messages);
 	free(command.items);
 	free(arguments.items);
-	return !status && !stat(messages, &said) && !said.st_size;
+	return !remove(path) && !status && !stat(messages, &said) &&
+	       !said.st_size;
 }
 
 /* Clang writes these last, so one that was stopped has not. */
@@ -136,6 +144,15 @@ static bool write_dependencies(const struct job *job)
 	return !status;
 }
 
+static int compile_whole(const struct job *job, const struct words *command,
+			 struct dump *dump)
+{
+	const int status = process_run(command);
+
+	read_dump(dump, job);
+	return status;
+}
+
 /*
  * Messages are held back until it is clear whose they are to be. If anything is
  * amiss after the first clang is stopped, it runs again, whole and in the open.
@@ -153,7 +170,7 @@ static int compile_in_halves(const struct job *job, const struct words *command,
 	} else {
 		process_stop();
 		if (!compile_with_sizes(job, dump) || !write_dependencies(job))
-			return process_run(command);
+			return compile_whole(job, command, dump);
 	}
 	copy_file(stderr, messages);
 	return status;
@@ -181,12 +198,10 @@ static int compile(const struct job *job, struct dump *dump)
 			  : "-print-after=ctx-instr-gen",
 		  "-mllvm", format("-ir-dump-directory=%s", dump->folder));
 	command = clang_command(job->clang, &arguments);
-	if (job->command->compiles_once || is_stream(input->path)) {
-		status = process_run(&command);
-		read_dump(dump, job);
-	} else {
+	if (job->command->compiles_once || is_stream(input->path))
+		status = compile_whole(job, &command, dump);
+	else
 		status = compile_in_halves(job, &command, dump);
-	}
 	free(command.items);
 	free(arguments.items);
 	return status;
@@ -246,7 +261,6 @@ int instrument(struct job *job)
 	if (!status)
 		add_table(job, &dump);
 	process_discard_on_exit(NULL);
-	ir_release(&dump.module);
-	free(dump.text);
+	release_dump(&dump);
 	return status;
 }

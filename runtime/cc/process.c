@@ -16,8 +16,7 @@
 static char *scratch;
 static const char *unfinished;
 static pid_t child;
-static volatile sig_atomic_t
-	recipient; /* of signals: the child, or its group */
+static volatile sig_atomic_t recipient; /* the child, or its group */
 static volatile sig_atomic_t interruption;
 
 static int remove_entry(const char *path, const struct stat *status, int type,
@@ -162,9 +161,13 @@ int process_capture(const struct words *command, int fd, const char *path)
 void process_run_until(const struct words *command, const char *folder,
 		       const char *messages)
 {
-	const int written = inotify_init1(IN_CLOEXEC);
+	/* To close it right after its event would take 4 ms. */
+	static int written = -1;
 	int watch, ended;
 
+	if (written >= 0)
+		close(written);
+	written = inotify_init1(IN_CLOEXEC);
 	if (mkdir(folder, 0700))
 		die("cannot make %s: %s", folder, strerror(errno));
 	watch = inotify_add_watch(written, folder, IN_CLOSE_WRITE | IN_ONESHOT);
@@ -176,7 +179,6 @@ void process_run_until(const struct words *command, const char *folder,
 				    { ended, POLLIN, 0 } },
 		 2, -1) < 0)
 		await_end(WNOWAIT);
-	/* `written` stays open: to close it now would wait for the kernel. */
 	close(ended);
 }
 
