@@ -24,12 +24,14 @@ struct ctxprof_arena {
 	struct ctxprof_chunk *chunks;
 	size_t total;
 
-	/* If set, it is given each new chunk, in whole pages, to map to a file.
+	/*
+	 * If set, it is given each new chunk, in whole pages, to map to a file.
 	 */
 	bool (*back)(struct ctxprof_chunk *chunk);
 };
 
-/* NULL if out of memory. `offset`, if given, gets its place in the file or 0.
+/*
+ * NULL if out of memory. `offset`, if given, gets its place in the file or 0.
  */
 void *ctxprof_arena_take(struct ctxprof_arena *arena, size_t size,
 			 uint64_t *offset);

@@ -1,4 +1,5 @@
-/* The life of the process, as the host sees it: modules, start, fork and end.
+/*
+ * The life of the process, as the host sees it: modules, start, fork and end.
  */
 #ifndef CTXPROF_RUNTIME_PROCESS_H
 #define CTXPROF_RUNTIME_PROCESS_H

@@ -33,7 +33,8 @@ void ctxprof_settings_read(void);
 int ctxprof_settings_set_pattern(const char *pattern);
 int ctxprof_settings_set_labels(const char *labels);
 
-/* A positive time such as "250ms", "1.5s" or "2h"; seconds if it has no unit.
+/*
+ * A positive time such as "250ms", "1.5s" or "2h"; seconds if it has no unit.
  */
 bool ctxprof_parse_duration(uint64_t *ns, const char *text);
 

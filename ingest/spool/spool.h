@@ -31,7 +31,8 @@ struct ctxprof_spool_options {
 	 */
 	uint64_t settle;
 
-	/* The longest wait for a holder of a claim's old name; 0 is a minute.
+	/*
+	 * The longest wait for a holder of a claim's old name; 0 is a minute.
 	 */
 	uint64_t hold;
 

@@ -12,7 +12,8 @@
 /* Whether the module has any size to count. */
 bool sizes_in(const struct ir_module *module);
 
-/* Write `text`, as it was before `module` was read from it, with those calls.
+/*
+ * Write `text`, as it was before `module` was read from it, with those calls.
  */
 void sizes_write(FILE *out, const struct ir_module *module, const char *text);
 

@@ -1,4 +1,5 @@
-/* ctxp_writer IN OUT prints the seconds that writing a profile as CTXP takes.
+/*
+ * ctxp_writer IN OUT prints the seconds that writing a profile as CTXP takes.
  */
 #include "store/base/clock.h"
 #include "store/format/contextual.h"

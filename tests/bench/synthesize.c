@@ -79,7 +79,8 @@ static enum ctxprof_status grow_tree(struct ctxprof_profile *program,
 	return CTXPROF_OK;
 }
 
-/* Counts spread over 20 powers of two, and a third of the branches never ran.
+/*
+ * Counts spread over 20 powers of two, and a third of the branches never ran.
  */
 static void fill_counts(uint64_t *cells, uint32_t width, uint64_t *random)
 {

@@ -1,4 +1,5 @@
-/* Memory for runtime/raw in blocks of their own, so that ASan sees an overrun.
+/*
+ * Memory for runtime/raw in blocks of their own, so that ASan sees an overrun.
  */
 #ifndef TESTS_FUZZ_HEAP_H
 #define TESTS_FUZZ_HEAP_H

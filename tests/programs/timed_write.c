@@ -1,4 +1,5 @@
-/* Writes the profile at exit, and the seconds that it took to standard error.
+/*
+ * Writes the profile at exit, and the seconds that it took to standard error.
  */
 #include <ctxprof.h>
 #include <stdio.h>

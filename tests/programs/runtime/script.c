@@ -207,7 +207,8 @@ static void wait_for_test(const char *unused)
 	CHECK(read(0, buffer, 1) == 0);
 }
 
-/* The child goes on with the next step, and the parent after the child's end.
+/*
+ * The child goes on with the next step, and the parent after the child's end.
  */
 static void in_child(const char *unused)
 {
