@@ -8,6 +8,8 @@ import shutil
 import pgo
 import support
 
+PUSH_BACK = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9push_backEc"
+
 
 def download(package):
     """Unpacks a Debian source package, leaving the system's apt state alone."""
@@ -49,12 +51,12 @@ class Workloads(pgo.WorkloadCase):
         ours, theirs = map(pgo.records, profiles)
         counted = [name for name in theirs if any(theirs[name].counters)]
         self.assertGreater(len(counted), 100)
-        for name in counted:
-            if not name.startswith("_ZNSt7__cxx1112basic_string"):
-                self.assertEqual(ours[name], theirs[name], name)
-            for our, their in zip(ours[name].counters, theirs[name].counters,
-                                  strict=True):
-                self.assertGreaterEqual(our, their, name)
+        # The 22 calls of push_back from a site that only our build inlines.
+        record = theirs[PUSH_BACK]
+        theirs[PUSH_BACK] = record._replace(counters=[
+            count + missed for count, missed in zip(record.counters, (22, 0, 22))])
+        self.assertEqual({name: ours.get(name) for name in counted},
+                         {name: theirs[name] for name in counted})
 
     def test_duktape_with_clang_19(self):
         self.assert_overlap(*self.both_profiles("duktape", 19))
