@@ -1,7 +1,7 @@
 # Each folder's rules.mk adds its targets to ALL, its Debian packages to
 # BUILD_PACKAGES or TEST_PACKAGES, and its install rule to INSTALL_TARGETS.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX  ?= /usr/local
 BUILD   ?= build
 CFLAGS  ?= -O2 -g
@@ -15,7 +15,8 @@ MANDIR     = $(PREFIX)/share/man
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -DCTXPROF_VERSION='"$(VERSION)"'
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Ibase/include \
+	-DCTXPROF_VERSION='"$(VERSION)"'
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK      = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed
 
@@ -31,9 +32,13 @@ $(V).SILENT:
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
+# Recipes for all of a rule's prerequisites: $(archive), $(call link,LIBRARIES).
+archive = mkdir -p $(@D) && rm -f $@ && $(AR) rcs $@ $^
+link    = mkdir -p $(@D) && $(LINK) -o $@ $^ $(1)
+
 BUILD_PACKAGES := gcc libc6-dev pkgconf
 
-include $(wildcard $(addsuffix /rules.mk,runtime runtime/cc store query \
+include $(wildcard $(addsuffix /rules.mk,base runtime compiler store query web \
 	ingest man tests packaging))
 
 .PHONY: all install clean deps need-build need-test $(INSTALL_TARGETS)

@@ -1,9 +1,9 @@
 #include "ingest/daemon.h"
 
-#include "ingest/log.h"
-#include "ingest/stop.h"
-#include "query/cli/print.h"
-#include "store/base/clock.h"
+#include "base/cli/log.h"
+#include "base/cli/print.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,18 +12,18 @@
 #define MAX_FRUITLESS 3
 
 /* How often an idle daemon looks at its log and at the time to prune. */
-#define TICK (CTXPROF_SECOND / 2)
+#define TICK (SECOND / 2)
 
 /* Stands between the merger and a job, to count and log what passes. */
 struct witness {
-	const struct ctxprof_job *job;
-	struct ctxprof_daemon *daemon;
+	const struct merge_job *job;
+	struct ingest_daemon *daemon;
 	const char **names;
 };
 
 static enum ctxprof_status witness_load(void *context, size_t index,
-					struct ctxprof_input *input,
-					struct ctxprof_buffer *buffer,
+					struct merge_input *input,
+					struct buffer *buffer,
 					struct ctxprof_error *err)
 {
 	struct witness *witness = context;
@@ -35,25 +35,25 @@ static enum ctxprof_status witness_load(void *context, size_t index,
 }
 
 static void witness_settle(void *context, size_t index,
-			   const struct ctxprof_receipt *receipt)
+			   const struct merge_receipt *receipt)
 {
 	const struct witness *witness = context;
-	struct ctxprof_daemon *daemon = witness->daemon;
+	struct ingest_daemon *daemon = witness->daemon;
 
 	daemon->counters.inputs[receipt->outcome]++;
-	if (receipt->outcome == CTXPROF_MERGED) {
+	if (receipt->outcome == OUTCOME_MERGED) {
 		daemon->counters.bytes += receipt->size;
 		daemon->news.bytes += receipt->size;
 		daemon->news.merged++;
-	} else if (receipt->outcome == CTXPROF_DUPLICATE) {
+	} else if (receipt->outcome == OUTCOME_DUPLICATE) {
 		daemon->news.repeats++;
 	} else {
-		ctxprof_log("%s %s (%s): %s",
-			    receipt->outcome == CTXPROF_REJECTED ? "rejected"
-								 : "put off",
-			    witness->names[index],
-			    ctxprof_status_name(receipt->error->status),
-			    receipt->error->message);
+		cli_log("%s %s (%s): %s",
+			receipt->outcome == OUTCOME_REJECTED ? "rejected"
+							     : "put off",
+			witness->names[index],
+			status_name(receipt->error->status),
+			receipt->error->message);
 	}
 	if (receipt->saturated)
 		daemon->news.saturated = true;
@@ -63,16 +63,16 @@ static void witness_settle(void *context, size_t index,
 /* True for one caller a second. */
 static bool take_turn(_Atomic uint64_t *due)
 {
-	const uint64_t now = ctxprof_uptime();
+	const uint64_t now = clock_uptime();
 	uint64_t seen = *due;
 
 	return now >= seen &&
-	       atomic_compare_exchange_strong(due, &seen, now + CTXPROF_SECOND);
+	       atomic_compare_exchange_strong(due, &seen, now + SECOND);
 }
 
-static void log_news(struct ctxprof_daemon *daemon)
+static void log_news(struct ingest_daemon *daemon)
 {
-	char size[CTXPROF_COUNT_TEXT], more[64] = "";
+	char size[CLI_COUNT_TEXT], more[64] = "";
 	uint64_t merged, repeats;
 
 	if ((!daemon->news.merged && !daemon->news.repeats) ||
@@ -80,160 +80,157 @@ static void log_news(struct ctxprof_daemon *daemon)
 		return;
 	merged = atomic_exchange(&daemon->news.merged, 0);
 	repeats = atomic_exchange(&daemon->news.repeats, 0);
-	ctxprof_format_bytes(size, atomic_exchange(&daemon->news.bytes, 0));
+	cli_format_bytes(size, atomic_exchange(&daemon->news.bytes, 0));
 	if (repeats)
 		(void)sprintf(more, ", %" PRIu64 " merged before", repeats);
-	ctxprof_log("merged %" PRIu64 " profile%s (%s)%s%s", merged,
-		    ctxprof_plural(merged), size, more,
-		    atomic_exchange(&daemon->news.saturated, false)
-			    ? "; some counts are saturated"
-			    : "");
+	cli_log("merged %" PRIu64 " profile%s (%s)%s%s", merged,
+		cli_plural(merged), size, more,
+		atomic_exchange(&daemon->news.saturated, false)
+			? "; some counts are saturated"
+			: "");
 }
 
-enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
-					 struct ctxprof_merger *merger,
-					 const struct ctxprof_job *job,
-					 struct ctxprof_error *err)
+enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
+					struct merger *merger,
+					const struct merge_job *job,
+					struct ctxprof_error *err)
 {
-	struct ctxprof_daemon_counters *counters = &daemon->counters;
+	struct ingest_daemon_counters *counters = &daemon->counters;
 	struct witness witness = {
 		.job = job,
 		.daemon = daemon,
 		.names = (const char **)calloc(job->count + 1, sizeof(char *)),
 	};
-	const struct ctxprof_job witnessed = { job->count, &witness,
-					       witness_load, witness_settle };
-	const uint64_t start = ctxprof_uptime();
+	const struct merge_job witnessed = { job->count, &witness, witness_load,
+					     witness_settle };
+	const uint64_t start = clock_uptime();
 	enum ctxprof_status status;
 
 	if (witness.names)
-		status = ctxprof_merger_run(merger, &witnessed, err);
+		status = merger_run(merger, &witnessed, err);
 	else
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 	free((void *)witness.names);
-	counters->busy_time += ctxprof_uptime() - start;
+	counters->busy_time += clock_uptime() - start;
 	counters->failing = status != CTXPROF_OK;
 	if (status) {
 		counters->failed_commits++;
 		if (take_turn(&daemon->news.failure_due))
-			ctxprof_log("cannot commit %zu input%s (%s): %s",
-				    job->count, ctxprof_plural(job->count),
-				    ctxprof_status_name(status), err->message);
+			cli_log("cannot commit %zu input%s (%s): %s",
+				job->count, cli_plural(job->count),
+				status_name(status), err->message);
 	} else {
 		counters->commits++;
-		counters->last_commit = ctxprof_now();
+		counters->last_commit = clock_now();
 		log_news(daemon);
 	}
 	return status;
 }
 
-struct delivery {
-	const struct ctxprof_daemon *daemon;
-	struct ctxprof_batch batch;
+struct spool_delivery {
+	const struct ingest_daemon *daemon;
+	struct spool_batch batch;
 	atomic_bool fruitful;
 };
 
 static enum ctxprof_status load_claim(void *context, size_t index,
-				      struct ctxprof_input *input,
-				      struct ctxprof_buffer *buffer,
+				      struct merge_input *input,
+				      struct buffer *buffer,
 				      struct ctxprof_error *err)
 {
-	const struct delivery *delivery = context;
-	struct ctxprof_claim *claim = delivery->batch.claims[index];
+	const struct spool_delivery *delivery = context;
+	struct spool_claim *claim = delivery->batch.claims[index];
 
 	input->name = claim->path;
 	input->id = claim->id;
 	input->time = claim->time;
 	input->series = delivery->daemon->series;
-	CTXPROF_TRY(ctxprof_spool_load(delivery->daemon->spool, claim, buffer,
-				       err));
-	input->bytes = ctxprof_buffer_bytes(buffer);
+	TRY(spool_load(delivery->daemon->spool, claim, buffer, err));
+	input->bytes = buffer_bytes(buffer);
 	return CTXPROF_OK;
 }
 
 static void settle_claim(void *context, size_t index,
-			 const struct ctxprof_receipt *receipt)
+			 const struct merge_receipt *receipt)
 {
-	struct delivery *delivery = context;
+	struct spool_delivery *delivery = context;
 
-	if (receipt->outcome == CTXPROF_DEFERRED)
+	if (receipt->outcome == OUTCOME_DEFERRED)
 		return;
 	delivery->fruitful = true;
-	ctxprof_spool_settle(
-		delivery->daemon->spool, delivery->batch.claims[index],
-		receipt->outcome == CTXPROF_REJECTED ? receipt->error : NULL);
+	spool_finish(delivery->daemon->spool, delivery->batch.claims[index],
+		     receipt->outcome == OUTCOME_REJECTED ? receipt->error
+							  : NULL);
 }
 
 /* Prunes the store, and returns how long to wait for the next time. */
-static uint64_t prune(const struct ctxprof_daemon *daemon)
+static uint64_t prune(const struct ingest_daemon *daemon)
 {
-	const struct ctxprof_retention *retention = &daemon->retention;
+	const struct db_retention *retention = &daemon->retention;
 	const uint64_t ages[] = { retention->counts, retention->hours,
 				  retention->ids };
-	struct ctxprof_removal removal = { 0 };
-	uint64_t interval = CTXPROF_HOUR;
+	struct db_removal removal = { 0 };
+	uint64_t interval = HOUR;
 	struct ctxprof_error err;
 
-	if (ctxprof_db_prune(daemon->db, retention, false, &removal, &err))
-		ctxprof_log("cannot prune: %s", err.message);
+	if (db_prune(daemon->db, retention, false, &removal, &err))
+		cli_log("cannot prune: %s", err.message);
 	else if (removal.windows || removal.rolled_hours || removal.ids ||
 		 removal.rejects)
-		ctxprof_log("pruned: windows %" PRIu64 ", ids %" PRIu64
-			    ", rejects %" PRIu64
-			    ", hours rolled into days %" PRIu64,
-			    removal.windows, removal.ids, removal.rejects,
-			    removal.rolled_hours);
-	for (size_t i = 0; i < CTXPROF_LENGTH(ages); i++)
+		cli_log("pruned: windows %" PRIu64 ", ids %" PRIu64
+			", rejects %" PRIu64
+			", hours rolled into days %" PRIu64,
+			removal.windows, removal.ids, removal.rejects,
+			removal.rolled_hours);
+	for (size_t i = 0; i < ARRAY_LENGTH(ages); i++)
 		if (ages[i] && ages[i] / 4 < interval)
 			interval = ages[i] / 4;
 	return interval;
 }
 
-static void tend(struct ctxprof_daemon *daemon, uint64_t *prune_at)
+static void tend(struct ingest_daemon *daemon, uint64_t *prune_at)
 {
 	log_news(daemon);
-	if (ctxprof_uptime() >= *prune_at) {
+	if (clock_uptime() >= *prune_at) {
 		const uint64_t interval = prune(daemon);
 
-		*prune_at = ctxprof_uptime() + interval;
+		*prune_at = clock_uptime() + interval;
 	}
 }
 
-static enum ctxprof_status drain(struct ctxprof_daemon *daemon,
-				 struct ctxprof_merger *merger, bool once,
+static enum ctxprof_status drain(struct ingest_daemon *daemon,
+				 struct merger *merger, bool once,
 				 struct ctxprof_error *err)
 {
 	uint64_t prune_at = once ? UINT64_MAX : 0;
 
 	for (unsigned fruitless = 0; !once || fruitless < MAX_FRUITLESS;) {
-		struct delivery delivery = { .daemon = daemon };
-		struct ctxprof_job job = { 0, &delivery, load_claim,
-					   settle_claim };
+		struct spool_delivery delivery = { .daemon = daemon };
+		struct merge_job job = { 0, &delivery, load_claim,
+					 settle_claim };
 
 		tend(daemon, &prune_at);
-		CTXPROF_TRY(ctxprof_spool_next(
-			daemon->spool, &delivery.batch,
-			once ? 0 : ctxprof_uptime() + TICK, err));
+		TRY(spool_next(daemon->spool, &delivery.batch,
+			       once ? 0 : clock_uptime() + TICK, err));
 		if (delivery.batch.last)
 			return CTXPROF_OK;
 		job.count = delivery.batch.count;
 		if (job.count &&
-		    ctxprof_daemon_merge(daemon, merger, &job, err)) {
+		    ingest_daemon_merge(daemon, merger, &job, err)) {
 			if (once)
-				return ctxprof_fail_in(err,
-						       "the inputs are kept");
-			ctxprof_stop_wait(CTXPROF_SECOND);
+				return fail_in(err, "the inputs are kept");
+			stop_wait(SECOND);
 		}
 		fruitless = delivery.fruitful ? 0 : fruitless + 1;
 	}
-	return ctxprof_fail(err, CTXPROF_IO,
-			    "some inputs cannot be read, and are kept");
+	return fail(err, CTXPROF_IO,
+		    "some inputs cannot be read, and are kept");
 }
 
-enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
-				       struct ctxprof_error *err)
+enum ctxprof_status ingest_daemon_run(struct ingest_daemon *daemon, bool once,
+				      struct ctxprof_error *err)
 {
-	struct ctxprof_merger *merger;
+	struct merger *merger;
 	enum ctxprof_status status;
 
 	if (!daemon->spool) {
@@ -241,14 +238,14 @@ enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
 
 		do
 			tend(daemon, &prune_at);
-		while (!ctxprof_stop_wait(TICK));
+		while (!stop_wait(TICK));
 		return CTXPROF_OK;
 	}
-	merger = ctxprof_merger_new(daemon->db, daemon->threads);
+	merger = merger_new(daemon->db, daemon->threads);
 	if (!merger)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	status = drain(daemon, merger, once, err);
-	ctxprof_merger_free(merger);
+	merger_free(merger);
 	daemon->news.due = 0;
 	log_news(daemon);
 	if (!status && once)

@@ -7,8 +7,8 @@
 #include "store/merge.h"
 
 /* Since the start. Any thread may read them. */
-struct ctxprof_daemon_counters {
-	_Atomic uint64_t inputs[CTXPROF_DEFERRED + 1]; /* by outcome */
+struct ingest_daemon_counters {
+	_Atomic uint64_t inputs[OUTCOME_DEFERRED + 1]; /* by outcome */
 	_Atomic uint64_t bytes;			       /* of those merged */
 	_Atomic uint64_t commits, failed_commits;
 	_Atomic uint64_t busy_time;   /* spent on all of those */
@@ -17,14 +17,14 @@ struct ctxprof_daemon_counters {
 };
 
 /* The caller fills in what comes before `counters`, and zeroes the rest. */
-struct ctxprof_daemon {
-	struct ctxprof_db *db;
-	struct ctxprof_spool *spool;	     /* NULL if there is none */
-	const struct ctxprof_series *series; /* as the command line gave it */
-	struct ctxprof_retention retention;
+struct ingest_daemon {
+	struct db *db;
+	struct spool *spool;	     /* NULL if there is none */
+	const struct series *series; /* as the command line gave it */
+	struct db_retention retention;
 	unsigned threads; /* for each merger */
 
-	struct ctxprof_daemon_counters counters;
+	struct ingest_daemon_counters counters;
 
 	/* What the log has yet to say, and when it may speak again. */
 	struct {
@@ -35,21 +35,21 @@ struct ctxprof_daemon {
 };
 
 /*
- * ctxprof_merger_run, which also keeps the counters and logs each reject, and
+ * merger_run, which also keeps the counters and logs each reject, and
  * commits and their failures in at most a line a second. Threads may call it at
  * once, with a merger each.
  */
-enum ctxprof_status ctxprof_daemon_merge(struct ctxprof_daemon *daemon,
-					 struct ctxprof_merger *merger,
-					 const struct ctxprof_job *job,
-					 struct ctxprof_error *err);
+enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
+					struct merger *merger,
+					const struct merge_job *job,
+					struct ctxprof_error *err);
 
 /*
  * Merge what the spool hands out and prune the store now and then, until a stop
- * (see ingest/stop.h) or the spool's end. A failed commit is tried again later,
- * or with `once` ends the run.
+ * (see base/cli/stop.h) or the spool's end. A failed commit is tried again
+ * later, or with `once` ends the run.
  */
-enum ctxprof_status ctxprof_daemon_run(struct ctxprof_daemon *daemon, bool once,
-				       struct ctxprof_error *err);
+enum ctxprof_status ingest_daemon_run(struct ingest_daemon *daemon, bool once,
+				      struct ctxprof_error *err);
 
 #endif

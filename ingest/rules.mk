@@ -1,16 +1,18 @@
-# What needs the network libraries is linked apart: see network/network.h.
-INGEST_SOURCES := $(filter-out ingest/server/% ingest/push/% ingest/nats/% \
-	ingest/network/linked.c,$(call sources,ingest))
-INGEST_OBJECTS := $(call objects,$(INGEST_SOURCES))
+BUILD_PACKAGES += libmicrohttpd-dev libgnutls28-dev libcurl4-openssl-dev \
+	libnats-dev
 
-$(BUILD)/bin/ctxprof-ingest: $(INGEST_OBJECTS) $(QUERY) $(STORE)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+INGEST_MAIN := ingest/verbs/main.c
+INGEST      := $(BUILD)/obj/ingest.a
+INGEST_LIBS := -lmicrohttpd -lgnutls -lcurl -lnats $(QUERY_LIBS)
+$(INGEST): $(call objects,$(filter-out $(INGEST_MAIN),$(call sources,ingest)))
+	$(archive)
+
+$(BUILD)/bin/ctxprof-ingest: $(call objects,$(INGEST_MAIN)) $(INGEST) $(QUERY) \
+		$(STORE) $(BASE)
+	$(call link,$(INGEST_LIBS))
 
 ALL += $(BUILD)/bin/ctxprof-ingest
 
 INSTALL_TARGETS += install-ingest
 install-ingest: $(BUILD)/bin/ctxprof-ingest
 	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
-
-include $(wildcard ingest/*/rules.mk)

@@ -1,36 +1,36 @@
 #include "query/answer.h"
 
-#include "store/base/file.h"
+#include "base/file.h"
 
 #include <stdlib.h>
 
-enum ctxprof_status ctxprof_option_maybe(void *field, const char *text,
-					 struct ctxprof_error *err)
+enum ctxprof_status query_option_maybe(void *field, const char *text,
+				       struct ctxprof_error *err)
 {
-	struct ctxprof_maybe *maybe = field;
+	struct query_maybe *maybe = field;
 
 	maybe->given = true;
-	return ctxprof_option_number(&maybe->value, text, err);
+	return cli_option_number(&maybe->value, text, err);
 }
 
-#define FIELD(name) .offset = offsetof(struct ctxprof_ask, name)
+#define FIELD(name) .offset = offsetof(struct query_ask, name)
 
-const struct ctxprof_option ctxprof_ask_options[] = {
+const struct cli_option query_ask_options[] = {
 	{ "kind", "KIND", "the kind of profile, as 'list' spells it",
-	  ctxprof_option_text, FIELD(selector.kind) },
-	{ "json", NULL, "answer in JSON", ctxprof_option_flag, FIELD(json) },
+	  cli_option_text, FIELD(selector.kind) },
+	{ "json", NULL, "answer in JSON", cli_option_flag, FIELD(json) },
 	{ 0 },
 };
 
-const struct ctxprof_option ctxprof_limit_options[] = {
-	{ "limit", "N", "show at most N rows; 0 shows all",
-	  ctxprof_option_maybe, FIELD(limit), .letter = 'n' },
+const struct cli_option query_limit_options[] = {
+	{ "limit", "N", "show at most N rows; 0 shows all", query_option_maybe,
+	  FIELD(limit), .letter = 'n' },
 	{ 0 },
 };
 
-const struct ctxprof_option ctxprof_pass_options[] = {
+const struct cli_option query_pass_options[] = {
 	{ "cs", NULL, "count the context-sensitive (CSIR) records instead",
-	  ctxprof_option_flag, FIELD(sensitive) },
+	  cli_option_flag, FIELD(sensitive) },
 	{ 0 },
 };
 
@@ -40,220 +40,206 @@ static enum ctxprof_status parse_guid(void *field, const char *text,
 	uint64_t guid;
 
 	if (strcmp(text, "-"))
-		CTXPROF_TRY(ctxprof_option_number(&guid, text, err));
-	return ctxprof_option_text(field, text, err);
+		TRY(cli_option_number(&guid, text, err));
+	return cli_option_text(field, text, err);
 }
 
-const struct ctxprof_option ctxprof_function_options[] = {
+const struct cli_option query_function_options[] = {
 	{ "guid", "GUID", "decimal or 0x hex; - reads a list from stdin",
 	  parse_guid, FIELD(guid) },
-	{ "name", "NAME", "a symbol, or a demangled name", ctxprof_option_text,
+	{ "name", "NAME", "a symbol, or a demangled name", cli_option_text,
 	  FIELD(name) },
 	{ 0 },
 };
 
-enum ctxprof_status ctxprof_answer_snapshot(struct ctxprof_answer *answer,
-					    struct ctxprof_error *err)
+enum ctxprof_status query_answer_snapshot(struct query_answer *answer,
+					  struct ctxprof_error *err)
 {
 	if (!answer->db)
-		CTXPROF_TRY(ctxprof_db_open(&answer->db, answer->call->db,
-					    CTXPROF_DB_READ, err));
-	CTXPROF_TRY(ctxprof_snapshot_open(&answer->snapshot, answer->db, err));
+		TRY(db_open(&answer->db, answer->call->db, DB_READ, err));
+	TRY(db_snapshot_open(&answer->snapshot, answer->db, err));
 	answer->namer.snapshot = answer->snapshot;
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_answer_open(struct ctxprof_answer *answer,
-					unsigned needs,
-					struct ctxprof_error *err)
+enum ctxprof_status query_answer_open(struct query_answer *answer,
+				      unsigned needs, struct ctxprof_error *err)
 {
-	CTXPROF_TRY(ctxprof_answer_snapshot(answer, err));
-	return ctxprof_scope_open(&answer->scope, answer->snapshot,
-				  &answer->ask->selector, needs, err);
+	TRY(query_answer_snapshot(answer, err));
+	return scope_open(&answer->scope, answer->snapshot,
+			  &answer->ask->selector, needs, err);
 }
 
-void ctxprof_answer_let_go(struct ctxprof_answer *answer)
+void query_answer_let_go(struct query_answer *answer)
 {
-	ctxprof_scope_close(&answer->scope);
-	ctxprof_snapshot_close(answer->snapshot);
+	scope_close(&answer->scope);
+	db_snapshot_close(answer->snapshot);
 	answer->snapshot = answer->namer.snapshot = NULL;
 }
 
-uint64_t ctxprof_answer_limit(const struct ctxprof_answer *answer,
-			      uint64_t rows)
+uint64_t query_answer_limit(const struct query_answer *answer, uint64_t rows)
 {
 	if (answer->ask->limit.given)
 		return answer->ask->limit.value;
 	return answer->as_json ? 0 : rows;
 }
 
-static enum ctxprof_status parse_list(struct ctxprof_bytes text,
-				      ctxprof_guids *guids,
+static enum ctxprof_status parse_list(struct bytes text, query_guids *guids,
 				      struct ctxprof_error *err)
 {
-	struct ctxprof_lines lines;
-	struct ctxprof_span line;
+	struct lines lines;
+	struct span line;
 	uint64_t guid;
 
-	CTXPROF_TRY(ctxprof_lines_init(&lines, text, err));
-	while (ctxprof_lines_next(&lines, &line)) {
+	TRY(lines_init(&lines, text, err));
+	while (lines_next(&lines, &line)) {
 		if (*line.text == '#')
 			continue;
-		if (!ctxprof_parse_u64(line, &guid))
-			return ctxprof_fail(
-				err, CTXPROF_USAGE,
-				"line %zu: expected a decimal or 0x "
-				"GUID, not '%.*s'",
-				lines.number, (int)line.length, line.text);
-		if (!ctxprof_array_push(guids, guid))
-			return ctxprof_fail_nomem(err);
+		if (!parse_u64(line, &guid))
+			return fail(err, CTXPROF_USAGE,
+				    "line %zu: expected a decimal or 0x "
+				    "GUID, not '%.*s'",
+				    lines.number, (int)line.length, line.text);
+		if (!array_push(guids, guid))
+			return fail_nomem(err);
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status read_list(ctxprof_guids *guids,
+static enum ctxprof_status read_list(query_guids *guids,
 				     struct ctxprof_error *err)
 {
-	struct ctxprof_buffer text = { 0 };
-	const bool failed = ctxprof_file_load("-", &text, NULL, err) ||
-			    parse_list(ctxprof_buffer_bytes(&text), guids, err);
+	struct buffer text = { 0 };
+	const bool failed = file_load("-", &text, NULL, err) ||
+			    parse_list(buffer_bytes(&text), guids, err);
 
-	ctxprof_buffer_release(&text);
-	return failed ? ctxprof_fail_in(err, "standard input") : CTXPROF_OK;
+	buffer_release(&text);
+	return failed ? fail_in(err, "standard input") : CTXPROF_OK;
 }
 
-static enum ctxprof_status add_function(struct ctxprof_answer *answer,
-					const char *word, ctxprof_guids *guids,
+static enum ctxprof_status add_function(struct query_answer *answer,
+					const char *word, query_guids *guids,
 					struct ctxprof_error *err)
 {
 	uint64_t guid;
 
-	if (!ctxprof_parse_u64(ctxprof_span_trim(ctxprof_span_of(word)), &guid))
-		return ctxprof_find_name(&answer->scope, word, guids, err);
-	return ctxprof_array_push(guids, guid) ? CTXPROF_OK
-					       : ctxprof_fail_nomem(err);
+	if (!parse_u64(span_trim(span_of(word)), &guid))
+		return query_find_name(&answer->scope, word, guids, err);
+	return array_push(guids, guid) ? CTXPROF_OK : fail_nomem(err);
 }
 
-enum ctxprof_status ctxprof_answer_functions(struct ctxprof_answer *answer,
-					     ctxprof_guids *guids,
-					     struct ctxprof_error *err)
+enum ctxprof_status query_answer_functions(struct query_answer *answer,
+					   query_guids *guids,
+					   struct ctxprof_error *err)
 {
-	const struct ctxprof_ask *ask = answer->ask;
-	const struct ctxprof_call *call = answer->call;
+	const struct query_ask *ask = answer->ask;
+	const struct cli_call *call = answer->call;
 	const bool listed = ask->guid && !strcmp(ask->guid, "-");
 
 	if (!ask->guid && !ask->name && !call->operand_count)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "which function? Give --guid or --name");
+		return fail(err, CTXPROF_USAGE,
+			    "which function? Give --guid or --name");
 	if (listed && !answer->local)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "guid: expected a decimal or 0x number");
+		return fail(err, CTXPROF_USAGE,
+			    "guid: expected a decimal or 0x number");
 	/* Standard input may be slow: read it before holding the store. */
 	if (listed) {
-		ctxprof_ticker_stop(&answer->ticker);
-		CTXPROF_TRY(read_list(guids, err));
+		cli_ticker_stop(&answer->ticker);
+		TRY(read_list(guids, err));
 	}
-	CTXPROF_TRY(ctxprof_answer_open(answer, 0, err));
+	TRY(query_answer_open(answer, 0, err));
 	if (ask->guid && !listed)
-		CTXPROF_TRY(add_function(answer, ask->guid, guids, err));
+		TRY(add_function(answer, ask->guid, guids, err));
 	if (ask->name)
-		CTXPROF_TRY(ctxprof_find_name(&answer->scope, ask->name, guids,
-					      err));
+		TRY(query_find_name(&answer->scope, ask->name, guids, err));
 	for (size_t i = 0; i < call->operand_count; i++)
-		CTXPROF_TRY(
-			add_function(answer, call->operands[i], guids, err));
+		TRY(add_function(answer, call->operands[i], guids, err));
 	return CTXPROF_OK;
 }
 
-void ctxprof_answer_rest(struct ctxprof_answer *answer,
-			 const struct ctxprof_ranking *ranking)
+void query_answer_rest(struct query_answer *answer,
+		       const struct query_ranking *ranking)
 {
-	char count[CTXPROF_COUNT_TEXT];
+	char count[CLI_COUNT_TEXT];
 
 	if (ranking->offered > ranking->list.count)
 		fprintf(answer->screen.out,
 			"and %s more; --limit 0 shows all\n",
-			ctxprof_format_count(
-				count, ranking->offered - ranking->list.count));
+			cli_format_count(count, ranking->offered -
+							ranking->list.count));
 }
 
-enum ctxprof_status ctxprof_need_entries(uint32_t kind,
-					 struct ctxprof_error *err)
+enum ctxprof_status query_need_entries(uint32_t kind, struct ctxprof_error *err)
 {
-	if (ctxprof_kind_has_entries(kind))
+	if (kind_has_entries(kind))
 		return CTXPROF_OK;
-	return ctxprof_fail(
-		err, CTXPROF_USAGE,
-		"these profiles do not count entries: go by sum, or "
-		"build with -mllvm -pgo-instrument-entry");
+	return fail(err, CTXPROF_USAGE,
+		    "these profiles do not count entries: go by sum, or "
+		    "build with -mllvm -pgo-instrument-entry");
 }
 
-void ctxprof_json_entries(struct ctxprof_json *json, uint32_t kind,
-			  uint64_t entries)
+void query_json_entries(struct json_writer *json, uint32_t kind,
+			uint64_t entries)
 {
-	if (ctxprof_kind_has_entries(kind))
-		ctxprof_json_count(json, "entries", entries);
+	if (kind_has_entries(kind))
+		json_put_count(json, "entries", entries);
 	else
-		ctxprof_json_null(json, "entries");
+		json_put_null(json, "entries");
 }
 
-void ctxprof_grid_entries(struct ctxprof_grid *grid, uint32_t kind,
-			  uint64_t entries)
+void query_grid_entries(struct grid *grid, uint32_t kind, uint64_t entries)
 {
-	if (ctxprof_kind_has_entries(kind))
-		ctxprof_grid_count(grid, entries);
+	if (kind_has_entries(kind))
+		grid_count(grid, entries);
 	else
-		ctxprof_grid_text(grid, "");
+		grid_text(grid, "");
 }
 
-void ctxprof_json_hash(struct ctxprof_json *json,
-		       const struct ctxprof_function *function, uint32_t kind)
+void query_json_hash(struct json_writer *json, const struct function *function,
+		     uint32_t kind)
 {
 	uint64_t hash;
 
-	if (ctxprof_function_hash(function, kind, &hash))
-		ctxprof_json_hex(json, "hash", hash);
+	if (function_hash(function, kind, &hash))
+		json_put_hex(json, "hash", hash);
 	else
-		ctxprof_json_null(json, "hash");
+		json_put_null(json, "hash");
 }
 
-void ctxprof_json_coverage(struct ctxprof_json *json,
-			   const struct ctxprof_stats *stats)
+void query_json_coverage(struct json_writer *json, const struct stats *stats)
 {
-	ctxprof_json_count(json, "profiles", stats->profiles);
-	ctxprof_json_time(json, "first", stats->first);
-	ctxprof_json_time(json, "last", stats->last);
+	json_put_count(json, "profiles", stats->profiles);
+	json_put_time(json, "first", stats->first);
+	json_put_time(json, "last", stats->last);
 }
 
-const char *ctxprof_format_coverage(char text[CTXPROF_COVERAGE_TEXT],
-				    const struct ctxprof_stats *stats)
+const char *query_format_coverage(char text[QUERY_COVERAGE_TEXT],
+				  const struct stats *stats)
 {
-	char count[CTXPROF_COUNT_TEXT];
-	char first[CTXPROF_TIME_TEXT], last[CTXPROF_TIME_TEXT];
-	const int used = snprintf(text, CTXPROF_COVERAGE_TEXT, "%s profile%s",
-				  ctxprof_format_count(count, stats->profiles),
-				  ctxprof_plural(stats->profiles));
+	char count[CLI_COUNT_TEXT];
+	char first[TIME_TEXT], last[TIME_TEXT];
+	const int used = snprintf(text, QUERY_COVERAGE_TEXT, "%s profile%s",
+				  cli_format_count(count, stats->profiles),
+				  cli_plural(stats->profiles));
 
 	if (stats->last)
-		snprintf(text + used, CTXPROF_COVERAGE_TEXT - (size_t)used,
-			 " from %s to %s",
-			 ctxprof_format_time(first, stats->first),
-			 ctxprof_format_time(last, stats->last));
+		snprintf(text + used, QUERY_COVERAGE_TEXT - (size_t)used,
+			 " from %s to %s", format_time(first, stats->first),
+			 format_time(last, stats->last));
 	return text;
 }
 
-void ctxprof_json_series(struct ctxprof_json *json,
-			 const struct ctxprof_series *series)
+void query_json_series(struct json_writer *json, const struct series *series)
 {
 	const char *rest = series->labels;
-	struct ctxprof_span key, value;
+	struct span key, value;
 
-	ctxprof_json_text(json, "service", series->service);
-	ctxprof_json_text(json, "build", series->build);
-	ctxprof_json_object(json, "labels");
-	while (ctxprof_labels_next(&rest, &key, &value)) {
-		ctxprof_json_key(json, key);
-		ctxprof_json_span(json, NULL, value);
+	json_put_text(json, "service", series->service);
+	json_put_text(json, "build", series->build);
+	json_begin_object(json, "labels");
+	while (labels_next(&rest, &key, &value)) {
+		json_put_key(json, key);
+		json_put_span(json, NULL, value);
 	}
-	ctxprof_json_end_object(json);
+	json_end_object(json);
 }

@@ -11,73 +11,71 @@ static double lesser(double a, double b)
 /* What turns a count into a percentage of `total`. */
 static double scale_to(uint64_t total)
 {
-	return ctxprof_percent(1, total);
+	return query_percent(1, total);
 }
 
-static uint64_t *cells_of(const struct ctxprof_profile *profile, size_t node)
+static uint64_t *cells_of(const struct profile *profile, size_t node)
 {
-	return ctxprof_node_cells(profile, &profile->nodes.items[node]);
+	return node_cells(profile, &profile->nodes.items[node]);
 }
 
 /*
  * Two builds share a function's counters if their hashes agree or, where one is
  * unknown, if their lengths do.
  */
-static bool comparable(const struct ctxprof_function *a,
-		       const struct ctxprof_function *b, uint32_t kind)
+static bool comparable(const struct function *a, const struct function *b,
+		       uint32_t kind)
 {
 	uint64_t first, second;
-	const bool known = ctxprof_function_hash(a, kind, &first) &&
-			   ctxprof_function_hash(b, kind, &second);
+	const bool known = function_hash(a, kind, &first) &&
+			   function_hash(b, kind, &second);
 
 	return a->counters == b->counters && (!known || first == second);
 }
 
 /* The functions of both sides that have one GUID are chained together. */
 struct pairing {
-	struct ctxprof_comparison *comparison;
-	struct ctxprof_index index;    /* over comparison->all */
-	CTXPROF_ARRAY(uint32_t) first; /* by mover: a base function, or none */
-	uint32_t latest;	       /* the mover last found */
-	uint32_t *next;		       /* by base function */
+	struct query_comparison *comparison;
+	struct hash_index index; /* over comparison->all */
+	ARRAY(uint32_t) first;	 /* by mover: a base function, or none */
+	uint32_t latest;	 /* the mover last found */
+	uint32_t *next;		 /* by base function */
 	uint32_t *partners; /* by test function: a base function, or none */
 };
 
 static uint64_t hash_mover(const void *movers, size_t position)
 {
-	return ctxprof_mix(
-		((const struct ctxprof_mover *)movers)[position].guid, 0);
+	return hash_mix(((const struct query_mover *)movers)[position].guid, 0);
 }
 
 static uint32_t intern_mover(struct pairing *pairing, uint64_t guid)
 {
-	struct ctxprof_comparison *comparison = pairing->comparison;
-	const struct ctxprof_mover mover = { .guid = guid };
+	struct query_comparison *comparison = pairing->comparison;
+	const struct query_mover mover = { .guid = guid };
 
 	/* Two series of one build list their functions in the same order. */
 	if (pairing->latest + 1 < comparison->all.count &&
 	    comparison->all.items[pairing->latest + 1].guid == guid)
 		return pairing->latest + 1;
-	if (!ctxprof_index_update(&pairing->index, comparison->all.items,
-				  comparison->all.count, hash_mover))
-		return CTXPROF_NONE;
-	ctxprof_index_probe(slot, &pairing->index, ctxprof_mix(guid, 0))
+	if (!index_update(&pairing->index, comparison->all.items,
+			  comparison->all.count, hash_mover))
+		return NO_INDEX;
+	index_probe(slot, &pairing->index, hash_mix(guid, 0))
 		if (comparison->all.items[*slot].guid == guid)
 			return *slot;
-	if (!ctxprof_array_push(&pairing->first, CTXPROF_NONE) ||
-	    !ctxprof_array_push(&comparison->all, mover))
-		return CTXPROF_NONE;
+	if (!array_push(&pairing->first, NO_INDEX) ||
+	    !array_push(&comparison->all, mover))
+		return NO_INDEX;
 	return (uint32_t)comparison->all.count - 1;
 }
 
 /* Takes the base function that `function` compares with off its chain. */
 static uint32_t take_partner(struct pairing *pairing, uint32_t *chain,
-			     const struct ctxprof_function *function)
+			     const struct function *function)
 {
-	const struct ctxprof_profile *base =
-		pairing->comparison->profiles[CTXPROF_BASE];
+	const struct profile *base = pairing->comparison->profiles[QUERY_BASE];
 
-	for (; *chain != CTXPROF_NONE; chain = &pairing->next[*chain]) {
+	for (; *chain != NO_INDEX; chain = &pairing->next[*chain]) {
 		const uint32_t partner = *chain;
 
 		if (comparable(&base->functions.items[partner], function,
@@ -86,34 +84,33 @@ static uint32_t take_partner(struct pairing *pairing, uint32_t *chain,
 			return partner;
 		}
 	}
-	return CTXPROF_NONE;
+	return NO_INDEX;
 }
 
-static bool pair_side(struct pairing *pairing, enum ctxprof_side side)
+static bool pair_side(struct pairing *pairing, enum query_side side)
 {
-	struct ctxprof_comparison *comparison = pairing->comparison;
-	const struct ctxprof_profile *profile = comparison->profiles[side];
+	struct query_comparison *comparison = pairing->comparison;
+	const struct profile *profile = comparison->profiles[side];
 
 	for (uint32_t i = 0; i < profile->functions.count; i++) {
-		const struct ctxprof_function *function =
-			&profile->functions.items[i];
+		const struct function *function = &profile->functions.items[i];
 		const uint64_t sum =
 			comparison->summaries[side].functions[i].sum;
 		uint32_t mover, *chain;
 		uint64_t *sums;
 
-		if (side == CTXPROF_TEST)
-			pairing->partners[i] = CTXPROF_NONE;
+		if (side == QUERY_TEST)
+			pairing->partners[i] = NO_INDEX;
 		if (!sum)
 			continue;
 		mover = pairing->latest = intern_mover(pairing, function->guid);
-		if (mover == CTXPROF_NONE)
+		if (mover == NO_INDEX)
 			return false;
 		sums = comparison->all.items[mover].sums;
 		comparison->functions[side] += !sums[side];
-		sums[side] = ctxprof_count_add(sums[side], sum);
+		sums[side] = count_add(sums[side], sum);
 		chain = &pairing->first.items[mover];
-		if (side == CTXPROF_TEST) {
+		if (side == QUERY_TEST) {
 			pairing->partners[i] =
 				take_partner(pairing, chain, function);
 		} else {
@@ -126,13 +123,10 @@ static bool pair_side(struct pairing *pairing, enum ctxprof_side side)
 
 static void overlap_counters(const struct pairing *pairing)
 {
-	struct ctxprof_comparison *comparison = pairing->comparison;
-	const struct ctxprof_profile *profile =
-		comparison->profiles[CTXPROF_TEST];
-	const struct ctxprof_summary *base =
-		&comparison->summaries[CTXPROF_BASE];
-	const struct ctxprof_summary *test =
-		&comparison->summaries[CTXPROF_TEST];
+	struct query_comparison *comparison = pairing->comparison;
+	const struct profile *profile = comparison->profiles[QUERY_TEST];
+	const struct query_summary *base = &comparison->summaries[QUERY_BASE];
+	const struct query_summary *test = &comparison->summaries[QUERY_TEST];
 	const double base_scale = scale_to(base->sum);
 	const double test_scale = scale_to(test->sum);
 
@@ -141,7 +135,7 @@ static void overlap_counters(const struct pairing *pairing)
 		const uint64_t *before, *after = test->functions[i].counters;
 		double overlap = 0;
 
-		if (partner == CTXPROF_NONE)
+		if (partner == NO_INDEX)
 			continue;
 		before = base->functions[partner].counters;
 		for (size_t j = 0; j < profile->functions.items[i].counters;
@@ -152,221 +146,216 @@ static void overlap_counters(const struct pairing *pairing)
 	}
 }
 
-/* Which of the value kinds a node is, or CTXPROF_VALUE_KINDS or more. */
-static uint32_t value_kind(const struct ctxprof_node *node)
+/* Which of the value kinds a node is, or VALUE_KINDS or more. */
+static uint32_t value_kind(const struct node *node)
 {
-	return node->kind - CTXPROF_NODE_VALUE_CALL;
+	return node->kind - NODE_VALUE_CALL;
 }
 
-static void sum_values(const struct ctxprof_profile *profile,
-		       uint64_t totals[CTXPROF_VALUE_KINDS])
+static void sum_values(const struct profile *profile,
+		       uint64_t totals[VALUE_KINDS])
 {
-	ctxprof_array_each(node, &profile->nodes)
-		if (value_kind(node) < CTXPROF_VALUE_KINDS)
-			ctxprof_counts_add(&totals[value_kind(node)],
-					   ctxprof_node_cells(profile, node),
-					   1);
+	array_each(node, &profile->nodes)
+		if (value_kind(node) < VALUE_KINDS)
+			counts_add(&totals[value_kind(node)],
+				   node_cells(profile, node), 1);
 }
 
 /* The values of the base, each below the number of its function. */
 struct values {
-	struct ctxprof_profile table;
-	uint64_t totals[CTXPROF_SIDES][CTXPROF_VALUE_KINDS];
+	struct profile table;
+	uint64_t totals[QUERY_SIDES][VALUE_KINDS];
 };
 
 /* The base's values fill the table, and the test's are then held against it. */
 static bool pair_values(const struct pairing *pairing, struct values *values,
-			enum ctxprof_side side)
+			enum query_side side)
 {
-	struct ctxprof_comparison *comparison = pairing->comparison;
-	const struct ctxprof_profile *profile = comparison->profiles[side];
+	struct query_comparison *comparison = pairing->comparison;
+	const struct profile *profile = comparison->profiles[side];
 
-	ctxprof_array_each(node, &profile->nodes) {
+	array_each(node, &profile->nodes) {
 		const uint32_t kind = value_kind(node);
-		struct ctxprof_node key = *node;
+		struct node key = *node;
 		uint64_t count, *before;
 		uint32_t found;
 
-		if (kind >= CTXPROF_VALUE_KINDS)
+		if (kind >= VALUE_KINDS)
 			continue;
 		key.parent =
 			(uint32_t)profile->nodes.items[node->parent].target;
-		if (side == CTXPROF_TEST)
+		if (side == QUERY_TEST)
 			key.parent = pairing->partners[key.parent];
-		found = ctxprof_profile_intern_node(&values->table, &key);
-		if (found == CTXPROF_NONE)
+		found = profile_intern_node(&values->table, &key);
+		if (found == NO_INDEX)
 			return false;
-		count = *ctxprof_node_cells(profile, node);
+		count = *node_cells(profile, node);
 		before = cells_of(&values->table, found);
-		if (side == CTXPROF_BASE)
+		if (side == QUERY_BASE)
 			*before = count;
 		else
 			comparison->value_overlaps[kind] += lesser(
-				ctxprof_percent(
-					*before,
-					values->totals[CTXPROF_BASE][kind]),
-				ctxprof_percent(
+				query_percent(*before,
+					      values->totals[QUERY_BASE][kind]),
+				query_percent(
 					count,
-					values->totals[CTXPROF_TEST][kind]));
+					values->totals[QUERY_TEST][kind]));
 	}
 	return true;
 }
 
 static bool overlap_values(const struct pairing *pairing)
 {
-	struct ctxprof_comparison *comparison = pairing->comparison;
+	struct query_comparison *comparison = pairing->comparison;
 	struct values values = { 0 };
 	bool any = false, paired;
 
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		sum_values(comparison->profiles[side], values.totals[side]);
-	for (size_t kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
-		if (values.totals[CTXPROF_BASE][kind] ||
-		    values.totals[CTXPROF_TEST][kind])
+	for (size_t kind = 0; kind < VALUE_KINDS; kind++)
+		if (values.totals[QUERY_BASE][kind] ||
+		    values.totals[QUERY_TEST][kind])
 			any = true;
 		else
 			comparison->value_overlaps[kind] = -1;
-	paired = !any || (pair_values(pairing, &values, CTXPROF_BASE) &&
-			  pair_values(pairing, &values, CTXPROF_TEST));
-	ctxprof_profile_release(&values.table);
+	paired = !any || (pair_values(pairing, &values, QUERY_BASE) &&
+			  pair_values(pairing, &values, QUERY_TEST));
+	profile_release(&values.table);
 	return paired;
 }
 
-static bool compare_functions(struct ctxprof_comparison *comparison)
+static bool compare_functions(struct query_comparison *comparison)
 {
-	const struct ctxprof_profile *const *profiles = comparison->profiles;
-	const size_t count = profiles[CTXPROF_BASE]->functions.count;
+	const struct profile *const *profiles = comparison->profiles;
+	const size_t count = profiles[QUERY_BASE]->functions.count;
 	struct pairing pairing = {
 		.comparison = comparison,
 		.next = calloc(count + 1, sizeof(uint32_t)),
-		.partners = calloc(profiles[CTXPROF_TEST]->functions.count + 1,
+		.partners = calloc(profiles[QUERY_TEST]->functions.count + 1,
 				   sizeof(uint32_t)),
 	};
 	const bool compared = pairing.next && pairing.partners &&
-			      ctxprof_index_reserve(&pairing.index, count) &&
-			      ctxprof_array_reserve(&comparison->all, count) &&
-			      ctxprof_array_reserve(&pairing.first, count) &&
-			      pair_side(&pairing, CTXPROF_BASE) &&
-			      pair_side(&pairing, CTXPROF_TEST) &&
+			      index_reserve(&pairing.index, count) &&
+			      array_reserve(&comparison->all, count) &&
+			      array_reserve(&pairing.first, count) &&
+			      pair_side(&pairing, QUERY_BASE) &&
+			      pair_side(&pairing, QUERY_TEST) &&
 			      overlap_values(&pairing);
 
 	if (compared)
 		overlap_counters(&pairing);
-	ctxprof_index_release(&pairing.index);
+	index_release(&pairing.index);
 	free(pairing.first.items);
 	free(pairing.next);
 	free(pairing.partners);
 	return compared;
 }
 
-static void rank_movers(struct ctxprof_comparison *comparison)
+static void rank_movers(struct query_comparison *comparison)
 {
 	for (size_t i = 0; i < comparison->all.count; i++) {
-		const struct ctxprof_mover *mover = &comparison->all.items[i];
-		const uint64_t key = ctxprof_percent_key(
-			fabs(ctxprof_share_of(comparison, CTXPROF_TEST,
-					      mover->sums[CTXPROF_TEST]) -
-			     ctxprof_share_of(comparison, CTXPROF_BASE,
-					      mover->sums[CTXPROF_BASE])));
+		const struct query_mover *mover = &comparison->all.items[i];
+		const uint64_t key = query_percent_key(
+			fabs(query_share_of(comparison, QUERY_TEST,
+					    mover->sums[QUERY_TEST]) -
+			     query_share_of(comparison, QUERY_BASE,
+					    mover->sums[QUERY_BASE])));
 
 		if (key)
-			ctxprof_ranking_offer(&comparison->movers, key,
-					      ~mover->guid, i);
+			query_ranking_offer(&comparison->movers, key,
+					    ~mover->guid, i);
 	}
 }
 
 /* Adds a side's contexts to `paths`, where each has a cell for either side. */
-static bool add_paths(struct ctxprof_profile *paths,
-		      const struct ctxprof_profile *profile,
-		      enum ctxprof_side side)
+static bool add_paths(struct profile *paths, const struct profile *profile,
+		      enum query_side side)
 {
 	uint32_t *places = calloc(profile->nodes.count + 1, sizeof(*places));
 	bool added = places;
 
 	for (size_t i = 0; added && i < profile->nodes.count; i++) {
-		const struct ctxprof_node *node = &profile->nodes.items[i];
-		const struct ctxprof_function function = {
-			.guid = ctxprof_node_guid(profile, node),
-			.counters = CTXPROF_SIDES,
+		const struct node *node = &profile->nodes.items[i];
+		const struct function function = {
+			.guid = node_guid(profile, node),
+			.counters = QUERY_SIDES,
 		};
-		uint64_t sums[CTXPROF_SIDES] = { 0 };
-		struct ctxprof_node step = *node;
+		uint64_t sums[QUERY_SIDES] = { 0 };
+		struct node step = *node;
 
-		if (!ctxprof_node_is_context(node))
+		if (!node_is_context(node))
 			continue;
-		if (node->parent != CTXPROF_NONE)
+		if (node->parent != NO_INDEX)
 			step.parent = places[node->parent];
-		step.target = ctxprof_profile_intern_function(paths, &function);
-		sums[side] = ctxprof_node_sum(profile, node);
-		added = step.target != CTXPROF_NONE &&
-			(places[i] = ctxprof_profile_count(
-				 paths, &step, sums)) != CTXPROF_NONE;
+		step.target = profile_intern_function(paths, &function);
+		sums[side] = query_node_sum(profile, node);
+		added = step.target != NO_INDEX &&
+			(places[i] = profile_count(paths, &step, sums)) !=
+				NO_INDEX;
 	}
 	free(places);
 	return added;
 }
 
-static bool compare_contexts(struct ctxprof_comparison *comparison)
+static bool compare_contexts(struct query_comparison *comparison)
 {
-	struct ctxprof_profile *paths = &comparison->paths;
+	struct profile *paths = &comparison->paths;
 
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		if (!add_paths(paths, comparison->profiles[side], side))
 			return false;
 	for (size_t i = 0; i < paths->nodes.count; i++)
-		comparison->context_overlap += lesser(
-			ctxprof_share_of(comparison, CTXPROF_BASE,
-					 cells_of(paths, i)[CTXPROF_BASE]),
-			ctxprof_share_of(comparison, CTXPROF_TEST,
-					 cells_of(paths, i)[CTXPROF_TEST]));
+		comparison->context_overlap +=
+			lesser(query_share_of(comparison, QUERY_BASE,
+					      cells_of(paths, i)[QUERY_BASE]),
+			       query_share_of(comparison, QUERY_TEST,
+					      cells_of(paths, i)[QUERY_TEST]));
 
 	/* From here on the cells are the weights of whole subtrees. */
 	for (size_t i = paths->nodes.count; i--;)
-		if (paths->nodes.items[i].parent != CTXPROF_NONE)
-			ctxprof_counts_add(
+		if (paths->nodes.items[i].parent != NO_INDEX)
+			counts_add(
 				cells_of(paths, paths->nodes.items[i].parent),
-				cells_of(paths, i), CTXPROF_SIDES);
+				cells_of(paths, i), QUERY_SIDES);
 	for (size_t i = 0; i < paths->nodes.count; i++) {
 		const uint32_t parent = paths->nodes.items[i].parent;
 		const uint64_t *weights = cells_of(paths, i);
 
-		for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+		for (enum query_side side = 0; side < QUERY_SIDES; side++)
 			if (weights[side] && !weights[!side] &&
-			    (parent == CTXPROF_NONE ||
+			    (parent == NO_INDEX ||
 			     cells_of(paths, parent)[!side]))
-				ctxprof_ranking_offer(&comparison->only[side],
-						      weights[side], 0, i);
+				query_ranking_offer(&comparison->only[side],
+						    weights[side], 0, i);
 	}
 	return true;
 }
 
-enum ctxprof_status ctxprof_compare(struct ctxprof_comparison *comparison,
-				    struct ctxprof_error *err)
+enum ctxprof_status query_compare(struct query_comparison *comparison,
+				  struct ctxprof_error *err)
 {
 	comparison->movers.limit = comparison->limit;
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		comparison->only[side].limit = comparison->limit;
 	if (!compare_functions(comparison))
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	rank_movers(comparison);
-	if (!(comparison->profiles[CTXPROF_BASE]->series.kind &
-	      CTXPROF_KIND_CONTEXTUAL))
+	if (!(comparison->profiles[QUERY_BASE]->series.kind & KIND_CONTEXTUAL))
 		comparison->context_overlap = -1;
 	else if (!compare_contexts(comparison))
-		return ctxprof_fail_nomem(err);
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
-		CTXPROF_TRY(
-			ctxprof_ranking_finish(&comparison->only[side], err));
-	return ctxprof_ranking_finish(&comparison->movers, err);
+		return fail_nomem(err);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
+		TRY(query_ranking_finish(&comparison->only[side], err));
+	return query_ranking_finish(&comparison->movers, err);
 }
 
-void ctxprof_comparison_release(struct ctxprof_comparison *comparison)
+void query_comparison_release(struct query_comparison *comparison)
 {
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++) {
-		ctxprof_summary_release(&comparison->summaries[side]);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
+		query_summary_release(&comparison->summaries[side]);
 		free(comparison->only[side].list.items);
 	}
-	ctxprof_profile_release(&comparison->paths);
+	profile_release(&comparison->paths);
 	free(comparison->all.items);
 	free(comparison->movers.list.items);
 }

@@ -5,26 +5,26 @@
 #include "query/rank.h"
 #include "query/summary.h"
 
-enum ctxprof_side {
-	CTXPROF_BASE,
-	CTXPROF_TEST,
-	CTXPROF_SIDES
+enum query_side {
+	QUERY_BASE,
+	QUERY_TEST,
+	QUERY_SIDES
 };
 
 /* A function, whatever its shapes. */
-struct ctxprof_mover {
+struct query_mover {
 	uint64_t guid;
-	uint64_t sums[CTXPROF_SIDES];
+	uint64_t sums[QUERY_SIDES];
 };
 
 /* Set the first three members and zero the rest. */
-struct ctxprof_comparison {
+struct query_comparison {
 	/* Unified, and of kinds that can be added; they need not be sorted. */
-	const struct ctxprof_profile *profiles[CTXPROF_SIDES];
-	struct ctxprof_summary summaries[CTXPROF_SIDES];
+	const struct profile *profiles[QUERY_SIDES];
+	struct query_summary summaries[QUERY_SIDES];
 	uint64_t limit; /* of each ranking */
 
-	uint64_t functions[CTXPROF_SIDES]; /* that ran */
+	uint64_t functions[QUERY_SIDES]; /* that ran */
 
 	/*
 	 * Percentages, or negative where there is nothing to compare. As in
@@ -33,30 +33,29 @@ struct ctxprof_comparison {
 	 */
 	double overlap; /* of each function's counters */
 	double context_overlap;
-	double value_overlaps[CTXPROF_VALUE_KINDS];
+	double value_overlaps[VALUE_KINDS];
 
 	/* The biggest changes in share, among `all`. */
-	CTXPROF_ARRAY(struct ctxprof_mover) all;
-	struct ctxprof_ranking movers;
+	ARRAY(struct query_mover) all;
+	struct query_ranking movers;
 
 	/* Both sides' contexts by GUID, with a cell for each side's weight. */
-	struct ctxprof_profile paths;
+	struct profile paths;
 
 	/* By side: the outermost nodes of `paths` that the other one lacks. */
-	struct ctxprof_ranking only[CTXPROF_SIDES];
+	struct query_ranking only[QUERY_SIDES];
 };
 
 /* Release the comparison in any case. */
-enum ctxprof_status ctxprof_compare(struct ctxprof_comparison *comparison,
-				    struct ctxprof_error *err);
-void ctxprof_comparison_release(struct ctxprof_comparison *comparison);
+enum ctxprof_status query_compare(struct query_comparison *comparison,
+				  struct ctxprof_error *err);
+void query_comparison_release(struct query_comparison *comparison);
 
 /* The percentage of a side's counts that `count` makes. */
-static inline double
-ctxprof_share_of(const struct ctxprof_comparison *comparison,
-		 enum ctxprof_side side, uint64_t count)
+static inline double query_share_of(const struct query_comparison *comparison,
+				    enum query_side side, uint64_t count)
 {
-	return ctxprof_percent(count, comparison->summaries[side].sum);
+	return query_percent(count, comparison->summaries[side].sum);
 }
 
 #endif

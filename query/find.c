@@ -1,6 +1,6 @@
 #include "query/find.h"
 
-#include "query/cli/suggest.h"
+#include "base/cli/suggest.h"
 #include "query/rank.h"
 #include "query/symbol.h"
 
@@ -16,27 +16,27 @@
 
 struct candidate {
 	uint64_t guid;
-	struct ctxprof_span name;
+	struct span name;
 	size_t distance;
 };
 
-struct search {
-	struct ctxprof_scope *scope;
-	struct ctxprof_span typed, last; /* and its last identifier */
-	ctxprof_guids *guids;
+struct find_search {
+	struct scope *scope;
+	struct span typed, last; /* and its last identifier */
+	query_guids *guids;
 
 	/* Only names that contain `needle` are candidates. */
-	struct ctxprof_span needle;
-	CTXPROF_ARRAY(struct candidate) candidates;
+	struct span needle;
+	ARRAY(struct candidate) candidates;
 	bool failed;
 
-	struct ctxprof_ranking near; /* of candidates */
+	struct query_ranking near; /* of candidates */
 };
 
 /* The last identifier of a C++ name: "next" in "parser<int>::next(char)". */
-static struct ctxprof_span last_identifier(const char *name)
+static struct span last_identifier(const char *name)
 {
-	struct ctxprof_span last = { name, 0 };
+	struct span last = { name, 0 };
 	int depth = 0;
 
 	for (const char *at = name; *at; at++) {
@@ -45,7 +45,7 @@ static struct ctxprof_span last_identifier(const char *name)
 		if (depth || (!isalnum((unsigned char)*at) && *at != '_'))
 			continue;
 		if (at != last.text + last.length)
-			last = (struct ctxprof_span){ at, 0 };
+			last = (struct span){ at, 0 };
 		last.length++;
 	}
 	return last;
@@ -63,48 +63,48 @@ static bool same_but_spaces(const char *a, const char *b)
 }
 
 /* Whether the name needs no demangling, or only the short form, to match. */
-static bool is_called(const char *typed, struct ctxprof_span name,
+static bool is_called(const char *typed, struct span name,
 		      const char *short_name)
 {
 	for (const char *rest = short_name; rest;
-	     rest = ctxprof_name_unqualify(rest))
+	     rest = query_name_unqualify(rest))
 		if (same_but_spaces(rest, typed))
 			return true;
 	return !strcmp(name.text, typed) ||
-	       !strcmp(ctxprof_symbol_of(name).text, typed);
+	       !strcmp(query_symbol_of(name).text, typed);
 }
 
-static bool is_called_in_full(const char *typed, struct ctxprof_span name,
-			      struct ctxprof_buffer *scratch)
+static bool is_called_in_full(const char *typed, struct span name,
+			      struct buffer *scratch)
 {
 	return strpbrk(typed, "<(") &&
-	       (same_but_spaces(ctxprof_display_name(scratch, 0, name).text,
+	       (same_but_spaces(query_display_name(scratch, 0, name).text,
 				typed) ||
-		same_but_spaces(ctxprof_brief_name(scratch, 0, name).text,
+		same_but_spaces(query_brief_name(scratch, 0, name).text,
 				typed));
 }
 
 /* Above MEANT, even where only the letter case is wrong. */
-static size_t guess(const struct search *search, struct ctxprof_span known)
+static size_t guess(const struct find_search *search, struct span known)
 {
-	size_t slips = ctxprof_typo_distance(search->typed, known);
+	size_t slips = cli_typo_distance(search->typed, known);
 
 	if (slips == SIZE_MAX)
-		slips = ctxprof_typo_distance(search->last,
-					      last_identifier(known.text));
+		slips = cli_typo_distance(search->last,
+					  last_identifier(known.text));
 	if (slips != SIZE_MAX)
 		return 1 + slips;
 	return strcasestr(known.text, search->typed.text) ? 5 + known.length
 							  : NO_GUESS;
 }
 
-static bool judge(void *context, size_t index, struct ctxprof_buffer *scratch)
+static bool judge(void *context, size_t index, struct buffer *scratch)
 {
-	const struct search *search = context;
+	const struct find_search *search = context;
 	const char *typed = search->typed.text;
 	struct candidate *candidate = &search->candidates.items[index];
-	const struct ctxprof_span name = candidate->name;
-	const struct ctxprof_span known = ctxprof_short_name(scratch, 0, name);
+	const struct span name = candidate->name;
+	const struct span known = query_short_name(scratch, 0, name);
 
 	candidate->distance =
 		search->needle.length ? NO_GUESS : guess(search, known);
@@ -114,111 +114,107 @@ static bool judge(void *context, size_t index, struct ctxprof_buffer *scratch)
 	return true;
 }
 
-static bool collect(void *context, uint64_t guid, struct ctxprof_span name)
+static bool collect(void *context, uint64_t guid, struct span name)
 {
-	struct search *search = context;
+	struct find_search *search = context;
 	const struct candidate candidate = { guid, name, NO_GUESS };
 
 	if (memmem(name.text, name.length, search->needle.text,
 		   search->needle.length))
-		search->failed =
-			!ctxprof_array_push(&search->candidates, candidate);
+		search->failed = !array_push(&search->candidates, candidate);
 	return !search->failed;
 }
 
 /* If the function is in scope, takes it as an answer or as a suggestion. */
-static enum ctxprof_status consider(struct search *search, uint64_t guid,
+static enum ctxprof_status consider(struct find_search *search, uint64_t guid,
 				    size_t distance, size_t position,
 				    struct ctxprof_error *err)
 {
-	const struct ctxprof_total *totals;
+	const struct db_total *totals;
 	size_t count;
 
 	if (distance == NO_GUESS)
 		return CTXPROF_OK;
-	CTXPROF_TRY(ctxprof_view_lookup(search->scope->view, guid, &totals,
-					&count, err));
+	TRY(db_view_lookup(search->scope->view, guid, &totals, &count, err));
 	if (count && distance != MEANT)
-		ctxprof_ranking_offer(&search->near, NO_GUESS - distance, 0,
-				      position);
-	else if (count && !ctxprof_array_push(search->guids, guid))
-		return ctxprof_fail_nomem(err);
+		query_ranking_offer(&search->near, NO_GUESS - distance, 0,
+				    position);
+	else if (count && !array_push(search->guids, guid))
+		return fail_nomem(err);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status scan(struct search *search,
-				struct ctxprof_span needle,
+static enum ctxprof_status scan(struct find_search *search, struct span needle,
 				struct ctxprof_error *err)
 {
 	search->needle = needle;
 	search->candidates.count = 0;
-	CTXPROF_TRY(ctxprof_snapshot_each_name(search->scope->snapshot, collect,
-					       search, err));
+	TRY(db_snapshot_each_name(search->scope->snapshot, collect, search,
+				  err));
 	if (search->failed ||
-	    !ctxprof_name_in_parallel(search->candidates.count, judge, search))
-		return ctxprof_fail_nomem(err);
+	    !query_name_in_parallel(search->candidates.count, judge, search))
+		return fail_nomem(err);
 	for (size_t i = 0; i < search->candidates.count; i++) {
 		const struct candidate *candidate =
 			&search->candidates.items[i];
 
-		CTXPROF_TRY(consider(search, candidate->guid,
-				     candidate->distance, i, err));
+		TRY(consider(search, candidate->guid, candidate->distance, i,
+			     err));
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status suggest(struct search *search,
+static enum ctxprof_status suggest(struct find_search *search,
 				   struct ctxprof_error *err)
 {
-	struct ctxprof_buffer scratch = { 0 };
+	struct buffer scratch = { 0 };
 	char list[640] = "", item[128];
 	const char *end = "";
 
-	CTXPROF_TRY(ctxprof_ranking_finish(&search->near, err));
-	ctxprof_array_each(rank, &search->near.list) {
-		const struct ctxprof_span name =
+	TRY(query_ranking_finish(&search->near, err));
+	array_each(rank, &search->near.list) {
+		const struct span name =
 			search->candidates.items[rank->position].name;
 		const size_t used = strlen(list);
 
 		snprintf(item, sizeof(item), "'%.120s'",
-			 ctxprof_short_name(&scratch, 0, name).text);
+			 query_short_name(&scratch, 0, name).text);
 		if (!strstr(list, item))
 			snprintf(list + used, sizeof(list) - used, "%s%s",
 				 used ? ", " : "; did you mean ", item);
 		end = "?";
 	}
-	ctxprof_buffer_release(&scratch);
-	if (!ctxprof_snapshot_info(search->scope->snapshot)->names)
+	buffer_release(&scratch);
+	if (!db_snapshot_info(search->scope->snapshot)->names)
 		end = "; the store has no names yet: run 'ctxprof-ingest "
 		      "symbols BINARY'";
-	return ctxprof_fail(err, CTXPROF_NOT_FOUND, "unknown function '%s'%s%s",
-			    search->typed.text, list, end);
+	return fail(err, CTXPROF_NOT_FOUND, "unknown function '%s'%s%s",
+		    search->typed.text, list, end);
 }
 
 /* From the cheapest way to the dearest, until one finds anything. */
-static enum ctxprof_status find(struct search *search,
+static enum ctxprof_status find(struct find_search *search,
 				struct ctxprof_error *err)
 {
-	const ctxprof_guids *guids = search->guids;
+	const query_guids *guids = search->guids;
 	const size_t before = guids->count;
 
-	CTXPROF_TRY(
-		consider(search, ctxprof_guid(search->typed), MEANT, 0, err));
+	TRY(consider(search, guid_of(search->typed), MEANT, 0, err));
 	if (guids->count == before && search->last.length)
-		CTXPROF_TRY(scan(search, search->last, err));
+		TRY(scan(search, search->last, err));
 	/* Mangling abbreviates operators and parts of the standard library. */
 	if (guids->count == before)
-		CTXPROF_TRY(scan(search, ctxprof_span_of(""), err));
+		TRY(scan(search, span_of(""), err));
 	return guids->count == before ? suggest(search, err) : CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_find_name(struct ctxprof_scope *scope,
-				      const char *name, ctxprof_guids *guids,
-				      struct ctxprof_error *err)
+enum ctxprof_status query_find_name(struct scope *scope, const char *name,
+				    query_guids *guids,
+				    struct ctxprof_error *err)
 {
-	struct search search = {
+	struct find_search search = {
 		.scope = scope,
-		.typed = ctxprof_span_of(name),
+		.typed = span_of(name),
 		.last = last_identifier(name),
 		.guids = guids,
 		.near.limit = SUGGESTIONS,

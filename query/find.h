@@ -2,9 +2,9 @@
 #ifndef QUERY_FIND_H
 #define QUERY_FIND_H
 
-#include "store/api/scope.h"
+#include "store/scope.h"
 
-typedef CTXPROF_ARRAY(uint64_t) ctxprof_guids;
+typedef ARRAY(uint64_t) query_guids;
 
 /*
  * Append the GUIDs in `scope` that `name` stands for. A stored name means just
@@ -12,8 +12,8 @@ typedef CTXPROF_ARRAY(uint64_t) ctxprof_guids;
  * without scopes, parameters and template arguments. Fails with
  * CTXPROF_NOT_FOUND, suggesting near matches, if there are none.
  */
-enum ctxprof_status ctxprof_find_name(struct ctxprof_scope *scope,
-				      const char *name, ctxprof_guids *guids,
-				      struct ctxprof_error *err);
+enum ctxprof_status query_find_name(struct scope *scope, const char *name,
+				    query_guids *guids,
+				    struct ctxprof_error *err);
 
 #endif

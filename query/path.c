@@ -3,18 +3,17 @@
 #include "query/symbol.h"
 
 /* What follows a step whose function takes the first `length` bytes. */
-static const char *finish_step(const struct ctxprof_node *node,
-			       const char *path, size_t length)
+static const char *finish_step(const struct node *node, const char *path,
+			       size_t length)
 {
 	const char *rest = path + length;
 	uint64_t site;
 
 	if (*rest == '@') {
-		const struct ctxprof_span number = { rest + 1,
-						     strcspn(rest + 1, "/") };
+		const struct span number = { rest + 1, strcspn(rest + 1, "/") };
 
-		if (!ctxprof_node_has_callsite(node) ||
-		    !ctxprof_parse_u64(number, &site) || site != node->site)
+		if (!query_node_has_callsite(node) ||
+		    !parse_u64(number, &site) || site != node->site)
 			return NULL;
 		rest += 1 + number.length;
 	}
@@ -23,7 +22,7 @@ static const char *finish_step(const struct ctxprof_node *node,
 	return *rest ? NULL : rest;
 }
 
-static const char *after_name(const struct ctxprof_node *node, const char *path,
+static const char *after_name(const struct node *node, const char *path,
 			      const char *name)
 {
 	const size_t length = strlen(name);
@@ -33,43 +32,41 @@ static const char *after_name(const struct ctxprof_node *node, const char *path,
 		       : NULL;
 }
 
-const char *ctxprof_path_step(struct ctxprof_namer *namer,
-			      const struct ctxprof_profile *profile,
-			      const struct ctxprof_node *node, const char *path)
+const char *query_path_step(struct query_namer *namer,
+			    const struct profile *profile,
+			    const struct node *node, const char *path)
 {
-	const uint64_t guid = ctxprof_node_guid(profile, node);
-	struct ctxprof_span word, symbol;
+	const uint64_t guid = node_guid(profile, node);
+	struct span word, symbol;
 	const char *rest = NULL;
 	uint64_t number;
 
 	if (!strncmp(path, ".../", 4)) {
-		if (node->kind != CTXPROF_NODE_FLAT &&
-		    node->kind != CTXPROF_NODE_UNHANDLED)
+		if (node->kind != NODE_FLAT && node->kind != NODE_UNHANDLED)
 			return NULL;
 		path += 4;
-	} else if (node->kind == CTXPROF_NODE_UNHANDLED) {
+	} else if (node->kind == NODE_UNHANDLED) {
 		return NULL;
 	}
-	word = (struct ctxprof_span){ path, strcspn(path, "@/") };
-	if (ctxprof_parse_u64(word, &number))
+	word = (struct span){ path, strcspn(path, "@/") };
+	if (parse_u64(word, &number))
 		return number == guid ? finish_step(node, path, word.length)
 				      : NULL;
 	/* A symbol is its own GUID, whether or not the store has its name. */
-	if (ctxprof_guid(word) == guid)
+	if (guid_of(word) == guid)
 		return finish_step(node, path, word.length);
 
-	symbol = ctxprof_namer_symbol(namer, guid);
+	symbol = query_namer_symbol(namer, guid);
 	if (!symbol.text)
 		return NULL;
 	rest = after_name(node, path, symbol.text);
-	rest = rest ?: after_name(node, path, ctxprof_symbol_of(symbol).text);
+	rest = rest ?: after_name(node, path, query_symbol_of(symbol).text);
 	rest = rest
 		       ?: after_name(node, path,
-				     ctxprof_namer_get(namer, guid,
-						       CTXPROF_NAME_DISPLAY));
-	for (const char *name =
-		     ctxprof_namer_get(namer, guid, CTXPROF_NAME_SHORT);
-	     name && !rest; name = ctxprof_name_unqualify(name))
+				     query_namer_get(namer, guid,
+						     QUERY_NAME_DISPLAY));
+	for (const char *name = query_namer_get(namer, guid, QUERY_NAME_SHORT);
+	     name && !rest; name = query_name_unqualify(name))
 		rest = after_name(node, path, name);
 	return rest;
 }

@@ -13,9 +13,8 @@
  * its slash; otherwise NULL. Names may hold slashes, so a path is only ever
  * split by the contexts that it is held against.
  */
-const char *ctxprof_path_step(struct ctxprof_namer *namer,
-			      const struct ctxprof_profile *profile,
-			      const struct ctxprof_node *node,
-			      const char *path);
+const char *query_path_step(struct query_namer *namer,
+			    const struct profile *profile,
+			    const struct node *node, const char *path);
 
 #endif

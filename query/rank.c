@@ -4,16 +4,16 @@
 
 static int compare(const void *left, const void *right)
 {
-	const struct ctxprof_rank *a = left, *b = right;
+	const struct query_rank *a = left, *b = right;
 
 	if (a->key != b->key)
-		return CTXPROF_COMPARE(b->key, a->key);
+		return COMPARE(b->key, a->key);
 	if (a->second != b->second)
-		return CTXPROF_COMPARE(b->second, a->second);
-	return CTXPROF_COMPARE(a->position, b->position);
+		return COMPARE(b->second, a->second);
+	return COMPARE(a->position, b->position);
 }
 
-static void cut(struct ctxprof_ranking *ranking)
+static void cut(struct query_ranking *ranking)
 {
 	if (ranking->list.count)
 		qsort(ranking->list.items, ranking->list.count,
@@ -24,22 +24,22 @@ static void cut(struct ctxprof_ranking *ranking)
 	}
 }
 
-void ctxprof_ranking_offer(struct ctxprof_ranking *ranking, uint64_t key,
-			   uint64_t second, size_t position)
+void query_ranking_offer(struct query_ranking *ranking, uint64_t key,
+			 uint64_t second, size_t position)
 {
-	const struct ctxprof_rank rank = { key, second, position };
+	const struct query_rank rank = { key, second, position };
 
 	ranking->offered++;
 	if (key < ranking->floor)
 		return;
-	ranking->failed |= !ctxprof_array_push(&ranking->list, rank);
+	ranking->failed |= !array_push(&ranking->list, rank);
 	if (ranking->limit && ranking->list.count / 2 > ranking->limit)
 		cut(ranking);
 }
 
-enum ctxprof_status ctxprof_ranking_finish(struct ctxprof_ranking *ranking,
-					   struct ctxprof_error *err)
+enum ctxprof_status query_ranking_finish(struct query_ranking *ranking,
+					 struct ctxprof_error *err)
 {
 	cut(ranking);
-	return ranking->failed ? ctxprof_fail_nomem(err) : CTXPROF_OK;
+	return ranking->failed ? fail_nomem(err) : CTXPROF_OK;
 }

@@ -2,24 +2,14 @@
 #ifndef QUERY_REQUEST_H
 #define QUERY_REQUEST_H
 
-#include "store/db/store.h"
+#include "query/answer.h"
 
 #include <stdio.h>
 
 /* An option's long name, without "--". A flag's value may be NULL. */
-struct ctxprof_parameter {
+struct query_parameter {
 	const char *name;
 	const char *value;
-};
-
-/* What was written. The texts are constants. */
-struct ctxprof_reply {
-	const char *content_type;
-
-	/* For an export; otherwise NULL and zeros. */
-	const char *file_name; /* such as "profile.profdata" */
-	struct ctxprof_stats stats;
-	uint64_t rejected;
 };
 
 /*
@@ -36,10 +26,10 @@ struct ctxprof_reply {
  *				min-profiles does not hold
  *	CTXPROF_AMBIGUOUS	the selection must be narrowed
  */
-enum ctxprof_status
-ctxprof_request_run(struct ctxprof_db *db, const char *verb,
-		    const struct ctxprof_parameter *parameters, size_t count,
-		    FILE *out, struct ctxprof_reply *reply,
-		    struct ctxprof_error *err);
+enum ctxprof_status query_request_run(struct db *db, const char *verb,
+				      const struct query_parameter *parameters,
+				      size_t count, FILE *out,
+				      struct query_reply *reply,
+				      struct ctxprof_error *err);
 
 #endif

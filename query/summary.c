@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 /* Gives each function with several contexts room for their sum. */
-static bool make_room(struct ctxprof_summary *summary,
-		      const struct ctxprof_profile *profile, size_t cells)
+static bool make_room(struct query_summary *summary,
+		      const struct profile *profile, size_t cells)
 {
 	uint64_t *next = summary->cells = calloc(cells, sizeof(uint64_t));
 
@@ -18,61 +18,60 @@ static bool make_room(struct ctxprof_summary *summary,
 	return next;
 }
 
-enum ctxprof_status ctxprof_summary_init(struct ctxprof_summary *summary,
-					 const struct ctxprof_profile *profile,
-					 struct ctxprof_error *err)
+enum ctxprof_status query_summary_init(struct query_summary *summary,
+				       const struct profile *profile,
+				       struct ctxprof_error *err)
 {
 	size_t cells = 0;
 
 	summary->functions = calloc(profile->functions.count + 1,
 				    sizeof(*summary->functions));
 	if (!summary->functions)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	for (uint32_t i = 0; i < profile->nodes.count; i++) {
-		const struct ctxprof_node *node = &profile->nodes.items[i];
-		struct ctxprof_function_summary *function;
+		const struct node *node = &profile->nodes.items[i];
+		struct query_function_summary *function;
 		uint64_t sum;
 
-		if (!ctxprof_node_is_context(node))
+		if (!node_is_context(node))
 			continue;
-		sum = ctxprof_node_sum(profile, node);
-		summary->sum = ctxprof_count_add(summary->sum, sum);
+		sum = query_node_sum(profile, node);
+		summary->sum = count_add(summary->sum, sum);
 		function = &summary->functions[node->target];
-		function->sum = ctxprof_count_add(function->sum, sum);
-		function->counters = ctxprof_node_cells(profile, node);
+		function->sum = count_add(function->sum, sum);
+		function->counters = node_cells(profile, node);
 		function->node = i;
 		if (++function->contexts == 2)
-			cells += ctxprof_node_width(profile, node);
+			cells += node_width(profile, node);
 	}
 	if (!cells)
 		return CTXPROF_OK;
 	if (!make_room(summary, profile, cells))
-		return ctxprof_fail_nomem(err);
-	ctxprof_array_each(node, &profile->nodes)
-		if (ctxprof_node_is_context(node) &&
+		return fail_nomem(err);
+	array_each(node, &profile->nodes)
+		if (node_is_context(node) &&
 		    summary->functions[node->target].contexts > 1)
-			ctxprof_counts_add(
-				summary->functions[node->target].counters,
-				ctxprof_node_cells(profile, node),
-				ctxprof_node_width(profile, node));
+			counts_add(summary->functions[node->target].counters,
+				   node_cells(profile, node),
+				   node_width(profile, node));
 	return CTXPROF_OK;
 }
 
-void ctxprof_summary_diverge(struct ctxprof_summary *summary,
-			     const struct ctxprof_profile *profile)
+void query_summary_diverge(struct query_summary *summary,
+			   const struct profile *profile)
 {
-	ctxprof_array_each(node, &profile->nodes) {
-		const uint64_t *counters = ctxprof_node_cells(profile, node);
-		const uint32_t width = ctxprof_node_width(profile, node);
-		struct ctxprof_function_summary *function;
+	array_each(node, &profile->nodes) {
+		const uint64_t *counters = node_cells(profile, node);
+		const uint32_t width = node_width(profile, node);
+		struct query_function_summary *function;
 		double own, all, moved = 0;
 
-		if (!ctxprof_node_is_context(node))
+		if (!node_is_context(node))
 			continue;
 		function = &summary->functions[node->target];
 		if (function->contexts < 2 || !function->sum)
 			continue;
-		own = (double)ctxprof_node_sum(profile, node);
+		own = (double)query_node_sum(profile, node);
 		all = (double)function->sum;
 		/* Multiplied out, so that like contexts give exactly 0. */
 		for (uint32_t i = 0; i < width; i++)
@@ -83,9 +82,9 @@ void ctxprof_summary_diverge(struct ctxprof_summary *summary,
 	}
 }
 
-void ctxprof_summary_release(struct ctxprof_summary *summary)
+void query_summary_release(struct query_summary *summary)
 {
 	free(summary->functions);
 	free(summary->cells);
-	*summary = (struct ctxprof_summary){ 0 };
+	*summary = (struct query_summary){ 0 };
 }

@@ -4,7 +4,7 @@
 
 #include "store/model/profile.h"
 
-struct ctxprof_function_summary {
+struct query_function_summary {
 	uint64_t *counters; /* NULL if it has no context */
 	uint64_t sum;
 	uint32_t contexts;
@@ -18,26 +18,25 @@ struct ctxprof_function_summary {
 };
 
 /* It points into its profile. A zeroed one is empty. */
-struct ctxprof_summary {
-	struct ctxprof_function_summary *functions; /* as in the profile */
+struct query_summary {
+	struct query_function_summary *functions; /* as in the profile */
 	uint64_t sum;
 	uint64_t *cells;
 };
 
 /* Fills all but the divergences. Release the summary in any case. */
-enum ctxprof_status ctxprof_summary_init(struct ctxprof_summary *summary,
-					 const struct ctxprof_profile *profile,
-					 struct ctxprof_error *err);
-void ctxprof_summary_diverge(struct ctxprof_summary *summary,
-			     const struct ctxprof_profile *profile);
-void ctxprof_summary_release(struct ctxprof_summary *summary);
+enum ctxprof_status query_summary_init(struct query_summary *summary,
+				       const struct profile *profile,
+				       struct ctxprof_error *err);
+void query_summary_diverge(struct query_summary *summary,
+			   const struct profile *profile);
+void query_summary_release(struct query_summary *summary);
 
 /* The sum of a context's own counters. */
-static inline uint64_t ctxprof_node_sum(const struct ctxprof_profile *profile,
-					const struct ctxprof_node *node)
+static inline uint64_t query_node_sum(const struct profile *profile,
+				      const struct node *node)
 {
-	return ctxprof_counts_sum(ctxprof_node_cells(profile, node),
-				  ctxprof_node_width(profile, node));
+	return counts_sum(node_cells(profile, node), node_width(profile, node));
 }
 
 #endif

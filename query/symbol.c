@@ -1,7 +1,7 @@
 #include "query/symbol.h"
 
-#include "store/base/limits.h"
-#include "store/base/parallel.h"
+#include "base/limits.h"
+#include "base/parallel.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -17,7 +17,7 @@
 /* Enough work to be worth handing to a thread. */
 #define NAMES_A_SHARE 512
 
-struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
+struct span query_symbol_of(struct span name)
 {
 	const char *cut = memrchr(name.text, ';', name.length);
 
@@ -29,9 +29,8 @@ struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
 	}
 	if (!cut || cut + 1 == name.text + name.length)
 		return name;
-	return (struct ctxprof_span){
-		cut + 1, name.length - (size_t)(cut + 1 - name.text)
-	};
+	return (struct span){ cut + 1,
+			      name.length - (size_t)(cut + 1 - name.text) };
 }
 
 /*
@@ -39,7 +38,7 @@ struct ctxprof_span ctxprof_symbol_of(struct ctxprof_span name)
  * gigabytes. A jump is the only way to stop libiberty early.
  */
 struct sink {
-	struct ctxprof_buffer *buffer;
+	struct buffer *buffer;
 	jmp_buf full;
 };
 
@@ -47,13 +46,13 @@ static void take(const char *text, size_t length, void *context)
 {
 	struct sink *sink = context;
 
-	ctxprof_put(sink->buffer, text, length);
-	if (sink->buffer->failed || sink->buffer->size > CTXPROF_MAX_NAME)
+	buffer_put(sink->buffer, text, length);
+	if (sink->buffer->failed || sink->buffer->size > MAX_NAME)
 		longjmp(sink->full, 1);
 }
 
 /* Replaces the content of `buffer`, which is of no use after a failure. */
-static bool demangle(struct ctxprof_buffer *buffer,
+static bool demangle(struct buffer *buffer,
 		     __typeof__(cplus_demangle_v3_callback) *demangler,
 		     const char *symbol, int style)
 {
@@ -70,8 +69,8 @@ static bool demangle(struct ctxprof_buffer *buffer,
  * arguments, which libiberty cannot read. What stands before them names it well
  * enough, so this ends `symbol` at each "I" in turn, from the last.
  */
-static bool demangle_without_arguments(struct ctxprof_buffer *buffer,
-				       struct ctxprof_span symbol)
+static bool demangle_without_arguments(struct buffer *buffer,
+				       struct span symbol)
 {
 	size_t length = MIN(symbol.length, LONGEST_SYMBOL);
 	char head[LONGEST_SYMBOL + 1], *cut;
@@ -90,8 +89,7 @@ static bool demangle_without_arguments(struct ctxprof_buffer *buffer,
 }
 
 /* Rust's older symbols are valid C++ too, so its demangler is asked first. */
-static bool demangle_any(struct ctxprof_buffer *buffer,
-			 struct ctxprof_span symbol, int style)
+static bool demangle_any(struct buffer *buffer, struct span symbol, int style)
 {
 	return *symbol.text == '_' &&
 	       (demangle(buffer, rust_demangle_callback, symbol.text, style) ||
@@ -100,38 +98,35 @@ static bool demangle_any(struct ctxprof_buffer *buffer,
 		demangle_without_arguments(buffer, symbol));
 }
 
-static struct ctxprof_span readable(struct ctxprof_buffer *buffer,
-				    uint64_t guid, struct ctxprof_span name,
-				    int style)
+static struct span readable(struct buffer *buffer, uint64_t guid,
+			    struct span name, int style)
 {
 	char number[19];
 
 	if (name.text) {
-		name = ctxprof_symbol_of(name);
+		name = query_symbol_of(name);
 	} else {
 		snprintf(number, sizeof(number), "0x%016" PRIx64, guid);
-		name = ctxprof_span_of(number);
+		name = span_of(number);
 	}
 	if (!demangle_any(buffer, name, style)) {
 		buffer->size = 0;
-		ctxprof_put(buffer, name.text, name.length);
+		buffer_put(buffer, name.text, name.length);
 	}
-	ctxprof_put(buffer, "", 1);
+	buffer_put(buffer, "", 1);
 	if (buffer->failed)
-		return ctxprof_span_of("");
-	return (struct ctxprof_span){ (const char *)buffer->data,
-				      buffer->size - 1 };
+		return span_of("");
+	return (struct span){ (const char *)buffer->data, buffer->size - 1 };
 }
 
-struct ctxprof_span ctxprof_display_name(struct ctxprof_buffer *buffer,
-					 uint64_t guid,
-					 struct ctxprof_span name)
+struct span query_display_name(struct buffer *buffer, uint64_t guid,
+			       struct span name)
 {
 	return readable(buffer, guid, name, DMGL_PARAMS | DMGL_RET_DROP);
 }
 
-struct ctxprof_span ctxprof_brief_name(struct ctxprof_buffer *buffer,
-				       uint64_t guid, struct ctxprof_span name)
+struct span query_brief_name(struct buffer *buffer, uint64_t guid,
+			     struct span name)
 {
 	return readable(buffer, guid, name, 0);
 }
@@ -153,7 +148,7 @@ static size_t token_length(const char *text)
 	return text[0] == '-' && text[1] == '>' ? 2 : 1;
 }
 
-size_t ctxprof_strip_templates(char *name)
+size_t query_strip_templates(char *name)
 {
 	const char *from = name;
 	char *to = name;
@@ -179,20 +174,19 @@ size_t ctxprof_strip_templates(char *name)
 	return (size_t)(to - name);
 }
 
-struct ctxprof_span ctxprof_short_name(struct ctxprof_buffer *buffer,
-				       uint64_t guid, struct ctxprof_span name)
+struct span query_short_name(struct buffer *buffer, uint64_t guid,
+			     struct span name)
 {
-	struct ctxprof_span brief = ctxprof_brief_name(buffer, guid, name);
+	struct span brief = query_brief_name(buffer, guid, name);
 
 	/* A name that was not mangled is shown as it is. */
-	if (!buffer->failed && name.text &&
-	    *ctxprof_symbol_of(name).text == '_')
-		brief.length = ctxprof_strip_templates((char *)buffer->data);
+	if (!buffer->failed && name.text && *query_symbol_of(name).text == '_')
+		brief.length = query_strip_templates((char *)buffer->data);
 	return brief;
 }
 
 struct naming {
-	ctxprof_name_work *work;
+	query_name_work *work;
 	void *context;
 	size_t count;
 	atomic_bool failed;
@@ -202,22 +196,21 @@ static void name_share(void *context, unsigned thread, size_t share)
 {
 	struct naming *naming = context;
 	const size_t end = MIN((share + 1) * NAMES_A_SHARE, naming->count);
-	struct ctxprof_buffer scratch = { 0 };
+	struct buffer scratch = { 0 };
 
 	(void)thread;
 	for (size_t i = share * NAMES_A_SHARE; i < end && !naming->failed; i++)
 		if (!naming->work(naming->context, i, &scratch) ||
 		    scratch.failed)
 			naming->failed = true;
-	ctxprof_buffer_release(&scratch);
+	buffer_release(&scratch);
 }
 
-bool ctxprof_name_in_parallel(size_t count, ctxprof_name_work *work,
-			      void *context)
+bool query_name_in_parallel(size_t count, query_name_work *work, void *context)
 {
 	struct naming naming = { work, context, count, false };
 
-	ctxprof_parallel(ctxprof_processors(), howmany(count, NAMES_A_SHARE),
-			 name_share, &naming);
+	parallel_run(parallel_processors(), howmany(count, NAMES_A_SHARE),
+		     name_share, &naming);
 	return !naming.failed;
 }

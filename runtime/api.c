@@ -8,7 +8,7 @@
 #include "runtime/module.h"
 #include "runtime/settings.h"
 
-#define SAME_KIND(kind) ((int)CTXPROF_CONTEXT_##kind == (int)CTXPROF_RAW_##kind)
+#define SAME_KIND(kind) ((int)CTXPROF_CONTEXT_##kind == (int)RAW_##kind)
 
 _Static_assert(SAME_KIND(ROOT) && SAME_KIND(CALL) && SAME_KIND(UNHANDLED) &&
 		       SAME_KIND(FLAT) && SAME_KIND(LINK_ANCESTOR) &&
@@ -17,87 +17,80 @@ _Static_assert(SAME_KIND(ROOT) && SAME_KIND(CALL) && SAME_KIND(UNHANDLED) &&
 
 int ctxprof_write(void)
 {
-	return ctxprof_module_ready() ? ctxprof_host->write_file() : -ENOMEM;
+	return rt_module_ready() ? rt_host->write_file() : -ENOMEM;
 }
 
 int ctxprof_write_fd(int fd)
 {
-	return ctxprof_module_ready() ? ctxprof_host->write_fd(fd) : -ENOMEM;
+	return rt_module_ready() ? rt_host->write_fd(fd) : -ENOMEM;
 }
 
 int ctxprof_write_buffer(void *buffer, size_t size, size_t *length)
 {
 	*length = 0;
-	return ctxprof_module_ready()
-		       ? ctxprof_host->write_buffer(buffer, size, length)
-		       : -ENOMEM;
+	return rt_module_ready() ? rt_host->write_buffer(buffer, size, length)
+				 : -ENOMEM;
 }
 
 size_t ctxprof_buffer_size(void)
 {
-	return ctxprof_module_ready() ? ctxprof_host->buffer_size() : 0;
+	return rt_module_ready() ? rt_host->buffer_size() : 0;
 }
 
 int ctxprof_check_buffer(const void *buffer, size_t size)
 {
-	return ctxprof_module_ready() ? ctxprof_host->merge(buffer, size, false)
-				      : -ENOMEM;
+	return rt_module_ready() ? rt_host->merge(buffer, size, false)
+				 : -ENOMEM;
 }
 
 int ctxprof_merge_buffer(const void *buffer, size_t size)
 {
-	return ctxprof_module_ready() ? ctxprof_host->merge(buffer, size, true)
-				      : -ENOMEM;
+	return rt_module_ready() ? rt_host->merge(buffer, size, true) : -ENOMEM;
 }
 
 int ctxprof_reset(void)
 {
-	return ctxprof_module_ready() ? ctxprof_host->reset(true) : -ENOMEM;
+	return rt_module_ready() ? rt_host->reset(true) : -ENOMEM;
 }
 
 int ctxprof_set_filename(const char *pattern)
 {
-	return ctxprof_module_ready() ? ctxprof_host->set_pattern(pattern)
-				      : -ENOMEM;
+	return rt_module_ready() ? rt_host->set_pattern(pattern) : -ENOMEM;
 }
 
 const char *ctxprof_get_filename(void)
 {
-	return ctxprof_module_ready()
-		       ? load_acquire(&ctxprof_host->settings->pattern)
-		       : "";
+	return rt_module_ready() ? load_acquire(&rt_host->settings->pattern)
+				 : "";
 }
 
 int ctxprof_set_labels(const char *labels)
 {
-	return ctxprof_module_ready() ? ctxprof_host->set_labels(labels)
-				      : -ENOMEM;
+	return rt_module_ready() ? rt_host->set_labels(labels) : -ENOMEM;
 }
 
 int ctxprof_set_exit_dump(int enabled)
 {
-	store_relaxed(&ctxprof_module_host()->settings->exit_dump,
-		      enabled != 0);
+	store_relaxed(&rt_module_host()->settings->exit_dump, enabled != 0);
 	return 0;
 }
 
-static int visit(struct ctxprof_dump *dump,
+static int visit(struct rt_dump *dump,
 		 int (*visitor)(const struct ctxprof_context *context,
 				void *data),
 		 void *data)
 {
-	const struct ctxprof_raw_trees *trees = &dump->profile.trees;
+	const struct raw_trees *trees = &dump->profile.trees;
 	const uint64_t *counters = trees->counters;
-	struct ctxprof_context *contexts = ctxprof_raw_allocate(
+	struct ctxprof_context *contexts = raw_allocate(
 		&dump->memory, trees->node_count, sizeof(*contexts));
 	int result = contexts ? 0 : -ENOMEM;
 
 	for (uint32_t i = 0; !result && i < trees->node_count; i++) {
-		const struct ctxprof_raw_node *node = &trees->nodes[i];
+		const struct raw_node *node = &trees->nodes[i];
 		const struct ctxprof_context *parent =
-			node->parent == CTXPROF_RAW_NO_PARENT
-				? NULL
-				: &contexts[node->parent];
+			node->parent == RAW_NO_PARENT ? NULL
+						      : &contexts[node->parent];
 
 		contexts[i] = (struct ctxprof_context){
 			.parent = parent,
@@ -105,11 +98,11 @@ static int visit(struct ctxprof_dump *dump,
 			.callsite = node->callsite,
 			.guid = trees->functions[node->function].guid,
 			.counters = counters,
-			.counter_count = ctxprof_raw_node_width(trees, node),
+			.counter_count = raw_node_width(trees, node),
 			.depth = parent ? parent->depth + 1 : 0,
 		};
 		counters += contexts[i].counter_count;
-		if (node->kind <= CTXPROF_RAW_LINK_FLAT)
+		if (node->kind <= RAW_LINK_FLAT)
 			result = visitor(&contexts[i], data);
 	}
 	return result;
@@ -119,12 +112,12 @@ int ctxprof_visit(int (*visitor)(const struct ctxprof_context *context,
 				 void *data),
 		  void *data)
 {
-	struct ctxprof_dump dump;
+	struct rt_dump dump;
 	int result;
 
-	if (!ctxprof_module_ready())
+	if (!rt_module_ready())
 		return -ENOMEM;
-	result = ctxprof_host->snapshot(&dump) ?: visit(&dump, visitor, data);
-	ctxprof_arena_release(&dump.arena);
+	result = rt_host->snapshot(&dump) ?: visit(&dump, visitor, data);
+	rt_arena_release(&dump.arena);
 	return result;
 }

@@ -9,29 +9,27 @@
 #define LARGEST_CHUNK ((size_t)2 << 20)
 #define LARGEST_REQUEST ((size_t)1 << 46)
 
-_Static_assert(sizeof(struct ctxprof_chunk) <= CTXPROF_ARENA_ALIGN,
+_Static_assert(sizeof(struct rt_chunk) <= RT_ARENA_ALIGN,
 	       "a chunk's header takes one unit");
 
-static size_t mapped_size(const struct ctxprof_chunk *chunk)
+static size_t mapped_size(const struct rt_chunk *chunk)
 {
 	return (size_t)(chunk->start - (const char *)chunk) + chunk->size;
 }
 
 /* The header stays private even if the rest is mapped to a file. */
-static struct ctxprof_chunk *new_chunk(const struct ctxprof_arena *arena,
-				       size_t needed)
+static struct rt_chunk *new_chunk(const struct rt_arena *arena, size_t needed)
 {
-	size_t header =
-		arena->back ? getauxval(AT_PAGESZ) : CTXPROF_ARENA_ALIGN;
+	size_t header = arena->back ? getauxval(AT_PAGESZ) : RT_ARENA_ALIGN;
 	size_t size = load_relaxed(&arena->total);
-	struct ctxprof_chunk *chunk;
+	struct rt_chunk *chunk;
 
 	if (size > LARGEST_CHUNK)
 		size = LARGEST_CHUNK;
 	if (size < header + needed)
 		size = header + needed;
 	size = round_up(size, SMALLEST_CHUNK);
-	chunk = ctxprof_map(NULL, size);
+	chunk = rt_map(NULL, size);
 	if (!chunk)
 		return NULL;
 	chunk->start = (char *)chunk + header;
@@ -44,16 +42,15 @@ static struct ctxprof_chunk *new_chunk(const struct ctxprof_arena *arena,
 	return chunk;
 }
 
-void *ctxprof_arena_take(struct ctxprof_arena *arena, size_t size,
-			 uint64_t *offset)
+void *rt_arena_take(struct rt_arena *arena, size_t size, uint64_t *offset)
 {
-	struct ctxprof_chunk *current = load_acquire(&arena->current);
-	struct ctxprof_chunk *chunk = current;
+	struct rt_chunk *current = load_acquire(&arena->current);
+	struct rt_chunk *chunk = current;
 	size_t at = chunk ? load_relaxed(&chunk->used) : 0, left = 0;
 
 	if (size > LARGEST_REQUEST)
 		return NULL;
-	size = round_up(size, CTXPROF_ARENA_ALIGN);
+	size = round_up(size, RT_ARENA_ALIGN);
 	while (chunk && (left = chunk->size - at) >= size)
 		if (compare_exchange(&chunk->used, &at, at + size))
 			goto done;
@@ -74,13 +71,13 @@ done:
 	return chunk->start + at;
 }
 
-void ctxprof_arena_release(struct ctxprof_arena *arena)
+void rt_arena_release(struct rt_arena *arena)
 {
-	struct ctxprof_chunk *chunk = arena->chunks;
+	struct rt_chunk *chunk = arena->chunks;
 
-	*arena = (struct ctxprof_arena){ 0 };
+	*arena = (struct rt_arena){ 0 };
 	while (chunk) {
-		struct ctxprof_chunk *next = chunk->next;
+		struct rt_chunk *next = chunk->next;
 
 		munmap(chunk, mapped_size(chunk));
 		chunk = next;
@@ -89,17 +86,17 @@ void ctxprof_arena_release(struct ctxprof_arena *arena)
 
 static void *allocate(void *arena, size_t size)
 {
-	return ctxprof_arena_take(arena, size, NULL);
+	return rt_arena_take(arena, size, NULL);
 }
 
-struct ctxprof_raw_memory ctxprof_arena_memory(struct ctxprof_arena *arena)
+struct raw_memory rt_arena_memory(struct rt_arena *arena)
 {
-	return (struct ctxprof_raw_memory){ allocate, arena };
+	return (struct raw_memory){ allocate, arena };
 }
 
-void *ctxprof_allocate(size_t size)
+void *rt_allocate(size_t size)
 {
-	static struct ctxprof_arena heap;
+	static struct rt_arena heap;
 
 	return allocate(&heap, size);
 }

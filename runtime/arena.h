@@ -2,16 +2,16 @@
  * Zeroed memory from mapped chunks, handed out by a bump pointer. Any thread or
  * signal handler may take some; nothing is given back but the whole.
  */
-#ifndef CTXPROF_RUNTIME_ARENA_H
-#define CTXPROF_RUNTIME_ARENA_H
+#ifndef RUNTIME_ARENA_H
+#define RUNTIME_ARENA_H
 
 #include "runtime/raw/raw.h"
 
 /* The unit of every size and address: threads never share a cache line. */
-#define CTXPROF_ARENA_ALIGN 64
+#define RT_ARENA_ALIGN 64
 
-struct ctxprof_chunk {
-	struct ctxprof_chunk *next;
+struct rt_chunk {
+	struct rt_chunk *next;
 	char *start;
 	size_t size;
 	size_t used;
@@ -19,30 +19,29 @@ struct ctxprof_chunk {
 };
 
 /* Starts as all zeros. */
-struct ctxprof_arena {
-	struct ctxprof_chunk *current;
-	struct ctxprof_chunk *chunks;
+struct rt_arena {
+	struct rt_chunk *current;
+	struct rt_chunk *chunks;
 	size_t total;
 
 	/*
 	 * If set, it is given each new chunk, in whole pages, to map to a file.
 	 */
-	bool (*back)(struct ctxprof_chunk *chunk);
+	bool (*back)(struct rt_chunk *chunk);
 };
 
 /*
  * NULL if out of memory. `offset`, if given, gets its place in the file or 0.
  */
-void *ctxprof_arena_take(struct ctxprof_arena *arena, size_t size,
-			 uint64_t *offset);
+void *rt_arena_take(struct rt_arena *arena, size_t size, uint64_t *offset);
 
 /* Unmap everything and leave the arena empty. No one else may be using it. */
-void ctxprof_arena_release(struct ctxprof_arena *arena);
+void rt_arena_release(struct rt_arena *arena);
 
 /* The arena as runtime/raw wants it. */
-struct ctxprof_raw_memory ctxprof_arena_memory(struct ctxprof_arena *arena);
+struct raw_memory rt_arena_memory(struct rt_arena *arena);
 
 /* Memory for the life of the process, or NULL. */
-void *ctxprof_allocate(size_t size);
+void *rt_allocate(size_t size);
 
 #endif

@@ -16,12 +16,12 @@
 #define HIGH_DESCRIPTOR 512
 
 struct ledger {
-	struct ctxprof_live_block *block;
+	struct raw_live_block *block;
 	uint64_t offset;
 };
 
 static struct live_file {
-	struct ctxprof_live_header *header; /* its mapping holds the lock */
+	struct raw_live_header *header; /* its mapping holds the lock */
 	int fd;
 	dev_t device;
 	ino_t inode;
@@ -30,10 +30,10 @@ static struct live_file {
 	bool failed;
 } file;
 
-static struct ctxprof_names names;
+static struct rt_names names;
 static uint64_t file_size;
 
-bool ctxprof_continuous_is_on(void)
+bool rt_continuous_is_on(void)
 {
 	return file.header;
 }
@@ -41,10 +41,10 @@ bool ctxprof_continuous_is_on(void)
 static void report_once(int error)
 {
 	if (!exchange(&file.failed, true))
-		ctxprof_report(error,
-			       "counts will not all outlive a crash: cannot "
-			       "write %.300s",
-			       names.unique);
+		rt_report(error,
+			  "counts will not all outlive a crash: cannot "
+			  "write %.300s",
+			  names.unique);
 }
 
 static bool is_ours(int fd)
@@ -64,7 +64,7 @@ static void *map_range(void *fixed_address, uint64_t offset, size_t size)
 	bool kept = is_ours(file.fd);
 	int fd = kept ? file.fd : open(names.unique, O_RDWR | O_CLOEXEC);
 	int error = fd < 0	  ? -errno
-		    : is_ours(fd) ? ctxprof_reserve(fd, offset, size)
+		    : is_ours(fd) ? rt_reserve(fd, offset, size)
 				  : -ESTALE;
 	void *address = MAP_FAILED;
 
@@ -82,28 +82,28 @@ static void *map_range(void *fixed_address, uint64_t offset, size_t size)
 }
 
 /* Called by hooks, with no lock. */
-static bool back_chunk(struct ctxprof_chunk *chunk)
+static bool back_chunk(struct rt_chunk *chunk)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	uint64_t offset;
 
 	if (!file.header)
 		return true;
-	ctxprof_shield_raise(&shield);
+	rt_signal_guard_begin(&shield);
 	offset = fetch_add(&file_size, chunk->size);
 	if (map_range(chunk->start, offset, chunk->size))
 		chunk->offset = offset;
-	ctxprof_shield_lower(&shield);
+	rt_signal_guard_end(&shield);
 	/* A fixed mapping that fails may have removed the old one. */
-	return chunk->offset || ctxprof_map(chunk->start, chunk->size);
+	return chunk->offset || rt_map(chunk->start, chunk->size);
 }
 
 static int prepare(int fd, const uint8_t *id)
 {
 	size_t page = getauxval(AT_PAGESZ);
-	struct ctxprof_live_header *header;
+	struct raw_live_header *header;
 	struct stat status;
-	int error = ctxprof_reserve(fd, 0, page);
+	int error = rt_reserve(fd, 0, page);
 
 	if (error)
 		return error;
@@ -112,8 +112,8 @@ static int prepare(int fd, const uint8_t *id)
 	header = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (header == MAP_FAILED)
 		return -errno;
-	memcpy(header->magic, CTXPROF_LIVE_MAGIC, sizeof(header->magic));
-	header->version = CTXPROF_RAW_VERSION;
+	memcpy(header->magic, RAW_LIVE_MAGIC, sizeof(header->magic));
+	header->version = RAW_VERSION;
 	memcpy(header->id, id, sizeof(header->id));
 	if (rename(names.temporary, names.unique)) {
 		error = -errno;
@@ -131,11 +131,11 @@ static int prepare(int fd, const uint8_t *id)
 
 static void create(void)
 {
-	uint8_t id[CTXPROF_RAW_ID_SIZE];
+	uint8_t id[RAW_ID_SIZE];
 	int fd, error;
 
-	ctxprof_new_id(id);
-	fd = ctxprof_output_create(&names, id);
+	rt_new_id(id);
+	fd = rt_output_create(&names, id);
 	error = fd < 0 ? fd : prepare(fd, id);
 	if (fd >= 0)
 		close(fd);
@@ -145,14 +145,14 @@ static void create(void)
 		report_once(error);
 }
 
-void ctxprof_continuous_start(void)
+void rt_continuous_start(void)
 {
 	create();
 	if (!file.header)
 		return;
 	file_size = getauxval(AT_PAGESZ);
-	ctxprof_node_arena.back = back_chunk;
-	store_release(&ctxprof_node_arena.current, NULL);
+	rt_node_arena.back = back_chunk;
+	store_release(&rt_node_arena.current, NULL);
 }
 
 /* The ledger block that is not in use, with room for `size` bytes, or NULL. */
@@ -166,36 +166,32 @@ static const struct ledger *spare_ledger(size_t size)
 	size += sizeof(*spare->block);
 	if (spare->block && spare->block->size >= size)
 		return spare;
-	size = round_up(size + size / 2, CTXPROF_LIVE_GRAIN);
-	larger.block =
-		ctxprof_arena_take(&ctxprof_node_arena, size, &larger.offset);
+	size = round_up(size + size / 2, RAW_LIVE_GRAIN);
+	larger.block = rt_arena_take(&rt_node_arena, size, &larger.offset);
 	if (!larger.block || !larger.offset)
 		return NULL;
 	larger.block->size = size;
-	store_release(&larger.block->type, CTXPROF_LIVE_LEDGER);
+	store_release(&larger.block->type, RAW_LIVE_CHECKPOINT);
 	*spare = larger;
 	return spare;
 }
 
-void ctxprof_continuous_note(const struct ctxprof_raw_profile *written,
-			     const struct ctxprof_raw_profile *merged,
-			     const void *pending, size_t pending_size,
-			     const struct ctxprof_raw_memory *scratch)
+void rt_continuous_note(const struct raw_profile *written,
+			const struct raw_profile *merged, const void *pending,
+			size_t pending_size, const struct raw_memory *scratch)
 {
-	struct ctxprof_live_ledger sizes = { .pending = pending_size };
+	struct raw_live_checkpoint sizes = { .pending = pending_size };
 	const struct ledger *ledger = NULL;
 	char *bytes = NULL, *at;
 
 	if (written)
-		bytes = ctxprof_raw_allocate(
-			scratch,
-			ctxprof_raw_encode_bound(written) +
-				ctxprof_raw_encode_bound(merged),
-			1);
+		bytes = raw_allocate(scratch,
+				     raw_encode_bound(written) +
+					     raw_encode_bound(merged),
+				     1);
 	if (bytes) {
-		sizes.written = ctxprof_raw_encode(bytes, written, NULL);
-		sizes.merged =
-			ctxprof_raw_encode(bytes + sizes.written, merged, NULL);
+		sizes.written = raw_encode(bytes, written, NULL);
+		sizes.merged = raw_encode(bytes + sizes.written, merged, NULL);
 		ledger = spare_ledger(sizeof(sizes) + sizes.written +
 				      sizes.merged + sizes.pending);
 	}
@@ -213,7 +209,7 @@ void ctxprof_continuous_note(const struct ctxprof_raw_profile *written,
 	store_release(&file.header->ledger, ledger ? ledger->offset : 0);
 }
 
-void ctxprof_continuous_settle(bool delivered)
+void rt_continuous_checkpoint(bool delivered)
 {
 	const struct ledger *ledger = file.ledgers;
 
@@ -224,14 +220,14 @@ void ctxprof_continuous_settle(bool delivered)
 	} else if (file.header->ledger) {
 		ledger += ledger->offset != file.header->ledger;
 		store_release(
-			&((struct ctxprof_live_ledger *)(ledger->block + 1))
+			&((struct raw_live_checkpoint *)(ledger->block + 1))
 				 ->pending,
 			0);
 	}
 }
 
 /* Void first: a file that cannot be removed then gives nothing. */
-void ctxprof_continuous_remove(void)
+void rt_continuous_remove(void)
 {
 	if (!file.header)
 		return;
@@ -239,11 +235,10 @@ void ctxprof_continuous_remove(void)
 	unlink(names.unique);
 }
 
-static void copy_blocks(char *copy, const struct ctxprof_chunk *chunk,
-			const struct ctxprof_tree *tree)
+static void copy_blocks(char *copy, const struct rt_chunk *chunk,
+			const struct rt_tree *tree)
 {
-	const struct ctxprof_live_block *block =
-		tree ? tree->first_block : NULL;
+	const struct raw_live_block *block = tree ? tree->first_block : NULL;
 
 	while (block) {
 		size_t at = (uintptr_t)block - (uintptr_t)chunk->start;
@@ -254,7 +249,7 @@ static void copy_blocks(char *copy, const struct ctxprof_chunk *chunk,
 	}
 }
 
-void ctxprof_continuous_after_fork(const struct ctxprof_tree *tree)
+void rt_continuous_after_fork(const struct rt_tree *tree)
 {
 	if (!file.header)
 		return;
@@ -264,7 +259,7 @@ void ctxprof_continuous_after_fork(const struct ctxprof_tree *tree)
 	file = (struct live_file){ 0 };
 	create();
 
-	for (struct ctxprof_chunk *chunk = ctxprof_node_arena.chunks; chunk;
+	for (struct rt_chunk *chunk = rt_node_arena.chunks; chunk;
 	     chunk = chunk->next) {
 		char *copy;
 
@@ -274,14 +269,14 @@ void ctxprof_continuous_after_fork(const struct ctxprof_tree *tree)
 				   : NULL;
 		if (!copy) {
 			chunk->offset = 0;
-			copy = ctxprof_map(NULL, chunk->size);
+			copy = rt_map(NULL, chunk->size);
 		}
 		if (copy)
 			copy_blocks(copy, chunk, tree);
 		if (!copy || mremap(copy, chunk->size, chunk->size,
 				    MREMAP_MAYMOVE | MREMAP_FIXED,
 				    chunk->start) == MAP_FAILED)
-			ctxprof_report(-errno,
-				       "a child shares its parent's counters");
+			rt_report(-errno,
+				  "a child shares its parent's counters");
 	}
 }

@@ -11,27 +11,26 @@
 
 static int set_labels(const char *labels)
 {
-	return ctxprof_settings_set_labels(labels)
-		       ?: ctxprof_dump_note_header();
+	return rt_settings_set_labels(labels) ?: rt_dump_note_header();
 }
 
-const struct ctxprof_core ctxprof_core = {
-	.attach_host = ctxprof_module_ready,
-	.attach = ctxprof_process_attach,
-	.detach = ctxprof_process_detach,
-	.start = ctxprof_process_start,
-	.enter = ctxprof_enter,
-	.leave = ctxprof_leave,
-	.write_file = ctxprof_output_file,
-	.write_fd = ctxprof_output_fd,
-	.write_buffer = ctxprof_output_buffer,
-	.buffer_size = ctxprof_dump_size,
-	.merge = ctxprof_dump_merge,
-	.snapshot = ctxprof_dump_snapshot,
-	.reset = ctxprof_dump_reset,
-	.set_pattern = ctxprof_settings_set_pattern,
+const struct rt_core rt_core = {
+	.attach_host = rt_module_ready,
+	.attach = rt_process_attach,
+	.detach = rt_process_detach,
+	.start = rt_process_start,
+	.enter = rt_enter,
+	.leave = rt_leave,
+	.write_file = rt_output_file,
+	.write_fd = rt_output_fd,
+	.write_buffer = rt_output_buffer,
+	.buffer_size = rt_dump_size,
+	.merge = rt_dump_merge,
+	.snapshot = rt_dump_snapshot,
+	.reset = rt_dump_reset,
+	.set_pattern = rt_settings_set_pattern,
 	.set_labels = set_labels,
-	.detect = ctxprof_detect_start,
-	.sigaction = ctxprof_signals_action,
-	.settings = &ctxprof_settings,
+	.detect = rt_detect_start,
+	.sigaction = rt_signals_action,
+	.settings = &rt_settings,
 };

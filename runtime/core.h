@@ -3,21 +3,21 @@
  * module links a runtime of its own. The first one loaded is the host: it keeps
  * all the state, and the others reach it through this table.
  */
-#ifndef CTXPROF_RUNTIME_CORE_H
-#define CTXPROF_RUNTIME_CORE_H
+#ifndef RUNTIME_CORE_H
+#define RUNTIME_CORE_H
 
 #include "runtime/image.h"
 #include "runtime/thread.h"
 
 /* Raise it when any structure that modules share changes. */
-#define CTXPROF_CORE_VERSION 2
+#define RT_CORE_VERSION 2
 
-struct ctxprof_dump;
+struct rt_dump;
 
 /* The host's record of a module. It outlives the module. */
-struct ctxprof_module {
-	struct ctxprof_module *next;
-	struct ctxprof_image image;
+struct rt_module {
+	struct rt_module *next;
+	struct rt_image image;
 	uint64_t id;
 	uint64_t loading; /* new at each load; 0 while unloaded */
 	const void *table;
@@ -28,7 +28,7 @@ struct ctxprof_module {
 };
 
 /* What a node must know of its function. */
-struct ctxprof_callee {
+struct rt_callee {
 	uint64_t key;
 	uint64_t guid;
 	uint64_t module;
@@ -40,8 +40,8 @@ struct ctxprof_callee {
  * An entry to a function that the hooks could not settle by themselves. A size
  * is counted as if it were a callee, whose key and GUID are that size.
  */
-struct ctxprof_call {
-	struct ctxprof_callee callee;
+struct rt_call {
+	struct rt_callee callee;
 	const void *address;
 	uintptr_t frame;
 	uint32_t size_site;
@@ -49,18 +49,18 @@ struct ctxprof_call {
 	bool is_root;	 /* compiled as one */
 	bool tail_calls; /* it has a musttail call, and is never released */
 	bool *report_release; /* set it to be told of returns; may be NULL */
-	const struct ctxprof_module *module;
-	struct ctxprof_local *local;
+	const struct rt_module *module;
+	struct rt_local *local;
 };
 
-struct ctxprof_core {
-	const struct ctxprof_module *(*attach_host)(void);
-	struct ctxprof_module *(*attach)(const struct ctxprof_image *image,
-					 const void *table, size_t table_size);
-	void (*detach)(struct ctxprof_module *module);
+struct rt_core {
+	const struct rt_module *(*attach_host)(void);
+	struct rt_module *(*attach)(const struct rt_image *image,
+				    const void *table, size_t table_size);
+	void (*detach)(struct rt_module *module);
 	void (*start)(void);
 
-	struct ctxprof_edge *(*enter)(const struct ctxprof_call *call);
+	struct rt_edge *(*enter)(const struct rt_call *call);
 	void (*leave)(uint64_t key);
 
 	int (*write_file)(void);
@@ -68,17 +68,17 @@ struct ctxprof_core {
 	int (*write_buffer)(void *buffer, size_t size, size_t *length);
 	size_t (*buffer_size)(void);
 	int (*merge)(const void *buffer, size_t size, bool apply);
-	int (*snapshot)(struct ctxprof_dump *dump);
+	int (*snapshot)(struct rt_dump *dump);
 	int (*reset)(bool discard);
 	int (*set_pattern)(const char *pattern);
 	int (*set_labels)(const char *labels);
 	void (*detect)(uint64_t ns);
 	int (*sigaction)(int number, const struct sigaction *action,
 			 struct sigaction *old);
-	struct ctxprof_settings *settings;
+	struct rt_settings *settings;
 };
 
 /* This module's own, which is in use only if it is the host. */
-extern const struct ctxprof_core ctxprof_core;
+extern const struct rt_core rt_core;
 
 #endif

@@ -15,33 +15,33 @@
 #define LARGE_TRIE 8192
 
 /* A function that one tree's threads have entered since detection began. */
-struct function {
-	struct ctxprof_edge by_key; /* counts its entries */
-	struct ctxprof_edge by_address;
+struct detect_function {
+	struct rt_edge by_key; /* counts its entries */
+	struct rt_edge by_address;
 	uint64_t guid;
 	uint64_t entered_ns;
 	bool tail_calls;
 };
 
 /* A node of a trie: a function at the end of one path from the stack's base. */
-struct frame {
-	struct ctxprof_edge edge; /* counts its samples */
-	struct frame *parent;
-	struct frame *next;
-	const struct function *function;
+struct detect_frame {
+	struct rt_edge edge; /* counts its samples */
+	struct detect_frame *parent;
+	struct detect_frame *next;
+	const struct detect_function *function;
 	uint64_t longest_ns; /* that one call of it was seen to last */
 	uint64_t last_sample;
 	bool has_children;
 };
 
 /* The functions and frames are found through the tree's index. */
-struct ctxprof_watch {
+struct rt_watch {
 	uint64_t deadline_ns; /* tells one round of detection from another */
 	uint64_t lease;
 	uint64_t threads;
 	uint64_t sampled_ns;
 	uint64_t samples;
-	struct frame *frames;
+	struct detect_frame *frames;
 	size_t frame_count;
 };
 
@@ -56,7 +56,7 @@ struct votes {
 };
 
 struct election {
-	struct votes votes[CTXPROF_MAX_ROOTS];
+	struct votes votes[RT_MAX_ROOTS];
 	size_t count;
 };
 
@@ -66,7 +66,7 @@ static uint64_t deadline_ns, duration_ns;
 /* Ticks every few milliseconds, and is cheap enough to read at every call. */
 static uint64_t coarse_now(void)
 {
-	return ctxprof_clock_ns(CLOCK_MONOTONIC_COARSE);
+	return rt_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 /* For counts that one thread writes and the choosing thread reads. */
@@ -80,7 +80,7 @@ static uint64_t coarse_now(void)
  */
 static void load_unwinder(void)
 {
-	void *library = ctxprof_dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+	void *library = rt_dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
 	int (*function)(void **, int) =
 		library ? dlsym(library, "unw_backtrace") : NULL;
 	void *addresses[4];
@@ -90,42 +90,42 @@ static void load_unwinder(void)
 	store_release(&unwind, function);
 }
 
-void ctxprof_detect_start(uint64_t ns)
+void rt_detect_start(uint64_t ns)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 
-	ctxprof_shield_raise(&shield);
+	rt_signal_guard_begin(&shield);
 	if (!load_acquire(&unwind))
 		load_unwinder();
 	store_relaxed(&duration_ns, ns);
 	store_release(&deadline_ns, coarse_now() + ns);
-	ctxprof_roots_reconsider();
-	ctxprof_shield_lower(&shield);
+	rt_roots_reconsider();
+	rt_signal_guard_end(&shield);
 }
 
-bool ctxprof_detecting(void)
+bool rt_detecting(void)
 {
 	return load_relaxed(&deadline_ns);
 }
 
 /* Sampling */
 
-static struct function *find_function(const struct ctxprof_tree *tree,
-				      uintptr_t anchor, uint64_t key)
+static struct detect_function *find_function(const struct rt_tree *tree,
+					     uintptr_t anchor, uint64_t key)
 {
-	struct ctxprof_edge *edge = ctxprof_tree_find(tree, anchor, key);
+	struct rt_edge *edge = rt_tree_find(tree, anchor, key);
 
-	return edge ? (struct function *)edge->target : NULL;
+	return edge ? (struct detect_function *)edge->target : NULL;
 }
 
-static struct function *add_function(struct ctxprof_tree *tree,
-				     const struct ctxprof_call *call)
+static struct detect_function *add_function(struct rt_tree *tree,
+					    const struct rt_call *call)
 {
-	struct function *function = ctxprof_allocate(sizeof(*function));
+	struct detect_function *function = rt_allocate(sizeof(*function));
 
 	if (!function)
 		return NULL;
-	*function = (struct function){
+	*function = (struct detect_function){
 		.by_key = { call->callee.key, &function->by_key,
 			    BY_KEY(tree->watch), 0 },
 		.by_address = { (uintptr_t)call->address, &function->by_key,
@@ -133,34 +133,35 @@ static struct function *add_function(struct ctxprof_tree *tree,
 		.guid = call->callee.guid,
 		.tail_calls = call->tail_calls,
 	};
-	if (!ctxprof_tree_index(tree, &function->by_key) ||
-	    !ctxprof_tree_index(tree, &function->by_address))
+	if (!rt_tree_index(tree, &function->by_key) ||
+	    !rt_tree_index(tree, &function->by_address))
 		return NULL;
 	return function;
 }
 
 /* Count a sample in the child of `parent` for `function`. */
-static struct frame *descend(struct ctxprof_tree *tree, struct frame *parent,
-			     const struct function *function)
+static struct detect_frame *descend(struct rt_tree *tree,
+				    struct detect_frame *parent,
+				    const struct detect_function *function)
 {
-	struct ctxprof_watch *watch = tree->watch;
+	struct rt_watch *watch = tree->watch;
 	uintptr_t anchor = parent ? (uintptr_t)parent : (uintptr_t)watch;
 	uint64_t age = watch->sampled_ns - function->entered_ns;
-	struct frame *frame = (struct frame *)ctxprof_tree_find(
+	struct detect_frame *frame = (struct detect_frame *)rt_tree_find(
 		tree, anchor, (uintptr_t)function);
 
 	if (!frame) {
-		frame = ctxprof_allocate(sizeof(*frame));
+		frame = rt_allocate(sizeof(*frame));
 		if (!frame)
 			return NULL;
-		*frame = (struct frame){
+		*frame = (struct detect_frame){
 			.edge = { .key = (uintptr_t)function,
 				  .anchor = anchor },
 			.parent = parent,
 			.next = watch->frames,
 			.function = function,
 		};
-		if (!ctxprof_tree_index(tree, &frame->edge))
+		if (!rt_tree_index(tree, &frame->edge))
 			return NULL;
 		if (parent)
 			store_relaxed(&parent->has_children, true);
@@ -179,9 +180,9 @@ static struct frame *descend(struct ctxprof_tree *tree, struct frame *parent,
  * their addresses. The last two are known without unwinding, even if they were
  * inlined.
  */
-static int read_stack(void *stack[MAX_STACK + 2],
-		      const struct ctxprof_tree *tree, struct function *caller,
-		      struct function *callee)
+static int read_stack(void *stack[MAX_STACK + 2], const struct rt_tree *tree,
+		      struct detect_function *caller,
+		      struct detect_function *callee)
 {
 	int size = load_acquire(&unwind)(stack, MAX_STACK), depth = 0;
 
@@ -194,9 +195,9 @@ static int read_stack(void *stack[MAX_STACK + 2],
 		stack[size - 1 - i] = inner;
 	}
 	for (int i = 0; i < size; i++) {
-		struct function *function = find_function(
+		struct detect_function *function = find_function(
 			tree, BY_ADDRESS(tree->watch),
-			ctxprof_process_function((uintptr_t)stack[i] - 1));
+			rt_process_function((uintptr_t)stack[i] - 1));
 
 		if (function)
 			stack[depth++] = function;
@@ -208,19 +209,19 @@ static int read_stack(void *stack[MAX_STACK + 2],
 	return depth;
 }
 
-static __attribute__((noinline)) void sample(struct ctxprof_tree *tree,
-					     const struct ctxprof_node *link,
-					     struct function *callee)
+static __attribute__((noinline)) void sample(struct rt_tree *tree,
+					     const struct rt_node *link,
+					     struct detect_function *callee)
 {
-	struct ctxprof_watch *watch = tree->watch;
+	struct rt_watch *watch = tree->watch;
 	int limit = watch->frame_count < LARGE_TRIE ? DEPTH : DEPTH_WHEN_LARGE;
-	struct function *caller =
+	struct detect_function *caller =
 		link->parent ? find_function(tree, BY_KEY(watch),
-					     ctxprof_node_key(link->parent))
+					     rt_node_key(link->parent))
 			     : NULL;
 	void *stack[MAX_STACK + 2];
 	int depth = read_stack(stack, tree, caller, callee);
-	struct frame *frame = NULL;
+	struct detect_frame *frame = NULL;
 
 	increment(&watch->samples);
 	for (int i = 0; i < depth && i < limit; i++)
@@ -229,15 +230,14 @@ static __attribute__((noinline)) void sample(struct ctxprof_tree *tree,
 }
 
 /* Count an entry and sample it, in a borrowed tree. */
-static void record(struct ctxprof_tree *tree, const struct ctxprof_node *link,
-		   const struct ctxprof_call *call, uint64_t deadline,
-		   uint64_t now)
+static void record(struct rt_tree *tree, const struct rt_node *link,
+		   const struct rt_call *call, uint64_t deadline, uint64_t now)
 {
-	struct ctxprof_watch *watch = tree->watch;
-	struct function *function;
+	struct rt_watch *watch = tree->watch;
+	struct detect_function *function;
 
 	if (!watch || watch->deadline_ns != deadline) {
-		if (!(watch = ctxprof_allocate(sizeof(*watch))))
+		if (!(watch = rt_allocate(sizeof(*watch))))
 			return;
 		watch->deadline_ns = deadline;
 		store_release(&tree->watch, watch);
@@ -261,8 +261,8 @@ static void record(struct ctxprof_tree *tree, const struct ctxprof_node *link,
  * first function, or it was seen to last, or it began late and is still going.
  * A function with a musttail call cannot be a root, so we look below it too.
  */
-static bool is_pump(const struct ctxprof_watch *watch,
-		    const struct frame *frame)
+static bool is_pump(const struct rt_watch *watch,
+		    const struct detect_frame *frame)
 {
 	uint64_t entries = load_relaxed(&frame->function->by_key.count);
 
@@ -280,10 +280,10 @@ static bool is_pump(const struct ctxprof_watch *watch,
 }
 
 /* The outermost frame of the path to `frame` that is no pump, or NULL. */
-static const struct frame *handler_of(const struct ctxprof_watch *watch,
-				      const struct frame *frame)
+static const struct detect_frame *handler_of(const struct rt_watch *watch,
+					     const struct detect_frame *frame)
 {
-	const struct frame *handler = NULL;
+	const struct detect_frame *handler = NULL;
 
 	for (; frame; frame = frame->parent)
 		if (!is_pump(watch, frame))
@@ -299,22 +299,22 @@ static struct votes *find_votes(struct election *election, uint64_t guid)
 	return NULL;
 }
 
-static void nominate(struct election *election,
-		     const struct ctxprof_watch *watch,
-		     const struct frame *frame)
+static void nominate(struct election *election, const struct rt_watch *watch,
+		     const struct detect_frame *frame)
 {
 	uint64_t guid = frame->function->guid;
 
 	if (handler_of(watch, frame) == frame && !find_votes(election, guid) &&
-	    election->count < CTXPROF_MAX_ROOTS)
+	    election->count < RT_MAX_ROOTS)
 		election->votes[election->count++].guid = guid;
 }
 
-static void vote(struct election *election, const struct ctxprof_watch *watch,
-		 const struct frame *frame)
+static void vote(struct election *election, const struct rt_watch *watch,
+		 const struct detect_frame *frame)
 {
 	struct votes *votes = find_votes(election, frame->function->guid);
-	const struct frame *handler = votes ? handler_of(watch, frame) : NULL;
+	const struct detect_frame *handler =
+		votes ? handler_of(watch, frame) : NULL;
 	uint64_t samples = load_relaxed(&frame->edge.count);
 
 	if (!votes)
@@ -329,16 +329,16 @@ static void vote(struct election *election, const struct ctxprof_watch *watch,
 
 static void each_frame(struct election *election, uint64_t deadline,
 		       void (*visit)(struct election *election,
-				     const struct ctxprof_watch *watch,
-				     const struct frame *frame))
+				     const struct rt_watch *watch,
+				     const struct detect_frame *frame))
 {
-	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
-	     tree = tree->next) {
-		const struct ctxprof_watch *watch = load_acquire(&tree->watch);
+	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next) {
+		const struct rt_watch *watch = load_acquire(&tree->watch);
 
 		if (!watch || watch->deadline_ns != deadline)
 			continue;
-		for (const struct frame *frame = load_acquire(&watch->frames);
+		for (const struct detect_frame *frame =
+			     load_acquire(&watch->frames);
 		     frame; frame = frame->next)
 			visit(election, watch, frame);
 	}
@@ -347,7 +347,7 @@ static void each_frame(struct election *election, uint64_t deadline,
 /* What pumps call is a root, unless it is more often a pump or a helper. */
 static void choose_roots(uint64_t deadline)
 {
-	struct election *election = ctxprof_allocate(sizeof(*election));
+	struct election *election = rt_allocate(sizeof(*election));
 
 	if (election) {
 		each_frame(election, deadline, nominate);
@@ -356,10 +356,10 @@ static void choose_roots(uint64_t deadline)
 			const struct votes *votes = &election->votes[i];
 
 			if (votes->handler >= votes->pump + votes->helper)
-				ctxprof_roots_add(votes->guid);
+				rt_roots_add(votes->guid);
 		}
 	}
-	ctxprof_roots_reconsider();
+	rt_roots_reconsider();
 }
 
 /*
@@ -367,13 +367,13 @@ static void choose_roots(uint64_t deadline)
  * each tick, and whenever the calls along an edge have doubled, so that the
  * rarest handler is seen.
  */
-static bool count_quickly(const struct ctxprof_node *link,
-			  const struct ctxprof_call *call, uint64_t deadline,
+static bool count_quickly(const struct rt_node *link,
+			  const struct rt_call *call, uint64_t deadline,
 			  uint64_t now)
 {
-	const struct ctxprof_tree *tree = ctxprof_local.tree;
-	const struct ctxprof_watch *watch = tree ? tree->watch : NULL;
-	struct function *function;
+	const struct rt_tree *tree = rt_local.tree;
+	const struct rt_watch *watch = tree ? tree->watch : NULL;
+	struct detect_function *function;
 
 	if (!watch || watch->deadline_ns != deadline || now >= deadline ||
 	    watch->lease != tree->lease || watch->sampled_ns != now ||
@@ -387,30 +387,29 @@ static bool count_quickly(const struct ctxprof_node *link,
 	return true;
 }
 
-void ctxprof_detect_observe(const struct ctxprof_node *link,
-			    const struct ctxprof_call *call)
+void rt_detect_observe(const struct rt_node *link, const struct rt_call *call)
 {
 	uint64_t deadline = load_acquire(&deadline_ns), now;
-	struct ctxprof_shield shield;
-	struct ctxprof_tree *tree;
+	struct rt_signal_guard shield;
+	struct rt_tree *tree;
 
-	if (!deadline || ctxprof_local.busy)
+	if (!deadline || rt_local.busy)
 		return;
-	ctxprof_local.busy = true;
+	rt_local.busy = true;
 	now = coarse_now();
 	if (count_quickly(link, call, deadline, now)) {
-		ctxprof_local.busy = false;
+		rt_local.busy = false;
 		return;
 	}
 
-	ctxprof_shield_raise(&shield);
+	rt_signal_guard_begin(&shield);
 	if (now >= deadline) {
 		if (compare_exchange(&deadline_ns, &deadline, 0))
 			choose_roots(deadline);
-	} else if ((tree = ctxprof_thread_borrow())) {
+	} else if ((tree = rt_thread_borrow())) {
 		record(tree, link, call, deadline, now);
-		ctxprof_thread_return(tree);
+		rt_thread_return(tree);
 	}
-	ctxprof_local.busy = false;
-	ctxprof_shield_lower(&shield);
+	rt_local.busy = false;
+	rt_signal_guard_end(&shield);
 }

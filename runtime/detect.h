@@ -4,18 +4,17 @@
  * pass the deadline reads all the tries and chooses the roots, so detection
  * needs no thread of its own and has nothing to finish at exit.
  */
-#ifndef CTXPROF_RUNTIME_DETECT_H
-#define CTXPROF_RUNTIME_DETECT_H
+#ifndef RUNTIME_DETECT_H
+#define RUNTIME_DETECT_H
 
 #include "runtime/core.h"
 
 /* Detect for this long from now. Loads libunwind; call it with no lock held. */
-void ctxprof_detect_start(uint64_t ns);
+void rt_detect_start(uint64_t ns);
 
-bool ctxprof_detecting(void);
+bool rt_detecting(void);
 
 /* A call has just been counted on `link`, which is watched. */
-void ctxprof_detect_observe(const struct ctxprof_node *link,
-			    const struct ctxprof_call *call);
+void rt_detect_observe(const struct rt_node *link, const struct rt_call *call);
 
 #endif

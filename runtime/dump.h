@@ -4,64 +4,63 @@
  * reset, and take the difference. Functions that return an int give 0 or a
  * negative errno, and take the lock unless they say otherwise.
  */
-#ifndef CTXPROF_RUNTIME_DUMP_H
-#define CTXPROF_RUNTIME_DUMP_H
+#ifndef RUNTIME_DUMP_H
+#define RUNTIME_DUMP_H
 
 #include "runtime/arena.h"
 #include "runtime/raw/sum.h"
 
 /* One profile in the making. Release `arena` and it is gone. */
-struct ctxprof_dump {
-	struct ctxprof_arena arena;
-	struct ctxprof_raw_memory memory;
-	struct ctxprof_raw_sum sum;
-	struct ctxprof_raw_profile profile;
+struct rt_dump {
+	struct rt_arena arena;
+	struct raw_memory memory;
+	struct raw_sum sum;
+	struct raw_profile profile;
 	const void *bytes; /* the profile, encoded */
 	size_t size;
 	struct ZSTD_CCtx_s *compressor;
 };
 
-enum ctxprof_occasion {
-	CTXPROF_ASKED,
-	CTXPROF_PERIODIC, /* only if anything is new */
-	CTXPROF_LAST,	  /* likewise, and nothing is written after it */
+enum rt_occasion {
+	RT_ASKED,
+	RT_PERIODIC, /* only if anything is new */
+	RT_LAST,     /* likewise, and nothing is written after it */
 };
 
 /*
  * Hand `deliver` all that has not been written. If that fails, the next dump
  * carries it. The caller holds the lock.
  */
-int ctxprof_dump_write(enum ctxprof_occasion occasion,
-		       int (*deliver)(struct ctxprof_dump *dump, void *context),
-		       void *context);
+int rt_dump_write(enum rt_occasion occasion,
+		  int (*deliver)(struct rt_dump *dump, void *context),
+		  void *context);
 
 /* Set `bytes` and `size` from `profile`. Needs no lock. */
-int ctxprof_dump_encode(struct ctxprof_dump *dump);
+int rt_dump_encode(struct rt_dump *dump);
 
 /* Decode a profile of this build into the dump's memory. Needs no lock. */
-int ctxprof_dump_load(struct ctxprof_dump *dump,
-		      struct ctxprof_raw_profile *profile, const void *bytes,
-		      size_t size);
+int rt_dump_load(struct rt_dump *dump, struct raw_profile *profile,
+		 const void *bytes, size_t size);
 
 /* Room for the next dump, if the program does not do much more first. */
-size_t ctxprof_dump_size(void);
+size_t rt_dump_size(void);
 
 /* Set `profile` to all since the last reset. Release the dump in any case. */
-int ctxprof_dump_snapshot(struct ctxprof_dump *dump);
+int rt_dump_snapshot(struct rt_dump *dump);
 
 /* Start snapshots afresh and, with `discard`, dumps too. */
-int ctxprof_dump_reset(bool discard);
+int rt_dump_reset(bool discard);
 
 /* Check a profile and, with `apply`, add it to this process's counts. */
-int ctxprof_dump_merge(const void *buffer, size_t size, bool apply);
+int rt_dump_merge(const void *buffer, size_t size, bool apply);
 
 /* Bring the live file's header and tables up to date. */
-int ctxprof_dump_note_header(void);
+int rt_dump_note_header(void);
 
 /*
  * Begin with no history: at the start, and in the child of a fork. The caller
  * holds the lock or is the only thread.
  */
-void ctxprof_dump_begin(void);
+void rt_dump_begin(void);
 
 #endif

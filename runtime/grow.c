@@ -27,7 +27,7 @@ static bool starved; /* of address space, before the budget ran out */
 
 /* A place for a new edge. */
 struct site {
-	struct ctxprof_node *parent;
+	struct rt_node *parent;
 	uintptr_t anchor;
 	uint32_t callsite;
 	bool known; /* the callsite is */
@@ -41,7 +41,7 @@ struct site {
 static void check_headroom(uint64_t used)
 {
 	size_t size = 3 * used + HEADROOM_BASE;
-	void *room = ctxprof_map(NULL, size);
+	void *room = rt_map(NULL, size);
 
 	if (room)
 		munmap(room, size);
@@ -53,12 +53,11 @@ static void check_headroom(uint64_t used)
  * Contexts may take seven eighths of the budget. The rest is for links, which
  * say where the calls that got no context were made.
  */
-static bool charge(struct ctxprof_tree *tree, uint32_t counters,
-		   uint32_t callsites, bool is_link)
+static bool charge(struct rt_tree *tree, uint32_t counters, uint32_t callsites,
+		   bool is_link)
 {
-	uint64_t size =
-		ctxprof_live_node_size(counters, callsites) + INDEX_COST;
-	uint64_t limit = ctxprof_settings.memory;
+	uint64_t size = raw_live_node_size(counters, callsites) + INDEX_COST;
+	uint64_t limit = rt_settings.memory;
 	uint64_t used = load_relaxed(&charged);
 
 	if (used + size > (is_link ? limit : limit / 8 * 7) ||
@@ -71,22 +70,22 @@ static bool charge(struct ctxprof_tree *tree, uint32_t counters,
 	return true;
 }
 
-void ctxprof_grow_after_fork(const struct ctxprof_tree *tree)
+void rt_grow_after_fork(const struct rt_tree *tree)
 {
 	charged = tree ? tree->charged : 0;
 }
 
-static struct ctxprof_callee callee_of(const struct ctxprof_node *node)
+static struct rt_callee callee_of(const struct rt_node *node)
 {
-	return (struct ctxprof_callee){ ctxprof_node_key(node), node->live.guid,
-					node->live.module, node->live.counters,
-					node->live.callsites };
+	return (struct rt_callee){ rt_node_key(node), node->live.guid,
+				   node->live.module, node->live.counters,
+				   node->live.callsites };
 }
 
-static struct ctxprof_node model_of(const struct site *site, uint16_t kind,
-				    const struct ctxprof_callee *callee)
+static struct rt_node model_of(const struct site *site, uint16_t kind,
+			       const struct rt_callee *callee)
 {
-	return (struct ctxprof_node){
+	return (struct rt_node){
 		.live = { .guid = callee->guid,
 			  .module = callee->module,
 			  .counters = callee->counters,
@@ -99,34 +98,31 @@ static struct ctxprof_node model_of(const struct site *site, uint16_t kind,
 }
 
 /* The function's one root or flat node, which the budget does not limit. */
-static struct ctxprof_node *own_node(struct ctxprof_tree *tree, uint16_t kind,
-				     const struct ctxprof_callee *callee)
+static struct rt_node *own_node(struct rt_tree *tree, uint16_t kind,
+				const struct rt_callee *callee)
 {
-	const struct site site = { .anchor = kind == CTXPROF_RAW_ROOT
-						     ? ALL_ROOTS
-						     : ALL_FLAT };
-	struct ctxprof_edge *edge =
-		ctxprof_tree_find(tree, site.anchor, callee->key);
-	struct ctxprof_node model;
+	const struct site site = { .anchor = kind == RAW_ROOT ? ALL_ROOTS
+							      : ALL_FLAT };
+	struct rt_edge *edge = rt_tree_find(tree, site.anchor, callee->key);
+	struct rt_node model;
 
 	if (edge)
-		return ctxprof_edge_node(edge);
+		return rt_edge_node(edge);
 	model = model_of(&site, kind, callee);
-	return ctxprof_tree_add(tree, &model);
+	return rt_tree_add(tree, &model);
 }
 
-static struct site callsite_of(struct ctxprof_node *node, uint32_t callsite)
+static struct site callsite_of(struct rt_node *node, uint32_t callsite)
 {
-	return (struct site){ node,
-			      (uintptr_t)&ctxprof_node_slots(node)[callsite],
+	return (struct site){ node, (uintptr_t)&rt_node_slots(node)[callsite],
 			      callsite, true, false };
 }
 
 /* Move a site in a context to the same callsite of its function's flat node. */
-static bool spill(struct ctxprof_tree *tree, struct site *site)
+static bool spill(struct rt_tree *tree, struct site *site)
 {
-	struct ctxprof_callee caller = callee_of(site->parent);
-	struct ctxprof_node *flat = own_node(tree, CTXPROF_RAW_FLAT, &caller);
+	struct rt_callee caller = callee_of(site->parent);
+	struct rt_node *flat = own_node(tree, RAW_FLAT, &caller);
 
 	if (!flat)
 		return false;
@@ -136,37 +132,35 @@ static bool spill(struct ctxprof_tree *tree, struct site *site)
 	return true;
 }
 
-static uint16_t link_kind(const struct site *site,
-			  const struct ctxprof_node *target)
+static uint16_t link_kind(const struct site *site, const struct rt_node *target)
 {
 	if (!site->known)
-		return CTXPROF_LIVE_ENTRY;
+		return RAW_LIVE_ENTRY;
 	if (!target->root)
-		return CTXPROF_RAW_LINK_FLAT;
-	return target->root == site->parent->root ? CTXPROF_RAW_LINK_ANCESTOR
-						  : CTXPROF_RAW_LINK_ROOT;
+		return RAW_LINK_FLAT;
+	return target->root == site->parent->root ? RAW_LINK_ANCESTOR
+						  : RAW_LINK_ROOT;
 }
 
 /* Link to `target` or, if that is NULL, to the callee's flat node. */
-static struct ctxprof_node *add_link(struct ctxprof_tree *tree,
-				     struct site site,
-				     const struct ctxprof_callee *callee,
-				     struct ctxprof_node *target)
+static struct rt_node *add_link(struct rt_tree *tree, struct site site,
+				const struct rt_callee *callee,
+				struct rt_node *target)
 {
 	bool in_context = site.parent && site.parent->root;
-	struct ctxprof_node model;
+	struct rt_node model;
 
 	if (site.known && in_context && !charge(tree, 1, 0, true)) {
-		struct ctxprof_edge *edge;
+		struct rt_edge *edge;
 
 		if (!spill(tree, &site))
 			return NULL;
-		if ((edge = ctxprof_tree_find(tree, site.anchor, callee->key)))
-			return ctxprof_edge_node(edge);
+		if ((edge = rt_tree_find(tree, site.anchor, callee->key)))
+			return rt_edge_node(edge);
 		if (target && target != target->root)
 			target = NULL;
 	}
-	if (!target && !(target = own_node(tree, CTXPROF_RAW_FLAT, callee)))
+	if (!target && !(target = own_node(tree, RAW_FLAT, callee)))
 		return NULL;
 
 	model = model_of(&site, link_kind(&site, target), callee);
@@ -174,43 +168,40 @@ static struct ctxprof_node *add_link(struct ctxprof_tree *tree,
 	model.live.callsites = 0;
 	model.live.spilled = !target->root && (in_context || site.spilled);
 	model.edge.target = &target->edge;
-	if (target == target->root || (!target->root && ctxprof_detecting()))
-		model.edge.key |= CTXPROF_KEY_WATCHED;
-	return ctxprof_tree_add(tree, &model);
+	if (target == target->root || (!target->root && rt_detecting()))
+		model.edge.key |= RT_KEY_WATCHED;
+	return rt_tree_add(tree, &model);
 }
 
 /* The ancestor that a recursive call folds into, if it is deep enough. */
-static struct ctxprof_node *ancestor(struct ctxprof_node *node, uint64_t key)
+static struct rt_node *ancestor(struct rt_node *node, uint64_t key)
 {
-	struct ctxprof_node *nearest = NULL;
+	struct rt_node *nearest = NULL;
 	uint64_t levels = 0;
 
-	if (ctxprof_settings.recursion == CTXPROF_UNLIMITED)
+	if (rt_settings.recursion == RT_UNLIMITED)
 		return NULL;
 	for (; node; node = node->parent) {
-		if (ctxprof_node_key(node) != key)
+		if (rt_node_key(node) != key)
 			continue;
 		nearest = nearest ?: node;
-		if (levels++ == ctxprof_settings.recursion)
+		if (levels++ == rt_settings.recursion)
 			return nearest;
 	}
 	return NULL;
 }
 
-static struct ctxprof_node *add_edge(struct ctxprof_tree *tree,
-				     struct site site,
-				     const struct ctxprof_callee *callee,
-				     bool is_root)
+static struct rt_node *add_edge(struct rt_tree *tree, struct site site,
+				const struct rt_callee *callee, bool is_root)
 {
-	struct ctxprof_edge *edge =
-		ctxprof_tree_find(tree, site.anchor, callee->key);
-	struct ctxprof_node *root = site.parent ? site.parent->root : NULL;
-	struct ctxprof_node *node, model;
+	struct rt_edge *edge = rt_tree_find(tree, site.anchor, callee->key);
+	struct rt_node *root = site.parent ? site.parent->root : NULL;
+	struct rt_node *node, model;
 
 	if (edge)
-		return ctxprof_edge_node(edge);
-	if (is_root || (root && ctxprof_node_key(root) == callee->key)) {
-		node = own_node(tree, CTXPROF_RAW_ROOT, callee);
+		return rt_edge_node(edge);
+	if (is_root || (root && rt_node_key(root) == callee->key)) {
+		node = own_node(tree, RAW_ROOT, callee);
 		return node ? add_link(tree, site, callee, node) : NULL;
 	}
 	if (!root)
@@ -220,40 +211,36 @@ static struct ctxprof_node *add_edge(struct ctxprof_tree *tree,
 	if (!charge(tree, callee->counters, callee->callsites, false))
 		return add_link(tree, site, callee, NULL);
 
-	model = model_of(&site,
-			 site.known ? CTXPROF_RAW_CALL : CTXPROF_RAW_UNHANDLED,
-			 callee);
-	return ctxprof_tree_add(tree, &model)
-		       ?: add_link(tree, site, callee, NULL);
+	model = model_of(&site, site.known ? RAW_CALL : RAW_UNHANDLED, callee);
+	return rt_tree_add(tree, &model) ?: add_link(tree, site, callee, NULL);
 }
 
 /* Like a link, a size moves to its function's flat node past the budget. */
-static struct ctxprof_node *add_size(struct ctxprof_tree *tree,
-				     struct site site,
-				     const struct ctxprof_call *call)
+static struct rt_node *add_size(struct rt_tree *tree, struct site site,
+				const struct rt_call *call)
 {
-	struct ctxprof_edge *edge;
-	struct ctxprof_node model;
+	struct rt_edge *edge;
+	struct rt_node model;
 
 	if (!site.known)
 		return NULL;
-	edge = ctxprof_tree_find(tree, site.anchor, call->callee.key);
+	edge = rt_tree_find(tree, site.anchor, call->callee.key);
 	if (edge)
-		return ctxprof_edge_node(edge);
+		return rt_edge_node(edge);
 	if (site.parent->root && !charge(tree, 1, 0, true))
 		return spill(tree, &site) ? add_size(tree, site, call) : NULL;
-	model = model_of(&site, CTXPROF_RAW_SIZE, &call->callee);
+	model = model_of(&site, RAW_SIZE, &call->callee);
 	model.live.target = call->size_site;
-	return ctxprof_tree_add(tree, &model);
+	return rt_tree_add(tree, &model);
 }
 
 /* This tree's node for a path in another: a coroutine has changed threads. */
-static __attribute__((noinline)) struct ctxprof_node *
-adopt(struct ctxprof_tree *tree, const struct ctxprof_node *foreign)
+static __attribute__((noinline)) struct rt_node *
+adopt(struct rt_tree *tree, const struct rt_node *foreign)
 {
-	const struct ctxprof_node *path[ADOPTED_DEPTH];
-	struct ctxprof_callee callee;
-	struct ctxprof_node *node;
+	const struct rt_node *path[ADOPTED_DEPTH];
+	struct rt_callee callee;
+	struct rt_node *node;
 	size_t depth = 0;
 
 	for (; foreign->parent; foreign = foreign->parent) {
@@ -266,21 +253,20 @@ adopt(struct ctxprof_tree *tree, const struct ctxprof_node *foreign)
 	while (node && depth--) {
 		struct site site = { node, (uintptr_t)node, 0, false, false };
 
-		if (path[depth]->live.kind == CTXPROF_RAW_CALL)
+		if (path[depth]->live.kind == RAW_CALL)
 			site = callsite_of(node, path[depth]->live.callsite);
 		callee = callee_of(path[depth]);
 		node = add_edge(tree, site, &callee, false);
-		node = node ? ctxprof_edge_node(node->edge.target) : NULL;
+		node = node ? rt_edge_node(node->edge.target) : NULL;
 	}
 	return node;
 }
 
-static struct site locate(struct ctxprof_tree *tree,
-			  struct ctxprof_origin origin)
+static struct site locate(struct rt_tree *tree, struct rt_origin origin)
 {
 	const struct site nowhere = { 0 };
-	struct ctxprof_node *owner;
-	struct ctxprof_edge *held;
+	struct rt_node *owner;
+	struct rt_edge *held;
 	struct site site;
 
 	if (!origin.slot) {
@@ -290,14 +276,12 @@ static struct site locate(struct ctxprof_tree *tree,
 								    : nowhere;
 	}
 	held = load_acquire(origin.slot);
-	owner = ctxprof_slot_owner(held);
+	owner = rt_slot_owner(held);
 	if ((void *)held == &owner->edge.target)
 		site = callsite_of(
-			owner,
-			(uint32_t)(origin.slot - ctxprof_node_slots(owner)));
+			owner, (uint32_t)(origin.slot - rt_node_slots(owner)));
 	else
-		site = callsite_of(owner,
-				   ctxprof_edge_node(held)->live.callsite);
+		site = callsite_of(owner, rt_edge_node(held)->live.callsite);
 
 	/* The slot of a context may hold an edge that was spilled. */
 	if (site.anchor != (uintptr_t)origin.slot && !spill(tree, &site))
@@ -308,25 +292,24 @@ static struct site locate(struct ctxprof_tree *tree,
 	return owner ? callsite_of(owner, site.callsite) : nowhere;
 }
 
-struct ctxprof_edge *ctxprof_grow(struct ctxprof_tree *tree,
-				  struct ctxprof_origin origin,
-				  const struct ctxprof_call *call)
+struct rt_edge *rt_grow(struct rt_tree *tree, struct rt_origin origin,
+			const struct rt_call *call)
 {
-	uint64_t epoch = ctxprof_roots_epoch();
+	uint64_t epoch = rt_roots_epoch();
 	struct site site = locate(tree, origin);
-	struct ctxprof_node *node =
+	struct rt_node *node =
 		call->is_size ? add_size(tree, site, call)
 			      : add_edge(tree, site, &call->callee,
-					 ctxprof_roots_has(call, !site.parent));
+					 rt_roots_has(call, !site.parent));
 
 	if (!node)
 		return NULL;
 	/* The roots have changed, perhaps too late for it to be retired. */
-	if (ctxprof_roots_changed_since(epoch))
-		__atomic_fetch_or(&node->edge.key, CTXPROF_KEY_RETIRED,
+	if (rt_roots_changed_since(epoch))
+		__atomic_fetch_or(&node->edge.key, RT_KEY_RETIRED,
 				  __ATOMIC_RELAXED);
 	if (site.known &&
-	    ctxprof_slot_owner(load_relaxed(origin.slot))->tree == tree->id)
+	    rt_slot_owner(load_relaxed(origin.slot))->tree == tree->id)
 		store_release(origin.slot, &node->edge);
 	return &node->edge;
 }

@@ -19,16 +19,16 @@ struct function_data {
 #define NOWHERE_WORDS ((size_t)16 << 10)
 
 /* A signal may come between a caller's two stores, so `slot` is never NULL. */
-__thread struct ctxprof_local ctxprof_local = { .slot = { &ctxprof_no_slot } };
-struct ctxprof_edge *ctxprof_no_slot;
+__thread struct rt_local rt_local = { .slot = { &rt_no_slot } };
+struct rt_edge *rt_no_slot;
 
 #define LLVM_NAME(name, offset)                                 \
 	__asm__(".globl " name "\n.hidden " name "\n.set " name \
-		", ctxprof_local + " #offset)
+		", rt_local + " #offset)
 
 LLVM_NAME("__llvm_ctx_profile_expected_callee", 0);
 LLVM_NAME("__llvm_ctx_profile_callsite", 16);
-_Static_assert(offsetof(struct ctxprof_local, slot) == 16, "as named above");
+_Static_assert(offsetof(struct rt_local, slot) == 16, "as named above");
 
 static bool wrong_compiler;
 
@@ -36,7 +36,7 @@ static bool wrong_compiler;
  * A node for a call that cannot be counted. All such nodes overlap, with their
  * counters below one address and their slots, which stay NULL, above it.
  */
-static struct ctxprof_edge *nowhere(uint32_t counters, uint32_t callsites)
+static struct rt_edge *nowhere(uint32_t counters, uint32_t callsites)
 {
 	static uint64_t small[2 * NOWHERE_WORDS], *large;
 	size_t words = (size_t)counters + callsites + 4;
@@ -45,7 +45,7 @@ static struct ctxprof_edge *nowhere(uint32_t counters, uint32_t callsites)
 	/* A larger area starts with its number of words on each side. */
 	while (words > NOWHERE_WORDS &&
 	       (!(area = load_acquire(&large)) || area[0] < words)) {
-		area = ctxprof_map(NULL, 2 * words * sizeof(*area));
+		area = rt_map(NULL, 2 * words * sizeof(*area));
 		if (area) {
 			area[0] = words;
 			store_release(&large, area);
@@ -54,17 +54,17 @@ static struct ctxprof_edge *nowhere(uint32_t counters, uint32_t callsites)
 		}
 	}
 	area += area == small ? NOWHERE_WORDS : area[0];
-	return (struct ctxprof_edge *)(area - counters - 3);
+	return (struct rt_edge *)(area - counters - 3);
 }
 
-static inline struct ctxprof_edge *enter(struct ctxprof_call *call)
+static inline struct rt_edge *enter(struct rt_call *call)
 {
-	struct ctxprof_edge *node = NULL;
+	struct rt_edge *node = NULL;
 
 	if (likely(call->module && !load_relaxed(&wrong_compiler))) {
 		call->callee.module = call->module->id;
-		call->local = &ctxprof_local;
-		node = ctxprof_host->enter(call);
+		call->local = &rt_local;
+		node = rt_host->enter(call);
 	}
 	return node ?: nowhere(call->callee.counters, call->callee.callsites);
 }
@@ -73,18 +73,18 @@ static inline struct ctxprof_edge *enter(struct ctxprof_call *call)
  * The two interfaces have the same names, and differ in that the first argument
  * of get_context is a function under 19 and writable data under 22.
  */
-static bool is_data(const struct ctxprof_module *module, const void *address)
+static bool is_data(const struct rt_module *module, const void *address)
 {
-	return ctxprof_range_has(module->image.writable, (uintptr_t)address);
+	return rt_range_has(module->image.writable, (uintptr_t)address);
 }
 
-static struct ctxprof_edge *refuse(const char *compiler, const char *archive,
-				   uint32_t counters, uint32_t callsites)
+static struct rt_edge *refuse(const char *compiler, const char *archive,
+			      uint32_t counters, uint32_t callsites)
 {
 	if (!exchange(&wrong_compiler, true))
-		ctxprof_report(
-			0, "not counting: code from %s must be linked with %s",
-			compiler, archive);
+		rt_report(0,
+			  "not counting: code from %s must be linked with %s",
+			  compiler, archive);
 	return nowhere(counters, callsites);
 }
 
@@ -93,11 +93,11 @@ static struct ctxprof_edge *refuse(const char *compiler, const char *archive,
  * their own targets, and a predicted branch says so sooner than a load can; the
  * empty statement keeps the compiler from folding the two into one.
  */
-static inline struct ctxprof_edge *take(struct ctxprof_edge *edge)
+static inline struct rt_edge *take(struct rt_edge *edge)
 {
 	bool is_link = edge->target != edge;
 
-	ctxprof_local.expected[0] = NULL;
+	rt_local.expected[0] = NULL;
 	edge->count++;
 	__asm__("" : "+r"(edge));
 	if (__builtin_expect_with_probability(is_link, 1, 0.3))
@@ -106,12 +106,12 @@ static inline struct ctxprof_edge *take(struct ctxprof_edge *edge)
 }
 
 /* The edge for a callsite with several targets, which then becomes cached. */
-static inline struct ctxprof_edge *indexed(uint64_t key)
+static inline struct rt_edge *indexed(uint64_t key)
 {
-	struct ctxprof_edge **slot = ctxprof_local.slot[0];
-	const struct ctxprof_tree *tree = ctxprof_local.tree;
-	struct ctxprof_edge *edge =
-		tree ? ctxprof_tree_find(tree, (uintptr_t)slot, key) : NULL;
+	struct rt_edge **slot = rt_local.slot[0];
+	const struct rt_tree *tree = rt_local.tree;
+	struct rt_edge *edge =
+		tree ? rt_tree_find(tree, (uintptr_t)slot, key) : NULL;
 
 	if (!edge || load_relaxed(&edge->key) != key)
 		return NULL;
@@ -129,21 +129,21 @@ void *__llvm_ctx_profile_start_context(struct function_data *data,
 				       uint64_t guid, uint32_t counters,
 				       uint32_t callsites)
 {
-	struct ctxprof_call call = {
+	struct rt_call call = {
 		.callee = { (uintptr_t)data, guid, 0, counters, callsites },
 		.address = load_relaxed(&data->address),
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
 		.is_root = true,
 		.report_release = &data->report_release,
-		.module = ctxprof_module_ready(),
+		.module = rt_module_ready(),
 	};
 
 	if (unlikely(!call.address && call.module)) {
 		uintptr_t within = (uintptr_t)__builtin_return_address(0);
 
 		call.address =
-			(const void *)(ctxprof_image_function(
-					       &call.module->image, within)
+			(const void *)(rt_image_function(&call.module->image,
+							 within)
 					       ?: within);
 		store_relaxed(&data->address, call.address);
 	}
@@ -154,7 +154,7 @@ __attribute__((aligned(16))) void
 __llvm_ctx_profile_release_context(struct function_data *data)
 {
 	if (unlikely(load_relaxed(&data->report_release)))
-		ctxprof_host->leave((uintptr_t)data);
+		rt_host->leave((uintptr_t)data);
 }
 
 /*
@@ -177,12 +177,12 @@ void __ctxprof_count_size(uint32_t site, uint64_t size);
 
 OUT_OF_LINE void ask_host_for_size(uint32_t site, uint64_t size)
 {
-	struct ctxprof_call call = {
+	struct rt_call call = {
 		.callee = { .key = size, .guid = size, .counters = 1 },
 		.address = __ctxprof_count_size,
 		.size_site = site,
 		.is_size = true,
-		.module = ctxprof_module_ready(),
+		.module = rt_module_ready(),
 	};
 
 	enter(&call);
@@ -196,11 +196,11 @@ OUT_OF_LINE void ask_host_for_size(uint32_t site, uint64_t size)
 void __ctxprof_count_size(uint32_t site, uint64_t size)
 {
 	const uint64_t key = size_class(size);
-	struct ctxprof_edge *edge;
+	struct rt_edge *edge;
 
-	if (unlikely(ctxprof_local.expected[0] != __ctxprof_count_size))
+	if (unlikely(rt_local.expected[0] != __ctxprof_count_size))
 		return;
-	edge = load_relaxed(ctxprof_local.slot[0]);
+	edge = load_relaxed(rt_local.slot[0]);
 	if (!edge || load_relaxed(&edge->key) != key)
 		edge = indexed(key);
 	if (likely(edge))
@@ -219,12 +219,12 @@ void __ctxprof_count_size(uint32_t site, uint64_t size)
 
 OUT_OF_LINE void *ask_host(PARAMETERS)
 {
-	struct ctxprof_call call = {
+	struct rt_call call = {
 		.callee = { KEY, guid, 0, counters, callsites },
 		.address = self,
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
 		.report_release = &data->report_release,
-		.module = ctxprof_module_ready(),
+		.module = rt_module_ready(),
 	};
 
 	if (unlikely(call.module && !is_data(call.module, data)))
@@ -249,11 +249,11 @@ OUT_OF_LINE void *ask_host(PARAMETERS)
 
 OUT_OF_LINE void *ask_host(PARAMETERS)
 {
-	struct ctxprof_call call = {
+	struct rt_call call = {
 		.callee = { KEY, guid, 0, counters, callsites },
 		.address = self,
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
-		.module = ctxprof_module_ready(),
+		.module = rt_module_ready(),
 	};
 
 	if (unlikely(call.module && is_data(call.module, self)))
@@ -266,7 +266,7 @@ OUT_OF_LINE void *ask_host(PARAMETERS)
 
 OUT_OF_LINE void *another_target(PARAMETERS)
 {
-	struct ctxprof_edge *edge = indexed(KEY);
+	struct rt_edge *edge = indexed(KEY);
 
 	return edge ? take(edge) : ask_host(ARGUMENTS);
 }
@@ -275,11 +275,11 @@ void *__llvm_ctx_profile_get_context(PARAMETERS);
 
 __attribute__((aligned(64))) void *__llvm_ctx_profile_get_context(PARAMETERS)
 {
-	struct ctxprof_edge *edge;
+	struct rt_edge *edge;
 
-	if (unlikely(ctxprof_local.expected[0] != self))
+	if (unlikely(rt_local.expected[0] != self))
 		return ask_host(ARGUMENTS);
-	edge = load_relaxed(ctxprof_local.slot[0]);
+	edge = load_relaxed(rt_local.slot[0]);
 	if (unlikely(!edge) || unlikely(load_relaxed(&edge->key) != KEY))
 		return another_target(ARGUMENTS);
 	return take(edge);

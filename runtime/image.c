@@ -54,7 +54,7 @@ static int find_note(struct dl_phdr_info *info, size_t size, void *wanted)
 	return 0;
 }
 
-const void *ctxprof_image_first_note(const char *name, uint32_t type)
+const void *rt_image_first_note(const char *name, uint32_t type)
 {
 	struct note note = { .name = name, .type = type };
 
@@ -62,25 +62,25 @@ const void *ctxprof_image_first_note(const char *name, uint32_t type)
 	return note.contents;
 }
 
-static void widen(struct ctxprof_range *range, uintptr_t start, size_t size)
+static void widen(struct rt_range *range, uintptr_t start, size_t size)
 {
 	if (!range->end)
 		range->start = start;
 	range->end = start + size;
 }
 
-struct search {
-	struct ctxprof_image *image;
+struct image_search {
+	struct rt_image *image;
 	uintptr_t address;
 };
 
 static int describe(struct dl_phdr_info *info, size_t size, void *wanted)
 {
-	const struct search *search = wanted;
-	struct ctxprof_image image = { .path = info->dlpi_name,
-				       .bias = info->dlpi_addr };
+	const struct image_search *search = wanted;
+	struct rt_image image = { .path = info->dlpi_name,
+				  .bias = info->dlpi_addr };
 	struct note id = { .name = "GNU", .type = NT_GNU_BUILD_ID };
-	struct ctxprof_range code = { 0 };
+	struct rt_range code = { 0 };
 	uint64_t digest;
 
 	for (size_t i = 0; i < info->dlpi_phnum; i++) {
@@ -97,12 +97,12 @@ static int describe(struct dl_phdr_info *info, size_t size, void *wanted)
 		if (segment->p_flags & PF_X && !code.end)
 			widen(&code, start, segment->p_filesz);
 	}
-	if (!ctxprof_range_has(image.all, search->address))
+	if (!rt_range_has(image.all, search->address))
 		return 0;
 
 	if (!find_note(info, size, &id)) {
-		digest = ctxprof_raw_checksum((const void *)code.start,
-					      code.end - code.start);
+		digest = raw_checksum((const void *)code.start,
+				      code.end - code.start);
 		id.contents = &digest;
 		id.size = sizeof(digest);
 	}
@@ -113,12 +113,12 @@ static int describe(struct dl_phdr_info *info, size_t size, void *wanted)
 	return 1;
 }
 
-void ctxprof_image_describe(struct ctxprof_image *image, const void *address)
+void rt_image_describe(struct rt_image *image, const void *address)
 {
-	struct search search = { image, (uintptr_t)address };
+	struct image_search search = { image, (uintptr_t)address };
 	struct dl_phdr_info program = { .dlpi_name = "" };
 
-	*image = (struct ctxprof_image){ .path = "" };
+	*image = (struct rt_image){ .path = "" };
 	if (dl_iterate_phdr(describe, &search) || !&__ehdr_start)
 		return;
 
@@ -131,8 +131,7 @@ void ctxprof_image_describe(struct ctxprof_image *image, const void *address)
 	describe(&program, sizeof(program), &search);
 }
 
-uintptr_t ctxprof_image_function(const struct ctxprof_image *image,
-				 uintptr_t address)
+uintptr_t rt_image_function(const struct rt_image *image, uintptr_t address)
 {
 	const int32_t *index = image->unwind_index;
 	intptr_t wanted = (intptr_t)(address - (uintptr_t)index);
@@ -191,8 +190,8 @@ static void visit_symbols(const char *file, size_t size, uintptr_t bias,
 	}
 }
 
-void ctxprof_image_symbols(const struct ctxprof_image *image,
-			   void (*visit)(const char *name, uintptr_t address))
+void rt_image_symbols(const struct rt_image *image,
+		      void (*visit)(const char *name, uintptr_t address))
 {
 	int fd = open(*image->path ? image->path : "/proc/self/exe",
 		      O_RDONLY | O_CLOEXEC);

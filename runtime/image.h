@@ -1,27 +1,26 @@
 /* A loaded executable or shared library, as its ELF structures describe it. */
-#ifndef CTXPROF_RUNTIME_IMAGE_H
-#define CTXPROF_RUNTIME_IMAGE_H
+#ifndef RUNTIME_IMAGE_H
+#define RUNTIME_IMAGE_H
 
 #include "runtime/raw/raw.h"
 
-struct ctxprof_range {
+struct rt_range {
 	uintptr_t start;
 	uintptr_t end;
 };
 
-static inline bool ctxprof_range_has(struct ctxprof_range range,
-				     uintptr_t address)
+static inline bool rt_range_has(struct rt_range range, uintptr_t address)
 {
 	return address - range.start < range.end - range.start;
 }
 
 /* Its pointers are good while it stays loaded. */
-struct ctxprof_image {
+struct rt_image {
 	const char *path; /* "" for the executable */
 	uintptr_t bias;
-	struct ctxprof_range all, writable;
+	struct rt_range all, writable;
 	const int32_t *unwind_index; /* .eh_frame_hdr, or NULL */
-	uint8_t build[CTXPROF_RAW_BUILD_MAX];
+	uint8_t build[RAW_BUILD_MAX];
 	uint32_t build_size;
 };
 
@@ -29,17 +28,16 @@ struct ctxprof_image {
  * Describe the image that holds `address`. Without a GNU build id it gets the
  * checksum of its first executable segment. Takes the loader's lock.
  */
-void ctxprof_image_describe(struct ctxprof_image *image, const void *address);
+void rt_image_describe(struct rt_image *image, const void *address);
 
 /* The contents of the first such note in any image, in load order, or NULL. */
-const void *ctxprof_image_first_note(const char *name, uint32_t type);
+const void *rt_image_first_note(const char *name, uint32_t type);
 
 /* The start of the function that holds `address`, or 0. Needs no symbols. */
-uintptr_t ctxprof_image_function(const struct ctxprof_image *image,
-				 uintptr_t address);
+uintptr_t rt_image_function(const struct rt_image *image, uintptr_t address);
 
 /* Call `visit` for each function in the symbol tables of the image's file. */
-void ctxprof_image_symbols(const struct ctxprof_image *image,
-			   void (*visit)(const char *name, uintptr_t address));
+void rt_image_symbols(const struct rt_image *image,
+		      void (*visit)(const char *name, uintptr_t address));
 
 #endif

@@ -33,37 +33,36 @@ static void sleep_until(uint64_t ns)
 
 static void *run(void *unused)
 {
-	uint64_t interval = ctxprof_settings.interval_ns;
-	uint64_t now = ctxprof_clock_ns(CLOCK_MONOTONIC), due = now + interval;
-	struct ctxprof_shield shield;
+	uint64_t interval = rt_settings.interval_ns;
+	uint64_t now = rt_clock_ns(CLOCK_MONOTONIC), due = now + interval;
+	struct rt_signal_guard shield;
 
 	pthread_setname_np(pthread_self(), "ctxprof");
 	do {
 		sleep_until(due < now + NS_PER_SECOND ? due
 						      : now + NS_PER_SECOND);
-		now = ctxprof_clock_ns(CLOCK_MONOTONIC);
-		if (now < due || !ctxprof_lock(&shield, 0))
+		now = rt_clock_ns(CLOCK_MONOTONIC);
+		if (now < due || !rt_lock(&shield, 0))
 			continue;
-		ctxprof_output_unasked(CTXPROF_PERIODIC);
-		ctxprof_unlock(&shield);
+		rt_output_unasked(RT_PERIODIC);
+		rt_unlock(&shield);
 
 		/* Skip the turns that a slow dump or a suspension missed. */
-		now = ctxprof_clock_ns(CLOCK_MONOTONIC);
+		now = rt_clock_ns(CLOCK_MONOTONIC);
 		due += ((now - due) / interval + 1) * interval;
 	} while (!is_last_thread());
 	return unused;
 }
 
-void ctxprof_interval_start(void)
+void rt_interval_start(void)
 {
 	pthread_t thread;
 	int error;
 
-	if (!ctxprof_settings.interval_ns)
+	if (!rt_settings.interval_ns)
 		return;
 	error = pthread_create(&thread, NULL, run, NULL)
 			?: pthread_detach(thread);
 	if (error)
-		ctxprof_report(-error,
-			       "CTXPROF_INTERVAL: cannot start a thread");
+		rt_report(-error, "CTXPROF_INTERVAL: cannot start a thread");
 }

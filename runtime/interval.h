@@ -1,11 +1,11 @@
-#ifndef CTXPROF_RUNTIME_INTERVAL_H
-#define CTXPROF_RUNTIME_INTERVAL_H
+#ifndef RUNTIME_INTERVAL_H
+#define RUNTIME_INTERVAL_H
 
 /*
  * Start the thread that CTXPROF_INTERVAL asks for, if it does. Call this under
  * a shield, so that the thread never takes a signal that is meant for the
  * program.
  */
-void ctxprof_interval_start(void);
+void rt_interval_start(void);
 
 #endif

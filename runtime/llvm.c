@@ -26,17 +26,17 @@ struct unhandled {
 };
 
 /* A snapshot in LLVM's layout. Arrays have an element for each raw node. */
-struct forest {
-	struct ctxprof_dump dump;
+struct llvm_forest {
+	struct rt_dump dump;
 	struct llvm_node **nodes; /* NULL for links and what was flattened */
 	struct llvm_node **unhandled;
 };
 
-static struct llvm_node *new_node(struct forest *forest,
-				  const struct ctxprof_raw_function *function,
+static struct llvm_node *new_node(struct llvm_forest *forest,
+				  const struct raw_function *function,
 				  uint32_t callsites)
 {
-	struct llvm_node *node = ctxprof_raw_allocate(
+	struct llvm_node *node = raw_allocate(
 		&forest->dump.memory, 1,
 		sizeof(*node) + ((size_t)function->counters + callsites) * 8);
 
@@ -47,20 +47,19 @@ static struct llvm_node *new_node(struct forest *forest,
 }
 
 /* The node that takes the counters of raw node `i`, which is under `root`. */
-static struct llvm_node *place(struct forest *forest,
+static struct llvm_node *place(struct llvm_forest *forest,
 			       struct unhandled *by_function, uint32_t i,
 			       uint32_t root)
 {
-	const struct ctxprof_raw_trees *trees = &forest->dump.profile.trees;
-	const struct ctxprof_raw_node *raw = &trees->nodes[i];
-	const struct ctxprof_raw_function *function =
-		&trees->functions[raw->function];
+	const struct raw_trees *trees = &forest->dump.profile.trees;
+	const struct raw_node *raw = &trees->nodes[i];
+	const struct raw_function *function = &trees->functions[raw->function];
 	struct llvm_node *parent =
 		i == root ? NULL : forest->nodes[raw->parent];
 	struct unhandled *known = &by_function[raw->function];
 	struct llvm_node *node, **list;
 
-	if (i == root || (parent && raw->kind == CTXPROF_RAW_CALL)) {
+	if (i == root || (parent && raw->kind == RAW_CALL)) {
 		node = forest->nodes[i] =
 			new_node(forest, function, function->callsites);
 		if (!parent)
@@ -83,13 +82,13 @@ static struct llvm_node *place(struct forest *forest,
 }
 
 /* A merged profile does not say how many callsites its functions have. */
-static bool widen_functions(const struct ctxprof_raw_trees *trees)
+static bool widen_functions(const struct raw_trees *trees)
 {
 	for (uint32_t i = 0; i < trees->node_count; i++) {
-		const struct ctxprof_raw_node *node = &trees->nodes[i];
-		struct ctxprof_raw_function *caller;
+		const struct raw_node *node = &trees->nodes[i];
+		struct raw_function *caller;
 
-		if (node->kind != CTXPROF_RAW_CALL)
+		if (node->kind != RAW_CALL)
 			continue;
 		if (node->callsite == UINT32_MAX)
 			return false;
@@ -101,21 +100,20 @@ static bool widen_functions(const struct ctxprof_raw_trees *trees)
 }
 
 /* Release the forest's dump whatever the result. */
-static bool plant(struct forest *forest)
+static bool plant(struct llvm_forest *forest)
 {
-	const struct ctxprof_raw_trees *trees = &forest->dump.profile.trees;
-	const struct ctxprof_raw_memory *memory = &forest->dump.memory;
+	const struct raw_trees *trees = &forest->dump.profile.trees;
+	const struct raw_memory *memory = &forest->dump.memory;
 	struct unhandled *by_function;
 	const uint64_t *counters;
 	uint32_t root = 0;
 
-	if (!ctxprof_module_ready() || ctxprof_host->snapshot(&forest->dump))
+	if (!rt_module_ready() || rt_host->snapshot(&forest->dump))
 		return false;
-	forest->nodes =
-		ctxprof_raw_allocate(memory, 2 * (size_t)trees->node_count,
+	forest->nodes = raw_allocate(memory, 2 * (size_t)trees->node_count,
 				     sizeof(struct llvm_node *));
-	by_function = ctxprof_raw_allocate(memory, trees->function_count,
-					   sizeof(*by_function));
+	by_function = raw_allocate(memory, trees->function_count,
+				   sizeof(*by_function));
 	if (!forest->nodes || !by_function || !widen_functions(trees))
 		return false;
 	forest->unhandled = forest->nodes + trees->node_count;
@@ -124,11 +122,11 @@ static bool plant(struct forest *forest)
 	for (uint32_t i = 0; i < trees->node_count; i++) {
 		struct llvm_node *node;
 
-		if (trees->nodes[i].kind > CTXPROF_RAW_FLAT) {
+		if (trees->nodes[i].kind > RAW_FLAT) {
 			counters++;
 			continue;
 		}
-		if (trees->nodes[i].parent == CTXPROF_RAW_NO_PARENT)
+		if (trees->nodes[i].parent == RAW_NO_PARENT)
 			root = i;
 		if (!(node = place(forest, by_function, i, root)))
 			return false;
@@ -139,10 +137,10 @@ static bool plant(struct forest *forest)
 }
 
 /* The next node of a kind from `*i` on, or NULL. */
-static const struct llvm_node *next_of_kind(const struct forest *forest,
+static const struct llvm_node *next_of_kind(const struct llvm_forest *forest,
 					    uint32_t kind, uint32_t *i)
 {
-	const struct ctxprof_raw_trees *trees = &forest->dump.profile.trees;
+	const struct raw_trees *trees = &forest->dump.profile.trees;
 
 	for (; *i < trees->node_count; ++*i)
 		if (trees->nodes[*i].kind == kind)
@@ -155,8 +153,8 @@ EXPORTED void __llvm_ctx_profile_free(void);
 /* Fetches start afresh, but the profile is still written at exit. */
 void __llvm_ctx_profile_free(void)
 {
-	if (ctxprof_module_ready())
-		ctxprof_host->reset(false);
+	if (rt_module_ready())
+		rt_host->reset(false);
 }
 
 #ifdef CTXPROF_CLANG_19
@@ -168,22 +166,22 @@ __llvm_ctx_profile_fetch(void *data,
 
 void __llvm_ctx_profile_start_collection(void)
 {
-	if (ctxprof_module_ready())
-		ctxprof_host->reset(true);
+	if (rt_module_ready())
+		rt_host->reset(true);
 }
 
 bool __llvm_ctx_profile_fetch(void *data,
 			      bool (*writer)(void *data,
 					     const struct llvm_node *))
 {
-	struct forest forest = { 0 };
+	struct llvm_forest forest = { 0 };
 	const struct llvm_node *root;
 	bool good = plant(&forest);
 
 	for (uint32_t i = 0;
-	     good && (root = next_of_kind(&forest, CTXPROF_RAW_ROOT, &i)); i++)
+	     good && (root = next_of_kind(&forest, RAW_ROOT, &i)); i++)
 		good = writer(data, root);
-	ctxprof_arena_release(&forest.dump.arena);
+	rt_arena_release(&forest.dump.arena);
 	return good;
 }
 
@@ -210,27 +208,27 @@ EXPORTED bool __llvm_ctx_profile_fetch(struct llvm_writer *writer);
 
 void __llvm_ctx_profile_start_collection(unsigned detection_seconds)
 {
-	if (!ctxprof_module_ready())
+	if (!rt_module_ready())
 		return;
-	ctxprof_host->reset(true);
+	rt_host->reset(true);
 	if (detection_seconds)
-		ctxprof_host->detect(detection_seconds * NS_PER_SECOND);
+		rt_host->detect(detection_seconds * NS_PER_SECOND);
 }
 
-static void write_forest(const struct forest *forest,
+static void write_forest(const struct llvm_forest *forest,
 			 struct llvm_writer *writer)
 {
 	const struct llvm_node *node;
 	uint32_t i;
 
 	writer->methods->start_contexts(writer);
-	for (i = 0; (node = next_of_kind(forest, CTXPROF_RAW_ROOT, &i)); i++)
+	for (i = 0; (node = next_of_kind(forest, RAW_ROOT, &i)); i++)
 		writer->methods->write_context(
 			writer, node, forest->unhandled[i], node->counters[0]);
 	writer->methods->end_contexts(writer);
 
 	writer->methods->start_flat(writer);
-	for (i = 0; (node = next_of_kind(forest, CTXPROF_RAW_FLAT, &i)); i++)
+	for (i = 0; (node = next_of_kind(forest, RAW_FLAT, &i)); i++)
 		writer->methods->write_flat(writer, node->guid, node->counters,
 					    node->counter_count);
 	writer->methods->end_flat(writer);
@@ -238,12 +236,12 @@ static void write_forest(const struct forest *forest,
 
 bool __llvm_ctx_profile_fetch(struct llvm_writer *writer)
 {
-	struct forest forest = { 0 };
+	struct llvm_forest forest = { 0 };
 	bool good = plant(&forest);
 
 	if (good)
 		write_forest(&forest, writer);
-	ctxprof_arena_release(&forest.dump.arena);
+	rt_arena_release(&forest.dump.arena);
 	return good;
 }
 

@@ -14,7 +14,7 @@
 
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
-void ctxprof_shield_raise(struct ctxprof_shield *shield)
+void rt_signal_guard_begin(struct rt_signal_guard *shield)
 {
 	sigset_t all;
 
@@ -24,39 +24,39 @@ void ctxprof_shield_raise(struct ctxprof_shield *shield)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
-void ctxprof_shield_lower(const struct ctxprof_shield *shield)
+void rt_signal_guard_end(const struct rt_signal_guard *shield)
 {
 	pthread_setcancelstate(shield->cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &shield->mask, NULL);
 	errno = shield->error;
 }
 
-bool ctxprof_lock(struct ctxprof_shield *shield, unsigned seconds)
+bool rt_lock(struct rt_signal_guard *shield, unsigned seconds)
 {
 	struct timespec limit;
 
-	ctxprof_shield_raise(shield);
+	rt_signal_guard_begin(shield);
 	clock_gettime(CLOCK_REALTIME, &limit);
 	limit.tv_sec += seconds;
 	if (seconds ? !pthread_mutex_timedlock(&lock, &limit)
 		    : !pthread_mutex_lock(&lock))
 		return true;
-	ctxprof_shield_lower(shield);
+	rt_signal_guard_end(shield);
 	return false;
 }
 
-void ctxprof_unlock(const struct ctxprof_shield *shield)
+void rt_unlock(const struct rt_signal_guard *shield)
 {
 	pthread_mutex_unlock(&lock);
-	ctxprof_shield_lower(shield);
+	rt_signal_guard_end(shield);
 }
 
-void ctxprof_lock_after_fork(void)
+void rt_lock_after_fork(void)
 {
 	lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 }
 
-void *ctxprof_map(void *fixed_address, size_t size)
+void *rt_map(void *fixed_address, size_t size)
 {
 	int error = errno;
 	long address = syscall(SYS_mmap, fixed_address, size,
@@ -69,7 +69,7 @@ void *ctxprof_map(void *fixed_address, size_t size)
 	return address == -1 ? NULL : (void *)address;
 }
 
-uint64_t ctxprof_clock_ns(clockid_t clock)
+uint64_t rt_clock_ns(clockid_t clock)
 {
 	struct timespec now = { 0 };
 
@@ -77,9 +77,9 @@ uint64_t ctxprof_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-void ctxprof_new_id(uint8_t id[16])
+void rt_new_id(uint8_t id[16])
 {
-	uint64_t now = ctxprof_clock_ns(CLOCK_REALTIME);
+	uint64_t now = rt_clock_ns(CLOCK_REALTIME);
 	uint64_t milliseconds = __builtin_bswap64(now / 1000000 << 16);
 
 	/* Early in boot there is no randomness: the time and pid must do. */
@@ -94,7 +94,7 @@ void ctxprof_new_id(uint8_t id[16])
 	id[8] = 0x80 | (id[8] & 0x3f);
 }
 
-void ctxprof_hex(char *out, const uint8_t *bytes, size_t size)
+void rt_hex(char *out, const uint8_t *bytes, size_t size)
 {
 	*out = '\0';
 	for (size_t i = 0; i < size; i++)
@@ -115,7 +115,7 @@ static int fail_quietly(int error, const sigset_t *before)
 	return -error;
 }
 
-int ctxprof_write_all(int fd, const void *bytes, size_t size)
+int rt_write_all(int fd, const void *bytes, size_t size)
 {
 	sigset_t pending;
 
@@ -133,7 +133,7 @@ int ctxprof_write_all(int fd, const void *bytes, size_t size)
 	return 0;
 }
 
-int ctxprof_reserve(int fd, uint64_t offset, uint64_t size)
+int rt_reserve(int fd, uint64_t offset, uint64_t size)
 {
 	sigset_t pending;
 
@@ -142,14 +142,14 @@ int ctxprof_reserve(int fd, uint64_t offset, uint64_t size)
 			    &pending);
 }
 
-void ctxprof_report(int error, const char *format, ...)
+void rt_report(int error, const char *format, ...)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	char text[384], line[512];
 	va_list arguments;
 	int length;
 
-	ctxprof_shield_raise(&shield);
+	rt_signal_guard_begin(&shield);
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
@@ -159,6 +159,6 @@ void ctxprof_report(int error, const char *format, ...)
 	length = snprintf(line, sizeof(line), "ctxprof: %s%s%.100s\n", text,
 			  error ? ": " : "",
 			  error ? strerrordesc_np(-error) : "");
-	ctxprof_write_all(STDERR_FILENO, line, (size_t)length);
-	ctxprof_shield_lower(&shield);
+	rt_write_all(STDERR_FILENO, line, (size_t)length);
+	rt_signal_guard_end(&shield);
 }

@@ -2,8 +2,8 @@
  * What the runtime needs of the system, in forms that the host program cannot
  * notice. All of it may be called from a signal handler.
  */
-#ifndef CTXPROF_RUNTIME_OS_H
-#define CTXPROF_RUNTIME_OS_H
+#ifndef RUNTIME_OS_H
+#define RUNTIME_OS_H
 
 #include <signal.h>
 #include <stdbool.h>
@@ -32,14 +32,14 @@ static inline size_t round_up(size_t size, size_t unit)
 }
 
 /* Between these two no signal or cancellation arrives, and errno is kept. */
-struct ctxprof_shield {
+struct rt_signal_guard {
 	sigset_t mask;
 	int cancel_state;
 	int error;
 };
 
-void ctxprof_shield_raise(struct ctxprof_shield *shield);
-void ctxprof_shield_lower(const struct ctxprof_shield *shield);
+void rt_signal_guard_begin(struct rt_signal_guard *shield);
+void rt_signal_guard_end(const struct rt_signal_guard *shield);
 
 /*
  * The one lock, for dumps, settings and the list of modules. It is held under
@@ -48,30 +48,30 @@ void ctxprof_shield_lower(const struct ctxprof_shield *shield);
  * (the runtime called an instrumented part of libc) or `seconds`, unless 0,
  * pass.
  */
-bool ctxprof_lock(struct ctxprof_shield *shield, unsigned seconds);
-void ctxprof_unlock(const struct ctxprof_shield *shield);
-void ctxprof_lock_after_fork(void);
+bool rt_lock(struct rt_signal_guard *shield, unsigned seconds);
+void rt_unlock(const struct rt_signal_guard *shield);
+void rt_lock_after_fork(void);
 
 /* Zeroed private pages, or NULL. Calls nothing that a program may replace. */
-void *ctxprof_map(void *fixed_address, size_t size);
+void *rt_map(void *fixed_address, size_t size);
 
-uint64_t ctxprof_clock_ns(clockid_t clock);
+uint64_t rt_clock_ns(clockid_t clock);
 
 /* A new UUIDv7. */
-void ctxprof_new_id(uint8_t id[16]);
+void rt_new_id(uint8_t id[16]);
 
 /* Writes 2 * `size` digits and a NUL. */
-void ctxprof_hex(char *out, const uint8_t *bytes, size_t size);
+void rt_hex(char *out, const uint8_t *bytes, size_t size);
 
 /*
  * These two return 0 or a negative errno. Call them under a shield: they take
  * back the SIGPIPE or SIGXFSZ that a failure raises.
  */
-int ctxprof_write_all(int fd, const void *bytes, size_t size);
-int ctxprof_reserve(int fd, uint64_t offset, uint64_t size);
+int rt_write_all(int fd, const void *bytes, size_t size);
+int rt_reserve(int fd, uint64_t offset, uint64_t size);
 
 /* One line on standard error. `error` is 0 or a negative errno to append. */
-__attribute__((format(printf, 2, 3))) void
-ctxprof_report(int error, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void rt_report(int error,
+						     const char *format, ...);
 
 #endif

@@ -24,34 +24,34 @@
 #define POOL_BUSY 1
 
 /* Those of the last dump. They are too large for a signal handler's stack. */
-static struct ctxprof_names dump_names;
+static struct rt_names dump_names;
 
 /* Processes share a pool if they have the same build, service and labels. */
 static void pool_signature(char *out)
 {
-	const struct ctxprof_image *image = &ctxprof_this_module->image;
-	const char *service = ctxprof_settings.service;
-	const char *labels = ctxprof_settings.labels;
+	const struct rt_image *image = &rt_this_module->image;
+	const char *service = rt_settings.service;
+	const char *labels = rt_settings.labels;
 	const uint64_t parts[] = {
-		ctxprof_raw_checksum(image->build, image->build_size),
-		ctxprof_raw_checksum(service, strlen(service)),
-		ctxprof_raw_checksum(labels, strlen(labels)),
+		raw_checksum(image->build, image->build_size),
+		raw_checksum(service, strlen(service)),
+		raw_checksum(labels, strlen(labels)),
 	};
-	uint64_t signature = ctxprof_raw_checksum(parts, sizeof(parts));
+	uint64_t signature = raw_checksum(parts, sizeof(parts));
 
-	ctxprof_hex(out, (const uint8_t *)&signature, sizeof(signature));
+	rt_hex(out, (const uint8_t *)&signature, sizeof(signature));
 }
 
-static bool expand(struct ctxprof_names *names, const char *pattern)
+static bool expand(struct rt_names *names, const char *pattern)
 {
-	const struct ctxprof_image *image = &ctxprof_this_module->image;
+	const struct rt_image *image = &rt_this_module->image;
 	size_t length = 0;
 
 	if (*pattern != '/')
 		length = (size_t)snprintf(names->wanted, PATH_MAX, "%s/",
-					  ctxprof_settings.directory);
+					  rt_settings.directory);
 	for (; *pattern && length < PATH_MAX; pattern++) {
-		char text[2 * CTXPROF_RAW_BUILD_MAX + 1] = { *pattern };
+		char text[2 * RAW_BUILD_MAX + 1] = { *pattern };
 		int field = *pattern == '%' ? *++pattern : 0;
 		struct utsname system;
 
@@ -60,7 +60,7 @@ static bool expand(struct ctxprof_names *names, const char *pattern)
 		else if (field == 'h' && !uname(&system))
 			snprintf(text, sizeof(text), "%s", system.nodename);
 		else if (field == 'b')
-			ctxprof_hex(text, image->build, image->build_size);
+			rt_hex(text, image->build, image->build_size);
 		else if (field == 'm')
 			pool_signature(text);
 		names->is_pool |= field == 'm';
@@ -70,14 +70,14 @@ static bool expand(struct ctxprof_names *names, const char *pattern)
 	return length < PATH_MAX;
 }
 
-static int choose_names(struct ctxprof_names *names, const uint8_t *id)
+static int choose_names(struct rt_names *names, const uint8_t *id)
 {
-	char digits[2 * CTXPROF_RAW_ID_SIZE + 1];
-	const char *pattern = ctxprof_settings.pattern;
+	char digits[2 * RAW_ID_SIZE + 1];
+	const char *pattern = rt_settings.pattern;
 	const char *suffix;
 	int stem;
 
-	ctxprof_hex(digits, id, CTXPROF_RAW_ID_SIZE);
+	rt_hex(digits, id, RAW_ID_SIZE);
 	names->is_pool = false;
 	if (!expand(names, *pattern ? pattern : SUFFIX))
 		return -ENAMETOOLONG;
@@ -95,7 +95,7 @@ static int choose_names(struct ctxprof_names *names, const uint8_t *id)
 	return 0;
 }
 
-static int create_temporary(struct ctxprof_names *names)
+static int create_temporary(struct rt_names *names)
 {
 	const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
 	char *path = names->temporary;
@@ -113,7 +113,7 @@ static int create_temporary(struct ctxprof_names *names)
 	return fd >= 0 ? fd : -(error ?: errno);
 }
 
-int ctxprof_output_create(struct ctxprof_names *names, const uint8_t *id)
+int rt_output_create(struct rt_names *names, const uint8_t *id)
 {
 	return choose_names(names, id) ?: create_temporary(names);
 }
@@ -131,14 +131,14 @@ static int rename_new(const char *from, const char *to)
 }
 
 /* The file appears whole under its name, or not at all. */
-static int publish(const struct ctxprof_dump *dump, const char *name,
+static int publish(const struct rt_dump *dump, const char *name,
 		   int (*move)(const char *from, const char *to))
 {
 	int fd = create_temporary(&dump_names), error;
 
 	if (fd < 0)
 		return fd;
-	error = ctxprof_write_all(fd, dump->bytes, dump->size);
+	error = rt_write_all(fd, dump->bytes, dump->size);
 	if (close(fd) && !error)
 		error = -errno;
 	if (!error && move(dump_names.temporary, name))
@@ -148,8 +148,7 @@ static int publish(const struct ctxprof_dump *dump, const char *name,
 	return error;
 }
 
-static int read_pool(struct ctxprof_dump *dump,
-		     struct ctxprof_raw_profile *pool, int fd)
+static int read_pool(struct rt_dump *dump, struct raw_profile *pool, int fd)
 {
 	struct stat status;
 	size_t size, done = 0;
@@ -159,7 +158,7 @@ static int read_pool(struct ctxprof_dump *dump,
 	if (fstat(fd, &status))
 		return -errno;
 	size = (size_t)status.st_size;
-	bytes = ctxprof_raw_allocate(&dump->memory, size, 1);
+	bytes = raw_allocate(&dump->memory, size, 1);
 	if (!bytes)
 		return -ENOMEM;
 	while (done < size) {
@@ -169,23 +168,22 @@ static int read_pool(struct ctxprof_dump *dump,
 			return n ? -errno : -EIO;
 		done += (size_t)n;
 	}
-	error = ctxprof_dump_load(dump, pool, bytes, size);
+	error = rt_dump_load(dump, pool, bytes, size);
 	return error || pool->header.pool ? error : -EINVAL;
 }
 
 /* Add the pool's counts to the dump's profile, and the tables that it lacks. */
-static int add_pool(struct ctxprof_dump *dump,
-		    const struct ctxprof_raw_profile *pool)
+static int add_pool(struct rt_dump *dump, const struct raw_profile *pool)
 {
-	struct ctxprof_raw_profile *profile = &dump->profile;
-	struct ctxprof_raw_header *header = &profile->header;
-	struct ctxprof_raw_extra *extras = ctxprof_raw_allocate(
+	struct raw_profile *profile = &dump->profile;
+	struct raw_header *header = &profile->header;
+	struct raw_extra *extras = raw_allocate(
 		&dump->memory, (size_t)profile->extra_count + pool->extra_count,
 		sizeof(*extras));
 	uint32_t own = profile->extra_count;
 
-	if (!extras || !ctxprof_raw_sum_add(&dump->sum, pool) ||
-	    !ctxprof_raw_sum_finish(profile, &dump->sum))
+	if (!extras || !raw_sum_add(&dump->sum, pool) ||
+	    !raw_sum_finish(profile, &dump->sum))
 		return -ENOMEM;
 	profile->extras =
 		memcpy(extras, profile->extras, own * sizeof(*extras));
@@ -209,28 +207,27 @@ static int add_pool(struct ctxprof_dump *dump,
  * A pool is never changed, only replaced by the holder of its lock, so a writer
  * that is killed leaves the old one.
  */
-static int try_pool(struct ctxprof_dump *dump)
+static int try_pool(struct rt_dump *dump)
 {
 	const char *name = dump_names.wanted;
 	int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), error;
-	struct ctxprof_raw_profile pool = { 0 };
+	struct raw_profile pool = { 0 };
 
 	dump->profile.header.pool = true;
 	if (fd < 0 && errno != ENOENT)
 		return -errno;
 	if (fd < 0) {
-		error = ctxprof_dump_encode(dump)
-				?: publish(dump, name, rename_new);
+		error = rt_dump_encode(dump) ?: publish(dump, name, rename_new);
 		return error == -EEXIST ? POOL_BUSY : error;
 	}
-	switch (ctxprof_raw_lock(fd, AT_FDCWD, name)) {
-	case CTXPROF_RAW_LOCKED:
+	switch (raw_lock(fd, AT_FDCWD, name)) {
+	case RAW_LOCKED:
 		error = read_pool(dump, &pool, fd) ?: add_pool(dump, &pool);
 		if (!error)
-			error = ctxprof_dump_encode(dump)
+			error = rt_dump_encode(dump)
 					?: publish(dump, name, rename);
 		break;
-	case CTXPROF_RAW_FAILED:
+	case RAW_FAILED:
 		error = -errno;
 		break;
 	default:
@@ -241,27 +238,27 @@ static int try_pool(struct ctxprof_dump *dump)
 }
 
 /* If this fails, the dump's bytes are as they were. */
-static int write_pool(struct ctxprof_dump *dump)
+static int write_pool(struct rt_dump *dump)
 {
-	uint64_t limit = ctxprof_clock_ns(CLOCK_MONOTONIC) + POOL_PATIENCE_NS;
+	uint64_t limit = rt_clock_ns(CLOCK_MONOTONIC) + POOL_PATIENCE_NS;
 	const void *bytes = dump->bytes;
 	size_t size = dump->size;
 	int error;
 
 	while ((error = try_pool(dump)) == POOL_BUSY &&
-	       ctxprof_clock_ns(CLOCK_MONOTONIC) < limit)
+	       rt_clock_ns(CLOCK_MONOTONIC) < limit)
 		nanosleep(&(struct timespec){ .tv_nsec = 500000 }, NULL);
 	dump->bytes = bytes;
 	dump->size = size;
 	return error;
 }
 
-static int to_fd(struct ctxprof_dump *dump, void *fd)
+static int to_fd(struct rt_dump *dump, void *fd)
 {
-	return ctxprof_write_all(*(int *)fd, dump->bytes, dump->size);
+	return rt_write_all(*(int *)fd, dump->bytes, dump->size);
 }
 
-static int to_device(struct ctxprof_dump *dump)
+static int to_device(struct rt_dump *dump)
 {
 	int fd = open(dump_names.wanted, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 	int error = fd < 0 ? -errno : to_fd(dump, &fd);
@@ -272,7 +269,7 @@ static int to_device(struct ctxprof_dump *dump)
 }
 
 /* Nothing is overwritten: if the wanted name is taken, a unique one does. */
-static int to_file(struct ctxprof_dump *dump, void *unused)
+static int to_file(struct rt_dump *dump, void *unused)
 {
 	int error = choose_names(&dump_names, dump->profile.header.id);
 	struct stat status;
@@ -282,9 +279,9 @@ static int to_file(struct ctxprof_dump *dump, void *unused)
 		return error;
 	if (dump_names.is_pool) {
 		/* Recovery repeats a dump by its id, which a pool loses. */
-		if (!ctxprof_continuous_is_on() && !write_pool(dump))
+		if (!rt_continuous_is_on() && !write_pool(dump))
 			return 0;
-	} else if (*ctxprof_settings.pattern) {
+	} else if (*rt_settings.pattern) {
 		if (!stat(dump_names.wanted, &status) &&
 		    S_ISCHR(status.st_mode))
 			return to_device(dump);
@@ -295,15 +292,15 @@ static int to_file(struct ctxprof_dump *dump, void *unused)
 	return publish(dump, dump_names.unique, rename);
 }
 
-struct buffer {
+struct output_buffer {
 	void *bytes;
 	size_t size;
 	size_t length;
 };
 
-static int to_buffer(struct ctxprof_dump *dump, void *context)
+static int to_buffer(struct rt_dump *dump, void *context)
 {
-	struct buffer *buffer = context;
+	struct output_buffer *buffer = context;
 
 	buffer->length = dump->size;
 	if (dump->size > buffer->size)
@@ -312,50 +309,50 @@ static int to_buffer(struct ctxprof_dump *dump, void *context)
 	return 0;
 }
 
-static int write_asked(int (*deliver)(struct ctxprof_dump *dump, void *context),
+static int write_asked(int (*deliver)(struct rt_dump *dump, void *context),
 		       void *context)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	int error;
 
-	if (!ctxprof_process_is_ours())
+	if (!rt_process_is_ours())
 		return -ECHILD;
-	if (!ctxprof_lock(&shield, 0))
+	if (!rt_lock(&shield, 0))
 		return -EDEADLK;
-	error = ctxprof_dump_write(CTXPROF_ASKED, deliver, context);
-	ctxprof_unlock(&shield);
+	error = rt_dump_write(RT_ASKED, deliver, context);
+	rt_unlock(&shield);
 	return error;
 }
 
-int ctxprof_output_file(void)
+int rt_output_file(void)
 {
 	return write_asked(to_file, NULL);
 }
 
-int ctxprof_output_fd(int fd)
+int rt_output_fd(int fd)
 {
 	return write_asked(to_fd, &fd);
 }
 
-int ctxprof_output_buffer(void *bytes, size_t size, size_t *length)
+int rt_output_buffer(void *bytes, size_t size, size_t *length)
 {
-	struct buffer buffer = { bytes, size, 0 };
+	struct output_buffer buffer = { bytes, size, 0 };
 	int error = write_asked(to_buffer, &buffer);
 
 	*length = buffer.length;
 	return error;
 }
 
-void ctxprof_output_unasked(enum ctxprof_occasion occasion)
+void rt_output_unasked(enum rt_occasion occasion)
 {
 	static bool failing;
 	int error;
 
 	dump_names.wanted[0] = '\0';
-	error = ctxprof_dump_write(occasion, to_file, NULL);
-	if (error && (!failing || occasion == CTXPROF_LAST))
-		ctxprof_report(error, "cannot write %.300s",
-			       *dump_names.wanted ? dump_names.wanted
-						  : "the profile");
+	error = rt_dump_write(occasion, to_file, NULL);
+	if (error && (!failing || occasion == RT_LAST))
+		rt_report(error, "cannot write %.300s",
+			  *dump_names.wanted ? dump_names.wanted
+					     : "the profile");
 	failing = error;
 }

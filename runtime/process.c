@@ -15,33 +15,33 @@
 #include "runtime/settings.h"
 #include "runtime/signals.h"
 
-static struct ctxprof_module *modules;
+static struct rt_module *modules;
 static uint64_t loadings;
 static uint64_t detection_ns;
 static bool configured;
 static pid_t pid;
 
-static __thread struct ctxprof_shield fork_shield;
+static __thread struct rt_signal_guard fork_shield;
 
-struct ctxprof_module *ctxprof_modules(void)
+struct rt_module *rt_modules(void)
 {
 	return load_acquire(&modules);
 }
 
-uintptr_t ctxprof_process_function(uintptr_t address)
+uintptr_t rt_process_function(uintptr_t address)
 {
-	for (const struct ctxprof_module *module = ctxprof_modules(); module;
+	for (const struct rt_module *module = rt_modules(); module;
 	     module = module->next)
 		if (load_acquire(&module->loading) &&
-		    ctxprof_range_has(module->image.all, address))
-			return ctxprof_image_function(&module->image, address);
+		    rt_range_has(module->image.all, address))
+			return rt_image_function(&module->image, address);
 	return 0;
 }
 
-static bool has_key_in(const struct ctxprof_node *node, const void *range)
+static bool has_key_in(const struct rt_node *node, const void *range)
 {
-	return ctxprof_range_has(*(const struct ctxprof_range *)range,
-				 ctxprof_node_key(node) & CTXPROF_KEY_ADDRESS);
+	return rt_range_has(*(const struct rt_range *)range,
+			    rt_node_key(node) & RT_KEY_ADDRESS);
 }
 
 /*
@@ -49,17 +49,16 @@ static bool has_key_in(const struct ctxprof_node *node, const void *range)
  * an unloaded module are retired when its addresses come to mean something
  * else.
  */
-static struct ctxprof_module *find_module(const struct ctxprof_image *image,
-					  uint64_t id)
+static struct rt_module *find_module(const struct rt_image *image, uint64_t id)
 {
-	struct ctxprof_module *found = NULL, *module;
+	struct rt_module *found = NULL, *module;
 
 	for (module = modules; module; module = module->next)
 		if (module->id == id && module->image.all.end &&
 		    module->image.all.start == image->all.start)
 			return module;
 	for (module = modules; module; module = module->next) {
-		struct ctxprof_range *old = &module->image.all;
+		struct rt_range *old = &module->image.all;
 
 		if (module->loading)
 			continue;
@@ -68,20 +67,20 @@ static struct ctxprof_module *find_module(const struct ctxprof_image *image,
 		else if (old->start >= image->all.end ||
 			 old->end <= image->all.start)
 			continue;
-		ctxprof_trees_retire(has_key_in, old);
-		*old = (struct ctxprof_range){ 0 };
+		rt_trees_retire(has_key_in, old);
+		*old = (struct rt_range){ 0 };
 	}
 	return found;
 }
 
-static struct ctxprof_module *load_module(const struct ctxprof_image *image,
-					  const void *table, size_t table_size)
+static struct rt_module *load_module(const struct rt_image *image,
+				     const void *table, size_t table_size)
 {
-	uint64_t id = ctxprof_raw_module_id(image->build, image->build_size);
-	struct ctxprof_module *module = find_module(image, id);
+	uint64_t id = raw_module_id(image->build, image->build_size);
+	struct rt_module *module = find_module(image, id);
 
 	if (!module) {
-		module = ctxprof_allocate(sizeof(*module));
+		module = rt_allocate(sizeof(*module));
 		if (!module)
 			return NULL;
 		module->id = id;
@@ -101,59 +100,58 @@ static struct ctxprof_module *load_module(const struct ctxprof_image *image,
 }
 
 /* The host's first hook may come before libc knows the environment. */
-static void configure(struct ctxprof_module *host)
+static void configure(struct rt_module *host)
 {
-	store_release(&ctxprof_this_module, host);
+	store_release(&rt_this_module, host);
 	if (!environ && !pid) {
 		pid = getpid();
 		return;
 	}
 	configured = true;
 	pid = getpid();
-	ctxprof_settings_read();
-	detection_ns = ctxprof_roots_configure(host);
-	if (ctxprof_settings.continuous) {
-		ctxprof_continuous_start();
-		ctxprof_local.tree = NULL; /* it is not in the file */
+	rt_settings_read();
+	detection_ns = rt_roots_configure(host);
+	if (rt_settings.continuous) {
+		rt_continuous_start();
+		rt_local.tree = NULL; /* it is not in the file */
 	}
-	ctxprof_dump_begin();
+	rt_dump_begin();
 }
 
-struct ctxprof_module *ctxprof_process_attach(const struct ctxprof_image *image,
-					      const void *table,
-					      size_t table_size)
+struct rt_module *rt_process_attach(const struct rt_image *image,
+				    const void *table, size_t table_size)
 {
-	struct ctxprof_shield shield;
-	struct ctxprof_module *module;
+	struct rt_signal_guard shield;
+	struct rt_module *module;
 	bool has_new_table = false;
 
-	if (!ctxprof_lock(&shield, 0))
+	if (!rt_lock(&shield, 0))
 		return NULL;
 	module = load_module(image, table, table_size);
 	if (module && !configured)
-		configure(ctxprof_this_module ?: module);
+		configure(rt_this_module ?: module);
 	if (module && configured && !module->roots_resolved) {
-		ctxprof_roots_resolve(module);
+		rt_roots_resolve(module);
 		module->roots_resolved = true;
-		has_new_table = module != ctxprof_this_module &&
+		has_new_table = module != rt_this_module &&
 				module->table_size && !module->table_written;
 	}
-	ctxprof_unlock(&shield);
+	rt_unlock(&shield);
 	if (has_new_table)
-		ctxprof_dump_note_header();
+		rt_dump_note_header();
 	return module;
 }
 
-void ctxprof_process_detach(struct ctxprof_module *module)
+void rt_process_detach(struct rt_module *module)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 
-	if (!ctxprof_lock(&shield, 0))
+	if (!rt_lock(&shield, 0))
 		return;
 	store_release(&module->loading, 0);
 	if (module->table_size && !module->table_written &&
 	    !module->table_copied) {
-		void *copy = ctxprof_allocate(module->table_size);
+		void *copy = rt_allocate(module->table_size);
 
 		module->table_copied = copy;
 		if (copy)
@@ -162,79 +160,79 @@ void ctxprof_process_detach(struct ctxprof_module *module)
 		else
 			module->table_size = 0;
 	}
-	ctxprof_unlock(&shield);
+	rt_unlock(&shield);
 }
 
 /* No signal handler may count in the child before its counters are its own. */
 static void before_fork(void)
 {
-	ctxprof_shield_raise(&fork_shield);
+	rt_signal_guard_begin(&fork_shield);
 }
 
 static void after_fork_in_parent(void)
 {
 	fork_shield.error = errno; /* fork()'s own, if it failed */
-	ctxprof_shield_lower(&fork_shield);
+	rt_signal_guard_end(&fork_shield);
 }
 
 static void after_fork_in_child(void)
 {
-	struct ctxprof_tree *tree = ctxprof_thread_after_fork();
+	struct rt_tree *tree = rt_thread_after_fork();
 
 	pid = getpid();
-	ctxprof_lock_after_fork();
-	ctxprof_grow_after_fork(tree);
-	ctxprof_continuous_after_fork(tree);
+	rt_lock_after_fork();
+	rt_grow_after_fork(tree);
+	rt_continuous_after_fork(tree);
 	if (tree)
-		ctxprof_tree_restart(tree);
-	ctxprof_dump_begin();
-	ctxprof_interval_start();
-	ctxprof_shield_lower(&fork_shield);
+		rt_tree_restart(tree);
+	rt_dump_begin();
+	rt_interval_start();
+	rt_signal_guard_end(&fork_shield);
 }
 
-void ctxprof_process_start(void)
+void rt_process_start(void)
 {
 	static bool started;
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	int error;
 
 	if (!configured)
-		ctxprof_module_attach();
+		rt_module_attach();
 	if (exchange(&started, true))
 		return;
-	ctxprof_shield_raise(&shield);
+	rt_signal_guard_begin(&shield);
 	error = pthread_atfork(before_fork, after_fork_in_parent,
 			       after_fork_in_child);
 	if (error)
-		ctxprof_report(-error, "children will not be counted");
-	if (ctxprof_settings.signals)
-		ctxprof_signals_start();
+		rt_report(-error, "children will not be counted");
+	if (rt_settings.signals)
+		rt_signals_start();
 	if (detection_ns)
-		ctxprof_detect_start(detection_ns);
-	ctxprof_interval_start();
-	ctxprof_shield_lower(&shield);
+		rt_detect_start(detection_ns);
+	rt_interval_start();
+	rt_signal_guard_end(&shield);
 }
 
-void ctxprof_process_end(void)
+void rt_process_end(void)
 {
-	if (load_relaxed(&ctxprof_settings.exit_dump))
-		ctxprof_output_unasked(CTXPROF_LAST);
+	if (load_relaxed(&rt_settings.exit_dump))
+		rt_output_unasked(RT_LAST);
 	else
-		ctxprof_continuous_remove();
+		rt_continuous_remove();
 }
 
-bool ctxprof_process_is_ours(void)
+bool rt_process_is_ours(void)
 {
 	return pid == getpid();
 }
 
-void ctxprof_process_exit(void)
+void rt_process_exit(void)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 
-	if (!ctxprof_process_is_ours() || !ctxprof_lock(&shield, 0))
+	if (!rt_process_is_ours() || !rt_lock(&shield, 0))
 		return;
-	ctxprof_process_end();
-	ctxprof_roots_check();
-	ctxprof_unlock(&shield);
+	rt_process_end();
+	rt_roots_check();
+	rt_unlock(&shield);
 }

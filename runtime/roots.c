@@ -8,7 +8,7 @@
 
 #define DEFAULT_DETECTION_NS (5 * NS_PER_SECOND)
 
-struct name {
+struct root_name {
 	const char *text;
 	bool matched;
 };
@@ -16,12 +16,12 @@ struct name {
 /* A root is known by its GUID or, from a symbol table, by its address. */
 struct root {
 	uint64_t identity;
-	struct name *name; /* NULL if it was detected */
+	struct root_name *name; /* NULL if it was detected */
 };
 
-static struct name names[CTXPROF_MAX_ROOTS];
+static struct root_name names[RT_MAX_ROOTS];
 static size_t name_count;
-static struct root roots[4 * CTXPROF_MAX_ROOTS];
+static struct root roots[4 * RT_MAX_ROOTS];
 static size_t root_count;
 static bool outermost_are_roots;
 static uint32_t ways;
@@ -37,7 +37,7 @@ static struct root *find(uint64_t identity)
 	return NULL;
 }
 
-static void add(uint64_t identity, struct name *name)
+static void add(uint64_t identity, struct root_name *name)
 {
 	size_t count = load_relaxed(&root_count);
 
@@ -51,7 +51,7 @@ static void add(uint64_t identity, struct name *name)
 	store_release(&roots[count].identity, identity);
 }
 
-void ctxprof_roots_add(uint64_t guid)
+void rt_roots_add(uint64_t guid)
 {
 	add(guid, NULL);
 }
@@ -68,16 +68,16 @@ static void add_name(const char *text)
 	add(digest[0], &names[name_count++]);
 }
 
-uint64_t ctxprof_roots_configure(const struct ctxprof_module *host)
+uint64_t rt_roots_configure(const struct rt_module *host)
 {
-	const char *list = ctxprof_settings.roots;
+	const char *list = rt_settings.roots;
 	uint64_t detection_ns = 0;
 
-	outermost_are_roots = !*list && ctxprof_raw_table_is_rootless(
-						host->table, host->table_size);
+	outermost_are_roots =
+		!*list && raw_table_is_rootless(host->table, host->table_size);
 	while (*(list += strspn(list, ", \t\r\n"))) {
 		size_t length = strcspn(list, ",\r\n");
-		const char *word = ctxprof_keep_text(list, length);
+		const char *word = rt_keep_text(list, length);
 
 		list += length;
 		if (!word)
@@ -86,16 +86,15 @@ uint64_t ctxprof_roots_configure(const struct ctxprof_module *host)
 			outermost_are_roots = true;
 		else if (!strcmp(word, "auto"))
 			detection_ns = DEFAULT_DETECTION_NS;
-		else if (strncmp(word, "auto:", 5) &&
-			 name_count < CTXPROF_MAX_ROOTS)
+		else if (strncmp(word, "auto:", 5) && name_count < RT_MAX_ROOTS)
 			add_name(word);
 		else if (strncmp(word, "auto:", 5) ||
-			 !ctxprof_parse_duration(&detection_ns, word + 5)) {
-			ctxprof_report(0,
-				       "ignoring CTXPROF_ROOTS from %.100s on: "
-				       "expected entry, auto, a time as in "
-				       "auto:10s, or up to %d names",
-				       word, CTXPROF_MAX_ROOTS);
+			 !rt_parse_duration(&detection_ns, word + 5)) {
+			rt_report(0,
+				  "ignoring CTXPROF_ROOTS from %.100s on: "
+				  "expected entry, auto, a time as in "
+				  "auto:10s, or up to %d names",
+				  word, RT_MAX_ROOTS);
 			break;
 		}
 	}
@@ -116,27 +115,27 @@ static void match_symbol(const char *symbol, uint64_t identity)
 	}
 }
 
-void ctxprof_roots_resolve(const struct ctxprof_module *module)
+void rt_roots_resolve(const struct rt_module *module)
 {
-	struct ctxprof_raw_table table = { .bytes = module->table,
-					   .size = module->table_size };
-	struct ctxprof_raw_definition definition;
+	struct raw_table table = { .bytes = module->table,
+				   .size = module->table_size };
+	struct raw_definition definition;
 
 	if (!name_count)
 		return;
-	while (ctxprof_raw_table_next(&table, &definition))
+	while (raw_table_next(&table, &definition))
 		match_symbol(definition.symbol, definition.guid);
-	ctxprof_image_symbols(&module->image, match_symbol);
+	rt_image_symbols(&module->image, match_symbol);
 }
 
-void ctxprof_roots_check(void)
+void rt_roots_check(void)
 {
 	for (size_t i = 0; i < name_count; i++) {
 		if (!load_relaxed(&names[i].matched)) {
-			ctxprof_report(0,
-				       "CTXPROF_ROOTS: found no function with "
-				       "the symbol %.200s",
-				       names[i].text);
+			rt_report(0,
+				  "CTXPROF_ROOTS: found no function with "
+				  "the symbol %.200s",
+				  names[i].text);
 			return;
 		}
 	}
@@ -149,7 +148,7 @@ static bool chosen(uint32_t way)
 	return true;
 }
 
-bool ctxprof_roots_has(const struct ctxprof_call *call, bool outermost)
+bool rt_roots_has(const struct rt_call *call, bool outermost)
 {
 	struct root *root =
 		find(call->callee.guid) ?: find((uintptr_t)call->address);
@@ -157,23 +156,21 @@ bool ctxprof_roots_has(const struct ctxprof_call *call, bool outermost)
 	if (root && root->name)
 		store_relaxed(&root->name->matched, true);
 	if (call->is_root)
-		return chosen(CTXPROF_RAW_ROOTS_COMPILED);
+		return chosen(RAW_ROOTS_COMPILED);
 	if (root)
-		return chosen(root->name ? CTXPROF_RAW_ROOTS_NAMED
-					 : CTXPROF_RAW_ROOTS_DETECTED);
-	return outermost && outermost_are_roots &&
-	       chosen(CTXPROF_RAW_ROOTS_ENTRY);
+		return chosen(root->name ? RAW_ROOTS_NAMED
+					 : RAW_ROOTS_DETECTED);
+	return outermost && outermost_are_roots && chosen(RAW_ROOTS_ENTRY);
 }
 
-uint32_t ctxprof_roots_ways(void)
+uint32_t rt_roots_ways(void)
 {
 	return load_relaxed(&ways);
 }
 
-static bool is_stale(const struct ctxprof_node *node, const void *unused)
+static bool is_stale(const struct rt_node *node, const void *unused)
 {
-	const struct ctxprof_node *target =
-		ctxprof_edge_node(node->edge.target);
+	const struct rt_node *target = rt_edge_node(node->edge.target);
 
 	(void)unused;
 	if (target == target->root)
@@ -182,18 +179,18 @@ static bool is_stale(const struct ctxprof_node *node, const void *unused)
 }
 
 /* Both sides write the epoch, so that one of them sees the other's work. */
-void ctxprof_roots_reconsider(void)
+void rt_roots_reconsider(void)
 {
 	__atomic_fetch_add(&epoch, 1, __ATOMIC_SEQ_CST);
-	ctxprof_trees_retire(is_stale, NULL);
+	rt_trees_retire(is_stale, NULL);
 }
 
-uint64_t ctxprof_roots_epoch(void)
+uint64_t rt_roots_epoch(void)
 {
 	return load_acquire(&epoch);
 }
 
-bool ctxprof_roots_changed_since(uint64_t start)
+bool rt_roots_changed_since(uint64_t start)
 {
 	return __atomic_fetch_add(&epoch, 0, __ATOMIC_SEQ_CST) != start;
 }

@@ -17,7 +17,7 @@
 
 #define BYTE_ORDER_MARK "\357\273\277"
 
-struct ctxprof_settings ctxprof_settings = {
+struct rt_settings rt_settings = {
 	.directory = ".",
 	.pattern = "",
 	.service = "",
@@ -33,7 +33,7 @@ struct text {
 	char bytes[];
 };
 
-struct unit {
+struct settings_unit {
 	const char *name;
 	uint64_t size;
 };
@@ -52,7 +52,7 @@ static bool is_word(const char *text, const char *word)
 	return !*text;
 }
 
-const char *ctxprof_keep_text(const char *text, size_t length)
+const char *rt_keep_text(const char *text, size_t length)
 {
 	static struct text *kept;
 	struct text *copy;
@@ -65,7 +65,7 @@ const char *ctxprof_keep_text(const char *text, size_t length)
 		if (!strncmp(copy->bytes, text, length) && !copy->bytes[length])
 			return copy->bytes;
 
-	copy = ctxprof_allocate(sizeof(*copy) + length + 1);
+	copy = rt_allocate(sizeof(*copy) + length + 1);
 	if (!copy)
 		return NULL;
 	memcpy(copy->bytes, text, length);
@@ -76,7 +76,7 @@ const char *ctxprof_keep_text(const char *text, size_t length)
 
 /* A decimal number and one of `units`, which end with a NULL name. */
 static bool parse_amount(uint64_t *out, const char *text,
-			 const struct unit *units)
+			 const struct settings_unit *units)
 {
 	size_t whole = strspn(text, "0123456789");
 	size_t places =
@@ -102,9 +102,9 @@ static bool parse_amount(uint64_t *out, const char *text,
 	return true;
 }
 
-bool ctxprof_parse_duration(uint64_t *ns, const char *text)
+bool rt_parse_duration(uint64_t *ns, const char *text)
 {
-	static const struct unit units[] = {
+	static const struct settings_unit units[] = {
 		{ "", NS_PER_SECOND },
 		{ "ms", NS_PER_SECOND / 1000 },
 		{ "s", NS_PER_SECOND },
@@ -158,7 +158,7 @@ static bool take_directory(const char *text)
 				 text);
 		text = path;
 	}
-	ctxprof_settings.directory = text;
+	rt_settings.directory = text;
 	return true;
 }
 
@@ -169,7 +169,7 @@ static bool take_pattern(const char *text)
 			return false;
 	if (strlen(text) >= PATH_MAX)
 		return false;
-	store_release(&ctxprof_settings.pattern, text);
+	store_release(&rt_settings.pattern, text);
 	return true;
 }
 
@@ -177,7 +177,7 @@ static bool take_service(const char *text)
 {
 	if (!is_printable(text, SERVICE_MAX))
 		return false;
-	ctxprof_settings.service = text;
+	rt_settings.service = text;
 	return true;
 }
 
@@ -194,52 +194,52 @@ static bool take_labels(const char *text)
 	}
 	if (!is_printable(text, LABEL_TEXT_MAX))
 		return false;
-	ctxprof_settings.labels = text;
+	rt_settings.labels = text;
 	return true;
 }
 
 static bool take_roots(const char *text)
 {
-	ctxprof_settings.roots = text;
+	rt_settings.roots = text;
 	return true;
 }
 
 static bool take_interval(const char *text)
 {
 	return is_word(text, "0") ||
-	       ctxprof_parse_duration(&ctxprof_settings.interval_ns, text);
+	       rt_parse_duration(&rt_settings.interval_ns, text);
 }
 
 static bool take_recursion(const char *text)
 {
-	static const struct unit none[] = { { "", 1 }, { NULL, 0 } };
+	static const struct settings_unit none[] = { { "", 1 }, { NULL, 0 } };
 
 	if (!is_word(text, "unlimited"))
-		return parse_amount(&ctxprof_settings.recursion, text, none);
-	ctxprof_settings.recursion = CTXPROF_UNLIMITED;
+		return parse_amount(&rt_settings.recursion, text, none);
+	rt_settings.recursion = RT_UNLIMITED;
 	return true;
 }
 
 static bool take_memory(const char *text)
 {
-	static const struct unit units[] = {
+	static const struct settings_unit units[] = {
 		{ "", 1 },	   { "b", 1 },	       { "k", 1 << 10 },
 		{ "kb", 1 << 10 }, { "kib", 1 << 10 }, { "m", 1 << 20 },
 		{ "mb", 1 << 20 }, { "mib", 1 << 20 }, { "g", 1 << 30 },
 		{ "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
 	};
 
-	return parse_amount(&ctxprof_settings.memory, text, units);
+	return parse_amount(&rt_settings.memory, text, units);
 }
 
 static bool take_continuous(const char *text)
 {
-	return parse_switch(&ctxprof_settings.continuous, text);
+	return parse_switch(&rt_settings.continuous, text);
 }
 
 static bool take_signals(const char *text)
 {
-	return parse_switch(&ctxprof_settings.signals, text);
+	return parse_switch(&rt_settings.signals, text);
 }
 
 static const struct variable {
@@ -267,12 +267,12 @@ static void name_service(void)
 
 	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
 		name = basename(path);
-	name = ctxprof_keep_text(name, strnlen(name, SERVICE_MAX));
+	name = rt_keep_text(name, strnlen(name, SERVICE_MAX));
 	if (!name || !take_service(name))
 		take_service("unnamed");
 }
 
-void ctxprof_settings_read(void)
+void rt_settings_read(void)
 {
 	take_directory(".");
 	for (size_t i = 0; i < sizeof(variables) / sizeof(variables[0]); i++) {
@@ -282,35 +282,34 @@ void ctxprof_settings_read(void)
 		if (text && !strncmp(text, BYTE_ORDER_MARK, 3))
 			text += 3;
 		/* A copy: servers overwrite their environment with a title. */
-		if (text && (text = ctxprof_keep_text(text, strlen(text))) &&
+		if (text && (text = rt_keep_text(text, strlen(text))) &&
 		    *text && !variable->take(text))
-			ctxprof_report(0, "ignoring %s=%.100s: expected %s",
-				       variable->name, text,
-				       variable->expected);
+			rt_report(0, "ignoring %s=%.100s: expected %s",
+				  variable->name, text, variable->expected);
 	}
-	if (!*ctxprof_settings.service)
+	if (!*rt_settings.service)
 		name_service();
 }
 
 static int set(bool (*take)(const char *text), const char *text)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	int error;
 
-	if (!ctxprof_lock(&shield, 0))
+	if (!rt_lock(&shield, 0))
 		return -EDEADLK;
-	text = text ? ctxprof_keep_text(text, strlen(text)) : "";
+	text = text ? rt_keep_text(text, strlen(text)) : "";
 	error = !text ? -ENOMEM : take(text) ? 0 : -EINVAL;
-	ctxprof_unlock(&shield);
+	rt_unlock(&shield);
 	return error;
 }
 
-int ctxprof_settings_set_pattern(const char *pattern)
+int rt_settings_set_pattern(const char *pattern)
 {
 	return set(take_pattern, pattern);
 }
 
-int ctxprof_settings_set_labels(const char *labels)
+int rt_settings_set_labels(const char *labels)
 {
 	return set(take_labels, labels);
 }

@@ -1,15 +1,15 @@
 /* What the environment and the API ask for; see ctxprof(7). */
-#ifndef CTXPROF_RUNTIME_SETTINGS_H
-#define CTXPROF_RUNTIME_SETTINGS_H
+#ifndef RUNTIME_SETTINGS_H
+#define RUNTIME_SETTINGS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define CTXPROF_UNLIMITED UINT64_MAX
+#define RT_UNLIMITED UINT64_MAX
 
 /* Strings are never NULL and never change or go away, so a fork is safe. */
-struct ctxprof_settings {
+struct rt_settings {
 	const char *directory; /* absolute */
 	const char *pattern;
 	const char *service;
@@ -24,21 +24,21 @@ struct ctxprof_settings {
 };
 
 /* Change it only under the lock. */
-extern struct ctxprof_settings ctxprof_settings;
+extern struct rt_settings rt_settings;
 
 /* A bad value is reported and leaves the default. Needs the lock. */
-void ctxprof_settings_read(void);
+void rt_settings_read(void);
 
 /* These take the lock, and return 0 or a negative errno. NULL stands for "". */
-int ctxprof_settings_set_pattern(const char *pattern);
-int ctxprof_settings_set_labels(const char *labels);
+int rt_settings_set_pattern(const char *pattern);
+int rt_settings_set_labels(const char *labels);
 
 /*
  * A positive time such as "250ms", "1.5s" or "2h"; seconds if it has no unit.
  */
-bool ctxprof_parse_duration(uint64_t *ns, const char *text);
+bool rt_parse_duration(uint64_t *ns, const char *text);
 
 /* A lasting copy of `length` bytes less the blanks around them, or NULL. */
-const char *ctxprof_keep_text(const char *text, size_t length);
+const char *rt_keep_text(const char *text, size_t length);
 
 #endif

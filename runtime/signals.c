@@ -36,7 +36,7 @@ static struct disguise *disguise_of(int number)
 
 static void on_fatal(int number)
 {
-	struct ctxprof_shield shield;
+	struct rt_signal_guard shield;
 	struct sigaction action;
 	bool locked;
 	sigset_t set;
@@ -46,17 +46,16 @@ static void on_fatal(int number)
 		return;
 
 	/* Keeping the lock stops another thread from exiting first. */
-	locked = ctxprof_process_is_ours() &&
-		 ctxprof_lock(&shield, PATIENCE_SECONDS);
+	locked = rt_process_is_ours() && rt_lock(&shield, PATIENCE_SECONDS);
 	if (locked)
-		ctxprof_process_end();
+		rt_process_end();
 	__sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	sigemptyset(&set);
 	sigaddset(&set, number);
 	raise(number);
 	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 	if (locked)
-		ctxprof_unlock(&shield);
+		rt_unlock(&shield);
 }
 
 static struct sigaction fatal_action(void)
@@ -83,8 +82,8 @@ static void on_once(int number, siginfo_t *info, void *context)
 		program.sa_handler(number);
 }
 
-int ctxprof_signals_action(int number, const struct sigaction *action,
-			   struct sigaction *old)
+int rt_signals_action(int number, const struct sigaction *action,
+		      struct sigaction *old)
 {
 	struct disguise *disguise = disguise_of(number), before;
 	struct sigaction real;
@@ -112,7 +111,7 @@ int ctxprof_signals_action(int number, const struct sigaction *action,
 	return 0;
 }
 
-void ctxprof_signals_start(void)
+void rt_signals_start(void)
 {
 	static const int numbers[] = { SIGTERM, SIGINT };
 
@@ -124,7 +123,7 @@ void ctxprof_signals_start(void)
 		struct sigaction action;
 
 		if (!__sigaction(numbers[i], NULL, &action))
-			ctxprof_signals_action(numbers[i], &action, NULL);
+			rt_signals_action(numbers[i], &action, NULL);
 	}
 }
 
@@ -135,7 +134,7 @@ static int forward(int number, const struct sigaction *action,
 {
 	if (!is_ours(number))
 		return __sigaction(number, action, old);
-	return ctxprof_module_host()->sigaction(number, action, old);
+	return rt_module_host()->sigaction(number, action, old);
 }
 
 static sighandler_t set_handler(int number, sighandler_t handler,

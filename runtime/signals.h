@@ -3,15 +3,15 @@
  * stands in for SIG_DFL, and sigaction() and signal() are replaced so that the
  * program sees SIG_DFL there.
  */
-#ifndef CTXPROF_RUNTIME_SIGNALS_H
-#define CTXPROF_RUNTIME_SIGNALS_H
+#ifndef RUNTIME_SIGNALS_H
+#define RUNTIME_SIGNALS_H
 
 #include <signal.h>
 
-void ctxprof_signals_start(void);
+void rt_signals_start(void);
 
 /* sigaction(), as the host does it for all modules. */
-int ctxprof_signals_action(int number, const struct sigaction *action,
-			   struct sigaction *old);
+int rt_signals_action(int number, const struct sigaction *action,
+		      struct sigaction *old);
 
 #endif

@@ -15,13 +15,13 @@
 /* For later keys, pthread_setspecific() calls calloc(). */
 #define PREALLOCATED_KEYS 32
 
-static struct ctxprof_tree *trees;
+static struct rt_tree *trees;
 static uint64_t spares; /* trees that are free or leaving */
 static uint64_t leases;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static void set_holder(struct ctxprof_tree *tree, uint64_t holder)
+static void set_holder(struct rt_tree *tree, uint64_t holder)
 {
 	uint64_t old = exchange(&tree->holder, holder);
 
@@ -32,8 +32,8 @@ static void set_holder(struct ctxprof_tree *tree, uint64_t holder)
 static void on_thread_exit(void *unused)
 {
 	(void)unused;
-	if (ctxprof_local.tree)
-		set_holder(ctxprof_local.tree, LEAVING | (uint32_t)gettid());
+	if (rt_local.tree)
+		set_holder(rt_local.tree, LEAVING | (uint32_t)gettid());
 }
 
 static void create_exit_key(void)
@@ -45,10 +45,9 @@ static void create_exit_key(void)
 		store_release(&has_exit_key, exit_key < PREALLOCATED_KEYS);
 }
 
-static struct ctxprof_tree *take_spare(uint64_t self)
+static struct rt_tree *take_spare(uint64_t self)
 {
-	struct ctxprof_tree *tree =
-		load_relaxed(&spares) ? ctxprof_trees() : NULL;
+	struct rt_tree *tree = load_relaxed(&spares) ? rt_trees() : NULL;
 
 	for (unsigned probes = 0; tree && probes < MAX_PROBES;
 	     tree = tree->next) {
@@ -68,13 +67,13 @@ static struct ctxprof_tree *take_spare(uint64_t self)
 	return NULL;
 }
 
-static struct ctxprof_tree *acquire(void)
+static struct rt_tree *acquire(void)
 {
 	uint64_t self = (uint32_t)gettid();
-	struct ctxprof_tree *tree = take_spare(self);
+	struct rt_tree *tree = take_spare(self);
 
 	if (!tree) {
-		tree = ctxprof_tree_new();
+		tree = rt_tree_new();
 		if (!tree)
 			return NULL;
 		tree->holder = self;
@@ -96,39 +95,37 @@ static struct ctxprof_tree *acquire(void)
 	return tree;
 }
 
-struct ctxprof_tree *ctxprof_thread_borrow(void)
+struct rt_tree *rt_thread_borrow(void)
 {
-	return exchange(&ctxprof_local.tree, NULL) ?: acquire();
+	return exchange(&rt_local.tree, NULL) ?: acquire();
 }
 
-void ctxprof_thread_return(struct ctxprof_tree *tree)
+void rt_thread_return(struct rt_tree *tree)
 {
-	struct ctxprof_tree *nested = exchange(&ctxprof_local.tree, tree);
+	struct rt_tree *nested = exchange(&rt_local.tree, tree);
 
 	if (nested)
 		set_holder(nested, 0);
 }
 
-struct ctxprof_tree *ctxprof_trees(void)
+struct rt_tree *rt_trees(void)
 {
 	return load_acquire(&trees);
 }
 
-void ctxprof_trees_retire(bool (*stale)(const struct ctxprof_node *node,
-					const void *context),
-			  const void *context)
+void rt_trees_retire(bool (*stale)(const struct rt_node *node,
+				   const void *context),
+		     const void *context)
 {
-	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
-	     tree = tree->next)
-		ctxprof_tree_retire(tree, stale, context);
+	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next)
+		rt_tree_retire(tree, stale, context);
 }
 
-bool ctxprof_thread_is_alone(void)
+bool rt_thread_is_alone(void)
 {
 	uint64_t self = (uint32_t)gettid();
 
-	for (struct ctxprof_tree *tree = ctxprof_trees(); tree;
-	     tree = tree->next) {
+	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next) {
 		uint64_t holder = load_relaxed(&tree->holder);
 
 		if (holder && holder != self && !(holder & LEAVING))
@@ -137,9 +134,9 @@ bool ctxprof_thread_is_alone(void)
 	return true;
 }
 
-struct ctxprof_tree *ctxprof_thread_after_fork(void)
+struct rt_tree *rt_thread_after_fork(void)
 {
-	trees = ctxprof_local.tree;
+	trees = rt_local.tree;
 	spares = 0;
 	if (trees) {
 		trees->next = NULL;

@@ -6,18 +6,17 @@
 #define LAST_INDEX_BITS 31
 #define LARGEST_BLOCK ((size_t)256 << 10)
 
-_Static_assert(offsetof(struct ctxprof_node, edge.count) ==
-		       CTXPROF_LIVE_NODE_SIZE,
+_Static_assert(offsetof(struct rt_node, edge.count) == RAW_LIVE_NODE_SIZE,
 	       "counters lie where a dump reads them");
-_Static_assert(offsetof(struct ctxprof_edge, count) == 24,
+_Static_assert(offsetof(struct rt_edge, count) == 24,
 	       "counters lie where compiled code adds to them");
 
-struct ctxprof_arena ctxprof_node_arena;
+struct rt_arena rt_node_arena;
 
-static struct ctxprof_index *new_index(uint32_t bits)
+static struct rt_index *new_index(uint32_t bits)
 {
-	struct ctxprof_index *index = ctxprof_allocate(
-		sizeof(*index) + (sizeof(struct ctxprof_edge *) << bits));
+	struct rt_index *index = rt_allocate(
+		sizeof(*index) + (sizeof(struct rt_edge *) << bits));
 
 	if (index) {
 		index->shift = 64 - bits;
@@ -26,10 +25,10 @@ static struct ctxprof_index *new_index(uint32_t bits)
 	return index;
 }
 
-struct ctxprof_tree *ctxprof_tree_new(void)
+struct rt_tree *rt_tree_new(void)
 {
 	static uint32_t count;
-	struct ctxprof_tree *tree = ctxprof_allocate(sizeof(*tree));
+	struct rt_tree *tree = rt_allocate(sizeof(*tree));
 
 	if (!tree || !(tree->index = new_index(FIRST_INDEX_BITS)))
 		return NULL;
@@ -37,13 +36,13 @@ struct ctxprof_tree *ctxprof_tree_new(void)
 	return tree;
 }
 
-static void insert(struct ctxprof_index *index, struct ctxprof_edge *edge)
+static void insert(struct rt_index *index, struct rt_edge *edge)
 {
 	uint64_t key = load_relaxed(&edge->key);
-	uint32_t cell = ctxprof_index_cell(index, edge->anchor,
-					   key & ~CTXPROF_KEY_WATCHED);
+	uint32_t cell =
+		rt_index_cell(index, edge->anchor, key & ~RT_KEY_WATCHED);
 
-	if (key & CTXPROF_KEY_RETIRED)
+	if (key & RT_KEY_RETIRED)
 		return;
 	while (index->cells[cell])
 		cell = (cell + 1) & index->mask;
@@ -52,11 +51,11 @@ static void insert(struct ctxprof_index *index, struct ctxprof_edge *edge)
 }
 
 /* Keep the index at most half full after one more edge. */
-static bool make_room(struct ctxprof_tree *tree)
+static bool make_room(struct rt_tree *tree)
 {
-	const struct ctxprof_index *old = tree->index;
+	const struct rt_index *old = tree->index;
 	uint32_t bits = 64 - old->shift + 1;
-	struct ctxprof_index *index;
+	struct rt_index *index;
 
 	if (old->count <= old->mask / 2)
 		return true;
@@ -69,7 +68,7 @@ static bool make_room(struct ctxprof_tree *tree)
 	return true;
 }
 
-bool ctxprof_tree_index(struct ctxprof_tree *tree, struct ctxprof_edge *edge)
+bool rt_tree_index(struct rt_tree *tree, struct rt_edge *edge)
 {
 	if (!make_room(tree))
 		return false;
@@ -78,22 +77,21 @@ bool ctxprof_tree_index(struct ctxprof_tree *tree, struct ctxprof_edge *edge)
 }
 
 /* Blocks start small, for ten thousand threads, and double, for one. */
-static bool add_block(struct ctxprof_tree *tree, size_t needed)
+static bool add_block(struct rt_tree *tree, size_t needed)
 {
-	struct ctxprof_live_block *last = tree->block, *block;
+	struct raw_live_block *last = tree->block, *block;
 	size_t size = !last			   ? 0
 		      : last->size < LARGEST_BLOCK ? 2 * last->size
 						   : LARGEST_BLOCK;
 	uint64_t offset;
 
 	if (size < sizeof(*block) + needed)
-		size = round_up(sizeof(*block) + needed, CTXPROF_LIVE_GRAIN);
-	block = ctxprof_arena_take(&ctxprof_node_arena, size, &offset);
+		size = round_up(sizeof(*block) + needed, RAW_LIVE_GRAIN);
+	block = rt_arena_take(&rt_node_arena, size, &offset);
 	if (!block)
 		return false;
 	block->size = size;
-	store_release(&block->type,
-		      last ? CTXPROF_LIVE_FURTHER : CTXPROF_LIVE_FIRST);
+	store_release(&block->type, last ? RAW_LIVE_FURTHER : RAW_LIVE_FIRST);
 	if (last)
 		store_release(&last->next, offset);
 	store_release(last ? &last->next_in_memory : &tree->first_block, block);
@@ -101,30 +99,28 @@ static bool add_block(struct ctxprof_tree *tree, size_t needed)
 	return true;
 }
 
-static struct ctxprof_node *node_at(struct ctxprof_live_block *block, size_t at)
+static struct rt_node *node_at(struct raw_live_block *block, size_t at)
 {
-	return (struct ctxprof_node *)((char *)(block + 1) + at);
+	return (struct rt_node *)((char *)(block + 1) + at);
 }
 
-static size_t node_size(const struct ctxprof_node *node)
+static size_t node_size(const struct rt_node *node)
 {
-	return ctxprof_live_node_size(node->live.counters,
-				      node->live.callsites);
+	return raw_live_node_size(node->live.counters, node->live.callsites);
 }
 
-static void empty_slots(struct ctxprof_node *node)
+static void empty_slots(struct rt_node *node)
 {
-	struct ctxprof_edge **slots = ctxprof_node_slots(node);
+	struct rt_edge **slots = rt_node_slots(node);
 
 	for (size_t i = 0, count = node->live.callsites; i < count; i++)
-		slots[i] = (struct ctxprof_edge *)&node->edge.target;
+		slots[i] = (struct rt_edge *)&node->edge.target;
 }
 
-struct ctxprof_node *ctxprof_tree_add(struct ctxprof_tree *tree,
-				      const struct ctxprof_node *model)
+struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model)
 {
-	struct ctxprof_live_block *block = tree->block;
-	struct ctxprof_node *node, *parent = model->parent;
+	struct raw_live_block *block = tree->block;
+	struct rt_node *node, *parent = model->parent;
 	size_t size = node_size(model);
 
 	if (!make_room(tree) ||
@@ -136,13 +132,12 @@ struct ctxprof_node *ctxprof_tree_add(struct ctxprof_tree *tree,
 	*node = *model;
 	node->number = tree->node_count;
 	node->tree = tree->id;
-	node->live.parent = parent ? parent->number : CTXPROF_RAW_NO_PARENT;
-	node->root = node->live.kind == CTXPROF_RAW_ROOT ? node
-		     : parent				 ? parent->root
-							 : NULL;
+	node->live.parent = parent ? parent->number : RAW_NO_PARENT;
+	node->root = node->live.kind == RAW_ROOT ? node
+		     : parent			 ? parent->root
+						 : NULL;
 	if (model->edge.target)
-		node->live.target =
-			ctxprof_edge_node(model->edge.target)->number;
+		node->live.target = rt_edge_node(model->edge.target)->number;
 	else
 		node->edge.target = &node->edge;
 	empty_slots(node);
@@ -159,80 +154,79 @@ struct ctxprof_node *ctxprof_tree_add(struct ctxprof_tree *tree,
  * The next block, with how much of this one is in use. In this order, a reader
  * that goes on to the next block has seen all of this one.
  */
-static struct ctxprof_live_block *read_block(struct ctxprof_live_block *block,
-					     size_t *used)
+static struct raw_live_block *read_block(struct raw_live_block *block,
+					 size_t *used)
 {
-	struct ctxprof_live_block *next = load_acquire(&block->next_in_memory);
+	struct raw_live_block *next = load_acquire(&block->next_in_memory);
 
 	*used = load_acquire(&block->used);
 	return next;
 }
 
-bool ctxprof_tree_sum(const struct ctxprof_tree *tree,
-		      struct ctxprof_live_scan *scan)
+bool rt_tree_sum(const struct rt_tree *tree, struct raw_live_scan *scan)
 {
-	struct ctxprof_live_block *block = load_acquire(&tree->first_block);
-	struct ctxprof_live_block *next;
-	struct ctxprof_raw_error error;
+	struct raw_live_block *block = load_acquire(&tree->first_block);
+	struct raw_live_block *next;
+	struct raw_error error;
 	size_t used;
 
-	if (!ctxprof_raw_sum_reserve(scan->sum, load_relaxed(&tree->node_count),
-				     load_relaxed(&tree->counter_count) / 4))
+	if (!raw_sum_reserve(scan->sum, load_relaxed(&tree->node_count),
+			     load_relaxed(&tree->counter_count) / 4))
 		return false;
 	for (scan->count = 0; block; block = next) {
 		next = read_block(block, &used);
-		if (ctxprof_live_scan(scan, block, used, &error))
+		if (raw_live_scan(scan, block, used, &error))
 			return false;
 	}
 	return true;
 }
 
-void ctxprof_tree_retire(const struct ctxprof_tree *tree,
-			 bool (*stale)(const struct ctxprof_node *node,
-				       const void *context),
-			 const void *context)
+void rt_tree_retire(const struct rt_tree *tree,
+		    bool (*stale)(const struct rt_node *node,
+				  const void *context),
+		    const void *context)
 {
-	struct ctxprof_live_block *block = load_acquire(&tree->first_block);
-	struct ctxprof_live_block *next;
+	struct raw_live_block *block = load_acquire(&tree->first_block);
+	struct raw_live_block *next;
 	size_t used;
 
 	for (; block; block = next) {
 		next = read_block(block, &used);
 		for (size_t at = 0; at < used;) {
-			struct ctxprof_node *node = node_at(block, at);
+			struct rt_node *node = node_at(block, at);
 
 			if (stale(node, context))
 				__atomic_fetch_or(&node->edge.key,
-						  CTXPROF_KEY_RETIRED,
+						  RT_KEY_RETIRED,
 						  __ATOMIC_RELAXED);
 			at += node_size(node);
 		}
 	}
 }
 
-void ctxprof_tree_restart(struct ctxprof_tree *tree)
+void rt_tree_restart(struct rt_tree *tree)
 {
-	struct ctxprof_live_block *block = tree->first_block;
+	struct raw_live_block *block = tree->first_block;
 	uint32_t left = tree->node_count;
 	size_t at = 0;
 
 	if (!block)
 		return;
 	while (left) {
-		struct ctxprof_node *node = node_at(block, at);
+		struct rt_node *node = node_at(block, at);
 
 		if (at == block->used) {
 			block = block->next_in_memory;
 			at = 0;
 			continue;
 		}
-		memset((char *)node + CTXPROF_LIVE_NODE_SIZE, 0,
+		memset((char *)node + RAW_LIVE_NODE_SIZE, 0,
 		       node->live.counters * sizeof(uint64_t));
 		empty_slots(node);
 		at += node_size(node);
 		left--;
 	}
-	if (ctxprof_node_arena.back)
+	if (rt_node_arena.back)
 		memset(node_at(block, at), 0,
 		       block->size - sizeof(*block) - at);
 	block->used = at;

@@ -7,8 +7,8 @@
  * call. The slot caches the edge that was last taken from that callsite; the
  * tree's index holds all edges.
  */
-#ifndef CTXPROF_RUNTIME_TREE_H
-#define CTXPROF_RUNTIME_TREE_H
+#ifndef RUNTIME_TREE_H
+#define RUNTIME_TREE_H
 
 #include <sys/types.h>
 
@@ -19,91 +19,90 @@
 /*
  * A key is an address that stands for one copy of a function. Either of these
  * bits makes the hooks' comparison fail: a watched edge must be seen by
- * ctxprof_enter(), and a retired one is to be replaced.
+ * rt_enter(), and a retired one is to be replaced.
  */
-#define CTXPROF_KEY_WATCHED (UINT64_C(1) << 63)
-#define CTXPROF_KEY_RETIRED (UINT64_C(1) << 62)
-#define CTXPROF_KEY_ADDRESS ((UINT64_C(1) << 48) - 1)
+#define RT_KEY_WATCHED (UINT64_C(1) << 63)
+#define RT_KEY_RETIRED (UINT64_C(1) << 62)
+#define RT_KEY_ADDRESS ((UINT64_C(1) << 48) - 1)
 
 /*
  * One way into a function. It has the place and size of the header that clang
  * skips, then counter 0. A context is its own target; a link is an edge whose
  * target is another node, so that the hooks treat both alike.
  */
-struct __attribute__((may_alias)) ctxprof_edge {
+struct __attribute__((may_alias)) rt_edge {
 	uint64_t key;
-	struct ctxprof_edge *target;
+	struct rt_edge *target;
 	uintptr_t anchor; /* where it leads from: mostly a slot's address */
 	uint64_t count;
 };
 
 /* Followed by the other counters, then the slots. */
-struct ctxprof_node {
-	struct ctxprof_live_node live;
+struct rt_node {
+	struct raw_live_node live;
 	uint32_t number;
 	uint32_t tree;
-	struct ctxprof_node *parent;
-	struct ctxprof_node *root; /* NULL in flat code */
-	struct ctxprof_edge edge;
+	struct rt_node *parent;
+	struct rt_node *root; /* NULL in flat code */
+	struct rt_edge edge;
 };
 
-struct ctxprof_index {
+struct rt_index {
 	uint32_t shift;
 	uint32_t mask;
 	size_t count;
-	struct ctxprof_edge *cells[];
+	struct rt_edge *cells[];
 };
 
 /* A root that the thread has entered and, as far as we know, not left. */
-struct ctxprof_activation {
-	struct ctxprof_node *root;
+struct rt_activation {
+	struct rt_node *root;
 	uintptr_t frame;
-	const struct ctxprof_local *local;
+	const struct rt_local *local;
 };
 
-#define CTXPROF_ACTIVATIONS 16
+#define RT_ACTIVATIONS 16
 
-struct ctxprof_tree {
-	struct ctxprof_index *index;
+struct rt_tree {
+	struct rt_index *index;
 	uint64_t lease; /* new each time that a thread takes the tree */
 	uint32_t id;
 
-	struct ctxprof_peer *peers; /* see enter.c */
+	struct rt_peer *peers; /* see enter.c */
 	uint32_t peer_count;
 	uint32_t peer_capacity;
 	uint32_t last_peer;
-	size_t depth; /* may pass CTXPROF_ACTIVATIONS */
-	struct ctxprof_activation activations[CTXPROF_ACTIVATIONS];
+	size_t depth; /* may pass RT_ACTIVATIONS */
+	struct rt_activation activations[RT_ACTIVATIONS];
 
-	struct ctxprof_live_block *first_block, *block;
+	struct raw_live_block *first_block, *block;
 	uint32_t node_count;
 	uint64_t counter_count;
-	uint64_t charged;	     /* to the budget */
-	struct ctxprof_watch *watch; /* see detect.c */
+	uint64_t charged;	/* to the budget */
+	struct rt_watch *watch; /* see detect.c */
 
-	struct ctxprof_tree *next;
+	struct rt_tree *next;
 	uint64_t holder; /* see thread.c */
 };
 
 /* Where the nodes of all trees come from. */
-extern struct ctxprof_arena ctxprof_node_arena;
+extern struct rt_arena rt_node_arena;
 
-static inline struct ctxprof_node *ctxprof_edge_node(struct ctxprof_edge *edge)
+static inline struct rt_node *rt_edge_node(struct rt_edge *edge)
 {
-	return (struct ctxprof_node *)((uintptr_t)edge -
-				       offsetof(struct ctxprof_node, edge));
+	return (struct rt_node *)((uintptr_t)edge -
+				  offsetof(struct rt_node, edge));
 }
 
-static inline uint64_t ctxprof_node_key(const struct ctxprof_node *node)
+static inline uint64_t rt_node_key(const struct rt_node *node)
 {
 	return load_relaxed(&node->edge.key) &
-	       ~(CTXPROF_KEY_WATCHED | CTXPROF_KEY_RETIRED);
+	       ~(RT_KEY_WATCHED | RT_KEY_RETIRED);
 }
 
-static inline struct ctxprof_edge **
-ctxprof_node_slots(struct ctxprof_node *node)
+static inline struct rt_edge **rt_node_slots(struct rt_node *node)
 {
-	return (struct ctxprof_edge **)((char *)node + CTXPROF_LIVE_NODE_SIZE) +
+	return (struct rt_edge **)((char *)node + RAW_LIVE_NODE_SIZE) +
 	       node->live.counters;
 }
 
@@ -112,21 +111,21 @@ ctxprof_node_slots(struct ctxprof_node *node)
  * nothing. An empty slot points at its own node's `target`, which no key
  * equals.
  */
-static inline struct ctxprof_node *ctxprof_slot_owner(struct ctxprof_edge *held)
+static inline struct rt_node *rt_slot_owner(struct rt_edge *held)
 {
-	struct ctxprof_edge *own;
+	struct rt_edge *own;
 
 	if (!held)
 		return NULL;
-	own = (struct ctxprof_edge *)((uintptr_t)held -
-				      offsetof(struct ctxprof_edge, target));
+	own = (struct rt_edge *)((uintptr_t)held -
+				 offsetof(struct rt_edge, target));
 	return load_relaxed(&held->key) == (uintptr_t)own
-		       ? ctxprof_edge_node(own)
-		       : ctxprof_edge_node(held)->parent;
+		       ? rt_edge_node(own)
+		       : rt_edge_node(held)->parent;
 }
 
-static inline uint32_t ctxprof_index_cell(const struct ctxprof_index *index,
-					  uintptr_t anchor, uint64_t key)
+static inline uint32_t rt_index_cell(const struct rt_index *index,
+				     uintptr_t anchor, uint64_t key)
 {
 	return (uint32_t)((anchor * 0x9e3779b97f4a7c15 +
 			   key * 0xd6e8feb86659fd93) >>
@@ -134,23 +133,22 @@ static inline uint32_t ctxprof_index_cell(const struct ctxprof_index *index,
 }
 
 /* Safe even if a signal handler adds edges meanwhile: old indexes stay. */
-static inline struct ctxprof_edge *
-ctxprof_tree_find(const struct ctxprof_tree *tree, uintptr_t anchor,
-		  uint64_t key)
+static inline struct rt_edge *rt_tree_find(const struct rt_tree *tree,
+					   uintptr_t anchor, uint64_t key)
 {
-	const struct ctxprof_index *index = load_relaxed(&tree->index);
-	uint32_t cell = ctxprof_index_cell(index, anchor, key);
-	struct ctxprof_edge *edge;
+	const struct rt_index *index = load_relaxed(&tree->index);
+	uint32_t cell = rt_index_cell(index, anchor, key);
+	struct rt_edge *edge;
 
 	while ((edge = load_relaxed(&index->cells[cell])) &&
 	       (edge->anchor != anchor ||
-		(load_relaxed(&edge->key) & ~CTXPROF_KEY_WATCHED) != key))
+		(load_relaxed(&edge->key) & ~RT_KEY_WATCHED) != key))
 		cell = (cell + 1) & index->mask;
 	return edge;
 }
 
 /* A tree with no nodes and no thread, or NULL. */
-struct ctxprof_tree *ctxprof_tree_new(void);
+struct rt_tree *rt_tree_new(void);
 
 /*
  * These two need the tree borrowed (see thread.h), and fail only for lack of
@@ -158,22 +156,20 @@ struct ctxprof_tree *ctxprof_tree_new(void);
  * node like `model`: of it, the function, kind, callsite, parent, key, anchor
  * and, for a link, the target are used.
  */
-bool ctxprof_tree_index(struct ctxprof_tree *tree, struct ctxprof_edge *edge);
-struct ctxprof_node *ctxprof_tree_add(struct ctxprof_tree *tree,
-				      const struct ctxprof_node *model);
+bool rt_tree_index(struct rt_tree *tree, struct rt_edge *edge);
+struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model);
 
 /* These two may be called from any thread. */
-bool ctxprof_tree_sum(const struct ctxprof_tree *tree,
-		      struct ctxprof_live_scan *scan);
-void ctxprof_tree_retire(const struct ctxprof_tree *tree,
-			 bool (*stale)(const struct ctxprof_node *node,
-				       const void *context),
-			 const void *context);
+bool rt_tree_sum(const struct rt_tree *tree, struct raw_live_scan *scan);
+void rt_tree_retire(const struct rt_tree *tree,
+		    bool (*stale)(const struct rt_node *node,
+				  const void *context),
+		    const void *context);
 
 /*
  * In the child of a fork: zero the counters and, since a copy of a live file
  * may be later than the fork, forget whatever the parent added after it.
  */
-void ctxprof_tree_restart(struct ctxprof_tree *tree);
+void rt_tree_restart(struct rt_tree *tree);
 
 #endif

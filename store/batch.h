@@ -5,28 +5,27 @@
 #include "store/db/txn.h"
 
 /* A zeroed batch is empty. */
-struct ctxprof_batch {
-	CTXPROF_ARRAY(struct ctxprof_profile *) sums;
-	struct ctxprof_index index;
+struct merge_batch {
+	ARRAY(struct profile *) sums;
+	struct hash_index index;
 	size_t memory; /* roughly, in bytes */
 };
 
 /* After a failure the batch is fit only to be released. */
-enum ctxprof_status ctxprof_batch_add(struct ctxprof_batch *batch,
-				      const struct ctxprof_profile *profile,
-				      uint64_t weight,
-				      struct ctxprof_error *err);
+enum ctxprof_status merge_batch_add(struct merge_batch *batch,
+				    const struct profile *profile,
+				    uint64_t weight, struct ctxprof_error *err);
 
 /* Move the sums of `other` into `batch`; the same holds for a failure. */
-enum ctxprof_status ctxprof_batch_absorb(struct ctxprof_batch *batch,
-					 struct ctxprof_batch *other,
-					 struct ctxprof_error *err);
+enum ctxprof_status merge_batch_absorb(struct merge_batch *batch,
+				       struct merge_batch *other,
+				       struct ctxprof_error *err);
 
 /* Merge the sums into the store, and leave the batch empty in any case. */
-enum ctxprof_status ctxprof_batch_flush(struct ctxprof_batch *batch,
-					struct ctxprof_txn *txn,
-					struct ctxprof_error *err);
+enum ctxprof_status merge_batch_flush(struct merge_batch *batch,
+				      struct db_txn *txn,
+				      struct ctxprof_error *err);
 
-void ctxprof_batch_release(struct ctxprof_batch *batch);
+void merge_batch_release(struct merge_batch *batch);
 
 #endif

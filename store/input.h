@@ -4,21 +4,21 @@
 
 #include "store/model/profile.h"
 
-struct ctxprof_input {
+struct merge_input {
 	const char *name; /* for messages and the record of a reject */
-	struct ctxprof_bytes bytes;
+	struct bytes bytes;
 
 	/* All optional. */
-	struct ctxprof_id id; /* used if the profile has none of its own */
-	const struct ctxprof_series *series; /* overrides the profile's */
+	struct id id; /* used if the profile has none of its own */
+	const struct series *series; /* overrides the profile's */
 	uint64_t time;	 /* used if the profile has none; default now */
 	uint64_t weight; /* default 1 */
 	bool force;	 /* merge it even if it is CTXPROF_STALE */
 };
 
 /* Give a profile read from `input` its id, series and time. */
-enum ctxprof_status ctxprof_input_complete(const struct ctxprof_input *input,
-					   struct ctxprof_profile *profile,
-					   struct ctxprof_error *err);
+enum ctxprof_status merge_input_complete(const struct merge_input *input,
+					 struct profile *profile,
+					 struct ctxprof_error *err);
 
 #endif

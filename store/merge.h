@@ -9,61 +9,60 @@
 #include "store/db/store.h"
 #include "store/input.h"
 
-enum ctxprof_outcome {
-	CTXPROF_MERGED,
-	CTXPROF_DUPLICATE, /* its id was merged before */
-	CTXPROF_REJECTED,  /* the store has recorded why */
-	CTXPROF_DEFERRED,  /* it could not be loaded; nothing was recorded */
+enum merge_outcome {
+	OUTCOME_MERGED,
+	OUTCOME_DUPLICATE, /* its id was merged before */
+	OUTCOME_REJECTED,  /* the store has recorded why */
+	OUTCOME_DEFERRED,  /* it could not be loaded; nothing was recorded */
 };
 
-struct ctxprof_receipt {
-	enum ctxprof_outcome outcome;
-	struct ctxprof_id id; /* zero if it had none */
-	size_t size;	      /* of the input */
-	bool saturated;	      /* some sum in its commit reached the ceiling */
+struct merge_receipt {
+	enum merge_outcome outcome;
+	struct id id;	/* zero if it had none */
+	size_t size;	/* of the input */
+	bool saturated; /* some sum in its commit reached the ceiling */
 
 	/* Why it was rejected or deferred, without the input's name. */
 	const struct ctxprof_error *error;
 };
 
 /* Both callbacks run on several threads at once, for different inputs. */
-struct ctxprof_job {
+struct merge_job {
 	size_t count;
 	void *context;
 
 	/*
 	 * Fill a zeroed `input`, name first; its bytes may live in `buffer`,
 	 * and its name and series must last until the run ends. A failure for
-	 * which ctxprof_status_rejects() holds rejects the input, and any other
+	 * which status_rejects() holds rejects the input, and any other
 	 * defers it. Called again if the job has to start over.
 	 */
 	enum ctxprof_status (*load)(void *context, size_t index,
-				    struct ctxprof_input *input,
-				    struct ctxprof_buffer *buffer,
+				    struct merge_input *input,
+				    struct buffer *buffer,
 				    struct ctxprof_error *err);
 
 	/* Called once for each input, after the commit is on disk. */
 	void (*settle)(void *context, size_t index,
-		       const struct ctxprof_receipt *receipt);
+		       const struct merge_receipt *receipt);
 };
 
 /*
  * Keeps the workers' memory and caches between jobs. It runs one job at a time;
  * two mergers on one store let one decode while the other commits.
  */
-struct ctxprof_merger;
+struct merger;
 
 /* With 0 threads it uses every processor. NULL when memory is out. */
-struct ctxprof_merger *ctxprof_merger_new(struct ctxprof_db *db,
-					  unsigned threads);
-void ctxprof_merger_free(struct ctxprof_merger *merger);
+struct merger *merger_new(struct db *db, unsigned threads);
+void merger_free(struct merger *merger);
 
 /*
  * Run a job as one commit, in memory that does not grow with its inputs but for
  * about 64 bytes each. On failure nothing was committed and nothing settled.
  */
-enum ctxprof_status ctxprof_merger_run(struct ctxprof_merger *merger,
-				       const struct ctxprof_job *job,
-				       struct ctxprof_error *err);
+enum ctxprof_status merger_run(struct merger *merger,
+			       const struct merge_job *job,
+			       struct ctxprof_error *err);
 
 #endif

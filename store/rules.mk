@@ -1,4 +1,4 @@
-BUILD_PACKAGES += liblmdb-dev libzstd-dev libxxhash-dev libmd-dev libyaml-dev \
+BUILD_PACKAGES += liblmdb-dev libzstd-dev libmd-dev libyaml-dev \
 	libelf-dev zlib1g-dev
 
 STORE_SOURCES := $(call sources,store runtime/raw)
@@ -12,9 +12,6 @@ $(filter $(BUILD)/obj/store/db/%,$(STORE_OBJECTS)): OBJECT_FLAGS = \
 # What our own programs link: the whole store, internals included.
 STORE := $(BUILD)/obj/store.a
 $(STORE): $(STORE_OBJECTS)
-	@rm -f $@
-	$(AR) rcs $@ $^
-
-ALL += $(STORE)
+	$(archive)
 
 include $(wildcard store/*/rules.mk)

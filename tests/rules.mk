@@ -25,7 +25,7 @@ test-sanitized:
 bench: all $(BENCH_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(ONLY)
 
-FOLDERS      := $(wildcard runtime store query ingest tests)
+FOLDERS      := base runtime compiler store query web ingest tests
 SOURCE_FILES := $(call sources,$(filter-out tests,$(FOLDERS)))
 CODE_FILES   := $(shell find $(FOLDERS) docs/examples \
 	-name '*.[ch]' -o -name '*.cpp' -o -name '*.js')
@@ -35,7 +35,7 @@ LINT_STAMPS  := $(CODE_FILES:%=$(BUILD)/lint/%.ok)
 
 # $(call tidy,FILE); a header is checked where it is included.
 TIDY_FLAGS.c   = $(LANGUAGE) -Iruntime/include -Istore/include
-TIDY_FLAGS.cpp = -std=c++20 -I. -Iruntime/include -Istore/include \
+TIDY_FLAGS.cpp = -std=c++20 -I. -Ibase/include -Iruntime/include -Istore/include \
 	-isystem $(shell llvm-config-22 --includedir)
 tidy = $(if $(filter %.c %.cpp,$(1)),clang-tidy-22 --quiet $(1) -- \
 	$(TIDY_FLAGS$(suffix $(1))) $(OBJECT_FLAGS))
@@ -51,6 +51,7 @@ $(BUILD)/lint/%.ok: % .clang-format .clang-tidy | need-build need-test
 lint: $(LINT_STAMPS) | need-test
 	shellcheck $(SHELL_FILES)
 	pyflakes3 tests
+	$(PYTHON) tests/lint/layers.py
 	$(if $(MAN_PAGES),mandoc -Tlint -Wwarning $(MAN_PAGES))
 
 format:

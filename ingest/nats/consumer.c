@@ -1,9 +1,9 @@
 #include "ingest/nats/consumer.h"
 
-#include "ingest/log.h"
+#include "base/cli/log.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
 #include "ingest/nats/shards.h"
-#include "ingest/stop.h"
-#include "store/base/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,14 +13,14 @@
 #include <xxhash.h>
 
 /* NATS may lose the stream; it is then created anew. */
-#define CHECK_INTERVAL (10 * CTXPROF_SECOND)
-#define RETRY_INTERVAL (CTXPROF_SECOND / 2)
+#define CHECK_INTERVAL (10 * SECOND)
+#define RETRY_INTERVAL (SECOND / 2)
 #define POLL_MILLISECONDS 100
 
-struct ctxprof_consumer {
-	struct ctxprof_intake *intake;
-	struct ctxprof_link link;
-	struct ctxprof_shards shards;
+struct nats_consumer {
+	struct intake *intake;
+	struct nats_link link;
+	struct nats_shards shards;
 	struct ctxprof_error trouble; /* as last logged */
 	uint64_t next_check;
 
@@ -30,17 +30,17 @@ struct ctxprof_consumer {
 	_Atomic unsigned submitted; /* these use the link: it must stay */
 };
 
-struct delivery {
-	struct ctxprof_submission submission;
-	struct ctxprof_consumer *consumer;
+struct consumer_delivery {
+	struct intake_submission submission;
+	struct nats_consumer *consumer;
 	natsMsg *message;
-	struct ctxprof_id agent;
-	struct ctxprof_cursor parts; /* their sequence numbers, once verified */
-	bool hopeless;		     /* its agent has to send it anew */
+	struct id agent;
+	struct cursor parts; /* their sequence numbers, once verified */
+	bool hopeless;	     /* its agent has to send it anew */
 };
 
 /* Whatever of these is lost brings the profile again, as a known repeat. */
-static void say(const struct delivery *delivery, const char *subject,
+static void say(const struct consumer_delivery *delivery, const char *subject,
 		const char *text)
 {
 	if (subject && text)
@@ -49,47 +49,47 @@ static void say(const struct delivery *delivery, const char *subject,
 }
 
 /* Not js_DeleteMsg, which would hold up the next commit for its answer. */
-static void delete_parts(struct delivery *delivery)
+static void delete_parts(struct consumer_delivery *delivery)
 {
-	while (ctxprof_cursor_left(&delivery->parts)) {
+	while (cursor_left(&delivery->parts)) {
 		char request[64];
 
 		(void)snprintf(request, sizeof(request),
 			       "{\"seq\":%" PRIu64 ",\"no_erase\":true}",
-			       ctxprof_take64(&delivery->parts));
+			       cursor_take64(&delivery->parts));
 		(void)natsConnection_PublishRequestString(
 			delivery->consumer->link.connection,
-			"$JS.API.STREAM.MSG.DELETE." CTXPROF_NATS_STREAM,
+			"$JS.API.STREAM.MSG.DELETE." NATS_STREAM,
 			"_INBOX.unheard", request);
 	}
 }
 
-static void send_receipt(const struct delivery *delivery,
-			 const struct ctxprof_receipt *receipt)
+static void send_receipt(const struct consumer_delivery *delivery,
+			 const struct merge_receipt *receipt)
 {
-	char subject[CTXPROF_NATS_SUBJECT_SIZE];
-	char agent[CTXPROF_ID_TEXT], id[CTXPROF_ID_TEXT];
+	char subject[NATS_SUBJECT_SIZE];
+	char agent[ID_TEXT], id[ID_TEXT];
 	char *text;
 
-	if (!ctxprof_id_is_set(&delivery->agent))
+	if (!id_is_set(&delivery->agent))
 		return;
-	(void)snprintf(subject, sizeof(subject), CTXPROF_NATS_RECEIPT,
-		       ctxprof_id_format(agent, &delivery->agent),
-		       ctxprof_id_format(id, &delivery->submission.upload.id));
-	text = ctxprof_receipt_encode(receipt);
+	(void)snprintf(subject, sizeof(subject), NATS_RECEIPT,
+		       id_format(agent, &delivery->agent),
+		       id_format(id, &delivery->submission.upload.id));
+	text = ingest_receipt_encode(receipt);
 	say(delivery, subject, text);
 	free(text);
 }
 
-static void on_receipt(struct ctxprof_submission *submission,
-		       const struct ctxprof_receipt *receipt)
+static void on_receipt(struct intake_submission *submission,
+		       const struct merge_receipt *receipt)
 {
-	struct delivery *delivery =
-		ctxprof_container(submission, struct delivery, submission);
-	struct ctxprof_consumer *consumer = delivery->consumer;
+	struct consumer_delivery *delivery =
+		container_of(submission, struct consumer_delivery, submission);
+	struct nats_consumer *consumer = delivery->consumer;
 
 	send_receipt(delivery, receipt);
-	if (receipt->outcome != CTXPROF_DEFERRED || delivery->hopeless) {
+	if (receipt->outcome != OUTCOME_DEFERRED || delivery->hopeless) {
 		say(delivery, natsMsg_GetReply(delivery->message), "+ACK");
 		delete_parts(delivery);
 	}
@@ -98,78 +98,74 @@ static void on_receipt(struct ctxprof_submission *submission,
 	consumer->submitted--;
 }
 
-static const char *header(const struct delivery *delivery, const char *name)
+static const char *header(const struct consumer_delivery *delivery,
+			  const char *name)
 {
 	const char *value;
 
 	return natsMsgHeader_Get(delivery->message, name, &value) ? "" : value;
 }
 
-static void read_headers(struct delivery *delivery)
+static void read_headers(struct consumer_delivery *delivery)
 {
-	struct ctxprof_upload *upload = &delivery->submission.upload;
+	struct ingest_upload *upload = &delivery->submission.upload;
 	struct ctxprof_error *refusal = &delivery->submission.refusal;
 
-	(void)ctxprof_id_parse(
-		ctxprof_span_of(header(delivery, CTXPROF_NATS_AGENT)),
-		&delivery->agent);
-	ctxprof_upload_set_key(upload, header(delivery, CTXPROF_NATS_ID));
-	if (ctxprof_upload_decode(upload,
-				  header(delivery, CTXPROF_NATS_PARAMETERS),
-				  refusal) == CTXPROF_USAGE)
+	(void)id_parse(span_of(header(delivery, NATS_AGENT)), &delivery->agent);
+	ingest_upload_set_key(upload, header(delivery, NATS_ID));
+	if (ingest_upload_decode(upload, header(delivery, NATS_PARAMETERS),
+				 refusal) == CTXPROF_USAGE)
 		refusal->status = CTXPROF_CORRUPT;
-	else if (!ctxprof_id_is_set(&upload->id))
-		ctxprof_error_set(refusal, CTXPROF_CORRUPT,
-				  "without a " CTXPROF_NATS_ID
-				  " header, a redelivery would count twice");
+	else if (!id_is_set(&upload->id))
+		error_set(refusal, CTXPROF_CORRUPT,
+			  "without a " NATS_ID
+			  " header, a redelivery would count twice");
 }
 
-static void fetch_parts(struct delivery *delivery)
+static void fetch_parts(struct consumer_delivery *delivery)
 {
-	struct ctxprof_submission *submission = &delivery->submission;
-	const struct ctxprof_buffer *body = &submission->body;
-	struct ctxprof_consumer *consumer = delivery->consumer;
-	struct ctxprof_cursor list = { .bytes = ctxprof_nats_body(
-					       delivery->message) };
-	const uint64_t size = ctxprof_take64(&list);
-	const uint64_t hash = ctxprof_take64(&list);
-	const struct ctxprof_cursor parts = list;
+	struct intake_submission *submission = &delivery->submission;
+	const struct buffer *body = &submission->body;
+	struct nats_consumer *consumer = delivery->consumer;
+	struct cursor list = { .bytes = nats_body(delivery->message) };
+	const uint64_t size = cursor_take64(&list);
+	const uint64_t hash = cursor_take64(&list);
+	const struct cursor parts = list;
 	natsStatus status = NATS_OK;
 
-	ctxprof_intake_expect(consumer->intake, submission, size);
+	intake_expect(consumer->intake, submission, size);
 	while (!status && !submission->refusal.status && !list.overrun &&
-	       ctxprof_cursor_left(&list)) {
-		const uint64_t sequence = ctxprof_take64(&list);
+	       cursor_left(&list)) {
+		const uint64_t sequence = cursor_take64(&list);
 		natsMsg *part = NULL;
 
-		status = js_GetMsg(&part, consumer->link.stream,
-				   CTXPROF_NATS_STREAM, sequence, NULL, NULL);
-		if (!status &&
-		    strcmp(natsMsg_GetSubject(part), CTXPROF_NATS_PART))
+		status = js_GetMsg(&part, consumer->link.stream, NATS_STREAM,
+				   sequence, NULL, NULL);
+		if (!status && strcmp(natsMsg_GetSubject(part), NATS_PART))
 			status = NATS_NOT_FOUND;
 		if (!status)
-			ctxprof_intake_append(consumer->intake, submission,
-					      natsMsg_GetData(part),
-					      ctxprof_nats_body(part).size);
+			intake_append(consumer->intake, submission,
+				      natsMsg_GetData(part),
+				      nats_body(part).size);
 		natsMsg_Destroy(part);
 	}
 	if (submission->refusal.status ||
 	    (status != NATS_NOT_FOUND && status != NATS_INVALID_ARG &&
-	     ctxprof_nats_check(status, "fetch a part", &submission->refusal)))
+	     nats_check(status, "fetch a part", &submission->refusal)))
 		return;
 	delivery->hopeless = status || list.overrun || body->size != size ||
 			     XXH3_64bits(body->data, body->size) != hash;
 	if (delivery->hopeless)
-		ctxprof_error_set(&submission->refusal, CTXPROF_BUSY,
-				  "the stream has lost parts of the profile");
+		error_set(&submission->refusal, CTXPROF_BUSY,
+			  "the stream has lost parts of the profile");
 	else
 		delivery->parts = parts;
 }
 
-static void deliver(struct ctxprof_consumer *consumer, natsMsg *message)
+static void deliver(struct nats_consumer *consumer, natsMsg *message)
 {
-	struct delivery *delivery = calloc(1, sizeof(*delivery));
-	const struct ctxprof_bytes body = ctxprof_nats_body(message);
+	struct consumer_delivery *delivery = calloc(1, sizeof(*delivery));
+	const struct bytes body = nats_body(message);
 
 	if (!delivery) {
 		natsMsg_Destroy(message);
@@ -179,59 +175,57 @@ static void deliver(struct ctxprof_consumer *consumer, natsMsg *message)
 	delivery->consumer = consumer;
 	delivery->message = message;
 	read_headers(delivery);
-	if (*header(delivery, CTXPROF_NATS_IN_PARTS))
+	if (*header(delivery, NATS_IN_PARTS))
 		fetch_parts(delivery);
 	else
-		ctxprof_intake_append(consumer->intake, &delivery->submission,
-				      body.data, body.size);
+		intake_append(consumer->intake, &delivery->submission,
+			      body.data, body.size);
 	consumer->submitted++;
-	ctxprof_intake_submit(consumer->intake, &delivery->submission);
+	intake_submit(consumer->intake, &delivery->submission);
 }
 
-static void await_submitted(const struct ctxprof_consumer *consumer)
+static void await_submitted(const struct nats_consumer *consumer)
 {
 	while (consumer->submitted)
 		usleep(1000);
 }
 
-static enum ctxprof_status establish(struct ctxprof_consumer *consumer,
+static enum ctxprof_status establish(struct nats_consumer *consumer,
 				     struct ctxprof_error *err)
 {
-	struct ctxprof_link *link = &consumer->link;
+	struct nats_link *link = &consumer->link;
 
-	if (!ctxprof_link_is_open(link)) {
+	if (!nats_link_is_open(link)) {
 		await_submitted(consumer);
-		ctxprof_link_close(link);
-		CTXPROF_TRY(
-			ctxprof_link_open(link, consumer->shards.subject, err));
+		nats_link_close(link);
+		TRY(nats_link_open(link, consumer->shards.subject, err));
 	}
 	if (natsConnection_IsReconnecting(link->connection))
-		return ctxprof_fail(err, CTXPROF_BUSY,
-				    "NATS: the connection was lost");
-	return ctxprof_shards_secure(&consumer->shards, link->stream, err);
+		return fail(err, CTXPROF_BUSY, "NATS: the connection was lost");
+	return nats_shards_secure(&consumer->shards, link->stream, err);
 }
 
 /* Logs only what is news. `err` is NULL if all is well. */
-static void report(struct ctxprof_consumer *consumer,
+static void report(struct nats_consumer *consumer,
 		   const struct ctxprof_error *err)
 {
 	if (!err && !consumer->ready)
-		ctxprof_log("consuming %d of %d shards from NATS",
-			    __builtin_popcount(consumer->shards.wanted),
-			    CTXPROF_SHARDS);
+		cli_log("consuming %d of %d shards from NATS",
+			__builtin_popcount(consumer->shards.wanted),
+			INGEST_SHARDS);
 	if (err && (consumer->ready ||
 		    strcmp(err->message, consumer->trouble.message))) {
-		ctxprof_log("%s; trying again", err->message);
+		cli_log("%s; trying again", err->message);
 		consumer->trouble = *err;
 	}
 	consumer->ready = !err;
 	consumer->next_check =
-		ctxprof_uptime() + (err ? RETRY_INTERVAL : CHECK_INTERVAL);
+		clock_uptime() + (err ? RETRY_INTERVAL : CHECK_INTERVAL);
 }
 
-static bool check_is_due(const struct ctxprof_consumer *consumer)
+static bool check_is_due(const struct nats_consumer *consumer)
 {
-	return ctxprof_uptime() >= consumer->next_check ||
+	return clock_uptime() >= consumer->next_check ||
 	       (consumer->ready &&
 		natsConnection_Status(consumer->link.connection) !=
 			NATS_CONN_STATUS_CONNECTED);
@@ -239,17 +233,17 @@ static bool check_is_due(const struct ctxprof_consumer *consumer)
 
 static void *consume(void *argument)
 {
-	struct ctxprof_consumer *consumer = argument;
+	struct nats_consumer *consumer = argument;
 	struct ctxprof_error err;
 
-	while (!ctxprof_stop_requested()) {
+	while (!stop_requested()) {
 		natsMsg *message;
 
 		if (check_is_due(consumer))
 			report(consumer,
 			       establish(consumer, &err) ? &err : NULL);
-		if (!ctxprof_link_is_open(&consumer->link))
-			ctxprof_stop_wait(RETRY_INTERVAL);
+		if (!nats_link_is_open(&consumer->link))
+			stop_wait(RETRY_INTERVAL);
 		else if (!natsSubscription_NextMsg(&message,
 						   consumer->link.inbox,
 						   POLL_MILLISECONDS))
@@ -258,68 +252,65 @@ static void *consume(void *argument)
 	return NULL;
 }
 
-bool ctxprof_consumer_ready(const struct ctxprof_consumer *consumer)
+bool nats_consumer_ready(const struct nats_consumer *consumer)
 {
 	return consumer->ready;
 }
 
-static enum ctxprof_status start(struct ctxprof_consumer *consumer,
-				 struct ctxprof_db *db,
-				 const struct ctxprof_server_options *options,
+static enum ctxprof_status start(struct nats_consumer *consumer, struct db *db,
+				 const struct ingest_server_options *options,
 				 struct ctxprof_error *err)
 {
-	struct ctxprof_shards *shards = &consumer->shards;
-	struct ctxprof_snapshot *snapshot;
+	struct nats_shards *shards = &consumer->shards;
+	struct db_snapshot *snapshot;
 	enum ctxprof_status status;
 
-	CTXPROF_TRY(ctxprof_snapshot_open(&snapshot, db, err));
-	ctxprof_id_format(shards->store, &ctxprof_snapshot_info(snapshot)->id);
-	ctxprof_snapshot_close(snapshot);
+	TRY(db_snapshot_open(&snapshot, db, err));
+	id_format(shards->store, &db_snapshot_info(snapshot)->id);
+	db_snapshot_close(snapshot);
 	(void)snprintf(shards->subject, sizeof(shards->subject),
 		       "ctxprof.out.%s", shards->store);
-	shards->wanted = options->shards ?: (1U << CTXPROF_SHARDS) - 1;
+	shards->wanted = options->shards ?: (1U << INGEST_SHARDS) - 1;
 	shards->take = options->take_shards;
 
-	CTXPROF_TRY(ctxprof_link_init(&consumer->link, &options->nats, err));
+	TRY(nats_link_init(&consumer->link, &options->nats, err));
 	status = establish(consumer, err);
 	if (status && status != CTXPROF_BUSY)
 		return status;
 	report(consumer, status ? err : NULL);
 	errno = pthread_create(&consumer->thread, NULL, consume, consumer);
 	if (errno)
-		return ctxprof_fail_errno(err, "cannot start a thread");
+		return fail_errno(err, "cannot start a thread");
 	consumer->running = true;
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status
-ctxprof_consumer_start(struct ctxprof_consumer **out, struct ctxprof_db *db,
-		       struct ctxprof_intake *intake,
-		       const struct ctxprof_server_options *options,
-		       struct ctxprof_error *err)
+enum ctxprof_status nats_consumer_start(
+	struct nats_consumer **out, struct db *db, struct intake *intake,
+	const struct ingest_server_options *options, struct ctxprof_error *err)
 {
-	struct ctxprof_consumer *consumer = calloc(1, sizeof(*consumer));
+	struct nats_consumer *consumer = calloc(1, sizeof(*consumer));
 	enum ctxprof_status status;
 
 	if (!consumer)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	consumer->intake = intake;
 	status = start(consumer, db, options, err);
 	if (status)
-		ctxprof_consumer_stop(consumer);
+		nats_consumer_stop(consumer);
 	else
 		*out = consumer;
 	return status;
 }
 
-void ctxprof_consumer_stop(struct ctxprof_consumer *consumer)
+void nats_consumer_stop(struct nats_consumer *consumer)
 {
 	if (!consumer)
 		return;
-	ctxprof_stop_request();
+	stop_request();
 	if (consumer->running)
 		pthread_join(consumer->thread, NULL);
 	await_submitted(consumer);
-	ctxprof_link_release(&consumer->link);
+	nats_link_release(&consumer->link);
 	free(consumer);
 }

@@ -1,7 +1,7 @@
 #include "ingest/nats/link.h"
 
-#include "ingest/log.h"
-#include "store/base/file.h"
+#include "base/cli/log.h"
+#include "base/file.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -15,8 +15,8 @@ enum {
 	FAREWELL_WAIT = 500,
 };
 
-enum ctxprof_status ctxprof_nats_check(natsStatus status, const char *doing,
-				       struct ctxprof_error *err)
+enum ctxprof_status nats_check(natsStatus status, const char *doing,
+			       struct ctxprof_error *err)
 {
 	natsStatus last;
 	const char *detail, *place;
@@ -28,8 +28,7 @@ enum ctxprof_status ctxprof_nats_check(natsStatus status, const char *doing,
 		detail = natsStatus_GetText(status);
 	else if (*detail == '(' && (place = strstr(detail, "): ")))
 		detail = place + strlen("): "); /* past a source position */
-	return ctxprof_fail(err, CTXPROF_BUSY, "NATS: cannot %s: %s", doing,
-			    detail);
+	return fail(err, CTXPROF_BUSY, "NATS: cannot %s: %s", doing, detail);
 }
 
 static void on_trouble(natsConnection *connection, natsSubscription *inbox,
@@ -38,7 +37,7 @@ static void on_trouble(natsConnection *connection, natsSubscription *inbox,
 	(void)connection;
 	(void)inbox;
 	(void)context;
-	ctxprof_log("NATS: %s", natsStatus_GetText(status));
+	cli_log("NATS: %s", natsStatus_GetText(status));
 }
 
 /* One tls:// among the servers makes it a must for all, found ones included. */
@@ -64,9 +63,9 @@ static natsStatus set_servers(natsOptions *options, const char *list)
 }
 
 static natsStatus set_options(natsOptions *options,
-			      const struct ctxprof_link *link)
+			      const struct nats_link *link)
 {
-	const struct ctxprof_remote *remote = link->remote;
+	const struct ingest_remote *remote = link->remote;
 	natsStatus status = set_servers(options, remote->url);
 
 	if (!status)
@@ -98,43 +97,42 @@ static natsStatus set_options(natsOptions *options,
 static enum ctxprof_status check_credentials(const char *path,
 					     struct ctxprof_error *err)
 {
-	struct ctxprof_buffer text = { 0 };
-	enum ctxprof_status status = ctxprof_file_load(path, &text, NULL, err);
+	struct buffer text = { 0 };
+	enum ctxprof_status status = file_load(path, &text, NULL, err);
 
 	if (!status && text.size && memchr(text.data, '\r', text.size))
-		status = ctxprof_fail(err, CTXPROF_USAGE,
-				      "its lines must end in LF, not CRLF");
-	ctxprof_buffer_release(&text);
-	return status ? ctxprof_fail_in(err, "%s", path) : CTXPROF_OK;
+		status = fail(err, CTXPROF_USAGE,
+			      "its lines must end in LF, not CRLF");
+	buffer_release(&text);
+	return status ? fail_in(err, "%s", path) : CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
-				      const struct ctxprof_remote *remote,
-				      struct ctxprof_error *err)
+enum ctxprof_status nats_link_init(struct nats_link *link,
+				   const struct ingest_remote *remote,
+				   struct ctxprof_error *err)
 {
 	natsOptions *options = NULL;
 	natsStatus status;
 
-	*link = (struct ctxprof_link){ .remote = remote,
-				       .tokens.path = remote->token_file };
-	CTXPROF_TRY(ctxprof_remote_check(remote, err));
+	*link = (struct nats_link){ .remote = remote,
+				    .tokens.path = remote->token_file };
+	TRY(ingest_remote_check(remote, err));
 	if (remote->credentials_file)
-		CTXPROF_TRY(check_credentials(remote->credentials_file, err));
-	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
+		TRY(check_credentials(remote->credentials_file, err));
+	TRY(ingest_tokens_load(&link->tokens, err));
 	status = natsOptions_Create(&options) ?: set_options(options, link);
 	natsOptions_Destroy(options);
-	return ctxprof_nats_check(status, "use these options", err);
+	return nats_check(status, "use these options", err);
 }
 
-enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
-				      const char *subject,
-				      struct ctxprof_error *err)
+enum ctxprof_status nats_link_open(struct nats_link *link, const char *subject,
+				   struct ctxprof_error *err)
 {
 	jsOptions waits = { .Wait = REQUEST_WAIT };
 	natsOptions *options = NULL;
 	natsStatus status;
 
-	CTXPROF_TRY(ctxprof_tokens_load(&link->tokens, err));
+	TRY(ingest_tokens_load(&link->tokens, err));
 	status = natsOptions_Create(&options) ?: set_options(options, link);
 	if (!status)
 		status = natsConnection_Connect(&link->connection, options);
@@ -145,18 +143,18 @@ enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
 		status = natsConnection_SubscribeSync(
 			&link->inbox, link->connection, subject);
 	natsOptions_Destroy(options);
-	if (!ctxprof_nats_check(status, "connect", err))
+	if (!nats_check(status, "connect", err))
 		return CTXPROF_OK;
-	ctxprof_link_close(link);
-	return ctxprof_failure(err);
+	nats_link_close(link);
+	return error_status(err);
 }
 
-bool ctxprof_link_is_open(const struct ctxprof_link *link)
+bool nats_link_is_open(const struct nats_link *link)
 {
 	return link->connection && !natsConnection_IsClosed(link->connection);
 }
 
-void ctxprof_link_close(struct ctxprof_link *link)
+void nats_link_close(struct nats_link *link)
 {
 	if (link->connection && natsConnection_Status(link->connection) ==
 					NATS_CONN_STATUS_CONNECTED)
@@ -170,8 +168,8 @@ void ctxprof_link_close(struct ctxprof_link *link)
 	link->connection = NULL;
 }
 
-void ctxprof_link_release(struct ctxprof_link *link)
+void nats_link_release(struct nats_link *link)
 {
-	ctxprof_link_close(link);
+	nats_link_close(link);
 	(void)nats_CloseAndWait(FAREWELL_WAIT);
 }

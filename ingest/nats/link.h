@@ -9,34 +9,34 @@
 #ifndef INGEST_NATS_LINK_H
 #define INGEST_NATS_LINK_H
 
-#include "ingest/network/options.h"
-#include "ingest/server/token.h"
+#include "ingest/network_options.h"
+#include "ingest/token.h"
 
 #include <nats/nats.h>
 
-#define CTXPROF_NATS_STREAM "CTXPROF"
-#define CTXPROF_NATS_SUBJECTS "ctxprof.in.>"
-#define CTXPROF_NATS_SHARD "ctxprof.in.shard.%u"
-#define CTXPROF_NATS_PART "ctxprof.in.part"
-#define CTXPROF_NATS_RECEIPT "ctxprof.receipt.%s.%s" /* agent, profile */
-#define CTXPROF_NATS_SUBJECT_SIZE 96
+#define NATS_STREAM "CTXPROF"
+#define NATS_SUBJECTS "ctxprof.in.>"
+#define NATS_SHARD "ctxprof.in.shard.%u"
+#define NATS_PART "ctxprof.in.part"
+#define NATS_RECEIPT "ctxprof.receipt.%s.%s" /* agent, profile */
+#define NATS_SUBJECT_SIZE 96
 
 /* The headers of a message to a shard. */
-#define CTXPROF_NATS_ID "Nats-Msg-Id"
-#define CTXPROF_NATS_AGENT "Ctxprof-Agent"
-#define CTXPROF_NATS_PARAMETERS "Ctxprof-Parameters"
+#define NATS_ID "Nats-Msg-Id"
+#define NATS_AGENT "Ctxprof-Agent"
+#define NATS_PARAMETERS "Ctxprof-Parameters"
 
 /*
  * A larger profile is published in parts first. The message to its shard then
  * has this header, and holds 64-bit numbers: the profile's size, its XXH3 hash,
  * and the sequence number of each part.
  */
-#define CTXPROF_NATS_IN_PARTS "Ctxprof-In-Parts"
-#define CTXPROF_NATS_PART_SIZE ((size_t)256 << 10)
+#define NATS_IN_PARTS "Ctxprof-In-Parts"
+#define NATS_PART_SIZE ((size_t)256 << 10)
 
-struct ctxprof_link {
-	const struct ctxprof_remote *remote;
-	struct ctxprof_tokens tokens;
+struct nats_link {
+	const struct ingest_remote *remote;
+	struct ingest_tokens tokens;
 
 	/* NULL while it is closed. */
 	natsConnection *connection;
@@ -45,30 +45,29 @@ struct ctxprof_link {
 };
 
 /* Checks what can be checked without connecting. */
-enum ctxprof_status ctxprof_link_init(struct ctxprof_link *link,
-				      const struct ctxprof_remote *remote,
-				      struct ctxprof_error *err);
+enum ctxprof_status nats_link_init(struct nats_link *link,
+				   const struct ingest_remote *remote,
+				   struct ctxprof_error *err);
 
 /*
  * Connect, and have `inbox` receive `subject`. An open link reconnects by
  * itself for a while; after that it must be closed and opened again.
  */
-enum ctxprof_status ctxprof_link_open(struct ctxprof_link *link,
-				      const char *subject,
-				      struct ctxprof_error *err);
-bool ctxprof_link_is_open(const struct ctxprof_link *link);
-void ctxprof_link_close(struct ctxprof_link *link);
+enum ctxprof_status nats_link_open(struct nats_link *link, const char *subject,
+				   struct ctxprof_error *err);
+bool nats_link_is_open(const struct nats_link *link);
+void nats_link_close(struct nats_link *link);
 
 /* Close it for good, and end the library's threads. */
-void ctxprof_link_release(struct ctxprof_link *link);
+void nats_link_release(struct nats_link *link);
 
 /* Turns the failure of the thread's last call into CTXPROF_BUSY. */
-enum ctxprof_status ctxprof_nats_check(natsStatus status, const char *doing,
-				       struct ctxprof_error *err);
+enum ctxprof_status nats_check(natsStatus status, const char *doing,
+			       struct ctxprof_error *err);
 
-static inline struct ctxprof_bytes ctxprof_nats_body(const natsMsg *message)
+static inline struct bytes nats_body(const natsMsg *message)
 {
-	return (struct ctxprof_bytes){
+	return (struct bytes){
 		(const uint8_t *)natsMsg_GetData(message),
 		(size_t)natsMsg_GetDataLength(message),
 	};

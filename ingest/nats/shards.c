@@ -1,7 +1,7 @@
 #include "ingest/nats/shards.h"
 
-#include "ingest/log.h"
-#include "store/base/clock.h"
+#include "base/cli/log.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 #include <xxhash.h>
@@ -9,39 +9,39 @@
 #define CONSUMER_PREFIX "shard-%u-"
 
 /* Agents still have whatever is older. */
-#define MAX_AGE CTXPROF_HOUR
+#define MAX_AGE HOUR
 
 /*
  * Shorter than an agent's wait for a receipt: a repeat that the stream swallows
  * brings none.
  */
-#define DUPLICATE_WINDOW (2 * CTXPROF_SECOND)
-#define REDELIVERY_WAIT (4 * CTXPROF_SECOND)
+#define DUPLICATE_WINDOW (2 * SECOND)
+#define REDELIVERY_WAIT (4 * SECOND)
 
 enum {
 	REPLICAS = 3,
 	MAX_UNACKNOWLEDGED = 256, /* of one shard */
 };
 
-unsigned ctxprof_shard_of(const struct ctxprof_series *series)
+unsigned nats_shard_of(const struct series *series)
 {
 	const uint64_t service =
 		XXH3_64bits(series->service, strlen(series->service));
 
 	return XXH3_64bits_withSeed(series->build, strlen(series->build),
 				    service) %
-	       CTXPROF_SHARDS;
+	       INGEST_SHARDS;
 }
 
 static natsStatus create_stream(jsStreamInfo **info, jsCtx *stream)
 {
-	const char *subjects = CTXPROF_NATS_SUBJECTS;
+	const char *subjects = NATS_SUBJECTS;
 	jsStreamConfig config;
 	jsErrCode code = 0;
 	natsStatus status;
 
 	jsStreamConfig_Init(&config);
-	config.Name = CTXPROF_NATS_STREAM;
+	config.Name = NATS_STREAM;
 	config.Subjects = &subjects;
 	config.SubjectsLen = 1;
 	config.Retention = js_WorkQueuePolicy;
@@ -62,20 +62,19 @@ static enum ctxprof_status secure_stream(jsCtx *stream,
 					 struct ctxprof_error *err)
 {
 	jsStreamInfo *info = NULL;
-	natsStatus status = js_GetStreamInfo(&info, stream, CTXPROF_NATS_STREAM,
-					     NULL, NULL);
+	natsStatus status =
+		js_GetStreamInfo(&info, stream, NATS_STREAM, NULL, NULL);
 	bool work_queue;
 
 	if (status == NATS_NOT_FOUND)
 		status = create_stream(&info, stream);
-	CTXPROF_TRY(ctxprof_nats_check(
-		status, "set up the stream " CTXPROF_NATS_STREAM, err));
+	TRY(nats_check(status, "set up the stream " NATS_STREAM, err));
 	work_queue = info->Config->Retention == js_WorkQueuePolicy;
 	jsStreamInfo_Destroy(info);
 	if (!work_queue)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "the NATS stream " CTXPROF_NATS_STREAM
-				    " must have work queue retention");
+		return fail(err, CTXPROF_USAGE,
+			    "the NATS stream " NATS_STREAM
+			    " must have work queue retention");
 	return CTXPROF_OK;
 }
 
@@ -96,15 +95,15 @@ static const char *find_consumer(const jsConsumerNamesList *names,
 	return NULL;
 }
 
-static natsStatus create_consumer(const struct ctxprof_shards *shards,
+static natsStatus create_consumer(const struct nats_shards *shards,
 				  jsCtx *stream, unsigned shard)
 {
-	char name[CTXPROF_NATS_SUBJECT_SIZE], filter[CTXPROF_NATS_SUBJECT_SIZE];
+	char name[NATS_SUBJECT_SIZE], filter[NATS_SUBJECT_SIZE];
 	jsConsumerConfig config;
 
 	(void)snprintf(name, sizeof(name), CONSUMER_PREFIX "%s", shard,
 		       shards->store);
-	(void)snprintf(filter, sizeof(filter), CTXPROF_NATS_SHARD, shard);
+	(void)snprintf(filter, sizeof(filter), NATS_SHARD, shard);
 	jsConsumerConfig_Init(&config);
 	config.Durable = name;
 	config.FilterSubject = filter;
@@ -113,21 +112,20 @@ static natsStatus create_consumer(const struct ctxprof_shards *shards,
 	config.AckPolicy = js_AckExplicit;
 	config.AckWait = REDELIVERY_WAIT;
 	config.MaxAckPending = MAX_UNACKNOWLEDGED;
-	return js_AddConsumer(NULL, stream, CTXPROF_NATS_STREAM, &config, NULL,
-			      NULL);
+	return js_AddConsumer(NULL, stream, NATS_STREAM, &config, NULL, NULL);
 }
 
-static enum ctxprof_status check_owners(const struct ctxprof_shards *shards,
+static enum ctxprof_status check_owners(const struct nats_shards *shards,
 					const jsConsumerNamesList *names,
 					struct ctxprof_error *err)
 {
-	for (unsigned shard = 0; shard < CTXPROF_SHARDS; shard++) {
+	for (unsigned shard = 0; shard < INGEST_SHARDS; shard++) {
 		const char *owner;
 
 		if (shards->wanted >> shard & 1 &&
 		    find_consumer(names, shard, &owner) &&
 		    strcmp(owner, shards->store))
-			return ctxprof_fail(
+			return fail(
 				err, CTXPROF_USAGE,
 				"shard %u belongs to the store %s; choose "
 				"others with --shards, or retire that store "
@@ -137,7 +135,7 @@ static enum ctxprof_status check_owners(const struct ctxprof_shards *shards,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status secure_shard(const struct ctxprof_shards *shards,
+static enum ctxprof_status secure_shard(const struct nats_shards *shards,
 					jsCtx *stream,
 					const jsConsumerNamesList *names,
 					unsigned shard,
@@ -147,41 +145,38 @@ static enum ctxprof_status secure_shard(const struct ctxprof_shards *shards,
 	const bool ours = name && !strcmp(owner, shards->store);
 
 	if (!(shards->wanted >> shard & 1))
-		return ours ? ctxprof_fail(err, CTXPROF_USAGE,
-					   "shard %u belongs to this store "
-					   "until another takes it; include it "
-					   "in --shards",
-					   shard)
+		return ours ? fail(err, CTXPROF_USAGE,
+				   "shard %u belongs to this store "
+				   "until another takes it; include it "
+				   "in --shards",
+				   shard)
 			    : CTXPROF_OK;
 	if (ours)
 		return CTXPROF_OK;
 	if (name) {
-		CTXPROF_TRY(ctxprof_nats_check(
-			js_DeleteConsumer(stream, CTXPROF_NATS_STREAM, name,
-					  NULL, NULL),
-			"take a shard", err));
-		ctxprof_log("took shard %u from the store %s", shard, owner);
+		TRY(nats_check(js_DeleteConsumer(stream, NATS_STREAM, name,
+						 NULL, NULL),
+			       "take a shard", err));
+		cli_log("took shard %u from the store %s", shard, owner);
 	}
-	return ctxprof_nats_check(create_consumer(shards, stream, shard),
-				  "create a shard's consumer", err);
+	return nats_check(create_consumer(shards, stream, shard),
+			  "create a shard's consumer", err);
 }
 
-enum ctxprof_status ctxprof_shards_secure(struct ctxprof_shards *shards,
-					  jsCtx *stream,
-					  struct ctxprof_error *err)
+enum ctxprof_status nats_shards_secure(struct nats_shards *shards,
+				       jsCtx *stream, struct ctxprof_error *err)
 {
 	jsConsumerNamesList *names = NULL;
 	enum ctxprof_status status = CTXPROF_OK;
 	natsStatus listed;
 
-	CTXPROF_TRY(secure_stream(stream, err));
-	listed = js_ConsumerNames(&names, stream, CTXPROF_NATS_STREAM, NULL,
-				  NULL);
+	TRY(secure_stream(stream, err));
+	listed = js_ConsumerNames(&names, stream, NATS_STREAM, NULL, NULL);
 	if (listed != NATS_NOT_FOUND)
-		status = ctxprof_nats_check(listed, "list the shards", err);
+		status = nats_check(listed, "list the shards", err);
 	if (!status && !shards->take)
 		status = check_owners(shards, names, err);
-	for (unsigned shard = 0; !status && shard < CTXPROF_SHARDS; shard++)
+	for (unsigned shard = 0; !status && shard < INGEST_SHARDS; shard++)
 		status = secure_shard(shards, stream, names, shard, err);
 	if (!status)
 		shards->take = false;

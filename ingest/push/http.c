@@ -1,7 +1,7 @@
 /* An agent's end of HTTP. */
+#include "base/cli/stop.h"
 #include "ingest/push/transport.h"
-#include "ingest/server/token.h"
-#include "ingest/stop.h"
+#include "ingest/token.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
@@ -16,16 +16,16 @@ enum {
 
 struct transfer {
 	CURL *handle;
-	struct ctxprof_parcel *parcel; /* NULL while it is free */
+	struct push_upload *parcel; /* NULL while it is free */
 	struct curl_slist *headers;
-	struct ctxprof_buffer answer;
+	struct buffer answer;
 	char error[CURL_ERROR_SIZE];
 };
 
 struct client {
-	struct ctxprof_transport transport;
-	const struct ctxprof_remote *remote;
-	struct ctxprof_tokens tokens;
+	struct push_transport transport;
+	const struct ingest_remote *remote;
+	struct ingest_tokens tokens;
 	CURLM *all;
 	struct transfer transfers[CONNECTIONS];
 };
@@ -33,18 +33,18 @@ struct client {
 static size_t on_answer(const char *data, size_t one, size_t size,
 			void *context)
 {
-	struct ctxprof_buffer *answer = context;
+	struct buffer *answer = context;
 
 	(void)one;
 	if (answer->size < MAX_ANSWER)
-		ctxprof_put(answer, data, size);
+		buffer_put(answer, data, size);
 	return size;
 }
 
 static bool add_header(struct transfer *transfer, const char *name,
 		       const char *value)
 {
-	char line[CTXPROF_TOKEN_SIZE + 32];
+	char line[INGEST_TOKEN_SIZE + 32];
 	struct curl_slist *longer;
 
 	(void)snprintf(line, sizeof(line), "%s%s", name, value);
@@ -56,9 +56,9 @@ static bool add_header(struct transfer *transfer, const char *name,
 
 static bool add_headers(const struct client *client, struct transfer *transfer)
 {
-	char id[CTXPROF_ID_TEXT];
+	char id[ID_TEXT];
 
-	ctxprof_id_format(id, &transfer->parcel->upload.id);
+	id_format(id, &transfer->parcel->upload.id);
 	return add_header(transfer, "Idempotency-Key: ", id) &&
 	       add_header(transfer,
 			  "Content-Type: ", "application/octet-stream") &&
@@ -70,7 +70,7 @@ static bool add_headers(const struct client *client, struct transfer *transfer)
 static bool set_url(const struct client *client, struct transfer *transfer)
 {
 	const char *base = client->remote->url;
-	char *query = ctxprof_upload_encode(&transfer->parcel->upload), *url;
+	char *query = ingest_upload_encode(&transfer->parcel->upload), *url;
 	size_t length = strlen(base);
 	bool set = false;
 
@@ -88,7 +88,7 @@ static bool set_url(const struct client *client, struct transfer *transfer)
 /* With `last`, the connection is closed: a fleet's idle ones would be many. */
 static enum ctxprof_status begin(struct client *client,
 				 struct transfer *transfer,
-				 struct ctxprof_parcel *parcel, bool last,
+				 struct push_upload *parcel, bool last,
 				 struct ctxprof_error *err)
 {
 	CURL *handle = transfer->handle;
@@ -102,7 +102,7 @@ static enum ctxprof_status begin(struct client *client,
 			     (const char *)parcel->body.data ?: "") ||
 	    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)last) ||
 	    curl_multi_add_handle(client->all, handle))
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	return CTXPROF_OK;
 }
 
@@ -110,7 +110,7 @@ static void end(struct client *client, struct transfer *transfer)
 {
 	curl_multi_remove_handle(client->all, transfer->handle);
 	curl_slist_free_all(transfer->headers);
-	ctxprof_buffer_clear(&transfer->answer);
+	buffer_clear(&transfer->answer);
 	transfer->headers = NULL;
 	transfer->parcel = NULL;
 }
@@ -118,19 +118,19 @@ static void end(struct client *client, struct transfer *transfer)
 /* Only three statuses blame the file, and only a receipt vouches for it. */
 static void judge(const struct transfer *transfer)
 {
-	struct ctxprof_parcel *parcel = transfer->parcel;
-	const enum ctxprof_outcome said = ctxprof_receipt_decode(
-		ctxprof_buffer_bytes(&transfer->answer), &parcel->why);
+	struct push_upload *parcel = transfer->parcel;
+	const enum merge_outcome said = ingest_receipt_decode(
+		buffer_bytes(&transfer->answer), &parcel->why);
 	long status = 0;
 
 	curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
-	ctxprof_error_prefix(&parcel->why, "HTTP %ld", status);
+	error_prefix(&parcel->why, "HTTP %ld", status);
 	if (status == 400 || status == 413 || status == 422) {
-		parcel->outcome = CTXPROF_REJECTED;
-		if (!ctxprof_status_rejects(parcel->why.status))
+		parcel->outcome = OUTCOME_REJECTED;
+		if (!status_rejects(parcel->why.status))
 			parcel->why.status =
 				status == 413 ? CTXPROF_LIMIT : CTXPROF_CORRUPT;
-	} else if (status / 100 == 2 && said < CTXPROF_REJECTED) {
+	} else if (status / 100 == 2 && said < OUTCOME_REJECTED) {
 		parcel->outcome = said;
 	}
 }
@@ -149,10 +149,10 @@ static enum ctxprof_status collect(struct client *client, size_t *under_way,
 		curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE,
 				  &transfer);
 		if (result)
-			status = ctxprof_fail(
-				err, CTXPROF_BUSY, "%s",
-				*transfer->error ? transfer->error
-						 : curl_easy_strerror(result));
+			status = fail(err, CTXPROF_BUSY, "%s",
+				      *transfer->error
+					      ? transfer->error
+					      : curl_easy_strerror(result));
 		else
 			judge(transfer);
 		end(client, transfer);
@@ -165,16 +165,15 @@ static enum ctxprof_status check(CURLMcode code, struct ctxprof_error *err)
 {
 	if (!code)
 		return CTXPROF_OK;
-	return ctxprof_fail(err, CTXPROF_BUSY, "%s", curl_multi_strerror(code));
+	return fail(err, CTXPROF_BUSY, "%s", curl_multi_strerror(code));
 }
 
 /* Once a connection has failed, what is under way ends and no more begins. */
 static enum ctxprof_status transfer_all(struct client *client,
-					struct ctxprof_parcel *parcels,
+					struct push_upload *parcels,
 					size_t count, struct ctxprof_error *err)
 {
-	struct curl_waitfd stop = { ctxprof_stop_descriptor(), CURL_WAIT_POLLIN,
-				    0 };
+	struct curl_waitfd stop = { stop_descriptor(), CURL_WAIT_POLLIN, 0 };
 	enum ctxprof_status status = CTXPROF_OK;
 	size_t begun = 0, under_way = 0;
 	int running;
@@ -184,32 +183,30 @@ static enum ctxprof_status transfer_all(struct client *client,
 		     i++) {
 			if (client->transfers[i].parcel)
 				continue;
-			CTXPROF_TRY(begin(client, &client->transfers[i],
-					  &parcels[begun],
-					  count - begun <= CONNECTIONS, err));
+			TRY(begin(client, &client->transfers[i],
+				  &parcels[begun], count - begun <= CONNECTIONS,
+				  err));
 			begun++;
 			under_way++;
 		}
-		CTXPROF_TRY(check(
-			curl_multi_poll(client->all, &stop, 1, 1000, NULL),
-			err));
-		if (ctxprof_stop_requested())
-			return ctxprof_fail(err, CTXPROF_BUSY, "stopped");
-		CTXPROF_TRY(
-			check(curl_multi_perform(client->all, &running), err));
+		TRY(check(curl_multi_poll(client->all, &stop, 1, 1000, NULL),
+			  err));
+		if (stop_requested())
+			return fail(err, CTXPROF_BUSY, "stopped");
+		TRY(check(curl_multi_perform(client->all, &running), err));
 		status = collect(client, &under_way, err) ?: status;
 	}
 	return status;
 }
 
-static enum ctxprof_status send_parcels(struct ctxprof_transport *transport,
-					struct ctxprof_parcel *parcels,
+static enum ctxprof_status send_parcels(struct push_transport *transport,
+					struct push_upload *parcels,
 					size_t count, struct ctxprof_error *err)
 {
 	struct client *client = (struct client *)transport;
 	enum ctxprof_status status;
 
-	CTXPROF_TRY(ctxprof_tokens_load(&client->tokens, err));
+	TRY(ingest_tokens_load(&client->tokens, err));
 	status = transfer_all(client, parcels, count, err);
 	for (size_t i = 0; i < CONNECTIONS; i++)
 		if (client->transfers[i].parcel)
@@ -217,13 +214,13 @@ static enum ctxprof_status send_parcels(struct ctxprof_transport *transport,
 	return status;
 }
 
-static void free_client(struct ctxprof_transport *transport)
+static void free_client(struct push_transport *transport)
 {
 	struct client *client = (struct client *)transport;
 
 	for (size_t i = 0; i < CONNECTIONS; i++) {
 		curl_easy_cleanup(client->transfers[i].handle);
-		ctxprof_buffer_release(&client->transfers[i].answer);
+		buffer_release(&client->transfers[i].answer);
 	}
 	curl_multi_cleanup(client->all);
 	free(client);
@@ -261,40 +258,39 @@ static enum ctxprof_status check_url(const char *text,
 
 	curl_url_cleanup(url);
 	if (code)
-		return ctxprof_fail(err, CTXPROF_USAGE, "--to: %s",
-				    curl_url_strerror(code));
+		return fail(err, CTXPROF_USAGE, "--to: %s",
+			    curl_url_strerror(code));
 	if (strpbrk(text, "?#") || strstr(text, "/v1/profiles"))
-		return ctxprof_fail(
-			err, CTXPROF_USAGE,
-			"--to: give the server's URL alone, without "
-			"/v1/profiles or parameters");
+		return fail(err, CTXPROF_USAGE,
+			    "--to: give the server's URL alone, without "
+			    "/v1/profiles or parameters");
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_http_transport(struct ctxprof_transport **out,
-					   const struct ctxprof_remote *remote,
-					   struct ctxprof_error *err)
+enum ctxprof_status push_http_transport(struct push_transport **out,
+					const struct ingest_remote *remote,
+					struct ctxprof_error *err)
 {
 	struct client *client = calloc(1, sizeof(*client));
 
 	if (!client)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	client->transport =
-		(struct ctxprof_transport){ send_parcels, free_client };
+		(struct push_transport){ send_parcels, free_client };
 	*out = &client->transport;
 	client->remote = remote;
 	client->tokens.path = remote->token_file;
 	if (remote->credentials_file)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "--nats-creds is for a NATS URL");
-	CTXPROF_TRY(ctxprof_remote_check(remote, err));
-	CTXPROF_TRY(check_url(remote->url, err));
-	CTXPROF_TRY(ctxprof_tokens_load(&client->tokens, err));
+		return fail(err, CTXPROF_USAGE,
+			    "--nats-creds is for a NATS URL");
+	TRY(ingest_remote_check(remote, err));
+	TRY(check_url(remote->url, err));
+	TRY(ingest_tokens_load(&client->tokens, err));
 	if (curl_global_init(CURL_GLOBAL_DEFAULT) ||
 	    !(client->all = curl_multi_init()))
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	for (size_t i = 0; i < CONNECTIONS; i++)
 		if (!prepare(&client->transfers[i], remote->ca_file))
-			return ctxprof_fail_nomem(err);
+			return fail_nomem(err);
 	return CTXPROF_OK;
 }

@@ -1,28 +1,28 @@
 #include "ingest/push/push.h"
 
-#include "ingest/log.h"
-#include "ingest/network/notify.h"
+#include "base/cli/log.h"
+#include "base/cli/notify.h"
+#include "base/cli/program.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
 #include "ingest/push/transport.h"
-#include "ingest/stop.h"
-#include "query/cli/program.h"
 #include "runtime/raw/spool.h"
-#include "store/base/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <zstd.h>
 
-#define FIRST_BACKOFF (200 * CTXPROF_MILLISECOND)
-#define MAX_BACKOFF (30 * CTXPROF_SECOND)
-#define ONCE_RETRY_FOR (30 * CTXPROF_SECOND)
+#define FIRST_BACKOFF (200 * MILLISECOND)
+#define MAX_BACKOFF (30 * SECOND)
+#define ONCE_RETRY_FOR (30 * SECOND)
 #define MAX_LOADED ((size_t)32 << 20) /* before the last file of a round */
 
 struct agent {
-	const struct ctxprof_push_options *options;
-	const struct ctxprof_series *series;
-	struct ctxprof_spool *spool;
-	struct ctxprof_transport *transport;
+	const struct ingest_push_options *options;
+	const struct series *series;
+	struct spool *spool;
+	struct push_transport *transport;
 	ZSTD_CCtx *zstd;
 
 	uint64_t retry_for;
@@ -32,64 +32,61 @@ struct agent {
 
 	/* One round. */
 	size_t count;
-	struct ctxprof_claim *claims[CTXPROF_MAX_PARCELS];
-	struct ctxprof_parcel parcels[CTXPROF_MAX_PARCELS];
+	struct spool_claim *claims[PUSH_MAX_UPLOADS];
+	struct push_upload parcels[PUSH_MAX_UPLOADS];
 };
 
-static bool is_compressed(const struct ctxprof_buffer *file)
+static bool is_compressed(const struct buffer *file)
 {
-	const enum ctxprof_raw_form form =
-		ctxprof_raw_peek(file->data, file->size, NULL);
+	const enum raw_form form = raw_peek(file->data, file->size, NULL);
 
-	return form == CTXPROF_RAW_FORM_PROFILE ||
-	       form == CTXPROF_RAW_FORM_POOL ||
-	       (file->size >= 4 &&
-		ctxprof_load32(file->data) == ZSTD_MAGICNUMBER);
+	return form == RAW_FORM_PROFILE || form == RAW_FORM_POOL ||
+	       (file->size >= 4 && load32(file->data) == ZSTD_MAGICNUMBER);
 }
 
 /* Where that fails the file travels as it is. */
-static void compress(ZSTD_CCtx *zstd, struct ctxprof_buffer *file)
+static void compress(ZSTD_CCtx *zstd, struct buffer *file)
 {
-	struct ctxprof_buffer packed = { 0 };
+	struct buffer packed = { 0 };
 
-	if (is_compressed(file) || !ctxprof_buffer_extend(&packed, file->size))
+	if (is_compressed(file) || !buffer_extend(&packed, file->size))
 		return;
 	packed.size = ZSTD_compress2(zstd, packed.data, packed.size, file->data,
 				     file->size);
 	if (ZSTD_isError(packed.size)) {
-		ctxprof_buffer_release(&packed);
+		buffer_release(&packed);
 		return;
 	}
-	ctxprof_buffer_release(file);
+	buffer_release(file);
 	*file = packed;
 }
 
-static void reject(struct agent *agent, struct ctxprof_claim *claim,
+static void reject(struct agent *agent, struct spool_claim *claim,
 		   const struct ctxprof_error *why)
 {
-	ctxprof_log("rejected %s: %s", claim->path, why->message);
-	ctxprof_spool_settle(agent->spool, claim, why);
+	cli_log("rejected %s: %s", claim->path, why->message);
+	spool_finish(agent->spool, claim, why);
 	agent->rejected++;
 }
 
 /* Add a file to the round, and return the size that it takes. */
-static size_t pack(struct agent *agent, struct ctxprof_claim *claim)
+static size_t pack(struct agent *agent, struct spool_claim *claim)
 {
-	struct ctxprof_parcel *parcel = &agent->parcels[agent->count];
+	struct push_upload *parcel = &agent->parcels[agent->count];
 	struct ctxprof_error err;
 
-	*parcel = (struct ctxprof_parcel){
+	*parcel = (struct push_upload){
 		.upload = { .id = claim->id,
 			    .series = *agent->series,
 			    .time = claim->time,
 			    .force = agent->options->force },
-		.outcome = CTXPROF_DEFERRED,
+		.outcome = OUTCOME_DEFERRED,
 	};
-	ctxprof_upload_set_name(&parcel->upload, claim->path);
-	if (ctxprof_spool_load(agent->spool, claim, &parcel->body, &err)) {
-		if (ctxprof_status_rejects(err.status))
+	ingest_upload_set_name(&parcel->upload, claim->path);
+	if (spool_load(agent->spool, claim, &parcel->body, &err)) {
+		if (status_rejects(err.status))
 			reject(agent, claim, &err);
-		ctxprof_buffer_release(&parcel->body);
+		buffer_release(&parcel->body);
 		return 0;
 	}
 	compress(agent->zstd, &parcel->body);
@@ -105,24 +102,23 @@ static size_t deliver(struct agent *agent, struct ctxprof_error *err)
 	(void)agent->transport->send(agent->transport, agent->parcels,
 				     agent->count, err);
 	for (size_t i = 0; i < agent->count; i++) {
-		struct ctxprof_parcel *parcel = &agent->parcels[i];
+		struct push_upload *parcel = &agent->parcels[i];
 
-		ctxprof_buffer_release(&parcel->body);
-		if (parcel->outcome == CTXPROF_REJECTED) {
+		buffer_release(&parcel->body);
+		if (parcel->outcome == OUTCOME_REJECTED) {
 			reject(agent, agent->claims[i], &parcel->why);
-		} else if (parcel->outcome == CTXPROF_DEFERRED) {
+		} else if (parcel->outcome == OUTCOME_DEFERRED) {
 			if (parcel->why.status)
 				*err = parcel->why;
 			left++;
 		} else {
-			ctxprof_spool_settle(agent->spool, agent->claims[i],
-					     NULL);
+			spool_finish(agent->spool, agent->claims[i], NULL);
 			committed++;
 		}
 	}
 	if (committed)
-		ctxprof_log("pushed %zu profile%s", committed,
-			    ctxprof_plural(committed));
+		cli_log("pushed %zu profile%s", committed,
+			cli_plural(committed));
 	return left;
 }
 
@@ -130,14 +126,14 @@ static size_t deliver(struct agent *agent, struct ctxprof_error *err)
 static enum ctxprof_status back_off(struct agent *agent,
 				    struct ctxprof_error *err)
 {
-	const uint64_t now = ctxprof_uptime();
+	const uint64_t now = clock_uptime();
 	uint64_t wait, patience;
 
 	if (!agent->backoff)
 		agent->failing_since = now;
 	if (now - agent->failing_since >= agent->retry_for) {
 		err->status = CTXPROF_BUSY;
-		return ctxprof_fail_in(err, "gave up; the files are kept");
+		return fail_in(err, "gave up; the files are kept");
 	}
 	agent->backoff = 2 * agent->backoff ?: FIRST_BACKOFF;
 	if (agent->backoff > MAX_BACKOFF)
@@ -146,9 +142,9 @@ static enum ctxprof_status back_off(struct agent *agent,
 	patience = agent->retry_for - (now - agent->failing_since);
 	if (wait > patience)
 		wait = patience;
-	ctxprof_log("%s; trying again in %.1f s", err->message,
-		    (double)wait / CTXPROF_SECOND);
-	ctxprof_stop_wait(wait);
+	cli_log("%s; trying again in %.1f s", err->message,
+		(double)wait / SECOND);
+	stop_wait(wait);
 	return CTXPROF_OK;
 }
 
@@ -157,11 +153,11 @@ static enum ctxprof_status back_off(struct agent *agent,
  * a file which the server cannot take does not hold up the others.
  */
 static enum ctxprof_status push_batch(struct agent *agent,
-				      const struct ctxprof_batch *batch,
+				      const struct spool_batch *batch,
 				      struct ctxprof_error *err)
 {
 	for (size_t next = 0; next < batch->count;) {
-		const size_t most = agent->backoff ? 1 : CTXPROF_MAX_PARCELS;
+		const size_t most = agent->backoff ? 1 : PUSH_MAX_UPLOADS;
 		size_t loaded = 0, left;
 
 		agent->count = 0;
@@ -171,16 +167,16 @@ static enum ctxprof_status push_batch(struct agent *agent,
 		if (!agent->count)
 			continue;
 		left = deliver(agent, err);
-		if (ctxprof_stop_requested())
+		if (stop_requested())
 			break;
 		if (left == agent->count) {
-			CTXPROF_TRY(back_off(agent, err));
+			TRY(back_off(agent, err));
 			continue;
 		}
 		agent->backoff = 0;
 		if (left)
-			ctxprof_log("%s; keeping %zu profile%s for later",
-				    err->message, left, ctxprof_plural(left));
+			cli_log("%s; keeping %zu profile%s for later",
+				err->message, left, cli_plural(left));
 	}
 	return CTXPROF_OK;
 }
@@ -193,24 +189,23 @@ static bool has_scheme(const char *url, const char *scheme)
 static enum ctxprof_status open_transport(struct agent *agent,
 					  struct ctxprof_error *err)
 {
-	const struct ctxprof_remote *to = &agent->options->to;
+	const struct ingest_remote *to = &agent->options->to;
 
 	if (!to->url)
-		return ctxprof_fail(err, CTXPROF_USAGE, "push needs --to URL");
+		return fail(err, CTXPROF_USAGE, "push needs --to URL");
 	if (has_scheme(to->url, "http://") || has_scheme(to->url, "https://"))
-		return ctxprof_http_transport(&agent->transport, to, err);
+		return push_http_transport(&agent->transport, to, err);
 	if (has_scheme(to->url, "nats://") || has_scheme(to->url, "tls://"))
-		return ctxprof_nats_transport(&agent->transport, to, err);
-	return ctxprof_fail(err, CTXPROF_USAGE,
-			    "--to: expected a URL that starts with http://, "
-			    "https://, nats:// or tls://");
+		return push_nats_transport(&agent->transport, to, err);
+	return fail(err, CTXPROF_USAGE,
+		    "--to: expected a URL that starts with http://, "
+		    "https://, nats:// or tls://");
 }
 
-static enum ctxprof_status run(struct agent *agent,
-			       struct ctxprof_spool_options spool,
+static enum ctxprof_status run(struct agent *agent, struct spool_options spool,
 			       struct ctxprof_error *err)
 {
-	struct ctxprof_batch batch = { 0 };
+	struct spool_batch batch = { 0 };
 	uint64_t failures;
 
 	agent->retry_for =
@@ -219,37 +214,37 @@ static enum ctxprof_status run(struct agent *agent,
 	agent->zstd = ZSTD_createCCtx();
 	if (!agent->zstd || ZSTD_isError(ZSTD_CCtx_setParameter(
 				    agent->zstd, ZSTD_c_checksumFlag, 1)))
-		return ctxprof_fail_nomem(err);
-	spool.batch_size = CTXPROF_MAX_PARCELS;
-	CTXPROF_TRY(ctxprof_stop_init(err));
-	CTXPROF_TRY(open_transport(agent, err));
-	CTXPROF_TRY(ctxprof_spool_open(&agent->spool, &spool, err));
-	ctxprof_notify_ready();
+		return fail_nomem(err);
+	spool.batch_size = PUSH_MAX_UPLOADS;
+	TRY(stop_init(err));
+	TRY(open_transport(agent, err));
+	TRY(spool_open(&agent->spool, &spool, err));
+	notify_ready();
 	while (!batch.last) {
-		CTXPROF_TRY(ctxprof_spool_next(agent->spool, &batch, 0, err));
-		CTXPROF_TRY(push_batch(agent, &batch, err));
+		TRY(spool_next(agent->spool, &batch, 0, err));
+		TRY(push_batch(agent, &batch, err));
 	}
-	failures = ctxprof_spool_counters(agent->spool)->failures;
+	failures = spool_counters(agent->spool)->failures;
 	if (spool.once && (failures || agent->rejected))
-		return ctxprof_fail_quietly(err, failures ? CTXPROF_IO
-							  : CTXPROF_CORRUPT);
+		return cli_fail_quietly(err, failures ? CTXPROF_IO
+						      : CTXPROF_CORRUPT);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_push(const struct ctxprof_spool_options *spool,
-				 const struct ctxprof_series *series,
-				 const struct ctxprof_push_options *options,
-				 struct ctxprof_error *err)
+enum ctxprof_status push_run(const struct spool_options *spool,
+			     const struct series *series,
+			     const struct ingest_push_options *options,
+			     struct ctxprof_error *err)
 {
 	struct agent *agent = calloc(1, sizeof(*agent));
 	enum ctxprof_status status;
 
 	if (!agent)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	agent->options = options;
 	agent->series = series;
 	status = run(agent, *spool, err);
-	ctxprof_spool_close(agent->spool);
+	spool_close(agent->spool);
 	if (agent->transport)
 		agent->transport->free(agent->transport);
 	ZSTD_freeCCtx(agent->zstd);

@@ -2,16 +2,17 @@
 #ifndef INGEST_PUSH_PUSH_H
 #define INGEST_PUSH_PUSH_H
 
-#include "ingest/network/options.h"
+#include "ingest/network_options.h"
 #include "ingest/spool/spool.h"
+#include "store/model/series.h"
 
 /*
  * Run until a stop or the spool's end. A file leaves the spool only on the
  * server's receipt; all other trouble is logged, and the file is sent again.
  */
-enum ctxprof_status ctxprof_push(const struct ctxprof_spool_options *spool,
-				 const struct ctxprof_series *series,
-				 const struct ctxprof_push_options *options,
-				 struct ctxprof_error *err);
+enum ctxprof_status push_run(const struct spool_options *spool,
+			     const struct series *series,
+			     const struct ingest_push_options *options,
+			     struct ctxprof_error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "ingest/server/address.h"
 
-#include "store/base/text.h"
+#include "base/text.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -32,7 +32,7 @@ static bool is_loopback(const char *numeric)
 	       IN6_IS_ADDR_LOOPBACK(&six);
 }
 
-bool ctxprof_address_is_local(const char *address)
+bool server_address_is_local(const char *address)
 {
 	char host[NI_MAXHOST];
 	const char *port = split(address, host);
@@ -43,7 +43,7 @@ bool ctxprof_address_is_local(const char *address)
 	return !strcasecmp(host, "localhost") || is_loopback(host);
 }
 
-static enum ctxprof_status describe(struct ctxprof_listener *listener,
+static enum ctxprof_status describe(struct server_listener *listener,
 				    const struct sockaddr *address,
 				    socklen_t size, struct ctxprof_error *err)
 {
@@ -53,14 +53,14 @@ static enum ctxprof_status describe(struct ctxprof_listener *listener,
 			    sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
 
 	if (code)
-		return ctxprof_fail(err, CTXPROF_IO, "%s", gai_strerror(code));
+		return fail(err, CTXPROF_IO, "%s", gai_strerror(code));
 	listener->loopback = is_loopback(host);
 	(void)snprintf(listener->address, sizeof(listener->address),
 		       strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status open_socket(struct ctxprof_listener *listener,
+static enum ctxprof_status open_socket(struct server_listener *listener,
 				       const struct addrinfo *at, bool anywhere,
 				       struct ctxprof_error *err)
 {
@@ -70,18 +70,18 @@ static enum ctxprof_status open_socket(struct ctxprof_listener *listener,
 	const int on = 1;
 	int fd;
 
-	CTXPROF_TRY(describe(listener, at->ai_addr, at->ai_addrlen, err));
+	TRY(describe(listener, at->ai_addr, at->ai_addrlen, err));
 	if (!listener->loopback && !anywhere)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "an address that is not loopback needs a "
-				    "token; give --token-file");
+		return fail(err, CTXPROF_USAGE,
+			    "an address that is not loopback needs a "
+			    "token; give --token-file");
 	fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 		    0);
 	if (fd < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    bind(fd, at->ai_addr, at->ai_addrlen) || listen(fd, SOMAXCONN) ||
 	    getsockname(fd, (struct sockaddr *)&bound, &size))
-		status = ctxprof_fail_errno(err, "cannot listen");
+		status = fail_errno(err, "cannot listen");
 	else
 		status = describe(listener, (struct sockaddr *)&bound, size,
 				  err);
@@ -92,9 +92,9 @@ static enum ctxprof_status open_socket(struct ctxprof_listener *listener,
 	return status;
 }
 
-enum ctxprof_status ctxprof_listen(struct ctxprof_listener *listener,
-				   const char *address, bool anywhere,
-				   struct ctxprof_error *err)
+enum ctxprof_status server_listen(struct server_listener *listener,
+				  const char *address, bool anywhere,
+				  struct ctxprof_error *err)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM,
 					.ai_flags = AI_NUMERICSERV };
@@ -105,19 +105,18 @@ enum ctxprof_status ctxprof_listen(struct ctxprof_listener *listener,
 	uint64_t number;
 	int code;
 
-	if (!port || *port != ':' ||
-	    !ctxprof_parse_u64(ctxprof_span_of(port + 1), &number) ||
+	if (!port || *port != ':' || !parse_u64(span_of(port + 1), &number) ||
 	    number > UINT16_MAX)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "--listen: expected HOST:PORT or "
-				    "[IPV6]:PORT, not '%s'",
-				    address);
+		return fail(err, CTXPROF_USAGE,
+			    "--listen: expected HOST:PORT or "
+			    "[IPV6]:PORT, not '%s'",
+			    address);
 	code = getaddrinfo(*host ? host : "127.0.0.1", port + 1, &hints,
 			   &found);
 	if (code)
-		return ctxprof_fail(err, CTXPROF_IO, "%s: %s", address,
-				    gai_strerror(code));
+		return fail(err, CTXPROF_IO, "%s: %s", address,
+			    gai_strerror(code));
 	status = open_socket(listener, found, anywhere, err);
 	freeaddrinfo(found);
-	return status ? ctxprof_fail_in(err, "%s", address) : CTXPROF_OK;
+	return status ? fail_in(err, "%s", address) : CTXPROF_OK;
 }

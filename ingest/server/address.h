@@ -2,22 +2,22 @@
 #ifndef INGEST_SERVER_ADDRESS_H
 #define INGEST_SERVER_ADDRESS_H
 
-#include "store/base/error.h"
+#include "base/error.h"
 
 #include <netdb.h>
 
-struct ctxprof_listener {
+struct server_listener {
 	int fd;
 	bool loopback;
 	char address[NI_MAXHOST + NI_MAXSERV + 3]; /* with the port it got */
 };
 
 /* An empty HOST is 127.0.0.1. Unless `anywhere`, it must be a loopback one. */
-enum ctxprof_status ctxprof_listen(struct ctxprof_listener *listener,
-				   const char *address, bool anywhere,
-				   struct ctxprof_error *err);
+enum ctxprof_status server_listen(struct server_listener *listener,
+				  const char *address, bool anywhere,
+				  struct ctxprof_error *err);
 
 /* Whether HOST[:PORT] names this machine whatever DNS may say. */
-bool ctxprof_address_is_local(const char *address);
+bool server_address_is_local(const char *address);
 
 #endif

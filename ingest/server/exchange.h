@@ -2,18 +2,18 @@
 #ifndef INGEST_SERVER_EXCHANGE_H
 #define INGEST_SERVER_EXCHANGE_H
 
-#include "ingest/server/intake.h"
-#include "ingest/server/spill.h"
+#include "ingest/intake.h"
+#include "ingest/server/response_buffer.h"
 #include "query/request.h"
 
-#define CTXPROF_MAX_PARAMETERS 128
+#define SERVER_MAX_PARAMETERS 128
 
-struct ctxprof_route;
+struct server_route;
 
-struct ctxprof_exchange {
-	struct ctxprof_http *http;
+struct server_exchange {
+	struct server_http *http;
 	struct MHD_Connection *connection;
-	const struct ctxprof_route *route;
+	const struct server_route *route;
 	const char *rest; /* of the path, after the route's */
 
 	/* 0 until it is decided. A NULL response then cuts the connection. */
@@ -21,49 +21,49 @@ struct ctxprof_exchange {
 	struct MHD_Response *response;
 
 	bool parked;
-	struct ctxprof_queued queued;
-	struct ctxprof_submission submission;
+	struct queue_item queued;
+	struct intake_submission submission;
 };
 
 /* NULL if the request has none of that name. */
-const char *ctxprof_exchange_header(const struct ctxprof_exchange *exchange,
-				    const char *name);
+const char *server_exchange_header(const struct server_exchange *exchange,
+				   const char *name);
 
 /* 0 if the request does not declare one. */
-uint64_t ctxprof_exchange_length(const struct ctxprof_exchange *exchange);
+uint64_t server_exchange_length(const struct server_exchange *exchange);
 
-struct ctxprof_parameters {
-	struct ctxprof_parameter items[CTXPROF_MAX_PARAMETERS];
+struct server_parameters {
+	struct query_parameter items[SERVER_MAX_PARAMETERS];
 	size_t count;
 };
 
 /* Append those of the query string. They last with the exchange. */
 enum ctxprof_status
-ctxprof_exchange_parameters(const struct ctxprof_exchange *exchange,
-			    struct ctxprof_parameters *parameters,
-			    struct ctxprof_error *err);
+server_exchange_parameters(const struct server_exchange *exchange,
+			   struct server_parameters *parameters,
+			   struct ctxprof_error *err);
 
 /* These decide the response. Each takes a NULL for memory having run out. */
-void ctxprof_respond(struct ctxprof_exchange *exchange, unsigned status,
-		     const char *type, struct MHD_Response *response);
-void ctxprof_respond_json(struct ctxprof_exchange *exchange, unsigned status,
-			  char *owned);
-void ctxprof_respond_constant(struct ctxprof_exchange *exchange,
-			      const char *type, const char *text);
-void ctxprof_respond_problem(struct ctxprof_exchange *exchange, unsigned status,
-			     const char *code, const char *message);
-void ctxprof_respond_error(struct ctxprof_exchange *exchange,
-			   const struct ctxprof_error *err);
+void server_respond(struct server_exchange *exchange, unsigned status,
+		    const char *type, struct MHD_Response *response);
+void server_respond_json(struct server_exchange *exchange, unsigned status,
+			 char *owned);
+void server_respond_constant(struct server_exchange *exchange, const char *type,
+			     const char *text);
+void server_respond_problem(struct server_exchange *exchange, unsigned status,
+			    const char *code, const char *message);
+void server_respond_error(struct server_exchange *exchange,
+			  const struct ctxprof_error *err);
 
 /* Takes the spill. Answers 304 if the client has that content already. */
-void ctxprof_respond_spill(struct ctxprof_exchange *exchange, const char *type,
-			   struct ctxprof_spill *spill);
+void server_respond_buffer(struct server_exchange *exchange, const char *type,
+			   struct server_response_buffer *spill);
 
 /* Add a header to the response that was decided. */
-void ctxprof_respond_header(struct ctxprof_exchange *exchange, const char *name,
-			    const char *value);
+void server_respond_header(struct server_exchange *exchange, const char *name,
+			   const char *value);
 
 /* The HTTP status that stands for one of ours. */
-unsigned ctxprof_http_status(enum ctxprof_status status);
+unsigned server_http_status(enum ctxprof_status status);
 
 #endif

@@ -1,12 +1,12 @@
 #include "ingest/server/http.h"
 
-#include "ingest/log.h"
+#include "base/cli/log.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "ingest/metrics.h"
 #include "ingest/server/address.h"
-#include "ingest/server/metrics.h"
-#include "ingest/stop.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
-#include "store/base/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,75 +14,73 @@
 #include <unistd.h>
 
 #define DEFAULT_MAX_CONNECTIONS 1024
-#define DEFAULT_REQUEST_TIMEOUT (5 * CTXPROF_MINUTE)
-#define IDLE_TIMEOUT (30 * CTXPROF_SECOND)
-#define FAREWELL_TIME (2 * CTXPROF_SECOND)
+#define DEFAULT_REQUEST_TIMEOUT (5 * MINUTE)
+#define IDLE_TIMEOUT (30 * SECOND)
+#define FAREWELL_TIME (2 * SECOND)
 #define ANSWER_MEMORY (UINT64_C(128) << 20)
 #define CONNECTION_MEMORY ((size_t)32 << 10)
 #define MAX_DRAINED_BODY (UINT64_C(16) << 20)
 #define SPARE_DESCRIPTORS 128
 
-static enum MHD_Result send_response(struct ctxprof_exchange *exchange)
+static enum MHD_Result send_response(struct server_exchange *exchange)
 {
-	struct ctxprof_http *http = exchange->http;
+	struct server_http *http = exchange->http;
 
 	/* When connections run short, idle ones must not keep others out. */
 	if (http->peers.count > http->max_connections / 4 * 3)
-		ctxprof_respond_header(exchange, "Connection", "close");
+		server_respond_header(exchange, "Connection", "close");
 	if (!exchange->response)
 		return MHD_NO;
 	http->responses[exchange->status]++;
-	ctxprof_peer_allow(exchange->connection, http->request_timeout);
+	server_peer_allow(exchange->connection, http->request_timeout);
 	return MHD_queue_response(exchange->connection, exchange->status,
 				  exchange->response);
 }
 
-void ctxprof_http_resume(struct ctxprof_exchange *exchange)
+void server_http_resume(struct server_exchange *exchange)
 {
-	struct ctxprof_http *http = exchange->http;
+	struct server_http *http = exchange->http;
 
 	MHD_resume_connection(exchange->connection);
 	http->parked--;
 }
 
-static enum MHD_Result park(struct ctxprof_exchange *exchange)
+static enum MHD_Result park(struct server_exchange *exchange)
 {
-	struct ctxprof_http *http = exchange->http;
-	const enum ctxprof_lane lane = exchange->route->lane;
+	struct server_http *http = exchange->http;
+	const enum server_lane lane = exchange->route->lane;
 
 	/* Count first: a stop then either sees this one or is seen by it. */
 	http->parked++;
-	if (ctxprof_stop_requested()) {
+	if (stop_requested()) {
 		http->parked--;
-		ctxprof_respond_problem(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
-					"busy", "the server is stopping");
+		server_respond_problem(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
+				       "busy", "the server is stopping");
 		return send_response(exchange);
 	}
 	http->owed++;
 	exchange->parked = true;
-	ctxprof_peer_allow(exchange->connection, 0);
+	server_peer_allow(exchange->connection, 0);
 	MHD_suspend_connection(exchange->connection);
-	if (lane == CTXPROF_LANE_INTAKE)
-		ctxprof_intake_submit(http->server->intake,
-				      &exchange->submission);
+	if (lane == SERVER_LANE_INTAKE)
+		intake_submit(http->server->intake, &exchange->submission);
 	else
-		ctxprof_queue_put(http->lanes[lane], &exchange->queued);
+		queue_put(http->lanes[lane], &exchange->queued);
 	return MHD_YES;
 }
 
-static void work_lane(struct ctxprof_queue *queue, unsigned thread,
-		      void *context)
+static void work_lane(struct queue *queue, unsigned thread, void *context)
 {
-	struct ctxprof_queued *item;
+	struct queue_item *item;
 
 	(void)thread;
 	(void)context;
-	while (ctxprof_queue_take(queue, &item, 1, NULL)) {
-		struct ctxprof_exchange *exchange = ctxprof_container(
-			item, struct ctxprof_exchange, queued);
+	while (queue_take(queue, &item, 1, NULL)) {
+		struct server_exchange *exchange =
+			container_of(item, struct server_exchange, queued);
 
 		exchange->route->run(exchange);
-		ctxprof_http_resume(exchange);
+		server_http_resume(exchange);
 	}
 }
 
@@ -90,12 +88,12 @@ static void work_lane(struct ctxprof_queue *queue, unsigned thread,
  * Answering before the body closes the connection, and a client that is still
  * sending may then miss the answer. So a modest body is read and dropped first.
  */
-static bool answer_early(const struct ctxprof_exchange *exchange)
+static bool answer_early(const struct server_exchange *exchange)
 {
 	return (exchange->status || exchange->submission.refusal.status) &&
-	       (ctxprof_exchange_header(exchange, "Expect") ||
-		ctxprof_exchange_header(exchange, "Transfer-Encoding") ||
-		ctxprof_exchange_length(exchange) > MAX_DRAINED_BODY);
+	       (server_exchange_header(exchange, "Expect") ||
+		server_exchange_header(exchange, "Transfer-Encoding") ||
+		server_exchange_length(exchange) > MAX_DRAINED_BODY);
 }
 
 /* Called for the headers, for each piece of the body, then until answered. */
@@ -105,8 +103,8 @@ static enum MHD_Result on_request(void *context,
 				  const char *version, const char *piece,
 				  size_t *size, void **state)
 {
-	struct ctxprof_exchange *exchange = *state;
-	struct ctxprof_http *http = context;
+	struct server_exchange *exchange = *state;
+	struct server_http *http = context;
 
 	(void)version;
 	if (!exchange) {
@@ -115,18 +113,17 @@ static enum MHD_Result on_request(void *context,
 			return MHD_NO;
 		exchange->http = http;
 		exchange->connection = connection;
-		ctxprof_peer_allow(connection, http->request_timeout);
-		ctxprof_route_find(exchange, method, path);
+		server_peer_allow(connection, http->request_timeout);
+		server_route_find(exchange, method, path);
 		if (exchange->route &&
-		    exchange->route->lane >= CTXPROF_LANE_INTAKE)
+		    exchange->route->lane >= SERVER_LANE_INTAKE)
 			exchange->route->run(exchange);
 		if (!answer_early(exchange))
 			return MHD_YES;
 	} else if (*size) {
 		if (exchange->submission.done)
-			ctxprof_intake_append(http->server->intake,
-					      &exchange->submission, piece,
-					      *size);
+			intake_append(http->server->intake,
+				      &exchange->submission, piece, *size);
 		*size = 0;
 		return MHD_YES;
 	}
@@ -138,14 +135,14 @@ static enum MHD_Result on_request(void *context,
 static void on_completion(void *context, struct MHD_Connection *connection,
 			  void **state, enum MHD_RequestTerminationCode code)
 {
-	struct ctxprof_exchange *exchange = *state;
-	struct ctxprof_http *http = context;
+	struct server_exchange *exchange = *state;
+	struct server_http *http = context;
 
 	(void)code;
-	ctxprof_peer_allow(connection, http->peers.patience);
+	server_peer_allow(connection, http->peers.patience);
 	if (!exchange)
 		return;
-	ctxprof_intake_release(http->server->intake, &exchange->submission);
+	intake_release(http->server->intake, &exchange->submission);
 	if (exchange->response)
 		MHD_destroy_response(exchange->response);
 	http->owed -= exchange->parked;
@@ -155,56 +152,52 @@ static void on_completion(void *context, struct MHD_Connection *connection,
 
 static void *keep(void *argument)
 {
-	struct ctxprof_http *http = argument;
+	struct server_http *http = argument;
 
-	while (!ctxprof_stop_wait(CTXPROF_SECOND / 2)) {
-		ctxprof_peers_sweep(&http->peers);
-		ctxprof_access_refresh(&http->access);
+	while (!stop_wait(SECOND / 2)) {
+		server_peers_sweep(&http->peers);
+		server_access_refresh(&http->access);
 	}
 	return NULL;
 }
 
-void ctxprof_http_metrics(struct ctxprof_http *http, FILE *out)
+void server_http_metrics(struct server_http *http, FILE *out)
 {
-	ctxprof_metric(out, "http_connections", "Open connections.",
-		       http->peers.count);
-	ctxprof_metric(out, "http_timeouts_total",
-		       "Connections cut for being idle or slow.",
-		       http->peers.timeouts);
-	ctxprof_metric_head(out, "http_responses_total",
-			    "Responses, by status.");
-	for (unsigned i = 0; i < CTXPROF_LENGTH(http->responses); i++) {
+	metric(out, "http_connections", "Open connections.", http->peers.count);
+	metric(out, "http_timeouts_total",
+	       "Connections cut for being idle or slow.", http->peers.timeouts);
+	metric_head(out, "http_responses_total", "Responses, by status.");
+	for (unsigned i = 0; i < ARRAY_LENGTH(http->responses); i++) {
 		char code[8];
 
 		if (!http->responses[i] && i != MHD_HTTP_OK)
 			continue;
 		(void)snprintf(code, sizeof(code), "%u", i);
-		ctxprof_metric_sample(out, "http_responses_total", "code", code,
-				      http->responses[i]);
+		metric_sample(out, "http_responses_total", "code", code,
+			      http->responses[i]);
 	}
 }
 
-static enum ctxprof_status load_pem(struct ctxprof_buffer *text,
-				    const char *path, struct ctxprof_error *err)
+static enum ctxprof_status load_pem(struct buffer *text, const char *path,
+				    struct ctxprof_error *err)
 {
-	if (ctxprof_file_load(path, text, NULL, err))
-		return ctxprof_fail_in(err, "%s", path);
-	ctxprof_put(text, "", 1);
-	return text->failed ? ctxprof_fail_nomem(err) : CTXPROF_OK;
+	if (file_load(path, text, NULL, err))
+		return fail_in(err, "%s", path);
+	buffer_put(text, "", 1);
+	return text->failed ? fail_nomem(err) : CTXPROF_OK;
 }
 
 static enum ctxprof_status
-load_certificate(struct ctxprof_http *http,
-		 const struct ctxprof_server_options *options,
+load_certificate(struct server_http *http,
+		 const struct ingest_server_options *options,
 		 struct ctxprof_error *err)
 {
 	if (!options->certificate_file && !options->key_file)
 		return CTXPROF_OK;
 	if (!options->certificate_file || !options->key_file)
-		return ctxprof_fail(err, CTXPROF_USAGE,
-				    "--tls-cert and --tls-key go together");
-	CTXPROF_TRY(
-		load_pem(&http->certificate, options->certificate_file, err));
+		return fail(err, CTXPROF_USAGE,
+			    "--tls-cert and --tls-key go together");
+	TRY(load_pem(&http->certificate, options->certificate_file, err));
 	return load_pem(&http->key, options->key_file, err);
 }
 
@@ -218,17 +211,16 @@ static uint64_t fit_descriptors(uint64_t connections)
 
 	if (connections <= most)
 		return connections;
-	ctxprof_log("the limit on open files allows only %" PRIu64
-		    " connections",
-		    most);
+	cli_log("the limit on open files allows only %" PRIu64 " connections",
+		most);
 	return most;
 }
 
-static enum ctxprof_status start_library(struct ctxprof_http *http, int fd,
+static enum ctxprof_status start_library(struct server_http *http, int fd,
 					 struct ctxprof_error *err)
 {
 	const bool tls = http->key.data;
-	const unsigned threads = ctxprof_processors() / 2;
+	const unsigned threads = parallel_processors() / 2;
 	struct MHD_OptionItem items[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, fd, NULL },
 		{ MHD_OPTION_THREAD_POOL_SIZE,
@@ -237,11 +229,10 @@ static enum ctxprof_status start_library(struct ctxprof_http *http, int fd,
 		{ MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->max_connections,
 		  NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
-		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT / CTXPROF_SECOND,
-		  NULL },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT / SECOND, NULL },
 		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completion, http },
-		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)ctxprof_peers_notify,
+		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)server_peers_notify,
 		  &http->peers },
 		{ tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
 		  http->key.data },
@@ -258,54 +249,53 @@ static enum ctxprof_status start_library(struct ctxprof_http *http, int fd,
 		MHD_OPTION_END);
 	if (http->library)
 		return CTXPROF_OK;
-	return ctxprof_fail(err, CTXPROF_IO, "cannot start the HTTP server%s",
-			    tls ? "; are --tls-cert and --tls-key a matching "
-				  "pair in PEM, with no passphrase?"
-				: "");
+	return fail(err, CTXPROF_IO, "cannot start the HTTP server%s",
+		    tls ? "; are --tls-cert and --tls-key a matching "
+			  "pair in PEM, with no passphrase?"
+			: "");
 }
 
-static enum ctxprof_status start(struct ctxprof_http *http,
-				 const struct ctxprof_server_options *options,
+static enum ctxprof_status start(struct server_http *http,
+				 const struct ingest_server_options *options,
 				 struct ctxprof_error *err)
 {
-	const unsigned processors = ctxprof_processors();
-	struct ctxprof_listener listener;
+	const unsigned processors = parallel_processors();
+	struct server_listener listener;
 
-	CTXPROF_TRY(ctxprof_access_init(&http->access, options, err));
-	CTXPROF_TRY(load_certificate(http, options, err));
-	CTXPROF_TRY(ctxprof_queue_start(&http->lanes[CTXPROF_LANE_QUERY],
-					processors + 2, work_lane, NULL, err));
-	CTXPROF_TRY(ctxprof_queue_start(&http->lanes[CTXPROF_LANE_EXPORT], 2,
-					work_lane, NULL, err));
+	TRY(server_access_init(&http->access, options, err));
+	TRY(load_certificate(http, options, err));
+	TRY(queue_start(&http->lanes[SERVER_LANE_QUERY], processors + 2,
+			work_lane, NULL, err));
+	TRY(queue_start(&http->lanes[SERVER_LANE_EXPORT], 2, work_lane, NULL,
+			err));
 	errno = pthread_create(&http->keeper, NULL, keep, http);
 	if (errno)
-		return ctxprof_fail_errno(err, "cannot start a thread");
+		return fail_errno(err, "cannot start a thread");
 	http->keeping = true;
-	CTXPROF_TRY(ctxprof_listen(
-		&listener, options->listen ?: CTXPROF_DEFAULT_ADDRESS,
-		ctxprof_access_has_tokens(&http->access), err));
-	CTXPROF_TRY(start_library(http, listener.fd, err));
-	ctxprof_log("listening on %s://%s", http->key.data ? "https" : "http",
-		    listener.address);
+	TRY(server_listen(&listener, options->listen ?: INGEST_DEFAULT_ADDRESS,
+			  server_access_has_tokens(&http->access), err));
+	TRY(start_library(http, listener.fd, err));
+	cli_log("listening on %s://%s", http->key.data ? "https" : "http",
+		listener.address);
 	if (!listener.loopback && !http->key.data)
-		ctxprof_log("without --tls-cert, tokens and profiles cross the "
-			    "network in the clear");
+		cli_log("without --tls-cert, tokens and profiles cross the "
+			"network in the clear");
 	return CTXPROF_OK;
 }
 
 enum ctxprof_status
-ctxprof_http_start(struct ctxprof_http **out, struct ctxprof_server *server,
-		   const struct ctxprof_server_options *options,
-		   struct ctxprof_error *err)
+server_http_start(struct server_http **out, struct server *server,
+		  const struct ingest_server_options *options,
+		  struct ctxprof_error *err)
 {
 	const uint64_t timeout =
 		options->request_timeout ?: DEFAULT_REQUEST_TIMEOUT;
-	struct ctxprof_http *http = malloc(sizeof(*http));
+	struct server_http *http = malloc(sizeof(*http));
 	enum ctxprof_status status;
 
 	if (!http)
-		return ctxprof_fail_nomem(err);
-	*http = (struct ctxprof_http){
+		return fail_nomem(err);
+	*http = (struct server_http){
 		.server = server,
 		.answers.limit = ANSWER_MEMORY,
 		.peers.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -317,31 +307,31 @@ ctxprof_http_start(struct ctxprof_http **out, struct ctxprof_server *server,
 	};
 	status = start(http, options, err);
 	if (status)
-		ctxprof_http_stop(http);
+		server_http_stop(http);
 	else
 		*out = http;
 	return status;
 }
 
-void ctxprof_http_stop(struct ctxprof_http *http)
+void server_http_stop(struct server_http *http)
 {
 	uint64_t deadline;
 
 	if (!http)
 		return;
-	ctxprof_stop_request();
+	stop_request();
 	while (http->parked)
 		usleep(1000);
-	deadline = ctxprof_uptime() + FAREWELL_TIME;
-	while (http->owed && ctxprof_uptime() < deadline)
+	deadline = clock_uptime() + FAREWELL_TIME;
+	while (http->owed && clock_uptime() < deadline)
 		usleep(1000);
 	if (http->keeping)
 		pthread_join(http->keeper, NULL);
 	if (http->library)
 		MHD_stop_daemon(http->library);
-	for (size_t i = 0; i < CTXPROF_LENGTH(http->lanes); i++)
-		ctxprof_queue_stop(http->lanes[i]);
-	ctxprof_buffer_release(&http->certificate);
-	ctxprof_buffer_release(&http->key);
+	for (size_t i = 0; i < ARRAY_LENGTH(http->lanes); i++)
+		queue_stop(http->lanes[i]);
+	buffer_release(&http->certificate);
+	buffer_release(&http->key);
 	free(http);
 }

@@ -9,15 +9,15 @@
 #include "ingest/server/routes.h"
 #include "ingest/server/server.h"
 
-struct ctxprof_http {
-	struct ctxprof_server *server;
-	struct ctxprof_access access;
-	struct ctxprof_budget answers; /* that wait for their clients */
+struct server_http {
+	struct server *server;
+	struct server_access access;
+	struct budget answers; /* that wait for their clients */
 
 	struct MHD_Daemon *library;
-	struct ctxprof_buffer certificate, key;
-	struct ctxprof_queue *lanes[CTXPROF_LANE_INTAKE];
-	struct ctxprof_peers peers;
+	struct buffer certificate, key;
+	struct queue *lanes[SERVER_LANE_INTAKE];
+	struct server_peers peers;
 	uint64_t max_connections, request_timeout;
 
 	pthread_t keeper;
@@ -28,16 +28,16 @@ struct ctxprof_http {
 };
 
 enum ctxprof_status
-ctxprof_http_start(struct ctxprof_http **out, struct ctxprof_server *server,
-		   const struct ctxprof_server_options *options,
-		   struct ctxprof_error *err);
+server_http_start(struct server_http **out, struct server *server,
+		  const struct ingest_server_options *options,
+		  struct ctxprof_error *err);
 
 /* Asks for a stop, and answers the requests that are parked. Accepts NULL. */
-void ctxprof_http_stop(struct ctxprof_http *http);
+void server_http_stop(struct server_http *http);
 
 /* Hand a parked exchange back, its response decided, from any thread. */
-void ctxprof_http_resume(struct ctxprof_exchange *exchange);
+void server_http_resume(struct server_exchange *exchange);
 
-void ctxprof_http_metrics(struct ctxprof_http *http, FILE *out);
+void server_http_metrics(struct server_http *http, FILE *out);
 
 #endif

@@ -1,26 +1,26 @@
 #include "ingest/server/peers.h"
 
-#include "store/base/clock.h"
+#include "base/clock.h"
 
 #include <poll.h>
 #include <stdlib.h>
 
-struct ctxprof_peer {
-	LIST_ENTRY(ctxprof_peer) link;
+struct server_peer {
+	LIST_ENTRY(server_peer) link;
 	int fd;
 	_Atomic uint64_t deadline;
 };
 
-static struct ctxprof_peer *add(struct ctxprof_peers *peers, int fd)
+static struct server_peer *add(struct server_peers *peers, int fd)
 {
-	struct ctxprof_peer *peer = malloc(sizeof(*peer));
+	struct server_peer *peer = malloc(sizeof(*peer));
 
 	if (!peer) {
 		(void)shutdown(fd, SHUT_RDWR);
 		return NULL;
 	}
 	peer->fd = fd;
-	peer->deadline = ctxprof_uptime() + peers->patience;
+	peer->deadline = clock_uptime() + peers->patience;
 	pthread_mutex_lock(&peers->lock);
 	LIST_INSERT_HEAD(&peers->all, peer, link);
 	pthread_mutex_unlock(&peers->lock);
@@ -29,7 +29,7 @@ static struct ctxprof_peer *add(struct ctxprof_peers *peers, int fd)
 }
 
 /* The library closes the socket after this, so a listed one is still ours. */
-static void drop(struct ctxprof_peers *peers, struct ctxprof_peer *peer)
+static void drop(struct server_peers *peers, struct server_peer *peer)
 {
 	pthread_mutex_lock(&peers->lock);
 	LIST_REMOVE(peer, link);
@@ -38,8 +38,8 @@ static void drop(struct ctxprof_peers *peers, struct ctxprof_peer *peer)
 	free(peer);
 }
 
-void ctxprof_peers_notify(void *peers, struct MHD_Connection *connection,
-			  void **peer, enum MHD_ConnectionNotificationCode code)
+void server_peers_notify(void *peers, struct MHD_Connection *connection,
+			 void **peer, enum MHD_ConnectionNotificationCode code)
 {
 	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
 		connection, MHD_CONNECTION_INFO_CONNECTION_FD);
@@ -50,15 +50,15 @@ void ctxprof_peers_notify(void *peers, struct MHD_Connection *connection,
 		drop(peers, *peer);
 }
 
-void ctxprof_peer_allow(struct MHD_Connection *connection, uint64_t duration)
+void server_peer_allow(struct MHD_Connection *connection, uint64_t duration)
 {
 	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
 		connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
-	struct ctxprof_peer *peer = info->socket_context;
+	struct server_peer *peer = info->socket_context;
 	uint64_t deadline;
 
 	if (!duration ||
-	    __builtin_add_overflow(ctxprof_uptime(), duration, &deadline))
+	    __builtin_add_overflow(clock_uptime(), duration, &deadline))
 		deadline = UINT64_MAX;
 	if (peer)
 		peer->deadline = deadline;
@@ -77,12 +77,12 @@ static void repeat_hang_up(int fd)
 		(void)shutdown(fd, SHUT_RD);
 }
 
-void ctxprof_peers_sweep(struct ctxprof_peers *peers)
+void server_peers_sweep(struct server_peers *peers)
 {
-	const uint64_t now = ctxprof_uptime();
+	const uint64_t now = clock_uptime();
 
 	pthread_mutex_lock(&peers->lock);
-	for (struct ctxprof_peer *peer = LIST_FIRST(&peers->all); peer;
+	for (struct server_peer *peer = LIST_FIRST(&peers->all); peer;
 	     peer = LIST_NEXT(peer, link)) {
 		repeat_hang_up(peer->fd);
 		if (peer->deadline > now)

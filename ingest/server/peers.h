@@ -10,22 +10,21 @@
 #include <sys/queue.h>
 
 /* Set `lock` and `patience`, and zero the rest. */
-struct ctxprof_peers {
+struct server_peers {
 	pthread_mutex_t lock;
 	uint64_t patience; /* for a request's headers */
-	LIST_HEAD(, ctxprof_peer) all;
+	LIST_HEAD(, server_peer) all;
 	_Atomic uint64_t count, timeouts;
 };
 
 /* For MHD_OPTION_NOTIFY_CONNECTION. */
-void ctxprof_peers_notify(void *peers, struct MHD_Connection *connection,
-			  void **peer,
-			  enum MHD_ConnectionNotificationCode code);
+void server_peers_notify(void *peers, struct MHD_Connection *connection,
+			 void **peer, enum MHD_ConnectionNotificationCode code);
 
 /* Give the connection this long from now; with 0, as long as it takes. */
-void ctxprof_peer_allow(struct MHD_Connection *connection, uint64_t duration);
+void server_peer_allow(struct MHD_Connection *connection, uint64_t duration);
 
 /* Cut the connections whose time is up, or whose client has gone. */
-void ctxprof_peers_sweep(struct ctxprof_peers *peers);
+void server_peers_sweep(struct server_peers *peers);
 
 #endif

@@ -6,22 +6,22 @@
 #include "ingest/server/exchange.h"
 
 /* Where a route's work is done. */
-enum ctxprof_lane {
-	CTXPROF_LANE_QUERY,
-	CTXPROF_LANE_EXPORT, /* apart, so that queries never wait for one */
-	CTXPROF_LANE_INTAKE, /* `run` only looks at the headers */
-	CTXPROF_LANE_INLINE, /* on a thread that serves many connections */
+enum server_lane {
+	SERVER_LANE_QUERY,
+	SERVER_LANE_EXPORT, /* apart, so that queries never wait for one */
+	SERVER_LANE_INTAKE, /* `run` only looks at the headers */
+	SERVER_LANE_INLINE, /* on a thread that serves many connections */
 };
 
-struct ctxprof_route {
+struct server_route {
 	const char *path; /* with a "*" at its end, all that start so */
-	enum ctxprof_right right;
-	enum ctxprof_lane lane;
-	void (*run)(struct ctxprof_exchange *exchange);
+	enum server_right right;
+	enum server_lane lane;
+	void (*run)(struct server_exchange *exchange);
 };
 
 /* Set the exchange's route, or else its response. */
-void ctxprof_route_find(struct ctxprof_exchange *exchange, const char *method,
-			const char *path);
+void server_route_find(struct server_exchange *exchange, const char *method,
+		       const char *path);
 
 #endif

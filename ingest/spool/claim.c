@@ -8,24 +8,24 @@
  * which sends later processes to a new one, and looked at again a little later,
  * once lobby.c has seen the earlier ones leave.
  */
-#include "ingest/log.h"
+#include "base/cli/log.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "ingest/spool/internal.h"
 #include "runtime/raw/spool.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 /* An empty file's process has yet to exit, or never did. */
-#define EMPTY_AGE CTXPROF_HOUR
+#define EMPTY_AGE HOUR
 
 /* How long a raw profile that is cut short may be an unseen copy under way. */
-#define COPY_AGE CTXPROF_MINUTE
+#define COPY_AGE MINUTE
 
 struct look {
-	struct ctxprof_spool *spool;
+	struct spool *spool;
 	struct spool_entry *entry;
 	int fd;
 	uint64_t age;
@@ -54,7 +54,7 @@ int spool_open_entry(const struct spool_entry *entry, struct stat *info)
 	return -1;
 }
 
-static enum spool_state fail(const struct look *look, const char *what)
+static enum spool_state look_failed(const struct look *look, const char *what)
 {
 	if (errno == ENOENT)
 		return SPOOL_GONE;
@@ -66,13 +66,13 @@ static enum spool_state take(const struct look *look, enum spool_state next)
 {
 	struct spool_entry *entry = look->entry;
 	struct spool_folder *folder = entry->folder;
-	char name[CTXPROF_ID_TEXT];
+	char name[ID_TEXT];
 
 	if (*entry->claimed)
 		return SPOOL_READY;
-	ctxprof_id_new(&entry->claim.id);
+	id_new(&entry->claim.id);
 	if (renameat(folder->fd, entry->name, folder->root->claimed,
-		     ctxprof_id_format(name, &entry->claim.id)))
+		     id_format(name, &entry->claim.id)))
 		return spool_trouble(look->spool, entry, "cannot claim",
 				     strerror(errno));
 	memcpy(entry->claimed, name, sizeof(name));
@@ -101,25 +101,25 @@ static enum spool_state find_writers(const struct look *look, const char **why)
 
 static bool is_cut_short(const struct look *look)
 {
-	struct ctxprof_raw_view view = { .header.more = true };
-	struct ctxprof_raw_error raw = { 0 };
-	struct ctxprof_buffer bytes = { 0 };
+	struct raw_view view = { .header.more = true };
+	struct raw_error raw = { 0 };
+	struct buffer bytes = { 0 };
 	struct ctxprof_error err;
 
-	if (!ctxprof_file_read(look->fd, &bytes, NULL, &err))
+	if (!file_read(look->fd, &bytes, NULL, &err))
 		while (view.header.more &&
-		       !ctxprof_raw_open(&view, bytes.data, bytes.size,
-					 view.end, SIZE_MAX, &raw))
+		       !raw_open(&view, bytes.data, bytes.size, view.end,
+				 SIZE_MAX, &raw))
 			continue;
-	ctxprof_buffer_release(&bytes);
-	return raw.status == CTXPROF_RAW_TRUNCATED;
+	buffer_release(&bytes);
+	return raw.status == RAW_TRUNCATED;
 }
 
 static enum spool_state examine_raw(const struct look *look,
-				    const struct ctxprof_id *id)
+				    const struct id *id)
 {
 	struct spool_entry *entry = look->entry;
-	char text[CTXPROF_ID_TEXT];
+	char text[ID_TEXT];
 	const char *why;
 	const enum spool_state state = find_writers(look, &why);
 
@@ -128,8 +128,8 @@ static enum spool_state examine_raw(const struct look *look,
 		return SPOOL_OPEN;
 
 	/* Any other name might be given to a new file before we remove it. */
-	if (*entry->claimed || !ctxprof_id_is_set(id) ||
-	    !strstr(entry->name, ctxprof_id_format(text, id)))
+	if (*entry->claimed || !id_is_set(id) ||
+	    !strstr(entry->name, id_format(text, id)))
 		return take(look, SPOOL_READY);
 	entry->claim.id = *id;
 	return SPOOL_READY;
@@ -139,12 +139,11 @@ static enum spool_state examine_locked(const struct look *look)
 {
 	const struct spool_entry *entry = look->entry;
 
-	switch (ctxprof_raw_lock(look->fd, spool_directory(entry),
-				 spool_name(entry))) {
-	case CTXPROF_RAW_LOCKED:
+	switch (raw_lock(look->fd, spool_directory(entry), spool_name(entry))) {
+	case RAW_LOCKED:
 		return take(look, SPOOL_READY);
-	case CTXPROF_RAW_FAILED:
-		return fail(look, "cannot lock");
+	case RAW_FAILED:
+		return look_failed(look, "cannot lock");
 	default:
 		return SPOOL_OPEN;
 	}
@@ -155,9 +154,9 @@ static enum spool_state remove_empty(const struct look *look)
 	const struct spool_entry *entry = look->entry;
 
 	if (unlinkat(spool_directory(entry), spool_name(entry), 0))
-		return fail(look, "cannot remove");
+		return look_failed(look, "cannot remove");
 	look->spool->counters.empty++;
-	ctxprof_log("%s: removed, as it stayed empty", entry->path);
+	cli_log("%s: removed, as it stayed empty", entry->path);
 	return SPOOL_GONE;
 }
 
@@ -178,7 +177,7 @@ static enum spool_state examine_other(const struct look *look)
 	if (*entry->claimed) {
 		/* A writer may have left between our look and our lease. */
 		if (fstat(look->fd, &info))
-			return fail(look, "cannot read");
+			return look_failed(look, "cannot read");
 		return info.st_size ? SPOOL_READY : remove_empty(look);
 	}
 	if (state == SPOOL_TROUBLE && !settle)
@@ -192,40 +191,39 @@ static enum spool_state examine_other(const struct look *look)
 
 static enum spool_state examine_content(const struct look *look)
 {
-	uint8_t start[CTXPROF_RAW_PEEK_SIZE];
+	uint8_t start[RAW_PEEK_SIZE];
 	const ssize_t got = pread(look->fd, start, sizeof(start), 0);
-	struct ctxprof_id id;
+	struct id id;
 
 	if (got < 0)
-		return fail(look, "cannot read");
-	switch (ctxprof_raw_peek(start, (size_t)got, id.bytes)) {
-	case CTXPROF_RAW_FORM_PROFILE:
+		return look_failed(look, "cannot read");
+	switch (raw_peek(start, (size_t)got, id.bytes)) {
+	case RAW_FORM_PROFILE:
 		return examine_raw(look, &id);
-	case CTXPROF_RAW_FORM_OTHER:
+	case RAW_FORM_OTHER:
 		return examine_other(look);
 	default:
 		return examine_locked(look);
 	}
 }
 
-enum spool_state spool_examine(struct ctxprof_spool *spool,
-			       struct spool_entry *entry)
+enum spool_state spool_examine(struct spool *spool, struct spool_entry *entry)
 {
 	struct stat info;
-	const uint64_t now = ctxprof_now();
+	const uint64_t now = clock_now();
 	struct look look = { spool, entry, spool_open_entry(entry, &info), 0 };
 	enum spool_state state;
 
 	if (look.fd < 0 && errno == EISDIR) {
 		if (entry->state != SPOOL_IGNORED)
-			ctxprof_log("%s: left alone: not a regular file",
-				    entry->path);
+			cli_log("%s: left alone: not a regular file",
+				entry->path);
 		return SPOOL_IGNORED;
 	}
 	if (look.fd < 0)
-		return fail(&look, "cannot open");
+		return look_failed(&look, "cannot open");
 	entry->claim.size = (uint64_t)info.st_size;
-	entry->claim.time = ctxprof_time(info.st_mtim);
+	entry->claim.time = clock_ns_of(info.st_mtim);
 	if (entry->claim.time > now)
 		entry->claim.time = now;
 	look.age = now - entry->claim.time;

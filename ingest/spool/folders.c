@@ -1,7 +1,7 @@
 /* Finding files: the directories of a spool, their scans and their events. */
-#include "ingest/log.h"
+#include "base/cli/log.h"
+#include "base/clock.h"
 #include "ingest/spool/internal.h"
-#include "store/base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,7 +15,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define SCAN_INTERVAL (5 * CTXPROF_SECOND)
+#define SCAN_INTERVAL (5 * SECOND)
 #define SCAN_SHARE 10 /* scans take at most a tenth of the time */
 #define MAX_DEPTH 64
 
@@ -42,7 +42,7 @@ static bool is_remote(int fd)
 
 	if (fstatfs(fd, &system))
 		return true;
-	for (size_t i = 0; i < CTXPROF_LENGTH(types); i++)
+	for (size_t i = 0; i < ARRAY_LENGTH(types); i++)
 		if ((uint32_t)system.f_type == types[i])
 			return true;
 	return false;
@@ -59,17 +59,16 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
-static struct spool_folder *find_folder(const struct ctxprof_spool *spool,
+static struct spool_folder *find_folder(const struct spool *spool,
 					const struct stat *info)
 {
-	ctxprof_array_each(folder, &spool->folders)
+	array_each(folder, &spool->folders)
 		if (is_folder(*folder, info))
 			return *folder;
 	return NULL;
 }
 
-static bool is_archive(const struct ctxprof_spool *spool,
-		       const struct stat *info)
+static bool is_archive(const struct spool *spool, const struct stat *info)
 {
 	struct stat archive;
 
@@ -77,8 +76,7 @@ static bool is_archive(const struct ctxprof_spool *spool,
 	       same_file(&archive, info);
 }
 
-static bool is_excluded(const struct ctxprof_spool *spool,
-			const struct stat *info)
+static bool is_excluded(const struct spool *spool, const struct stat *info)
 {
 	struct stat excluded;
 
@@ -88,7 +86,7 @@ static bool is_excluded(const struct ctxprof_spool *spool,
 }
 
 /* Takes over `fd`, on failure too. The watch comes before the first scan. */
-static struct spool_folder *add_folder(struct ctxprof_spool *spool,
+static struct spool_folder *add_folder(struct spool *spool,
 				       struct spool_root *root, int fd,
 				       const struct stat *info,
 				       const char *path)
@@ -96,7 +94,7 @@ static struct spool_folder *add_folder(struct ctxprof_spool *spool,
 	size_t length = strlen(path);
 	struct spool_folder *folder = calloc(1, sizeof(*folder) + length + 1);
 
-	if (!folder || !ctxprof_array_push(&spool->folders, folder)) {
+	if (!folder || !array_push(&spool->folders, folder)) {
 		free(folder);
 		close(fd);
 		errno = ENOMEM;
@@ -113,13 +111,13 @@ static struct spool_folder *add_folder(struct ctxprof_spool *spool,
 	memcpy(folder->path, path, length);
 	if (spool->inotify >= 0 && (folder->watch = inotify_add_watch(
 					    spool->inotify, path, EVENTS)) < 0)
-		ctxprof_log("%s: only scans will find new files: inotify: %s",
-			    path, strerror(errno));
+		cli_log("%s: only scans will find new files: inotify: %s", path,
+			strerror(errno));
 	return folder;
 }
 
 /* Closes the folders of `root` that the scan numbered `scan` did not reach. */
-static void drop_folders(struct ctxprof_spool *spool, struct spool_root *root,
+static void drop_folders(struct spool *spool, struct spool_root *root,
 			 uint64_t scan)
 {
 	for (size_t i = spool->folders.count; i--;) {
@@ -141,17 +139,17 @@ static void drop_folders(struct ctxprof_spool *spool, struct spool_root *root,
 
 int spool_own_folder(int parent, const char *name, mode_t mode)
 {
-	char aside[NAME_MAX + 1], text[CTXPROF_ID_TEXT];
+	char aside[NAME_MAX + 1], text[ID_TEXT];
 	int fd = openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
-	struct ctxprof_id id;
+	struct id id;
 
 	if (fd < 0 && (errno == ENOTDIR || errno == ELOOP)) {
-		ctxprof_id_new(&id);
+		id_new(&id);
 		(void)snprintf(aside, sizeof(aside), "%s.%s", name,
-			       ctxprof_id_format(text, &id));
+			       id_format(text, &id));
 		if (renameat(parent, name, parent, aside))
 			return -1;
-		ctxprof_log("%s was no directory, and is now %s", name, aside);
+		cli_log("%s was no directory, and is now %s", name, aside);
 	} else if (fd >= 0 || errno != ENOENT) {
 		return fd;
 	}
@@ -160,11 +158,11 @@ int spool_own_folder(int parent, const char *name, mode_t mode)
 	return openat(parent, name, OPEN_FOLDER | O_NOFOLLOW);
 }
 
-typedef bool visitor(struct ctxprof_spool *spool, struct spool_folder *folder,
+typedef bool visitor(struct spool *spool, struct spool_folder *folder,
 		     const struct dirent *file, unsigned depth);
 
 /* Calls `visit` for each file in `directory`. On false, errno says why. */
-static bool list(struct ctxprof_spool *spool, struct spool_folder *folder,
+static bool list(struct spool *spool, struct spool_folder *folder,
 		 int directory, visitor *visit, unsigned depth)
 {
 	const int fd = openat(directory, ".", OPEN_FOLDER);
@@ -188,19 +186,19 @@ static bool list(struct ctxprof_spool *spool, struct spool_folder *folder,
 	return !code;
 }
 
-static bool visit_claimed(struct ctxprof_spool *spool, struct spool_folder *top,
+static bool visit_claimed(struct spool *spool, struct spool_folder *top,
 			  const struct dirent *file, unsigned depth)
 {
-	char text[CTXPROF_ID_TEXT];
-	struct ctxprof_id id;
+	char text[ID_TEXT];
+	struct id id;
 
 	(void)depth;
-	return !ctxprof_id_parse(ctxprof_span_of(file->d_name), &id) ||
-	       strcmp(file->d_name, ctxprof_id_format(text, &id)) ||
+	return !id_parse(span_of(file->d_name), &id) ||
+	       strcmp(file->d_name, id_format(text, &id)) ||
 	       spool_notice(spool, top, file->d_name, &id, false);
 }
 
-static enum ctxprof_status take_claims(struct ctxprof_spool *spool,
+static enum ctxprof_status take_claims(struct spool *spool,
 				       struct spool_root *root,
 				       struct ctxprof_error *err)
 {
@@ -208,24 +206,23 @@ static enum ctxprof_status take_claims(struct ctxprof_spool *spool,
 
 	root->claimed = spool_own_folder(root->top->fd, SPOOL_CLAIMED, 0700);
 	if (root->claimed < 0)
-		return ctxprof_fail_errno(err, "%s/" SPOOL_CLAIMED, path);
+		return fail_errno(err, "%s/" SPOOL_CLAIMED, path);
 	if (flock(root->claimed, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		return ctxprof_fail(err, CTXPROF_BUSY,
-				    "%s: another ctxprof-ingest is taking the "
-				    "files of this directory",
-				    root->path);
+		return fail(err, CTXPROF_BUSY,
+			    "%s: another ctxprof-ingest is taking the "
+			    "files of this directory",
+			    root->path);
 
 	/* The last run may have died before it synced them. */
 	root->unsynced = root->top->unsynced = true;
 	root->lobbies_work = false;
 	if (!spool_clear_lobby(root) ||
 	    !list(spool, root->top, root->claimed, visit_claimed, 0))
-		return ctxprof_fail_errno(err, "%s/" SPOOL_CLAIMED, path);
+		return fail_errno(err, "%s/" SPOOL_CLAIMED, path);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status spool_attach(struct ctxprof_spool *spool,
-				 struct spool_root *root,
+enum ctxprof_status spool_attach(struct spool *spool, struct spool_root *root,
 				 struct ctxprof_error *err)
 {
 	const int fd = open(root->path, OPEN_FOLDER);
@@ -233,17 +230,17 @@ enum ctxprof_status spool_attach(struct ctxprof_spool *spool,
 	struct stat info;
 
 	if (fd < 0) {
-		ctxprof_error_set_errno(err, "%s", root->path);
+		error_set_errno(err, "%s", root->path);
 		if (errno == ENOENT)
 			err->status = CTXPROF_NOT_FOUND;
-		return ctxprof_failure(err);
+		return error_status(err);
 	}
 	if (fstat(fd, &info))
-		status = ctxprof_fail_errno(err, "%s", root->path);
+		status = fail_errno(err, "%s", root->path);
 	else if (is_archive(spool, &info) || find_folder(spool, &info))
-		status = ctxprof_fail(
-			err, CTXPROF_USAGE,
-			"%s is named twice, or is the archive too", root->path);
+		status = fail(err, CTXPROF_USAGE,
+			      "%s is named twice, or is the archive too",
+			      root->path);
 	else
 		status = CTXPROF_OK;
 	if (status) {
@@ -252,16 +249,16 @@ enum ctxprof_status spool_attach(struct ctxprof_spool *spool,
 	}
 	root->top = add_folder(spool, root, fd, &info, root->path);
 	if (!root->top)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	status = take_claims(spool, root, err);
 	if (status)
 		spool_detach(spool, root);
 	else if (!spool->options.once)
-		ctxprof_log("watching %s", root->path);
+		cli_log("watching %s", root->path);
 	return status;
 }
 
-void spool_detach(struct ctxprof_spool *spool, struct spool_root *root)
+void spool_detach(struct spool *spool, struct spool_root *root)
 {
 	if (!root->top)
 		return;
@@ -287,20 +284,19 @@ static bool is_served(int directory)
 	return served;
 }
 
-static void scan_folder(struct ctxprof_spool *spool,
-			struct spool_folder *folder, unsigned depth);
+static void scan_folder(struct spool *spool, struct spool_folder *folder,
+			unsigned depth);
 
 /* Tells of a directory's trouble only in the first scan, which all repeat. */
-static void pass_over(struct ctxprof_spool *spool, const char *path,
-		      const char *why)
+static void pass_over(struct spool *spool, const char *path, const char *why)
 {
 	if (spool->counters.scans > 1)
 		return;
-	ctxprof_log("%s: passed over: %s", path, why);
+	cli_log("%s: passed over: %s", path, why);
 	spool->counters.failures++;
 }
 
-static void descend(struct ctxprof_spool *spool, struct spool_folder *parent,
+static void descend(struct spool *spool, struct spool_folder *parent,
 		    const char *name, const char *path, unsigned depth)
 {
 	const int fd = openat(parent->fd, name, OPEN_FOLDER | O_NOFOLLOW);
@@ -337,7 +333,7 @@ static bool is_directory(const struct spool_folder *folder,
 	       S_ISDIR(info.st_mode);
 }
 
-static bool visit_file(struct ctxprof_spool *spool, struct spool_folder *folder,
+static bool visit_file(struct spool *spool, struct spool_folder *folder,
 		       const struct dirent *file, unsigned depth)
 {
 	const char *name = file->d_name;
@@ -361,20 +357,19 @@ static bool visit_file(struct ctxprof_spool *spool, struct spool_folder *folder,
 	return true;
 }
 
-static void scan_folder(struct ctxprof_spool *spool,
-			struct spool_folder *folder, unsigned depth)
+static void scan_folder(struct spool *spool, struct spool_folder *folder,
+			unsigned depth)
 {
 	folder->scan = spool->counters.scans;
 	if (!list(spool, folder, folder->fd, visit_file, depth) &&
 	    errno != ENOENT) {
-		ctxprof_log("%s: cannot scan: %s", folder->path,
-			    strerror(errno));
+		cli_log("%s: cannot scan: %s", folder->path, strerror(errno));
 		spool->counters.failures++;
 	}
 }
 
 /* Follows a root that was removed and made anew, as cleaning scripts do. */
-static void reattach(struct ctxprof_spool *spool, struct spool_root *root)
+static void reattach(struct spool *spool, struct spool_root *root)
 {
 	struct ctxprof_error err;
 	struct stat named, claimed;
@@ -387,13 +382,13 @@ static void reattach(struct ctxprof_spool *spool, struct spool_root *root)
 		return;
 	spool_detach(spool, root);
 	if (spool_attach(spool, root, &err) && !root->told)
-		ctxprof_log("cannot watch for now: %s", err.message);
+		cli_log("cannot watch for now: %s", err.message);
 	root->told = !root->top;
 }
 
-void spool_scan(struct ctxprof_spool *spool)
+void spool_scan(struct spool *spool)
 {
-	const uint64_t start = ctxprof_uptime();
+	const uint64_t start = clock_uptime();
 
 	spool->counters.scans++;
 	for (size_t i = 0; i < spool->options.directory_count; i++) {
@@ -405,24 +400,23 @@ void spool_scan(struct ctxprof_spool *spool)
 		scan_folder(spool, root->top, 0);
 		drop_folders(spool, root, spool->counters.scans);
 	}
-	spool->scan_pause = start + SCAN_SHARE * (ctxprof_uptime() - start);
+	spool->scan_pause = start + SCAN_SHARE * (clock_uptime() - start);
 	spool->scan_at = spool->options.once
 				 ? UINT64_MAX
 				 : spool->scan_pause + SCAN_INTERVAL;
 }
 
-static void scan_by(struct ctxprof_spool *spool, uint64_t time)
+static void scan_by(struct spool *spool, uint64_t time)
 {
 	if (time < spool->scan_at)
 		spool->scan_at = time;
 }
 
-static void handle_event(struct ctxprof_spool *spool,
-			 const struct inotify_event *event)
+static void handle_event(struct spool *spool, const struct inotify_event *event)
 {
 	if (event->mask & IN_Q_OVERFLOW) {
 		spool->counters.overflows++;
-		ctxprof_log("the event queue overflowed; scanning instead");
+		cli_log("the event queue overflowed; scanning instead");
 		scan_by(spool, 0);
 	} else if (event->mask & IN_MOVE_SELF) {
 		scan_by(spool, 0); /* it may have left the spool */
@@ -430,7 +424,7 @@ static void handle_event(struct ctxprof_spool *spool,
 		if (spool->options.recursive)
 			scan_by(spool, spool->scan_pause);
 	} else if (event->len && is_profile_name(event->name)) {
-		ctxprof_array_each(folder, &spool->folders)
+		array_each(folder, &spool->folders)
 			if ((*folder)->watch == event->wd &&
 			    !spool_notice(spool, *folder, event->name, NULL,
 					  true))
@@ -439,7 +433,7 @@ static void handle_event(struct ctxprof_spool *spool,
 }
 
 /* Reads a bounded number, so that a flood of events cannot hold up merging. */
-void spool_read_events(struct ctxprof_spool *spool)
+void spool_read_events(struct spool *spool)
 {
 	_Alignas(struct inotify_event) char events[64 << 10];
 	ssize_t size;

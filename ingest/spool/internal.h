@@ -9,8 +9,8 @@
 #ifndef INGEST_SPOOL_INTERNAL_H
 #define INGEST_SPOOL_INTERNAL_H
 
+#include "base/array.h"
 #include "ingest/spool/spool.h"
-#include "store/base/array.h"
 
 #include <sys/stat.h>
 
@@ -53,14 +53,14 @@ enum spool_state {
 
 /* A file with a profile's name. */
 struct spool_entry {
-	struct ctxprof_claim claim; /* first, so that a claim is its entry */
+	struct spool_claim claim; /* first, so that a claim is its entry */
 	struct spool_folder *folder;
 	const char *name; /* in `folder`; the end of `claim.path` */
 	enum spool_state state;
 	uint64_t due, delay;
 
 	/* Its name in .claimed/, or "" while it is where it was found. */
-	char claimed[CTXPROF_ID_TEXT];
+	char claimed[ID_TEXT];
 
 	/* The watch on its lobby, while some process pins that; or 0. */
 	int lobby;
@@ -73,25 +73,25 @@ struct spool_entry {
 	char path[];
 };
 
-struct ctxprof_spool {
-	struct ctxprof_spool_options options;
-	struct ctxprof_spool_counters counters;
+struct spool {
+	struct spool_options options;
+	struct spool_counters counters;
 	struct spool_root *roots; /* one for each directory */
-	CTXPROF_ARRAY(struct spool_folder *) folders;
+	ARRAY(struct spool_folder *) folders;
 	int inotify, archive; /* or -1 */
 	int lobbies;	      /* the inotify instance of lobby.c, or -1 */
 	uint64_t scan_at;
 	uint64_t scan_pause; /* until then, only the timer starts a scan */
 
-	CTXPROF_ARRAY(struct spool_entry *) queue; /* oldest first */
+	ARRAY(struct spool_entry *) queue; /* oldest first */
 	size_t reach; /* the batch was drawn from this many of them */
 	void *names;  /* a tsearch(3) tree, by folder and name */
-	CTXPROF_ARRAY(struct ctxprof_claim *) batch;
+	ARRAY(struct spool_claim *) batch;
 	size_t left_empty;
 };
 
-static inline struct spool_entry *
-spool_batched(const struct ctxprof_spool *spool, size_t index)
+static inline struct spool_entry *spool_batched(const struct spool *spool,
+						size_t index)
 {
 	return (struct spool_entry *)spool->batch.items[index];
 }
@@ -114,28 +114,25 @@ static inline const char *spool_name(const struct spool_entry *entry)
  * Queue a file unless it is known; with `changed`, look at it again soon. `id`
  * is set for a file in .claimed/. False when memory is out.
  */
-bool spool_notice(struct ctxprof_spool *spool, struct spool_folder *folder,
-		  const char *name, const struct ctxprof_id *id, bool changed);
+bool spool_notice(struct spool *spool, struct spool_folder *folder,
+		  const char *name, const struct id *id, bool changed);
 
 /* Drop the entries of a folder that is about to be closed. */
-void spool_abandon(struct ctxprof_spool *spool,
-		   const struct spool_folder *folder);
+void spool_abandon(struct spool *spool, const struct spool_folder *folder);
 
 /* Log what is wrong with an entry, once, and return SPOOL_TROUBLE. */
-enum spool_state spool_trouble(struct ctxprof_spool *spool,
-			       struct spool_entry *entry, const char *what,
-			       const char *why);
+enum spool_state spool_trouble(struct spool *spool, struct spool_entry *entry,
+			       const char *what, const char *why);
 
 /* folders.c */
 
-enum ctxprof_status spool_attach(struct ctxprof_spool *spool,
-				 struct spool_root *root,
+enum ctxprof_status spool_attach(struct spool *spool, struct spool_root *root,
 				 struct ctxprof_error *err);
-void spool_detach(struct ctxprof_spool *spool, struct spool_root *root);
+void spool_detach(struct spool *spool, struct spool_root *root);
 
 /* Events are only hints: whatever they miss, the next scan finds. */
-void spool_read_events(struct ctxprof_spool *spool);
-void spool_scan(struct ctxprof_spool *spool);
+void spool_read_events(struct spool *spool);
+void spool_scan(struct spool *spool);
 
 /* Open one of our own folders in `parent`, making it if need be; or -1. */
 int spool_own_folder(int parent, const char *name, mode_t mode);
@@ -146,10 +143,10 @@ int spool_own_folder(int parent, const char *name, mode_t mode);
  * Set the `lobby` of the root's new claims in the batch, if some process holds
  * the old name of any. Where that cannot be told, it stays 0.
  */
-void spool_pass_lobby(struct ctxprof_spool *spool, struct spool_root *root);
+void spool_pass_lobby(struct spool *spool, struct spool_root *root);
 
 /* Clear the `lobby` of each entry that has been let go since. */
-void spool_read_lobbies(struct ctxprof_spool *spool);
+void spool_read_lobbies(struct spool *spool);
 
 /* Empty and remove any lobby, as after a crash. On false, errno says why. */
 bool spool_clear_lobby(const struct spool_root *root);
@@ -158,12 +155,10 @@ bool spool_clear_lobby(const struct spool_root *root);
 
 /* Gives -1 and errno, which is EISDIR for anything but a regular file. */
 int spool_open_entry(const struct spool_entry *entry, struct stat *info);
-enum spool_state spool_examine(struct ctxprof_spool *spool,
-			       struct spool_entry *entry);
+enum spool_state spool_examine(struct spool *spool, struct spool_entry *entry);
 
 /* settle.c; the same */
 
-enum spool_state spool_put_away(struct ctxprof_spool *spool,
-				struct spool_entry *entry);
+enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry);
 
 #endif

@@ -2,9 +2,9 @@
  * Putting a file away once its fate is on disk. None of this is synced: a file
  * that a crash brings back has the same id, and is known as a repeat.
  */
+#include "base/clock.h"
+#include "base/file.h"
 #include "ingest/spool/internal.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,10 +18,10 @@
 static const char *unique_name(char name[NAME_MAX + 1],
 			       const struct spool_entry *entry)
 {
-	char id[CTXPROF_ID_TEXT];
+	char id[ID_TEXT];
 
 	(void)snprintf(name, NAME_MAX + 1, "%s%s",
-		       ctxprof_id_format(id, &entry->claim.id),
+		       id_format(id, &entry->claim.id),
 		       strrchr(entry->name, '.') ?: ".profraw");
 	return name;
 }
@@ -93,39 +93,38 @@ static bool reject(const struct spool_entry *entry)
 }
 
 /* Under its id, so that doing it again after a crash leaves one copy. */
-static enum ctxprof_status copy_to_archive(const struct ctxprof_spool *spool,
+static enum ctxprof_status copy_to_archive(const struct spool *spool,
 					   const struct spool_entry *entry,
 					   struct ctxprof_error *err)
 {
 	char name[NAME_MAX + 1], path[PATH_MAX + NAME_MAX + 2];
-	struct ctxprof_output output = { 0 };
-	struct ctxprof_buffer bytes = { 0 };
+	struct output_file output = { 0 };
+	struct buffer bytes = { 0 };
 	enum ctxprof_status status;
 	struct stat info;
 	const int fd = spool_open_entry(entry, &info);
 
 	if (fd < 0)
-		return ctxprof_fail_errno(err, "cannot open");
+		return fail_errno(err, "cannot open");
 	(void)snprintf(path, sizeof(path), "%s/%s", spool->options.archive,
 		       unique_name(name, entry));
 	/* Never write through a link. */
 	(void)unlinkat(spool->archive, name, 0);
-	status = ctxprof_file_read(fd, &bytes, NULL, err);
+	status = file_read(fd, &bytes, NULL, err);
 	if (!status)
-		status = ctxprof_output_open(&output, path, err);
+		status = output_open(&output, path, err);
 	if (!status) {
 		(void)fchmod(fileno(output.stream), info.st_mode & 0666);
 		(void)fwrite(bytes.data, 1, bytes.size, output.stream);
-		status = ctxprof_output_commit(&output, err);
+		status = output_commit(&output, err);
 	}
-	ctxprof_output_release(&output);
-	ctxprof_buffer_release(&bytes);
+	output_release(&output);
+	buffer_release(&bytes);
 	close(fd);
 	return status;
 }
 
-enum spool_state spool_put_away(struct ctxprof_spool *spool,
-				struct spool_entry *entry)
+enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry)
 {
 	const char *what = "merged, but cannot be removed";
 	struct ctxprof_error err;
@@ -154,21 +153,19 @@ enum spool_state spool_put_away(struct ctxprof_spool *spool,
 	return spool_trouble(spool, entry, what, strerror(code));
 }
 
-void ctxprof_spool_settle(struct ctxprof_spool *spool,
-			  struct ctxprof_claim *claim,
-			  const struct ctxprof_error *rejection)
+void spool_finish(struct spool *spool, struct spool_claim *claim,
+		  const struct ctxprof_error *rejection)
 {
 	struct spool_entry *entry = (struct spool_entry *)claim;
-	char time[CTXPROF_TIME_TEXT];
+	char time[TIME_TEXT];
 
 	free(entry->reason);
 	entry->reason = NULL;
 	if (rejection &&
 	    asprintf(&entry->reason,
 		     "file: %s\ntime: %s\ncode: %s\nreason: %s\n", entry->path,
-		     ctxprof_format_time(time, ctxprof_now()),
-		     ctxprof_status_name(rejection->status),
-		     rejection->message) < 0) {
+		     format_time(time, clock_now()),
+		     status_name(rejection->status), rejection->message) < 0) {
 		entry->reason = NULL;
 		entry->state = spool_trouble(spool, entry, "left for later",
 					     strerror(ENOMEM));

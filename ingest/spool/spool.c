@@ -1,11 +1,11 @@
 /* The queue of files that have been found, and the batches drawn from it. */
-#include "ingest/log.h"
+#include "base/cli/log.h"
+#include "base/cli/print.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parallel.h"
 #include "ingest/spool/internal.h"
-#include "ingest/stop.h"
-#include "query/cli/print.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
-#include "store/base/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,27 +20,26 @@
 #define BATCH_FILES 16384
 #define BATCH_BYTES (UINT64_C(1) << 30)
 
-#define FIRST_DELAY (10 * CTXPROF_MILLISECOND)
-#define LAST_DELAY (10 * CTXPROF_SECOND)
+#define FIRST_DELAY (10 * MILLISECOND)
+#define LAST_DELAY (10 * SECOND)
 
 /* For an open() that found a file's old name, where no lobby shows it. */
-#define GRACE (200 * CTXPROF_MILLISECOND)
+#define GRACE (200 * MILLISECOND)
 
 /* How long a single pass waits for a writer, before and after the claim. */
-#define PATIENCE (50 * CTXPROF_MILLISECOND)
-#define CLAIMED_PATIENCE (5 * CTXPROF_SECOND)
+#define PATIENCE (50 * MILLISECOND)
+#define CLAIMED_PATIENCE (5 * SECOND)
 
 static int compare_entries(const void *left, const void *right)
 {
 	const struct spool_entry *a = left, *b = right;
 
-	return CTXPROF_COMPARE(a->folder->fd, b->folder->fd)
+	return COMPARE(a->folder->fd, b->folder->fd)
 		       ?: strcmp(a->name, b->name);
 }
 
 static struct spool_entry *new_entry(struct spool_folder *folder,
-				     const char *name,
-				     const struct ctxprof_id *id)
+				     const char *name, const struct id *id)
 {
 	const char *between = id ? "/" SPOOL_CLAIMED "/" : "/";
 	struct spool_entry *entry =
@@ -57,27 +56,27 @@ static struct spool_entry *new_entry(struct spool_folder *folder,
 	entry->folder = folder;
 	if (id) {
 		entry->claim.id = *id;
-		ctxprof_id_format(entry->claimed, id);
-		if (ctxprof_now() - ctxprof_id_time(id) < GRACE)
-			entry->due = ctxprof_uptime() + GRACE;
+		id_format(entry->claimed, id);
+		if (clock_now() - id_time(id) < GRACE)
+			entry->due = clock_uptime() + GRACE;
 	}
 	return entry;
 }
 
-static void unindex(struct ctxprof_spool *spool, struct spool_entry *entry)
+static void unindex(struct spool *spool, struct spool_entry *entry)
 {
 	if (entry->indexed)
 		tdelete(entry, &spool->names, compare_entries);
 	entry->indexed = false;
 }
 
-bool spool_notice(struct ctxprof_spool *spool, struct spool_folder *folder,
-		  const char *name, const struct ctxprof_id *id, bool changed)
+bool spool_notice(struct spool *spool, struct spool_folder *folder,
+		  const char *name, const struct id *id, bool changed)
 {
 	struct spool_entry *entry = new_entry(folder, name, id),
 			   **found = &entry;
 
-	if (!entry || !ctxprof_array_reserve(&spool->queue, 1) ||
+	if (!entry || !array_reserve(&spool->queue, 1) ||
 	    (!id && !(found = (struct spool_entry **)tsearch(
 			      entry, &spool->names, compare_entries)))) {
 		free(entry);
@@ -100,7 +99,7 @@ bool spool_notice(struct ctxprof_spool *spool, struct spool_folder *folder,
  * Frees the entries within reach that are gone, and returns when the next is
  * due. Leaving the rest alone keeps small batches cheap under a long backlog.
  */
-static uint64_t sweep(struct ctxprof_spool *spool)
+static uint64_t sweep(struct spool *spool)
 {
 	const size_t rest = spool->queue.count - spool->reach;
 	struct spool_entry **queue = spool->queue.items;
@@ -128,12 +127,11 @@ static uint64_t sweep(struct ctxprof_spool *spool)
 	return due;
 }
 
-void spool_abandon(struct ctxprof_spool *spool,
-		   const struct spool_folder *folder)
+void spool_abandon(struct spool *spool, const struct spool_folder *folder)
 {
 	struct spool_folder *top = folder->root->top;
 
-	ctxprof_array_each(each, &spool->queue) {
+	array_each(each, &spool->queue) {
 		if ((*each)->folder != folder)
 			continue;
 		if (*(*each)->claimed && folder != top) {
@@ -147,12 +145,11 @@ void spool_abandon(struct ctxprof_spool *spool,
 	sweep(spool);
 }
 
-enum spool_state spool_trouble(struct ctxprof_spool *spool,
-			       struct spool_entry *entry, const char *what,
-			       const char *why)
+enum spool_state spool_trouble(struct spool *spool, struct spool_entry *entry,
+			       const char *what, const char *why)
 {
 	if (!entry->told) {
-		ctxprof_log("%s: %s: %s", entry->path, what, why);
+		cli_log("%s: %s: %s", entry->path, what, why);
 		spool->counters.failures++;
 	}
 	entry->told = true;
@@ -160,22 +157,21 @@ enum spool_state spool_trouble(struct ctxprof_spool *spool,
 }
 
 /* Whether a single pass goes on without this entry. */
-static bool give_up(struct ctxprof_spool *spool,
-		    const struct spool_entry *entry)
+static bool give_up(struct spool *spool, const struct spool_entry *entry)
 {
 	if (entry->state == SPOOL_OPEN) {
 		if (entry->delay <
 		    (*entry->claimed ? CLAIMED_PATIENCE : PATIENCE))
 			return false;
-		ctxprof_log("%s: left for later: a process is still using it",
-			    entry->path);
+		cli_log("%s: left for later: a process is still using it",
+			entry->path);
 	}
 	spool->left_empty += entry->state == SPOOL_EMPTY;
 	return entry->state != SPOOL_READY && entry->state != SPOOL_MOVED;
 }
 
 /* Decides when to look again at an entry that cannot go on now. */
-static void postpone(struct ctxprof_spool *spool, struct spool_entry *entry,
+static void postpone(struct spool *spool, struct spool_entry *entry,
 		     uint64_t now)
 {
 	entry->delay = entry->delay ? 2 * entry->delay : FIRST_DELAY;
@@ -190,13 +186,13 @@ static void postpone(struct ctxprof_spool *spool, struct spool_entry *entry,
 
 static void examine_one(void *context, unsigned thread, size_t index)
 {
-	struct ctxprof_spool *spool = context;
+	struct spool *spool = context;
 	struct spool_entry *entry = spool_batched(spool, index);
 
 	(void)thread;
 	if (entry->settled)
 		entry->state = spool_put_away(spool, entry);
-	else if (!entry->lobby || ctxprof_uptime() >= entry->held_until)
+	else if (!entry->lobby || clock_uptime() >= entry->held_until)
 		entry->state = spool_examine(spool, entry);
 }
 
@@ -208,7 +204,7 @@ static bool sync_directory(int fd, atomic_bool *unsynced)
 }
 
 /* Were a claim undone by a crash, its file would get a second id. */
-static void sync_claim(struct ctxprof_spool *spool, struct spool_entry *entry)
+static void sync_claim(struct spool *spool, struct spool_entry *entry)
 {
 	struct spool_folder *folder = entry->folder;
 
@@ -219,10 +215,10 @@ static void sync_claim(struct ctxprof_spool *spool, struct spool_entry *entry)
 }
 
 /* Examines the entries that are due, and keeps the ready ones as the batch. */
-static size_t gather(struct ctxprof_spool *spool)
+static size_t gather(struct spool *spool)
 {
 	const size_t most = spool->options.batch_size ?: BATCH_FILES;
-	uint64_t now = ctxprof_uptime(), bytes = 0;
+	uint64_t now = clock_uptime(), bytes = 0;
 	size_t ready = 0;
 
 	spool->reach = 0;
@@ -230,14 +226,14 @@ static size_t gather(struct ctxprof_spool *spool)
 		struct spool_entry *entry = spool->queue.items[spool->reach++];
 
 		if (entry->due <= now &&
-		    !ctxprof_array_push(&spool->batch, &entry->claim))
+		    !array_push(&spool->batch, &entry->claim))
 			break;
 	}
-	ctxprof_parallel(spool->batch.count > 256 ? ctxprof_processors() : 1,
-			 spool->batch.count, examine_one, spool);
+	parallel_run(spool->batch.count > 256 ? parallel_processors() : 1,
+		     spool->batch.count, examine_one, spool);
 	for (size_t i = 0; i < spool->options.directory_count; i++)
 		spool_pass_lobby(spool, &spool->roots[i]);
-	now = ctxprof_uptime();
+	now = clock_uptime();
 	for (size_t i = 0; i < spool->batch.count; i++) {
 		struct spool_entry *entry = spool_batched(spool, i);
 
@@ -255,9 +251,9 @@ static size_t gather(struct ctxprof_spool *spool)
 	return ready;
 }
 
-static void end_batch(struct ctxprof_spool *spool)
+static void end_batch(struct spool *spool)
 {
-	const uint64_t now = ctxprof_uptime();
+	const uint64_t now = clock_uptime();
 
 	for (size_t i = 0; i < spool->batch.count; i++)
 		if (spool_batched(spool, i)->state != SPOOL_GONE)
@@ -266,63 +262,56 @@ static void end_batch(struct ctxprof_spool *spool)
 	sweep(spool);
 }
 
-static enum ctxprof_status wait_until(const struct ctxprof_spool *spool,
-				      uint64_t time, struct ctxprof_error *err)
+static enum ctxprof_status wait_until(const struct spool *spool, uint64_t time,
+				      struct ctxprof_error *err)
 {
 	struct pollfd events[] = {
-		{ .fd = ctxprof_stop_descriptor(), .events = POLLIN },
+		{ .fd = stop_descriptor(), .events = POLLIN },
 		{ .fd = spool->inotify, .events = POLLIN },
 	};
-	const uint64_t now = ctxprof_uptime();
+	const uint64_t now = clock_uptime();
 
-	if (time > now &&
-	    poll(events, 2, ctxprof_poll_timeout(time - now)) < 0 &&
+	if (time > now && poll(events, 2, poll_timeout(time - now)) < 0 &&
 	    errno != EINTR)
-		return ctxprof_fail_errno(err, "cannot wait for files");
+		return fail_errno(err, "cannot wait for files");
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_spool_next(struct ctxprof_spool *spool,
-				       struct ctxprof_batch *batch,
-				       uint64_t deadline,
-				       struct ctxprof_error *err)
+enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
+			       uint64_t deadline, struct ctxprof_error *err)
 {
-	*batch = (struct ctxprof_batch){ 0 };
+	*batch = (struct spool_batch){ 0 };
 	deadline = deadline ?: UINT64_MAX;
 	end_batch(spool);
-	while (!ctxprof_stop_requested()) {
+	while (!stop_requested()) {
 		uint64_t wake;
 
 		spool_read_events(spool);
 		spool_read_lobbies(spool);
-		if (ctxprof_uptime() >= spool->scan_at)
+		if (clock_uptime() >= spool->scan_at)
 			spool_scan(spool);
 		batch->count = gather(spool);
 		wake = sweep(spool);
 		spool->counters.waiting = spool->queue.count - batch->count;
 		batch->claims = spool->batch.items;
-		if (batch->count || ctxprof_uptime() >= deadline)
+		if (batch->count || clock_uptime() >= deadline)
 			return CTXPROF_OK;
 		if (spool->options.once && !spool->queue.count)
 			break;
 		wake = spool->scan_at < wake ? spool->scan_at : wake;
-		CTXPROF_TRY(wait_until(spool, deadline < wake ? deadline : wake,
-				       err));
+		TRY(wait_until(spool, deadline < wake ? deadline : wake, err));
 	}
 	if (spool->left_empty)
-		ctxprof_log("left %zu empty file%s: a process fills its file "
-			    "when it exits",
-			    spool->left_empty,
-			    ctxprof_plural(spool->left_empty));
+		cli_log("left %zu empty file%s: a process fills its file "
+			"when it exits",
+			spool->left_empty, cli_plural(spool->left_empty));
 	spool->left_empty = 0;
 	batch->last = true;
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_spool_load(struct ctxprof_spool *spool,
-				       struct ctxprof_claim *claim,
-				       struct ctxprof_buffer *into,
-				       struct ctxprof_error *err)
+enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
+			       struct buffer *into, struct ctxprof_error *err)
 {
 	struct spool_entry *entry = (struct spool_entry *)claim;
 	enum ctxprof_status status;
@@ -330,79 +319,77 @@ enum ctxprof_status ctxprof_spool_load(struct ctxprof_spool *spool,
 	const int fd = spool_open_entry(entry, &info);
 
 	if (fd < 0) {
-		status = ctxprof_fail_errno(err, "cannot open");
+		status = fail_errno(err, "cannot open");
 	} else {
-		status = ctxprof_file_read(fd, into, NULL, err);
+		status = file_read(fd, into, NULL, err);
 		close(fd);
 	}
-	if (status && !ctxprof_status_rejects(status))
+	if (status && !status_rejects(status))
 		entry->state = spool_trouble(spool, entry, "left for later",
 					     err->message);
 	return status;
 }
 
-static enum ctxprof_status open_archive(struct ctxprof_spool *spool,
+static enum ctxprof_status open_archive(struct spool *spool,
 					struct ctxprof_error *err)
 {
 	const char *path = spool->options.archive;
 
 	if (!mkdir(path, 0777))
-		CTXPROF_TRY(ctxprof_file_sync_parent(path, err));
+		TRY(file_sync_parent(path, err));
 	else if (errno != EEXIST)
-		return ctxprof_fail_errno(err, "cannot create %s", path);
+		return fail_errno(err, "cannot create %s", path);
 	spool->archive = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (spool->archive < 0)
-		return ctxprof_fail_errno(err, "%s", path);
+		return fail_errno(err, "%s", path);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status start(struct ctxprof_spool *spool,
-				 struct ctxprof_error *err)
+static enum ctxprof_status start(struct spool *spool, struct ctxprof_error *err)
 {
-	const struct ctxprof_spool_options *options = &spool->options;
+	const struct spool_options *options = &spool->options;
 
 	spool->roots = calloc(options->directory_count, sizeof(*spool->roots));
 	if (!spool->roots)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	(void)signal(SIGIO, SIG_IGN); /* sent when a writer meets our lease */
 	if (!options->once &&
 	    (spool->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
-		ctxprof_log("only scans will find new files: inotify: %s",
-			    strerror(errno));
+		cli_log("only scans will find new files: inotify: %s",
+			strerror(errno));
 	for (size_t i = 0; !options->once && i < options->directory_count; i++)
 		if (mkdir(options->directories[i], 0777) && errno != EEXIST)
-			return ctxprof_fail_errno(err, "cannot create %s",
-						  options->directories[i]);
+			return fail_errno(err, "cannot create %s",
+					  options->directories[i]);
 	if (options->archive)
-		CTXPROF_TRY(open_archive(spool, err));
+		TRY(open_archive(spool, err));
 	for (size_t i = 0; i < options->directory_count; i++) {
 		spool->roots[i].path = options->directories[i];
-		CTXPROF_TRY(spool_attach(spool, &spool->roots[i], err));
+		TRY(spool_attach(spool, &spool->roots[i], err));
 	}
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status
-ctxprof_spool_open(struct ctxprof_spool **out,
-		   const struct ctxprof_spool_options *options,
-		   struct ctxprof_error *err)
+enum ctxprof_status spool_open(struct spool **out,
+			       const struct spool_options *options,
+			       struct ctxprof_error *err)
 {
-	struct ctxprof_spool *spool = calloc(1, sizeof(*spool));
+	struct spool *spool = calloc(1, sizeof(*spool));
 	enum ctxprof_status status;
 
 	if (!spool)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	spool->options = *options;
 	spool->inotify = spool->lobbies = spool->archive = -1;
 	status = start(spool, err);
 	if (status)
-		ctxprof_spool_close(spool);
+		spool_close(spool);
 	else
 		*out = spool;
 	return status;
 }
 
-void ctxprof_spool_close(struct ctxprof_spool *spool)
+void spool_close(struct spool *spool)
 {
 	if (!spool)
 		return;
@@ -422,8 +409,7 @@ void ctxprof_spool_close(struct ctxprof_spool *spool)
 	free(spool);
 }
 
-const struct ctxprof_spool_counters *
-ctxprof_spool_counters(const struct ctxprof_spool *spool)
+const struct spool_counters *spool_counters(const struct spool *spool)
 {
 	return &spool->counters;
 }

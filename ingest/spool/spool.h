@@ -3,7 +3,7 @@
  * finds those that are finished, gives each an id that outlasts a restart, and
  * hands them out in batches. It knows nothing of where they go.
  *
- * Call ctxprof_spool_next until a batch is the last. Load each of its claims,
+ * Call spool_next until a batch is the last. Load each of its claims,
  * deliver the bytes, and only then settle it.
  *
  * A claim that is not settled stays on disk, and comes again with the same id
@@ -12,12 +12,12 @@
 #ifndef INGEST_SPOOL_SPOOL_H
 #define INGEST_SPOOL_SPOOL_H
 
-#include "store/base/id.h"
+#include "base/id.h"
 
 #include <stdatomic.h>
 
 /* The texts must last as long as the spool. */
-struct ctxprof_spool_options {
+struct spool_options {
 	const char *const *directories;
 	size_t directory_count;
 	const char *archive; /* move finished inputs here; NULL removes them */
@@ -40,7 +40,7 @@ struct ctxprof_spool_options {
 };
 
 /* Any thread may read them. */
-struct ctxprof_spool_counters {
+struct spool_counters {
 	_Atomic uint64_t waiting;   /* files found and not yet handed out */
 	_Atomic uint64_t scans;	    /* of all directories */
 	_Atomic uint64_t overflows; /* of the kernel's event queue */
@@ -48,42 +48,38 @@ struct ctxprof_spool_counters {
 	_Atomic uint64_t failures;  /* files that could not be taken or moved */
 };
 
-struct ctxprof_claim {
+struct spool_claim {
 	const char *path; /* where it was found */
-	struct ctxprof_id id;
+	struct id id;
 	uint64_t time; /* when it was last written */
 	uint64_t size;
 };
 
-/* Lasts until the next call of ctxprof_spool_next. */
-struct ctxprof_batch {
-	struct ctxprof_claim *const *claims;
+/* Lasts until the next call of spool_next. */
+struct spool_batch {
+	struct spool_claim *const *claims;
 	size_t count;
 	bool last; /* it is empty: stopped, or with `once` drained */
 };
 
-struct ctxprof_spool;
+struct spool;
 
 /* CTXPROF_BUSY if another process serves one of the directories. */
-enum ctxprof_status
-ctxprof_spool_open(struct ctxprof_spool **out,
-		   const struct ctxprof_spool_options *options,
-		   struct ctxprof_error *err);
-void ctxprof_spool_close(struct ctxprof_spool *spool);
+enum ctxprof_status spool_open(struct spool **out,
+			       const struct spool_options *options,
+			       struct ctxprof_error *err);
+void spool_close(struct spool *spool);
 
-const struct ctxprof_spool_counters *
-ctxprof_spool_counters(const struct ctxprof_spool *spool);
+const struct spool_counters *spool_counters(const struct spool *spool);
 
 /*
- * Wait for finished files, for a stop (see ingest/stop.h), or until `deadline`
- * on ctxprof_uptime()'s clock, which gives an empty batch; 0 is no deadline.
- * Claims of the last batch that were not settled come again after a delay that
- * grows to ten seconds, with `once` too.
+ * Wait for finished files, for a stop (see base/cli/stop.h), or until
+ * `deadline` on clock_uptime()'s clock, which gives an empty batch; 0 is no
+ * deadline. Claims of the last batch that were not settled come again after a
+ * delay that grows to ten seconds, with `once` too.
  */
-enum ctxprof_status ctxprof_spool_next(struct ctxprof_spool *spool,
-				       struct ctxprof_batch *batch,
-				       uint64_t deadline,
-				       struct ctxprof_error *err);
+enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
+			       uint64_t deadline, struct ctxprof_error *err);
 
 /*
  * These two may run on several threads at once, for different claims.
@@ -92,17 +88,14 @@ enum ctxprof_status ctxprof_spool_next(struct ctxprof_spool *spool,
  * is one that rejects. Otherwise the spool has logged the failure: leave the
  * claim unsettled, and with `once` it does not come again.
  */
-enum ctxprof_status ctxprof_spool_load(struct ctxprof_spool *spool,
-				       struct ctxprof_claim *claim,
-				       struct ctxprof_buffer *into,
-				       struct ctxprof_error *err);
+enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
+			       struct buffer *into, struct ctxprof_error *err);
 
 /*
  * With no `rejection`, the input is safe elsewhere: remove or archive it. With
  * one, move it to rejected/, beside a file that gives the reason.
  */
-void ctxprof_spool_settle(struct ctxprof_spool *spool,
-			  struct ctxprof_claim *claim,
-			  const struct ctxprof_error *rejection);
+void spool_finish(struct spool *spool, struct spool_claim *claim,
+		  const struct ctxprof_error *rejection);
 
 #endif

@@ -3,19 +3,17 @@
 #include <stdlib.h>
 
 /* What became of a node of the input. */
-struct place {
-	uint32_t copy;	/* or CTXPROF_NONE, if it was dropped */
+struct fit_place {
+	uint32_t copy;	/* or NO_INDEX, if it was dropped */
 	uint32_t root;	/* the copy of its root, likewise */
 	bool has_sites; /* its children may stay at their callsites */
 };
 
-static uint32_t copy_function(struct ctxprof_profile *out,
-			      const struct ctxprof_plan *plan,
+static uint32_t copy_function(struct profile *out, const struct pgo_plan *plan,
 			      uint64_t position)
 {
-	const struct ctxprof_verdict *verdict = &plan->verdicts[position];
-	struct ctxprof_function function =
-		plan->profile->functions.items[position];
+	const struct pgo_verdict *verdict = &plan->verdicts[position];
+	struct function function = plan->profile->functions.items[position];
 
 	function.guid = verdict->guid;
 	if (verdict->counted && verdict->target) {
@@ -23,13 +21,13 @@ static uint32_t copy_function(struct ctxprof_profile *out,
 		function.hash = verdict->target->definition.hash;
 		function.hashed = true;
 	}
-	return ctxprof_profile_intern_function(out, &function);
+	return profile_intern_function(out, &function);
 }
 
 /* The hash leaves out direct calls, so it can hold while callsites shift. */
-static bool keeps_callsites(const struct ctxprof_verdict *verdict)
+static bool keeps_callsites(const struct pgo_verdict *verdict)
 {
-	const struct ctxprof_raw_definition *old, *new;
+	const struct raw_definition *old, *new;
 
 	if (!verdict->counted || !verdict->target)
 		return true;
@@ -41,73 +39,65 @@ static bool keeps_callsites(const struct ctxprof_verdict *verdict)
 		       old->indirect_sites * sizeof(uint32_t));
 }
 
-static bool copy_context(struct ctxprof_profile *out,
-			 const struct ctxprof_plan *plan,
-			 const struct ctxprof_node *node,
-			 const struct place *parent, struct place *place)
+static bool copy_context(struct profile *out, const struct pgo_plan *plan,
+			 const struct node *node,
+			 const struct fit_place *parent,
+			 struct fit_place *place)
 {
-	const struct ctxprof_verdict *verdict = &plan->verdicts[node->target];
-	struct ctxprof_node copy = *node;
+	const struct pgo_verdict *verdict = &plan->verdicts[node->target];
+	struct node copy = *node;
 
 	if (verdict->fate)
 		return true;
 	copy.target = copy_function(out, plan, node->target);
-	if (copy.target == CTXPROF_NONE)
+	if (copy.target == NO_INDEX)
 		return false;
 	copy.parent = parent->copy;
-	if (node->parent != CTXPROF_NONE &&
-	    (!parent->has_sites || parent->root == CTXPROF_NONE)) {
-		copy.kind = parent->root == CTXPROF_NONE
-				    ? CTXPROF_NODE_FLAT
-				    : CTXPROF_NODE_UNHANDLED;
+	if (node->parent != NO_INDEX &&
+	    (!parent->has_sites || parent->root == NO_INDEX)) {
+		copy.kind =
+			parent->root == NO_INDEX ? NODE_FLAT : NODE_UNHANDLED;
 		copy.parent = parent->root;
 		copy.site = 0;
 	}
-	place->copy = ctxprof_profile_count(
-		out, &copy, ctxprof_node_cells(plan->profile, node));
+	place->copy =
+		profile_count(out, &copy, node_cells(plan->profile, node));
 	place->has_sites = keeps_callsites(verdict);
-	if (node->kind == CTXPROF_NODE_ROOT)
+	if (node->kind == NODE_ROOT)
 		place->root = place->copy;
-	return place->copy != CTXPROF_NONE;
+	return place->copy != NO_INDEX;
 }
 
-static bool copy_tally(struct ctxprof_profile *out,
-		       const struct ctxprof_plan *plan,
-		       const struct ctxprof_node *node,
-		       const struct place *parent)
+static bool copy_tally(struct profile *out, const struct pgo_plan *plan,
+		       const struct node *node, const struct fit_place *parent)
 {
-	struct ctxprof_node copy = *node;
+	struct node copy = *node;
 
-	if (parent->copy == CTXPROF_NONE ||
-	    (!parent->has_sites && ctxprof_node_is_edge(node)))
+	if (parent->copy == NO_INDEX ||
+	    (!parent->has_sites && node_is_edge(node)))
 		return true;
 	copy.parent = parent->copy;
-	if (ctxprof_node_is_edge(node) ||
-	    node->kind == CTXPROF_NODE_VALUE_VTABLE)
-		copy.target = ctxprof_plan_guid(plan, node->target);
-	return ctxprof_profile_count(out, &copy,
-				     ctxprof_node_cells(plan->profile, node)) !=
-	       CTXPROF_NONE;
+	if (node_is_edge(node) || node->kind == NODE_VALUE_VTABLE)
+		copy.target = pgo_plan_guid(plan, node->target);
+	return profile_count(out, &copy, node_cells(plan->profile, node)) !=
+	       NO_INDEX;
 }
 
-static bool copy_nodes(struct ctxprof_profile *out,
-		       const struct ctxprof_plan *plan)
+static bool copy_nodes(struct profile *out, const struct pgo_plan *plan)
 {
-	static const struct place nowhere = { CTXPROF_NONE, CTXPROF_NONE,
-					      false };
+	static const struct fit_place nowhere = { NO_INDEX, NO_INDEX, false };
 	const size_t count = plan->profile->nodes.count;
-	struct place *places = calloc(count + 1, sizeof(*places));
+	struct fit_place *places = calloc(count + 1, sizeof(*places));
 	bool fine = places;
 
 	for (size_t i = 0; fine && i < count; i++) {
-		const struct ctxprof_node *node =
-			&plan->profile->nodes.items[i];
-		const struct place *parent = node->parent == CTXPROF_NONE
-						     ? &nowhere
-						     : &places[node->parent];
+		const struct node *node = &plan->profile->nodes.items[i];
+		const struct fit_place *parent =
+			node->parent == NO_INDEX ? &nowhere
+						 : &places[node->parent];
 
-		places[i] = (struct place){ CTXPROF_NONE, parent->root, false };
-		fine = ctxprof_node_is_context(node)
+		places[i] = (struct fit_place){ NO_INDEX, parent->root, false };
+		fine = node_is_context(node)
 			       ? copy_context(out, plan, node, parent,
 					      &places[i])
 			       : copy_tally(out, plan, node, parent);
@@ -116,31 +106,30 @@ static bool copy_nodes(struct ctxprof_profile *out,
 	return fine;
 }
 
-enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
-				    const struct ctxprof_profile *profile,
-				    const struct ctxprof_pgo_options *options,
-				    struct ctxprof_pgo_report *report,
-				    struct ctxprof_error *err)
+enum ctxprof_status pgo_fit(struct profile *out, const struct profile *profile,
+			    const struct pgo_options *options,
+			    struct pgo_report *report,
+			    struct ctxprof_error *err)
 {
-	struct ctxprof_plan plan = {
+	struct pgo_plan plan = {
 		.profile = profile,
 		.options = options,
-		.matching = profile->series.kind & CTXPROF_KIND_CONTEXTUAL
-				    ? CTXPROF_MATCH_GUID
-				    : CTXPROF_MATCH_GUID_AND_HASH,
+		.matching = profile->series.kind & KIND_CONTEXTUAL
+				    ? PGO_MATCH_GUID
+				    : PGO_MATCH_GUID_AND_HASH,
 	};
-	enum ctxprof_status status = ctxprof_plan_make(&plan, report, err);
+	enum ctxprof_status status = pgo_plan_make(&plan, report, err);
 
 	if (status)
 		goto done;
 	if (!copy_nodes(out, &plan)) {
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 		goto done;
 	}
-	status = ctxprof_annex_merge(&out->annex, profile->annex, 1, err);
+	status = metadata_merge(&out->metadata, profile->metadata, 1, err);
 	if (!status)
-		status = ctxprof_plan_finish(&plan, out, err);
+		status = pgo_plan_finish(&plan, out, err);
 done:
-	ctxprof_plan_release(&plan);
+	pgo_plan_release(&plan);
 	return status;
 }

@@ -3,9 +3,9 @@
  * down, the cluster of each is put behind that of its main caller. A profile
  * has no code sizes, so a function's number of counters stands in for its size.
  */
-#include "query/pgo/calls.h"
 #include "query/pgo/pgo.h"
 #include "query/symbol.h"
+#include "store/model/calls.h"
 
 #include <stdlib.h>
 
@@ -40,8 +40,8 @@ struct graph {
 
 static int compare_guid(const void *guid, const void *routine)
 {
-	return CTXPROF_COMPARE(*(const uint64_t *)guid,
-			       ((const struct routine *)routine)->guid);
+	return COMPARE(*(const uint64_t *)guid,
+		       ((const struct routine *)routine)->guid);
 }
 
 static struct routine *find(const struct graph *graph, uint64_t guid)
@@ -50,10 +50,9 @@ static struct routine *find(const struct graph *graph, uint64_t guid)
 		       sizeof(*graph->routines), compare_guid);
 }
 
-static void add_routines(struct graph *graph,
-			 const struct ctxprof_profile *profile)
+static void add_routines(struct graph *graph, const struct profile *profile)
 {
-	ctxprof_array_each(function, &profile->functions) {
+	array_each(function, &profile->functions) {
 		struct routine *routine = &graph->routines[graph->count];
 
 		if (graph->count && routine[-1].guid == function->guid)
@@ -64,12 +63,11 @@ static void add_routines(struct graph *graph,
 					     .size = function->counters };
 		graph->ranking[graph->count++] = routine;
 	}
-	ctxprof_array_each(node, &profile->nodes)
-		if (ctxprof_node_is_context(node))
-			find(graph, ctxprof_node_guid(profile, node))->counts +=
-				(double)ctxprof_counts_sum(
-					ctxprof_node_cells(profile, node),
-					ctxprof_node_width(profile, node));
+	array_each(node, &profile->nodes)
+		if (node_is_context(node))
+			find(graph, node_guid(profile, node))->counts +=
+				(double)counts_sum(node_cells(profile, node),
+						   node_width(profile, node));
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -77,8 +75,8 @@ static int compare_calls(const void *left, const void *right)
 	const struct call *a = left, *b = right;
 
 	if (a->callee != b->callee)
-		return CTXPROF_COMPARE(a->callee, b->callee);
-	return CTXPROF_COMPARE(a->caller, b->caller);
+		return COMPARE(a->callee, b->callee);
+	return COMPARE(a->caller, b->caller);
 }
 
 static void choose_callers(struct graph *graph, struct call *calls,
@@ -97,12 +95,11 @@ static void choose_callers(struct graph *graph, struct call *calls,
 	}
 }
 
-static bool add_calls(struct graph *graph,
-		      const struct ctxprof_profile *profile)
+static bool add_calls(struct graph *graph, const struct profile *profile)
 {
-	const struct ctxprof_node *nodes = profile->nodes.items;
+	const struct node *nodes = profile->nodes.items;
 	struct call *calls = calloc(profile->nodes.count + 1, sizeof(*calls));
-	uint64_t *counts = ctxprof_profile_calls(profile);
+	uint64_t *counts = profile_calls(profile);
 	const bool fine = calls && counts;
 	size_t count = 0;
 
@@ -111,9 +108,9 @@ static bool add_calls(struct graph *graph,
 
 		if (!counts[i])
 			continue;
-		callee = find(graph, ctxprof_node_guid(profile, &nodes[i]));
-		caller = find(graph, ctxprof_node_guid(
-					     profile, &nodes[nodes[i].parent]));
+		callee = find(graph, node_guid(profile, &nodes[i]));
+		caller = find(graph,
+			      node_guid(profile, &nodes[nodes[i].parent]));
 		if (callee && callee != caller)
 			calls[count++] = (struct call){
 				(uint32_t)(callee - graph->routines),
@@ -132,10 +129,9 @@ static int compare_density(const void *left, const void *right)
 {
 	const struct routine *a = *(struct routine *const *)left;
 	const struct routine *b = *(struct routine *const *)right;
-	const int order =
-		CTXPROF_COMPARE(b->counts / b->size, a->counts / a->size);
+	const int order = COMPARE(b->counts / b->size, a->counts / a->size);
 
-	return order ? order : CTXPROF_COMPARE(a->guid, b->guid);
+	return order ? order : COMPARE(a->guid, b->guid);
 }
 
 static void rank(struct graph *graph)
@@ -169,9 +165,8 @@ static void join_caller(struct routine *callee)
 }
 
 /* Statics of two files may share a symbol, which lld wants to see once. */
-static bool list_symbols(struct ctxprof_names *symbols,
-			 const struct graph *graph,
-			 const struct ctxprof_names *names)
+static bool list_symbols(struct names *symbols, const struct graph *graph,
+			 const struct names *names)
 {
 	for (size_t i = 0; i < graph->count; i++) {
 		const struct routine *routine = graph->ranking[i];
@@ -179,35 +174,33 @@ static bool list_symbols(struct ctxprof_names *symbols,
 		if (routine->leader != routine || !(routine->counts > 0))
 			continue;
 		for (; routine; routine = routine->next) {
-			struct ctxprof_span name =
-				ctxprof_names_get(names, routine->guid);
+			struct span name = names_get(names, routine->guid);
 
 			if (!name.text || strchr(name.text, '\n'))
 				continue;
-			name = ctxprof_symbol_of(name);
-			if (!ctxprof_names_set(symbols, ctxprof_guid(name),
-					       name))
+			name = query_symbol_of(name);
+			if (!names_set(symbols, guid_of(name), name))
 				return false;
 		}
 	}
 	return true;
 }
 
-enum ctxprof_status ctxprof_order_write(const struct ctxprof_profile *profile,
-					FILE *out, struct ctxprof_error *err)
+enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
+				    struct ctxprof_error *err)
 {
 	const size_t most = profile->functions.count + 1;
 	struct graph graph = {
 		.routines = calloc(most, sizeof(struct routine)),
 		.ranking = calloc(most, sizeof(struct routine *)),
 	};
-	struct ctxprof_names symbols = { 0 };
+	struct names symbols = { 0 };
 	enum ctxprof_status status = CTXPROF_OK;
 
 	if (graph.routines && graph.ranking)
 		add_routines(&graph, profile);
 	if (!graph.routines || !graph.ranking || !add_calls(&graph, profile)) {
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 		goto done;
 	}
 	rank(&graph);
@@ -217,17 +210,16 @@ enum ctxprof_status ctxprof_order_write(const struct ctxprof_profile *profile,
 	rank(&graph);
 
 	if (!list_symbols(&symbols, &graph, &profile->names))
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 	else if (!symbols.list.count)
-		status = ctxprof_fail(err, CTXPROF_NOT_FOUND,
-				      "no function that ran has a name; run "
-				      "'ctxprof-ingest symbols BINARY'");
+		status = fail(err, CTXPROF_NOT_FOUND,
+			      "no function that ran has a name; run "
+			      "'ctxprof-ingest symbols BINARY'");
 	for (size_t i = 0; !status && i < symbols.list.count; i++)
 		fprintf(out, "%s\n",
-			ctxprof_name_text(&symbols, &symbols.list.items[i])
-				.text);
+			name_text(&symbols, &symbols.list.items[i]).text);
 done:
-	ctxprof_names_release(&symbols);
+	names_release(&symbols);
 	free(graph.ranking);
 	free(graph.routines);
 	return status;

@@ -12,7 +12,7 @@
 #include <stdio.h>
 
 /* Zeroed options keep every function, under the name that it has. */
-struct ctxprof_pgo_options {
+struct pgo_options {
 	/* Keep only what fits these modules, which ctxprof-cc built. */
 	const char *const *binaries;
 	size_t binary_count;
@@ -26,7 +26,7 @@ struct ctxprof_pgo_options {
  * What the user should be told, in whole lines: the share of counts kept, and
  * the functions left out. Empty if there is nothing to say.
  */
-struct ctxprof_pgo_report {
+struct pgo_report {
 	char text[4096];
 };
 
@@ -35,27 +35,27 @@ struct ctxprof_pgo_report {
  * a changed function go, and their unchanged callees become unhandled, or flat
  * if it was the root that changed. With `binaries`, several builds become one.
  */
-enum ctxprof_status ctxprof_pgo_fit(struct ctxprof_profile *out,
-				    const struct ctxprof_profile *profile,
-				    const struct ctxprof_pgo_options *options,
-				    struct ctxprof_pgo_report *report,
-				    struct ctxprof_error *err);
+enum ctxprof_status pgo_fit(struct profile *out, const struct profile *profile,
+			    const struct pgo_options *options,
+			    struct pgo_report *report,
+			    struct ctxprof_error *err);
 
 /*
  * Apply the options and give an ordinary profile. From a contextual one, that
  * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted,
  * less the sizes of memory operations; builds add up where their hashes agree.
  */
-enum ctxprof_status ctxprof_pgo_flatten(
-	struct ctxprof_profile *out, const struct ctxprof_profile *profile,
-	const struct ctxprof_pgo_options *options,
-	struct ctxprof_pgo_report *report, struct ctxprof_error *err);
+enum ctxprof_status pgo_flatten(struct profile *out,
+				const struct profile *profile,
+				const struct pgo_options *options,
+				struct pgo_report *report,
+				struct ctxprof_error *err);
 
 /*
  * Write a symbol ordering file for lld from a profile of any kind: functions
  * that ran, each behind its main caller, the hottest group first.
  */
-enum ctxprof_status ctxprof_order_write(const struct ctxprof_profile *profile,
-					FILE *out, struct ctxprof_error *err);
+enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
+				    struct ctxprof_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "query/cli/print.h"
+#include "base/cli/print.h"
 #include "query/pgo/plan.h"
 #include "query/symbol.h"
 
@@ -9,13 +9,13 @@
 
 struct loss {
 	double counts;
-	const struct ctxprof_verdict *verdict;
+	const struct pgo_verdict *verdict;
 };
 
 struct account {
 	double total, kept;
 	size_t functions;
-	CTXPROF_ARRAY(struct loss) losses;
+	ARRAY(struct loss) losses;
 };
 
 static int compare_losses(const void *left, const void *right)
@@ -23,22 +23,22 @@ static int compare_losses(const void *left, const void *right)
 	const struct loss *a = left, *b = right;
 
 	if (a->counts != b->counts)
-		return CTXPROF_COMPARE(b->counts, a->counts);
-	return CTXPROF_COMPARE(a->verdict, b->verdict);
+		return COMPARE(b->counts, a->counts);
+	return COMPARE(a->verdict, b->verdict);
 }
 
 /* Functions that never ran lose nothing, and are left out of the account. */
-static bool weigh(const struct ctxprof_plan *plan, struct account *account)
+static bool weigh(const struct pgo_plan *plan, struct account *account)
 {
-	const struct ctxprof_profile *profile = plan->profile;
+	const struct profile *profile = plan->profile;
 	double *counts = calloc(profile->functions.count + 1, sizeof(*counts));
 	bool fine = counts;
 
-	ctxprof_array_each(node, &profile->nodes)
-		if (fine && ctxprof_node_is_context(node))
-			counts[node->target] += (double)ctxprof_counts_sum(
-				ctxprof_node_cells(profile, node),
-				ctxprof_node_width(profile, node));
+	array_each(node, &profile->nodes)
+		if (fine && node_is_context(node))
+			counts[node->target] +=
+				(double)counts_sum(node_cells(profile, node),
+						   node_width(profile, node));
 	for (size_t i = 0; fine && i < profile->functions.count; i++) {
 		const struct loss loss = { counts[i], &plan->verdicts[i] };
 
@@ -47,7 +47,7 @@ static bool weigh(const struct ctxprof_plan *plan, struct account *account)
 		if (!loss.verdict->fate)
 			account->kept += loss.counts;
 		else if (loss.counts > 0)
-			fine = ctxprof_array_push(&account->losses, loss);
+			fine = array_push(&account->losses, loss);
 	}
 	if (account->losses.count)
 		qsort(account->losses.items, account->losses.count,
@@ -59,46 +59,46 @@ static bool weigh(const struct ctxprof_plan *plan, struct account *account)
 static enum ctxprof_status explain_total_loss(const struct account *account,
 					      struct ctxprof_error *err)
 {
-	if (account->losses.items->verdict->fate == CTXPROF_FATE_NO_TABLE)
-		return ctxprof_fail(
+	if (account->losses.items->verdict->fate == PGO_FATE_NO_TABLE)
+		return fail(
 			err, CTXPROF_NOT_FOUND,
 			"this needs the profiled program's function table. If "
 			"ctxprof-cc built it, run 'ctxprof-ingest symbols "
 			"BINARY'; otherwise build it with CC=ctxprof-cc and "
 			"profile it again");
-	return ctxprof_fail(err, CTXPROF_NOT_FOUND,
-			    "no function that ran fits that build; it must be "
-			    "the same program, compiler release and -O level");
+	return fail(err, CTXPROF_NOT_FOUND,
+		    "no function that ran fits that build; it must be "
+		    "the same program, compiler release and -O level");
 }
 
-static void write_loss(FILE *out, const struct ctxprof_plan *plan,
+static void write_loss(FILE *out, const struct pgo_plan *plan,
 		       const struct loss *loss, double total,
-		       struct ctxprof_buffer *scratch)
+		       struct buffer *scratch)
 {
 	static const char *const reasons[] = {
-		[CTXPROF_FATE_CHANGED] = "it has changed",
-		[CTXPROF_FATE_GONE] = "it is not in that build",
-		[CTXPROF_FATE_NO_TABLE] = "its module has no function table",
-		[CTXPROF_FATE_AMBIGUOUS] = "different functions have its name",
+		[PGO_FATE_CHANGED] = "it has changed",
+		[PGO_FATE_GONE] = "it is not in that build",
+		[PGO_FATE_NO_TABLE] = "its module has no function table",
+		[PGO_FATE_AMBIGUOUS] = "different functions have its name",
 	};
 	const uint64_t guid = loss->verdict->guid;
-	struct ctxprof_span name = ctxprof_brief_name(
-		scratch, guid, ctxprof_names_get(&plan->names, guid));
+	struct span name =
+		query_brief_name(scratch, guid, names_get(&plan->names, guid));
 
 	fputs("dropped ", out);
-	ctxprof_print_text(out, ctxprof_text_head(name, MAX_NAME_COLUMNS));
+	cli_print_text(out, cli_text_head(name, MAX_NAME_COLUMNS));
 	fprintf(out, " (%.2f%%): %s\n", 100 * loss->counts / total,
 		reasons[loss->verdict->fate]);
 }
 
-static bool write_account(const struct ctxprof_plan *plan,
+static bool write_account(const struct pgo_plan *plan,
 			  const struct account *account,
-			  struct ctxprof_pgo_report *report)
+			  struct pgo_report *report)
 {
 	FILE *out = fmemopen(report->text, sizeof(report->text), "w");
 	const size_t lost = account->losses.count;
 	double share = 100 * account->kept / account->total;
-	struct ctxprof_buffer scratch = { 0 };
+	struct buffer scratch = { 0 };
 	bool fine;
 
 	if (!out)
@@ -107,20 +107,20 @@ static bool write_account(const struct ctxprof_plan *plan,
 		share = 99.99;
 	fprintf(out, "kept %.2f%% of the counts, in %zu of %zu function%s\n",
 		share, account->functions - lost, account->functions,
-		ctxprof_plural(account->functions));
+		cli_plural(account->functions));
 	for (size_t i = 0; i < lost && i < MAX_NAMED; i++)
 		write_loss(out, plan, &account->losses.items[i], account->total,
 			   &scratch);
 	if (lost > MAX_NAMED)
 		fprintf(out, "dropped %zu more\n", lost - MAX_NAMED);
 	fine = !fclose(out) && !scratch.failed;
-	ctxprof_buffer_release(&scratch);
+	buffer_release(&scratch);
 	return fine;
 }
 
-enum ctxprof_status ctxprof_plan_report(const struct ctxprof_plan *plan,
-					struct ctxprof_pgo_report *report,
-					struct ctxprof_error *err)
+enum ctxprof_status pgo_plan_report(const struct pgo_plan *plan,
+				    struct pgo_report *report,
+				    struct ctxprof_error *err)
 {
 	struct account account = { 0 };
 	enum ctxprof_status status = CTXPROF_OK;
@@ -134,6 +134,6 @@ enum ctxprof_status ctxprof_plan_report(const struct ctxprof_plan *plan,
 		fine = write_account(plan, &account, report);
 	free(account.losses.items);
 	if (!fine)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	return status;
 }

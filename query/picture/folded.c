@@ -10,13 +10,13 @@ static void replace_semicolons(char *label)
 		*label = ':';
 }
 
-static void write_line(const struct ctxprof_frames *frames,
-		       const struct ctxprof_frame *frame,
-		       const struct ctxprof_buffer *stack, FILE *out)
+static void write_line(const struct picture_frames *frames,
+		       const struct picture_frame *frame,
+		       const struct buffer *stack, FILE *out)
 {
-	const uint64_t count = frame->own[CTXPROF_FRAME_NOW][frames->measure];
+	const uint64_t count = frame->own[PICTURE_FRAME_NOW][frames->measure];
 	const uint64_t before =
-		ctxprof_frames_baseline(frames, frame, frames->measure);
+		picture_frames_baseline(frames, frame, frames->measure);
 
 	if (!count && !before)
 		return;
@@ -26,41 +26,40 @@ static void write_line(const struct ctxprof_frames *frames,
 	fprintf(out, " %" PRIu64 "\n", count);
 }
 
-enum ctxprof_status
-ctxprof_folded_write(const struct ctxprof_profile *profile,
-		     const struct ctxprof_picture_options *options, FILE *out,
-		     struct ctxprof_error *err)
+enum ctxprof_status picture_folded_write(const struct profile *profile,
+					 const struct picture_options *options,
+					 FILE *out, struct ctxprof_error *err)
 {
-	size_t lengths[CTXPROF_FRAMES_LEVELS] = { 0 }; /* `stack`, by depth */
-	struct ctxprof_buffer stack = { 0 };
-	struct ctxprof_frames frames;
+	size_t lengths[PICTURE_FRAMES_LEVELS] = { 0 }; /* `stack`, by depth */
+	struct buffer stack = { 0 };
+	struct picture_frames frames;
 	enum ctxprof_status status;
 
-	status = ctxprof_frames_init(&frames, profile, options, err);
+	status = picture_frames_init(&frames, profile, options, err);
 	if (status)
 		goto done;
-	ctxprof_array_each(function, &frames.functions)
+	array_each(function, &frames.functions)
 		replace_semicolons(function->label);
-	for (uint32_t i = ctxprof_frames_next(&frames, 0);
-	     i != CTXPROF_NONE && !ferror(out);
-	     i = ctxprof_frames_next(&frames, i)) {
-		const struct ctxprof_frame *frame = &frames.list.items[i];
+	for (uint32_t i = picture_frames_next(&frames, 0);
+	     i != NO_INDEX && !ferror(out);
+	     i = picture_frames_next(&frames, i)) {
+		const struct picture_frame *frame = &frames.list.items[i];
 		const char *label =
-			ctxprof_frames_function(&frames, frame)->label;
+			picture_frames_function(&frames, frame)->label;
 
 		stack.size = lengths[frame->depth - 1];
 		if (frame->depth > 1)
-			ctxprof_put(&stack, ";", 1);
-		ctxprof_put(&stack, label, strlen(label));
+			buffer_put(&stack, ";", 1);
+		buffer_put(&stack, label, strlen(label));
 		if (stack.failed) {
-			status = ctxprof_fail_nomem(err);
+			status = fail_nomem(err);
 			goto done;
 		}
 		lengths[frame->depth] = stack.size;
 		write_line(&frames, frame, &stack, out);
 	}
 done:
-	ctxprof_buffer_release(&stack);
-	ctxprof_frames_release(&frames);
+	buffer_release(&stack);
+	picture_frames_release(&frames);
 	return status;
 }

@@ -16,10 +16,10 @@
 #include <stdio.h>
 
 /* Folded stacks have no room for this, so their user must be told apart. */
-#define CTXPROF_PICTURE_CAVEAT "width is execution counts, not time"
+#define PICTURE_CAVEAT "width is execution counts, not time"
 
 /* Zeroed options are the defaults. */
-struct ctxprof_picture_options {
+struct picture_options {
 	/* Measure by entries instead of by the sum of all counters. */
 	bool entries;
 
@@ -29,25 +29,22 @@ struct ctxprof_picture_options {
 	 * counts, the baseline's first, and pprof has it as its "diff base";
 	 * both scale it to the same total.
 	 */
-	const struct ctxprof_profile *baseline;
+	const struct profile *baseline;
 };
 
 /* Gzipped, with the sample types "entries" and "counts". */
-enum ctxprof_status
-ctxprof_pprof_write(const struct ctxprof_profile *profile,
-		    const struct ctxprof_picture_options *options, FILE *out,
-		    struct ctxprof_error *err);
+enum ctxprof_status picture_pprof_write(const struct profile *profile,
+					const struct picture_options *options,
+					FILE *out, struct ctxprof_error *err);
 
 /* A line such as "main;parse;next 42" for each stack that has a count. */
-enum ctxprof_status
-ctxprof_folded_write(const struct ctxprof_profile *profile,
-		     const struct ctxprof_picture_options *options, FILE *out,
-		     struct ctxprof_error *err);
+enum ctxprof_status picture_folded_write(const struct profile *profile,
+					 const struct picture_options *options,
+					 FILE *out, struct ctxprof_error *err);
 
 /* One file with its own script, for zooming and searching. */
-enum ctxprof_status
-ctxprof_svg_write(const struct ctxprof_profile *profile,
-		  const struct ctxprof_picture_options *options, FILE *out,
-		  struct ctxprof_error *err);
+enum ctxprof_status picture_svg_write(const struct profile *profile,
+				      const struct picture_options *options,
+				      FILE *out, struct ctxprof_error *err);
 
 #endif

@@ -53,9 +53,9 @@ enum {
 #define ONLY_MAPPING 1
 
 struct pprof {
-	struct ctxprof_frames frames;
-	struct ctxprof_protobuf stream;
-	struct ctxprof_buffer outer, inner; /* messages under construction */
+	struct picture_frames frames;
+	struct protobuf stream;
+	struct buffer outer, inner; /* messages under construction */
 	uint64_t strings;
 	uint64_t base_key, base_text; /* the label of a baseline's samples */
 };
@@ -63,53 +63,49 @@ struct pprof {
 /* Adds to the string table, and gives the position there. */
 static uint64_t add_string(struct pprof *pprof, const char *text)
 {
-	ctxprof_protobuf_bytes(&pprof->stream.message, PROFILE_STRING, text,
-			       strlen(text));
+	protobuf_bytes(&pprof->stream.message, PROFILE_STRING, text,
+		       strlen(text));
 	return pprof->strings++;
 }
 
 static void add_message(struct pprof *pprof, unsigned field)
 {
-	ctxprof_protobuf_nest(&pprof->stream.message, field, &pprof->outer);
+	protobuf_nest(&pprof->stream.message, field, &pprof->outer);
 }
 
 static void add_sample_type(struct pprof *pprof, const char *name,
-			    enum ctxprof_frame_measure measure)
+			    enum picture_frame_measure measure)
 {
 	const uint64_t string = add_string(pprof, name);
 
-	ctxprof_protobuf_number(&pprof->outer, TYPE_NAME, string);
-	ctxprof_protobuf_number(&pprof->outer, TYPE_UNIT,
-				add_string(pprof, "count"));
+	protobuf_number(&pprof->outer, TYPE_NAME, string);
+	protobuf_number(&pprof->outer, TYPE_UNIT, add_string(pprof, "count"));
 	add_message(pprof, PROFILE_SAMPLE_TYPE);
 	if (measure == pprof->frames.measure)
-		ctxprof_protobuf_number(&pprof->stream.message,
-					PROFILE_DEFAULT_SAMPLE_TYPE, string);
+		protobuf_number(&pprof->stream.message,
+				PROFILE_DEFAULT_SAMPLE_TYPE, string);
 }
 
-static void add_header(struct pprof *pprof,
-		       const struct ctxprof_profile *profile)
+static void add_header(struct pprof *pprof, const struct profile *profile)
 {
-	struct ctxprof_buffer *message = &pprof->stream.message;
-	const struct ctxprof_stats *stats = &profile->stats;
+	struct buffer *message = &pprof->stream.message;
+	const struct stats *stats = &profile->stats;
 
 	add_string(pprof, "");
-	add_sample_type(pprof, "entries", CTXPROF_FRAME_ENTRIES);
-	add_sample_type(pprof, "counts", CTXPROF_FRAME_COUNTS);
-	ctxprof_protobuf_number(
-		message, PROFILE_COMMENT,
-		add_string(pprof, "ctxprof: " CTXPROF_PICTURE_CAVEAT));
-	ctxprof_protobuf_number(message, PROFILE_TIME, stats->first);
-	ctxprof_protobuf_number(message, PROFILE_DURATION,
-				stats->last - stats->first);
+	add_sample_type(pprof, "entries", PICTURE_FRAME_ENTRIES);
+	add_sample_type(pprof, "counts", PICTURE_FRAME_COUNTS);
+	protobuf_number(message, PROFILE_COMMENT,
+			add_string(pprof, "ctxprof: " PICTURE_CAVEAT));
+	protobuf_number(message, PROFILE_TIME, stats->first);
+	protobuf_number(message, PROFILE_DURATION, stats->last - stats->first);
 
 	/* Without this, pprof goes looking for a binary to take names from. */
-	ctxprof_protobuf_number(&pprof->outer, MAPPING_ID, ONLY_MAPPING);
-	ctxprof_protobuf_number(&pprof->outer, MAPPING_FILE,
-				add_string(pprof, profile->series.service));
-	ctxprof_protobuf_number(&pprof->outer, MAPPING_BUILD,
-				add_string(pprof, profile->series.build));
-	ctxprof_protobuf_number(&pprof->outer, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_number(&pprof->outer, MAPPING_ID, ONLY_MAPPING);
+	protobuf_number(&pprof->outer, MAPPING_FILE,
+			add_string(pprof, profile->series.service));
+	protobuf_number(&pprof->outer, MAPPING_BUILD,
+			add_string(pprof, profile->series.build));
+	protobuf_number(&pprof->outer, MAPPING_HAS_FUNCTIONS, true);
 	add_message(pprof, PROFILE_MAPPING);
 
 	pprof->base_key = add_string(pprof, "pprof::base");
@@ -117,46 +113,42 @@ static void add_header(struct pprof *pprof,
 }
 
 static void add_function(struct pprof *pprof,
-			 const struct ctxprof_frame_function *function)
+			 const struct picture_frame_function *function)
 {
-	struct ctxprof_buffer *outer = &pprof->outer;
+	struct buffer *outer = &pprof->outer;
 	const uint64_t id = function->rank + 1;
 
 	/* No symbol: pprof abridges a name that is equal to it. */
-	ctxprof_protobuf_number(outer, FUNCTION_ID, id);
-	ctxprof_protobuf_number(outer, FUNCTION_NAME,
-				add_string(pprof, function->label));
+	protobuf_number(outer, FUNCTION_ID, id);
+	protobuf_number(outer, FUNCTION_NAME,
+			add_string(pprof, function->label));
 	add_message(pprof, PROFILE_FUNCTION);
 
-	ctxprof_protobuf_number(outer, LOCATION_ID, id);
-	ctxprof_protobuf_number(outer, LOCATION_MAPPING, ONLY_MAPPING);
-	ctxprof_protobuf_number(&pprof->inner, LINE_FUNCTION, id);
-	ctxprof_protobuf_nest(outer, LOCATION_LINE, &pprof->inner);
+	protobuf_number(outer, LOCATION_ID, id);
+	protobuf_number(outer, LOCATION_MAPPING, ONLY_MAPPING);
+	protobuf_number(&pprof->inner, LINE_FUNCTION, id);
+	protobuf_nest(outer, LOCATION_LINE, &pprof->inner);
 	add_message(pprof, PROFILE_LOCATION);
 }
 
 /* Values are signed, and a baseline's are negative. */
-static void add_sample(struct pprof *pprof, struct ctxprof_bytes stack,
+static void add_sample(struct pprof *pprof, struct bytes stack,
 		       const uint64_t counts[2], bool baseline)
 {
-	if (!counts[CTXPROF_FRAME_ENTRIES] && !counts[CTXPROF_FRAME_COUNTS])
+	if (!counts[PICTURE_FRAME_ENTRIES] && !counts[PICTURE_FRAME_COUNTS])
 		return;
-	ctxprof_protobuf_bytes(&pprof->outer, SAMPLE_LOCATIONS, stack.data,
-			       stack.size);
+	protobuf_bytes(&pprof->outer, SAMPLE_LOCATIONS, stack.data, stack.size);
 	for (int i = 0; i < 2; i++) {
 		const uint64_t value =
 			counts[i] < INT64_MAX ? counts[i] : INT64_MAX;
 
-		ctxprof_protobuf_number(&pprof->outer, SAMPLE_VALUE,
-					baseline ? -value : value);
+		protobuf_number(&pprof->outer, SAMPLE_VALUE,
+				baseline ? -value : value);
 	}
 	if (baseline) {
-		ctxprof_protobuf_number(&pprof->inner, LABEL_KEY,
-					pprof->base_key);
-		ctxprof_protobuf_number(&pprof->inner, LABEL_TEXT,
-					pprof->base_text);
-		ctxprof_protobuf_nest(&pprof->outer, SAMPLE_LABEL,
-				      &pprof->inner);
+		protobuf_number(&pprof->inner, LABEL_KEY, pprof->base_key);
+		protobuf_number(&pprof->inner, LABEL_TEXT, pprof->base_text);
+		protobuf_nest(&pprof->outer, SAMPLE_LABEL, &pprof->inner);
 	}
 	add_message(pprof, PROFILE_SAMPLE);
 }
@@ -167,62 +159,60 @@ static void add_sample(struct pprof *pprof, struct ctxprof_bytes stack,
  */
 static void add_samples(struct pprof *pprof)
 {
-	const struct ctxprof_frames *frames = &pprof->frames;
-	uint8_t room[CTXPROF_FRAMES_LEVELS * CTXPROF_VARINT_SIZE];
-	size_t sizes[CTXPROF_FRAMES_LEVELS] = { 0 }; /* the stack, by depth */
+	const struct picture_frames *frames = &pprof->frames;
+	uint8_t room[PICTURE_FRAMES_LEVELS * VARINT_SIZE];
+	size_t sizes[PICTURE_FRAMES_LEVELS] = { 0 }; /* the stack, by depth */
 
-	for (uint32_t i = ctxprof_frames_next(frames, 0);
-	     i != CTXPROF_NONE && ctxprof_protobuf_drain(&pprof->stream);
-	     i = ctxprof_frames_next(frames, i)) {
-		const struct ctxprof_frame *frame = &frames->list.items[i];
+	for (uint32_t i = picture_frames_next(frames, 0);
+	     i != NO_INDEX && protobuf_drain(&pprof->stream);
+	     i = picture_frames_next(frames, i)) {
+		const struct picture_frame *frame = &frames->list.items[i];
 		const uint64_t before[] = {
-			ctxprof_frames_baseline(frames, frame,
-						CTXPROF_FRAME_ENTRIES),
-			ctxprof_frames_baseline(frames, frame,
-						CTXPROF_FRAME_COUNTS),
+			picture_frames_baseline(frames, frame,
+						PICTURE_FRAME_ENTRIES),
+			picture_frames_baseline(frames, frame,
+						PICTURE_FRAME_COUNTS),
 		};
-		uint8_t id[CTXPROF_VARINT_SIZE];
-		const uint8_t *end = ctxprof_varint_store(
-			id, ctxprof_frames_function(frames, frame)->rank + 1);
+		uint8_t id[VARINT_SIZE];
+		const uint8_t *end = varint_store(
+			id, picture_frames_function(frames, frame)->rank + 1);
 		const size_t length = (size_t)(end - id);
 		const size_t size = sizes[frame->depth - 1] + length;
-		const struct ctxprof_bytes stack = {
+		const struct bytes stack = {
 			memcpy(room + sizeof(room) - size, id, length), size
 		};
 
 		sizes[frame->depth] = size;
-		add_sample(pprof, stack, frame->own[CTXPROF_FRAME_NOW], false);
+		add_sample(pprof, stack, frame->own[PICTURE_FRAME_NOW], false);
 		add_sample(pprof, stack, before, true);
 	}
 }
 
-enum ctxprof_status
-ctxprof_pprof_write(const struct ctxprof_profile *profile,
-		    const struct ctxprof_picture_options *options, FILE *out,
-		    struct ctxprof_error *err)
+enum ctxprof_status picture_pprof_write(const struct profile *profile,
+					const struct picture_options *options,
+					FILE *out, struct ctxprof_error *err)
 {
 	struct pprof pprof = { 0 };
-	const struct ctxprof_frames *frames = &pprof.frames;
+	const struct picture_frames *frames = &pprof.frames;
 	enum ctxprof_status status;
 
-	status = ctxprof_frames_init(&pprof.frames, profile, options, err);
+	status = picture_frames_init(&pprof.frames, profile, options, err);
 	if (status)
 		goto done;
-	status = ctxprof_protobuf_init(&pprof.stream, out, err);
+	status = protobuf_init(&pprof.stream, out, err);
 	if (status)
 		goto done;
 	add_header(&pprof, profile);
-	for (size_t i = 0; i < frames->functions.count &&
-			   ctxprof_protobuf_drain(&pprof.stream);
-	     i++)
+	for (size_t i = 0;
+	     i < frames->functions.count && protobuf_drain(&pprof.stream); i++)
 		add_function(&pprof,
 			     &frames->functions.items[frames->ranked[i]]);
 	add_samples(&pprof);
-	status = ctxprof_protobuf_finish(&pprof.stream, err);
+	status = protobuf_finish(&pprof.stream, err);
 done:
-	ctxprof_buffer_release(&pprof.outer);
-	ctxprof_buffer_release(&pprof.inner);
-	ctxprof_protobuf_release(&pprof.stream);
-	ctxprof_frames_release(&pprof.frames);
+	buffer_release(&pprof.outer);
+	buffer_release(&pprof.inner);
+	protobuf_release(&pprof.stream);
+	picture_frames_release(&pprof.frames);
 	return status;
 }

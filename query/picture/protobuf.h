@@ -2,16 +2,16 @@
 #ifndef QUERY_PICTURE_PROTOBUF_H
 #define QUERY_PICTURE_PROTOBUF_H
 
-#include "store/base/bytes.h"
-#include "store/base/error.h"
+#include "base/bytes.h"
+#include "base/error.h"
 
 #include <stdio.h>
 #include <zlib.h>
 
-#define CTXPROF_VARINT_SIZE 10
+#define VARINT_SIZE 10
 
 /* Returns the end of what it wrote. */
-static inline uint8_t *ctxprof_varint_store(uint8_t *to, uint64_t value)
+static inline uint8_t *varint_store(uint8_t *to, uint64_t value)
 {
 	for (; value > 0x7f; value >>= 7)
 		*to++ = (uint8_t)(value | 0x80);
@@ -20,31 +20,30 @@ static inline uint8_t *ctxprof_varint_store(uint8_t *to, uint64_t value)
 }
 
 /* Append a field to a message. */
-void ctxprof_protobuf_number(struct ctxprof_buffer *message, unsigned field,
-			     uint64_t value);
-void ctxprof_protobuf_bytes(struct ctxprof_buffer *message, unsigned field,
-			    const void *data, size_t size);
+void protobuf_number(struct buffer *message, unsigned field, uint64_t value);
+void protobuf_bytes(struct buffer *message, unsigned field, const void *data,
+		    size_t size);
 
 /* The same for an inner message, which is then emptied for the next one. */
-void ctxprof_protobuf_nest(struct ctxprof_buffer *message, unsigned field,
-			   struct ctxprof_buffer *inner);
+void protobuf_nest(struct buffer *message, unsigned field,
+		   struct buffer *inner);
 
-struct ctxprof_protobuf {
-	struct ctxprof_buffer message; /* the fields not yet written */
+struct protobuf {
+	struct buffer message; /* the fields not yet written */
 	z_stream gzip;
 	FILE *out;
 };
 
 /* Release it even after a failure. */
-enum ctxprof_status ctxprof_protobuf_init(struct ctxprof_protobuf *stream,
-					  FILE *out, struct ctxprof_error *err);
-void ctxprof_protobuf_release(struct ctxprof_protobuf *stream);
+enum ctxprof_status protobuf_init(struct protobuf *stream, FILE *out,
+				  struct ctxprof_error *err);
+void protobuf_release(struct protobuf *stream);
 
 /* Write out `message` if it has grown large. False if it is no use going on. */
-bool ctxprof_protobuf_drain(struct ctxprof_protobuf *stream);
+bool protobuf_drain(struct protobuf *stream);
 
 /* Write out the rest. Fails if memory ran out on the way. */
-enum ctxprof_status ctxprof_protobuf_finish(struct ctxprof_protobuf *stream,
-					    struct ctxprof_error *err);
+enum ctxprof_status protobuf_finish(struct protobuf *stream,
+				    struct ctxprof_error *err);
 
 #endif

@@ -2,8 +2,8 @@
  * A flame graph, with its roots at the top. Each frame is an inner <svg>, which
  * clips its own label, so the picture needs its script only to zoom and search.
  */
-#include "query/cli/print.h"
-#include "query/embed.h"
+#include "base/cli/print.h"
+#include "base/embed.h"
 #include "query/picture/frames.h"
 #include "query/symbol.h"
 
@@ -11,8 +11,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-CTXPROF_EMBED(flame_script, "query/picture/flame.js");
-CTXPROF_EMBED(flame_style, "query/picture/flame.css");
+EMBED(flame_script, "query/picture/flame.js");
+EMBED(flame_style, "query/picture/flame.css");
 
 /* What keeps a browser quick. The narrowest frames are left out. */
 #define MAX_FRAMES 20000
@@ -43,14 +43,14 @@ struct caption {
 };
 
 struct svg {
-	struct ctxprof_frames frames;
+	struct picture_frames frames;
 	struct box *boxes;	  /* by frame */
 	struct caption *captions; /* by function */
 	double min_width;
 	size_t left_out;
 	uint32_t depth;
-	uint32_t y;		    /* where what has been written ends */
-	struct ctxprof_buffer text; /* scratch */
+	uint32_t y;	    /* where what has been written ends */
+	struct buffer text; /* scratch */
 	FILE *out;
 };
 
@@ -67,10 +67,10 @@ static double width_of(const struct svg *svg, uint32_t frame)
 
 static void sum_boxes(struct svg *svg)
 {
-	const struct ctxprof_frames *frames = &svg->frames;
+	const struct picture_frames *frames = &svg->frames;
 
 	for (size_t i = frames->list.count; --i;) {
-		const struct ctxprof_frame *frame = &frames->list.items[i];
+		const struct picture_frame *frame = &frames->list.items[i];
 		struct box *box = &svg->boxes[i];
 		struct box *parent = &svg->boxes[frame->parent];
 
@@ -79,11 +79,10 @@ static void sum_boxes(struct svg *svg)
 			const double total =
 				(double)frames->totals[side][frames->measure];
 
-			box->counts[side] =
-				ctxprof_count_add(box->counts[side], own);
+			box->counts[side] = count_add(box->counts[side], own);
 			box->shares[side] += own ? (double)own / total : 0;
-			parent->counts[side] = ctxprof_count_add(
-				parent->counts[side], box->counts[side]);
+			parent->counts[side] = count_add(parent->counts[side],
+							 box->counts[side]);
 			parent->shares[side] += box->shares[side];
 		}
 	}
@@ -115,24 +114,23 @@ static void choose_frames(struct svg *svg)
 /* "a::b::c::d" gives "c::d": namespaces would fill a frame. */
 static const char *last_two_parts(const char *name)
 {
-	for (const char *rest; (rest = ctxprof_name_unqualify(name)) &&
-			       ctxprof_name_unqualify(rest);)
+	for (const char *rest;
+	     (rest = query_name_unqualify(name)) && query_name_unqualify(rest);)
 		name = rest;
 	return name;
 }
 
-static bool set_caption(void *context, size_t index,
-			struct ctxprof_buffer *scratch)
+static bool set_caption(void *context, size_t index, struct buffer *scratch)
 {
 	const struct svg *svg = context;
-	const struct ctxprof_frame_function *function =
+	const struct picture_frame_function *function =
 		&svg->frames.functions.items[index];
 	struct caption *caption = &svg->captions[index];
-	struct ctxprof_span name;
+	struct span name;
 
 	if (!caption->needed)
 		return true;
-	name = ctxprof_short_name(scratch, function->guid, function->symbol);
+	name = query_short_name(scratch, function->guid, function->symbol);
 	caption->text = strdup(last_two_parts(name.text));
 	return caption->text;
 }
@@ -140,7 +138,7 @@ static bool set_caption(void *context, size_t index,
 /* False when memory is out. */
 static bool lay_out(struct svg *svg)
 {
-	const struct ctxprof_frames *frames = &svg->frames;
+	const struct picture_frames *frames = &svg->frames;
 
 	svg->boxes = calloc(frames->list.count, sizeof(*svg->boxes));
 	svg->captions = calloc(frames->functions.count, sizeof(*svg->captions));
@@ -152,18 +150,18 @@ static bool lay_out(struct svg *svg)
 		if (width_of(svg, i) >= svg->min_width)
 			svg->captions[frames->list.items[i].function].needed =
 				true;
-	return ctxprof_name_in_parallel(frames->functions.count, set_caption,
-					svg);
+	return query_name_in_parallel(frames->functions.count, set_caption,
+				      svg);
 }
 
-static void write_text(struct svg *svg, struct ctxprof_span text)
+static void write_text(struct svg *svg, struct span text)
 {
 	const bool cut = text.length > MAX_TEXT;
 
 	if (cut)
 		text.length = MAX_TEXT;
 	svg->text.size = 0;
-	ctxprof_put_text(&svg->text, text);
+	cli_put_text(&svg->text, text);
 	for (size_t i = 0; i < svg->text.size; i++) {
 		const uint8_t byte = svg->text.data[i];
 
@@ -183,40 +181,40 @@ static void begin_line(struct svg *svg, const char *text)
 }
 
 static void write_source(struct svg *svg, const char *role,
-			 const struct ctxprof_profile *profile)
+			 const struct profile *profile)
 {
-	const struct ctxprof_series *series = &profile->series;
-	const struct ctxprof_stats *stats = &profile->stats;
+	const struct series *series = &profile->series;
+	const struct stats *stats = &profile->stats;
 	const char *parts[] = { series->service, series->build,
 				series->labels };
-	char first[CTXPROF_TIME_TEXT], last[CTXPROF_TIME_TEXT];
-	char count[CTXPROF_COUNT_TEXT];
+	char first[TIME_TEXT], last[TIME_TEXT];
+	char count[CLI_COUNT_TEXT];
 
 	begin_line(svg, role);
-	for (size_t i = 0; i < CTXPROF_LENGTH(parts); i++) {
-		write_text(svg, ctxprof_span_of(parts[i]));
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+		write_text(svg, span_of(parts[i]));
 		fputs(*parts[i] ? " · " : "", svg->out);
 	}
 	fprintf(svg->out, "%s profile%s",
-		ctxprof_format_count(count, stats->profiles),
-		ctxprof_plural(stats->profiles));
+		cli_format_count(count, stats->profiles),
+		cli_plural(stats->profiles));
 	if (stats->last)
 		fprintf(svg->out, " · %s to %s",
-			ctxprof_format_time(first, stats->first),
-			ctxprof_format_time(last, stats->last));
+			format_time(first, stats->first),
+			format_time(last, stats->last));
 	fputs("</text>\n", svg->out);
 }
 
 static void write_legend(struct svg *svg)
 {
-	char count[CTXPROF_COUNT_TEXT];
+	char count[CLI_COUNT_TEXT];
 	FILE *out = svg->out;
 
 	begin_line(svg, svg->depth ? "" : "Nothing was counted. ");
-	fputs(svg->frames.measure == CTXPROF_FRAME_ENTRIES ? "Function entries"
+	fputs(svg->frames.measure == PICTURE_FRAME_ENTRIES ? "Function entries"
 							   : "All counters",
 	      out);
-	fputs(": " CTXPROF_PICTURE_CAVEAT ".", out);
+	fputs(": " PICTURE_CAVEAT ".", out);
 	if (svg->frames.differential)
 		fputs(" It is the mean of both shares;"
 		      " <tspan class='grew'>red grew</tspan>,"
@@ -225,12 +223,12 @@ static void write_legend(struct svg *svg)
 	if (svg->left_out)
 		fprintf(out, " Frames under %.2g%% left out: %s.",
 			100 * svg->min_width,
-			ctxprof_format_count(count, svg->left_out));
+			cli_format_count(count, svg->left_out));
 	fputs("</text>\n", out);
 }
 
-static void write_head(struct svg *svg, const struct ctxprof_profile *profile,
-		       const struct ctxprof_profile *baseline)
+static void write_head(struct svg *svg, const struct profile *profile,
+		       const struct profile *baseline)
 {
 	FILE *out = svg->out;
 
@@ -253,11 +251,11 @@ static void write_head(struct svg *svg, const struct ctxprof_profile *profile,
 static void write_colour(const struct svg *svg, uint32_t position)
 {
 	static const double factors[SHADES] = { 1.05, 1.25, 2, 8 };
-	const struct ctxprof_frames *frames = &svg->frames;
-	const double now = svg->boxes[position].shares[CTXPROF_FRAME_NOW];
-	const double then = svg->boxes[position].shares[CTXPROF_FRAME_BASELINE];
-	const struct ctxprof_frame_function *function =
-		ctxprof_frames_function(frames, &frames->list.items[position]);
+	const struct picture_frames *frames = &svg->frames;
+	const double now = svg->boxes[position].shares[PICTURE_FRAME_NOW];
+	const double then = svg->boxes[position].shares[PICTURE_FRAME_BASELINE];
+	const struct picture_frame_function *function =
+		picture_frames_function(frames, &frames->list.items[position]);
 	int shade = 0;
 
 	while (shade < SHADES &&
@@ -272,20 +270,20 @@ static void write_colour(const struct svg *svg, uint32_t position)
 }
 
 static void write_share(const struct svg *svg, const struct box *box,
-			enum ctxprof_frame_side side)
+			enum picture_frame_side side)
 {
-	char count[CTXPROF_COUNT_TEXT];
+	char count[CLI_COUNT_TEXT];
 
 	fprintf(svg->out, "%s (%.3g%%)",
-		ctxprof_format_count(count, box->counts[side]),
+		cli_format_count(count, box->counts[side]),
 		100 * box->shares[side]);
 }
 
 static void write_frame(struct svg *svg, uint32_t position, double left)
 {
-	const struct ctxprof_frame *frame = &svg->frames.list.items[position];
-	const struct ctxprof_frame_function *function =
-		ctxprof_frames_function(&svg->frames, frame);
+	const struct picture_frame *frame = &svg->frames.list.items[position];
+	const struct picture_frame_function *function =
+		picture_frames_function(&svg->frames, frame);
 	const double width = width_of(svg, position);
 	FILE *out = svg->out;
 
@@ -298,28 +296,28 @@ static void write_frame(struct svg *svg, uint32_t position, double left)
 							   : " bare",
 		      out);
 	fputs("'><title>", out);
-	write_text(svg, ctxprof_span_of(function->label));
+	write_text(svg, span_of(function->label));
 	putc_unlocked('\n', out);
 	if (svg->frames.differential) {
-		write_share(svg, &svg->boxes[position], CTXPROF_FRAME_BASELINE);
+		write_share(svg, &svg->boxes[position], PICTURE_FRAME_BASELINE);
 		fputs(" → ", out);
 	}
-	write_share(svg, &svg->boxes[position], CTXPROF_FRAME_NOW);
+	write_share(svg, &svg->boxes[position], PICTURE_FRAME_NOW);
 	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
 	      out);
-	write_text(svg, ctxprof_span_of(svg->captions[frame->function].text));
+	write_text(svg, span_of(svg->captions[frame->function].text));
 	fputs("</text></svg>\n", out);
 }
 
 static void write_frames(struct svg *svg)
 {
-	double lefts[CTXPROF_FRAMES_LEVELS + 1] = { 0 }; /* next, by depth */
+	double lefts[PICTURE_FRAMES_LEVELS + 1] = { 0 }; /* next, by depth */
 
 	fprintf(svg->out,
 		"<svg id='frames' x='1%%' width='98%%' y='%" PRIu32 "'>\n",
 		svg->y + ROW_HEIGHT / 2);
-	for (uint32_t i = 0; i != CTXPROF_NONE;
-	     i = ctxprof_frames_next(&svg->frames, i)) {
+	for (uint32_t i = 0; i != NO_INDEX;
+	     i = picture_frames_next(&svg->frames, i)) {
 		double *left = &lefts[svg->frames.list.items[i].depth];
 		const double width = width_of(svg, i);
 
@@ -333,31 +331,30 @@ static void write_frames(struct svg *svg)
 		flame_script);
 }
 
-enum ctxprof_status
-ctxprof_svg_write(const struct ctxprof_profile *profile,
-		  const struct ctxprof_picture_options *options, FILE *out,
-		  struct ctxprof_error *err)
+enum ctxprof_status picture_svg_write(const struct profile *profile,
+				      const struct picture_options *options,
+				      FILE *out, struct ctxprof_error *err)
 {
 	struct svg svg = { .y = HEADING_HEIGHT, .out = out };
 	enum ctxprof_status status;
 
-	status = ctxprof_frames_init(&svg.frames, profile, options, err);
+	status = picture_frames_init(&svg.frames, profile, options, err);
 	if (status)
 		goto done;
 	if (!lay_out(&svg)) {
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 		goto done;
 	}
 	write_head(&svg, profile, options->baseline);
 	write_frames(&svg);
 	if (svg.text.failed)
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 done:
 	for (size_t i = 0; svg.captions && i < svg.frames.functions.count; i++)
 		free(svg.captions[i].text);
 	free(svg.captions);
-	ctxprof_buffer_release(&svg.text);
+	buffer_release(&svg.text);
 	free(svg.boxes);
-	ctxprof_frames_release(&svg.frames);
+	picture_frames_release(&svg.frames);
 	return status;
 }

@@ -1,57 +1,58 @@
 /* diff: two selections or two files, side by side. */
+#include "base/parallel.h"
 #include "query/compare.h"
-#include "query/pass.h"
-#include "query/verbs/export.h"
-#include "store/base/parallel.h"
+#include "query/csir.h"
+#include "query/export/export.h"
+#include "query/series_options.h"
 #include "store/format/format.h"
 
 #include <math.h>
 
-struct settings {
-	struct ctxprof_ask ask;
-	struct ctxprof_selector base;
+struct diff_settings {
+	struct query_ask ask;
+	struct selector base;
 	double fail_below;
-	struct ctxprof_delivery delivery;
+	struct export_delivery delivery;
 };
 
-#define FIELD(name) .offset = offsetof(struct settings, name)
+#define FIELD(name) .offset = offsetof(struct diff_settings, name)
 
-static const struct ctxprof_option options[] = {
+static const struct cli_option options[] = {
 	{ "base-service", "NAME", "the base has this service instead",
-	  ctxprof_option_service, FIELD(base.series) },
+	  query_option_service, FIELD(base.series) },
 	{ "base-build", "ID", "the base has this build instead",
-	  ctxprof_option_build, FIELD(base.series) },
+	  query_option_build, FIELD(base.series) },
 	{ "base-label", "KEY=VALUE", "the base has this label instead",
-	  ctxprof_option_label, FIELD(base.series) },
+	  query_option_label, FIELD(base.series) },
 	{ "base-since", "TIME", "the base has a period of its own, from then",
-	  ctxprof_option_time, FIELD(base.period.since) },
+	  cli_option_time, FIELD(base.period.since) },
 	{ "base-until", "TIME", "the base has a period of its own, until then",
-	  ctxprof_option_time, FIELD(base.period.until) },
+	  cli_option_time, FIELD(base.period.until) },
 	{ "fail-below", "PERCENT", "exit with 1 if the overlap is less",
-	  ctxprof_option_percent, FIELD(fail_below) },
+	  cli_option_percent, FIELD(fail_below) },
 	{ 0 },
 };
 
 static const char *const side_names[] = { "base", "test" };
 
-static bool has_period(const struct ctxprof_selector *selector)
+static bool has_period(const struct selector *selector)
 {
 	return selector->period.since || selector->period.until;
 }
 
-static bool narrows(const struct ctxprof_selector *selector)
+static bool narrows(const struct selector *selector)
 {
-	const struct ctxprof_series *series = &selector->series;
+	const struct series *series = &selector->series;
 
 	return *series->service || *series->build || *series->labels ||
 	       selector->kind || has_period(selector);
 }
 
-static enum ctxprof_status check_usage(const struct ctxprof_call *call,
+static enum ctxprof_status check_usage(const struct cli_call *call,
 				       struct ctxprof_error *err)
 {
-	const struct settings *settings = call->settings;
-	const struct ctxprof_delivery *delivery = &settings->delivery;
+	const struct diff_settings *settings = call->settings;
+	const struct export_delivery *delivery = &settings->delivery;
 	const bool based = narrows(&settings->base);
 	const char *problem = NULL;
 
@@ -66,59 +67,58 @@ static enum ctxprof_status check_usage(const struct ctxprof_call *call,
 	else if (delivery->path && !delivery->format)
 		problem = "--output needs --format svg, folded or pprof";
 	else if (delivery->format &&
-		 !(delivery->format->takes & CTXPROF_TAKES_MEASURE))
+		 !(delivery->format->takes & EXPORT_TAKES_MEASURE))
 		problem = "a difference is drawn only as svg, folded or pprof";
-	return problem ? ctxprof_fail(err, CTXPROF_USAGE, "%s", problem)
-		       : CTXPROF_OK;
+	return problem ? fail(err, CTXPROF_USAGE, "%s", problem) : CTXPROF_OK;
 }
 
 /* Turns the test's selector into the base's. */
-static enum ctxprof_status rebase(struct ctxprof_selector *selector,
-				  const struct ctxprof_selector *base,
+static enum ctxprof_status rebase(struct selector *selector,
+				  const struct selector *base,
 				  struct ctxprof_error *err)
 {
 	if (has_period(base))
 		selector->period = base->period;
-	return ctxprof_series_override(&selector->series, &base->series, err);
+	return series_override(&selector->series, &base->series, err);
 }
 
 /* Each side is loaded by a thread of its own, from a file or a selection. */
 struct side {
 	const char *path;
-	struct ctxprof_snapshot *snapshot;
-	struct ctxprof_selector selector;
+	struct db_snapshot *snapshot;
+	struct selector selector;
 	unsigned flags;
 	bool sensitive; /* as asked for, and then as found */
 
-	struct ctxprof_profile *profile;
-	struct ctxprof_summary *summary;
+	struct profile *profile;
+	struct query_summary *summary;
 	struct ctxprof_error error;
 };
 
 static enum ctxprof_status load_selection(struct side *side)
 {
-	struct ctxprof_scope scope;
-	enum ctxprof_status status = ctxprof_scope_open(
+	struct scope scope;
+	enum ctxprof_status status = scope_open(
 		&scope, side->snapshot, &side->selector, 0, &side->error);
 
 	if (!status)
-		status = ctxprof_view_load_all(scope.view, side->flags,
-					       side->profile, &side->error);
-	ctxprof_scope_close(&scope);
+		status = db_view_load_all(scope.view, side->flags,
+					  side->profile, &side->error);
+	scope_close(&scope);
 	return status;
 }
 
 static enum ctxprof_status load_side(struct side *side)
 {
-	struct ctxprof_profile *profile = side->profile;
+	struct profile *profile = side->profile;
 	struct ctxprof_error *err = &side->error;
 
-	CTXPROF_TRY(side->path ? ctxprof_profile_read(profile, side->path, err)
-			       : load_selection(side));
-	if (profile->series.kind & CTXPROF_KIND_CONTEXTUAL)
-		CTXPROF_TRY(ctxprof_profile_unify(profile, err));
-	side->sensitive = ctxprof_profile_keep_pass(profile, side->sensitive);
-	return ctxprof_summary_init(side->summary, profile, err);
+	TRY(side->path ? format_read(profile, side->path, err)
+		       : load_selection(side));
+	if (profile->series.kind & KIND_CONTEXTUAL)
+		TRY(profile_unify(profile, err));
+	side->sensitive = query_keep_pass(profile, side->sensitive);
+	return query_summary_init(side->summary, profile, err);
 }
 
 static void run_side(void *sides, unsigned thread, size_t index)
@@ -133,80 +133,78 @@ static enum ctxprof_status check_sides(const struct side *sides,
 				       struct ctxprof_error *err)
 {
 	/* Shares do not depend on the rate at which a root was sampled. */
-	const uint32_t any_rate = CTXPROF_KIND_SAMPLED;
-	const uint32_t base = sides[CTXPROF_BASE].profile->series.kind;
-	const uint32_t test = sides[CTXPROF_TEST].profile->series.kind;
-	char first[CTXPROF_KIND_TEXT], second[CTXPROF_KIND_TEXT];
+	const uint32_t any_rate = KIND_SAMPLED;
+	const uint32_t base = sides[QUERY_BASE].profile->series.kind;
+	const uint32_t test = sides[QUERY_TEST].profile->series.kind;
+	char first[KIND_TEXT], second[KIND_TEXT];
 	uint32_t sum;
 
-	for (size_t i = 0; i < CTXPROF_SIDES; i++) {
+	for (size_t i = 0; i < QUERY_SIDES; i++) {
 		if (!sides[i].error.status)
 			continue;
 		*err = sides[i].error;
-		return ctxprof_fail_in(err, "the %s", side_names[i]);
+		return fail_in(err, "the %s", side_names[i]);
 	}
-	if (!ctxprof_kind_add(base | any_rate, test | any_rate, &sum))
-		return ctxprof_fail(
-			err, CTXPROF_AMBIGUOUS,
-			"cannot compare %s counters with %s counters",
-			ctxprof_kind_format(first, base),
-			ctxprof_kind_format(second, test));
-	if (sides[CTXPROF_BASE].sensitive != sides[CTXPROF_TEST].sensitive)
-		return ctxprof_fail(err, CTXPROF_AMBIGUOUS,
-				    "the %s has only context-sensitive "
-				    "records; --cs compares those",
-				    side_names[sides[CTXPROF_TEST].sensitive]);
+	if (!kind_add(base | any_rate, test | any_rate, &sum))
+		return fail(err, CTXPROF_AMBIGUOUS,
+			    "cannot compare %s counters with %s counters",
+			    kind_format(first, base),
+			    kind_format(second, test));
+	if (sides[QUERY_BASE].sensitive != sides[QUERY_TEST].sensitive)
+		return fail(err, CTXPROF_AMBIGUOUS,
+			    "the %s has only context-sensitive "
+			    "records; --cs compares those",
+			    side_names[sides[QUERY_TEST].sensitive]);
 	return CTXPROF_OK;
 }
 
 /* Gives each side a snapshot of the same state; the test has the answer's. */
-static enum ctxprof_status open_twice(struct ctxprof_answer *answer,
+static enum ctxprof_status open_twice(struct query_answer *answer,
 				      struct side *sides,
 				      struct ctxprof_error *err)
 {
-	struct ctxprof_snapshot **base = &sides[CTXPROF_BASE].snapshot;
+	struct db_snapshot **base = &sides[QUERY_BASE].snapshot;
 
 	do {
-		ctxprof_answer_let_go(answer);
-		ctxprof_snapshot_close(*base);
+		query_answer_let_go(answer);
+		db_snapshot_close(*base);
 		*base = NULL;
-		CTXPROF_TRY(ctxprof_answer_snapshot(answer, err));
-		CTXPROF_TRY(ctxprof_snapshot_open(base, answer->db, err));
-	} while (ctxprof_snapshot_info(*base)->revision !=
-		 ctxprof_snapshot_info(answer->snapshot)->revision);
-	sides[CTXPROF_TEST].snapshot = answer->snapshot;
+		TRY(query_answer_snapshot(answer, err));
+		TRY(db_snapshot_open(base, answer->db, err));
+	} while (db_snapshot_info(*base)->revision !=
+		 db_snapshot_info(answer->snapshot)->revision);
+	sides[QUERY_TEST].snapshot = answer->snapshot;
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status load(struct ctxprof_answer *answer,
-				struct ctxprof_profile *base,
-				struct ctxprof_comparison *comparison,
+static enum ctxprof_status load(struct query_answer *answer,
+				struct profile *base,
+				struct query_comparison *comparison,
 				struct ctxprof_error *err)
 {
-	const struct ctxprof_call *call = answer->call;
-	const struct settings *settings = call->settings;
-	struct side sides[CTXPROF_SIDES] = { { .profile = base },
-					     { .profile = &answer->profile } };
+	const struct cli_call *call = answer->call;
+	const struct diff_settings *settings = call->settings;
+	struct side sides[QUERY_SIDES] = { { .profile = base },
+					   { .profile = &answer->profile } };
 	enum ctxprof_status status = CTXPROF_OK;
 
-	for (size_t i = 0; i < CTXPROF_SIDES; i++) {
+	for (size_t i = 0; i < QUERY_SIDES; i++) {
 		sides[i].path = call->operand_count ? call->operands[i] : NULL;
 		sides[i].selector = settings->ask.selector;
 		sides[i].flags =
-			CTXPROF_LOAD_HASHES | CTXPROF_LOAD_UNSORTED |
-			(settings->delivery.format ? CTXPROF_LOAD_NAMES : 0);
+			DB_LOAD_HASHES | DB_LOAD_UNSORTED |
+			(settings->delivery.format ? DB_LOAD_NAMES : 0);
 		sides[i].sensitive = settings->ask.sensitive;
 		sides[i].summary = &comparison->summaries[i];
 		answer->namer.symbols[i] = &sides[i].profile->names;
 	}
 	if (!call->operand_count) {
-		CTXPROF_TRY(rebase(&sides[CTXPROF_BASE].selector,
-				   &settings->base, err));
+		TRY(rebase(&sides[QUERY_BASE].selector, &settings->base, err));
 		status = open_twice(answer, sides, err);
 	}
 	if (!status)
-		ctxprof_parallel(CTXPROF_SIDES, CTXPROF_SIDES, run_side, sides);
-	ctxprof_snapshot_close(sides[CTXPROF_BASE].snapshot);
+		parallel_run(QUERY_SIDES, QUERY_SIDES, run_side, sides);
+	db_snapshot_close(sides[QUERY_BASE].snapshot);
 	return status ?: check_sides(sides, err);
 }
 
@@ -217,7 +215,7 @@ struct score {
 
 #define SCORES 5
 
-static void list_scores(const struct ctxprof_comparison *comparison,
+static void list_scores(const struct query_comparison *comparison,
 			struct score scores[SCORES])
 {
 	const double *values = comparison->value_overlaps;
@@ -232,215 +230,208 @@ static void list_scores(const struct ctxprof_comparison *comparison,
 		(struct score){ "vtable_overlap", "  of vtables", values[2] };
 }
 
-static void json_movers(struct ctxprof_answer *answer,
-			const struct ctxprof_comparison *comparison)
+static void json_movers(struct query_answer *answer,
+			const struct query_comparison *comparison)
 {
-	struct ctxprof_json *json = &answer->json;
+	struct json_writer *json = &answer->json;
 
-	ctxprof_json_array(json, "movers");
-	ctxprof_array_each(rank, &comparison->movers.list) {
-		const struct ctxprof_mover *mover =
+	json_begin_array(json, "movers");
+	array_each(rank, &comparison->movers.list) {
+		const struct query_mover *mover =
 			&comparison->all.items[rank->position];
-		const uint64_t base = mover->sums[CTXPROF_BASE];
-		const uint64_t test = mover->sums[CTXPROF_TEST];
+		const uint64_t base = mover->sums[QUERY_BASE];
+		const uint64_t test = mover->sums[QUERY_TEST];
 		const double before =
-			ctxprof_share_of(comparison, CTXPROF_BASE, base);
+			query_share_of(comparison, QUERY_BASE, base);
 		const double after =
-			ctxprof_share_of(comparison, CTXPROF_TEST, test);
+			query_share_of(comparison, QUERY_TEST, test);
 
-		ctxprof_json_object(json, NULL);
-		ctxprof_json_function(json, &answer->namer, mover->guid);
-		ctxprof_json_count(json, "base_sum", base);
-		ctxprof_json_count(json, "test_sum", test);
-		ctxprof_json_real(json, "base_share", before);
-		ctxprof_json_real(json, "test_share", after);
-		ctxprof_json_real(json, "change", after - before);
-		ctxprof_json_end_object(json);
+		json_begin_object(json, NULL);
+		query_json_function(json, &answer->namer, mover->guid);
+		json_put_count(json, "base_sum", base);
+		json_put_count(json, "test_sum", test);
+		json_put_real(json, "base_share", before);
+		json_put_real(json, "test_share", after);
+		json_put_real(json, "change", after - before);
+		json_end_object(json);
 	}
-	ctxprof_json_end_array(json);
+	json_end_array(json);
 }
 
-static void json_side(struct ctxprof_answer *answer,
-		      const struct ctxprof_comparison *comparison,
-		      enum ctxprof_side side)
+static void json_side(struct query_answer *answer,
+		      const struct query_comparison *comparison,
+		      enum query_side side)
 {
-	const struct ctxprof_ranking *only = &comparison->only[side];
-	struct ctxprof_json *json = &answer->json;
+	const struct query_ranking *only = &comparison->only[side];
+	struct json_writer *json = &answer->json;
 
-	ctxprof_json_object(json, side_names[side]);
-	ctxprof_json_coverage(json, &comparison->profiles[side]->stats);
-	ctxprof_json_count(json, "sum", comparison->summaries[side].sum);
-	ctxprof_json_count(json, "functions", comparison->functions[side]);
-	ctxprof_json_end_object(json);
+	json_begin_object(json, side_names[side]);
+	query_json_coverage(json, &comparison->profiles[side]->stats);
+	json_put_count(json, "sum", comparison->summaries[side].sum);
+	json_put_count(json, "functions", comparison->functions[side]);
+	json_end_object(json);
 
-	ctxprof_json_count(json, side ? "came_count" : "went_count",
-			   only->offered);
-	ctxprof_json_array(json, side ? "came" : "went");
-	ctxprof_array_each(rank, &only->list) {
-		ctxprof_json_object(json, NULL);
-		ctxprof_json_path(json, &answer->namer, &comparison->paths,
-				  (uint32_t)rank->position);
-		ctxprof_json_count(json, "weight", rank->key);
-		ctxprof_json_real(
-			json, "share",
-			ctxprof_share_of(comparison, side, rank->key));
-		ctxprof_json_end_object(json);
+	json_put_count(json, side ? "came_count" : "went_count", only->offered);
+	json_begin_array(json, side ? "came" : "went");
+	array_each(rank, &only->list) {
+		json_begin_object(json, NULL);
+		query_json_path(json, &answer->namer, &comparison->paths,
+				(uint32_t)rank->position);
+		json_put_count(json, "weight", rank->key);
+		json_put_real(json, "share",
+			      query_share_of(comparison, side, rank->key));
+		json_end_object(json);
 	}
-	ctxprof_json_end_array(json);
+	json_end_array(json);
 }
 
-static void json_diff(struct ctxprof_answer *answer,
-		      const struct ctxprof_comparison *comparison)
+static void json_diff(struct query_answer *answer,
+		      const struct query_comparison *comparison)
 {
-	struct ctxprof_json *json = &answer->json;
+	struct json_writer *json = &answer->json;
 	struct score scores[SCORES];
 
 	list_scores(comparison, scores);
-	ctxprof_json_object(json, NULL);
+	json_begin_object(json, NULL);
 	for (size_t i = 0; i < SCORES; i++)
 		if (scores[i].percent < 0)
-			ctxprof_json_null(json, scores[i].member);
+			json_put_null(json, scores[i].member);
 		else
-			ctxprof_json_real(json, scores[i].member,
-					  scores[i].percent);
+			json_put_real(json, scores[i].member,
+				      scores[i].percent);
 	json_movers(answer, comparison);
-	json_side(answer, comparison, CTXPROF_BASE);
-	json_side(answer, comparison, CTXPROF_TEST);
-	ctxprof_json_end_object(json);
+	json_side(answer, comparison, QUERY_BASE);
+	json_side(answer, comparison, QUERY_TEST);
+	json_end_object(json);
 }
 
-static enum ctxprof_status print_ranking(struct ctxprof_answer *answer,
-					 struct ctxprof_grid *grid,
-					 const struct ctxprof_ranking *ranking,
+static enum ctxprof_status print_ranking(struct query_answer *answer,
+					 struct grid *grid,
+					 const struct query_ranking *ranking,
 					 struct ctxprof_error *err)
 {
 	if (ranking->offered)
 		fputc('\n', answer->screen.out);
-	CTXPROF_TRY(ctxprof_grid_print(grid, &answer->screen, err));
-	ctxprof_answer_rest(answer, ranking);
+	TRY(grid_print(grid, &answer->screen, err));
+	query_answer_rest(answer, ranking);
 	return CTXPROF_OK;
 }
 
 static enum ctxprof_status
-print_movers(struct ctxprof_answer *answer,
-	     const struct ctxprof_comparison *comparison,
+print_movers(struct query_answer *answer,
+	     const struct query_comparison *comparison,
 	     struct ctxprof_error *err)
 {
-	struct ctxprof_grid grid = { .headings = { "CHANGE", "BASE", "TEST",
-						   "FUNCTION" } };
+	struct grid grid = { .headings = { "CHANGE", "BASE", "TEST",
+					   "FUNCTION" } };
 
-	ctxprof_array_each(rank, &comparison->movers.list) {
-		const struct ctxprof_mover *mover =
+	array_each(rank, &comparison->movers.list) {
+		const struct query_mover *mover =
 			&comparison->all.items[rank->position];
-		const double before = ctxprof_share_of(
-			comparison, CTXPROF_BASE, mover->sums[CTXPROF_BASE]);
-		const double after = ctxprof_share_of(
-			comparison, CTXPROF_TEST, mover->sums[CTXPROF_TEST]);
+		const double before = query_share_of(comparison, QUERY_BASE,
+						     mover->sums[QUERY_BASE]);
+		const double after = query_share_of(comparison, QUERY_TEST,
+						    mover->sums[QUERY_TEST]);
 
-		ctxprof_grid_change(&grid, after - before);
-		ctxprof_grid_percent(&grid, before);
-		ctxprof_grid_percent(&grid, after);
-		ctxprof_grid_end_name(&grid, &answer->namer, mover->guid);
+		grid_change(&grid, after - before);
+		grid_percent(&grid, before);
+		grid_percent(&grid, after);
+		query_grid_end_name(&grid, &answer->namer, mover->guid);
 	}
 	return print_ranking(answer, &grid, &comparison->movers, err);
 }
 
-static enum ctxprof_status
-print_only(struct ctxprof_answer *answer,
-	   const struct ctxprof_comparison *comparison, enum ctxprof_side side,
-	   struct ctxprof_error *err)
+static enum ctxprof_status print_only(struct query_answer *answer,
+				      const struct query_comparison *comparison,
+				      enum query_side side,
+				      struct ctxprof_error *err)
 {
-	struct ctxprof_grid grid = {
-		.headings = { "SHARE", side ? "CONTEXTS THAT CAME"
-					    : "CONTEXTS THAT WENT" }
-	};
+	struct grid grid = { .headings = { "SHARE",
+					   side ? "CONTEXTS THAT CAME"
+						: "CONTEXTS THAT WENT" } };
 
-	ctxprof_array_each(rank, &comparison->only[side].list) {
-		ctxprof_grid_percent(
-			&grid, ctxprof_share_of(comparison, side, rank->key));
-		ctxprof_grid_end_path(&grid, &answer->namer, &comparison->paths,
-				      (uint32_t)rank->position);
+	array_each(rank, &comparison->only[side].list) {
+		grid_percent(&grid,
+			     query_share_of(comparison, side, rank->key));
+		query_grid_end_path(&grid, &answer->namer, &comparison->paths,
+				    (uint32_t)rank->position);
 	}
 	return print_ranking(answer, &grid, &comparison->only[side], err);
 }
 
-static enum ctxprof_status
-print_diff(struct ctxprof_answer *answer,
-	   const struct ctxprof_comparison *comparison,
-	   struct ctxprof_error *err)
+static enum ctxprof_status print_diff(struct query_answer *answer,
+				      const struct query_comparison *comparison,
+				      struct ctxprof_error *err)
 {
-	char coverage[CTXPROF_COVERAGE_TEXT];
-	char sum[CTXPROF_COUNT_TEXT], count[CTXPROF_COUNT_TEXT];
+	char coverage[QUERY_COVERAGE_TEXT];
+	char sum[CLI_COUNT_TEXT], count[CLI_COUNT_TEXT];
 	FILE *out = answer->screen.out;
 	struct score scores[SCORES];
 
-	for (enum ctxprof_side side = 0; side < CTXPROF_SIDES; side++)
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		fprintf(out, "%s  %s\n      %s counts in %s function%s\n",
 			side_names[side],
-			ctxprof_format_coverage(
+			query_format_coverage(
 				coverage, &comparison->profiles[side]->stats),
-			ctxprof_format_count(sum,
-					     comparison->summaries[side].sum),
-			ctxprof_format_count(count,
-					     comparison->functions[side]),
-			ctxprof_plural(comparison->functions[side]));
+			cli_format_count(sum, comparison->summaries[side].sum),
+			cli_format_count(count, comparison->functions[side]),
+			cli_plural(comparison->functions[side]));
 	fputc('\n', out);
 	list_scores(comparison, scores);
 	for (size_t i = 0; i < SCORES; i++)
 		if (scores[i].percent >= 0)
 			fprintf(out, "%-20s%7.3f%%\n", scores[i].label,
 				scores[i].percent);
-	CTXPROF_TRY(print_movers(answer, comparison, err));
-	CTXPROF_TRY(print_only(answer, comparison, CTXPROF_TEST, err));
-	return print_only(answer, comparison, CTXPROF_BASE, err);
+	TRY(print_movers(answer, comparison, err));
+	TRY(print_only(answer, comparison, QUERY_TEST, err));
+	return print_only(answer, comparison, QUERY_BASE, err);
 }
 
-static enum ctxprof_status show(struct ctxprof_answer *answer,
-				struct ctxprof_profile *base,
-				struct ctxprof_comparison *comparison,
+static enum ctxprof_status show(struct query_answer *answer,
+				struct profile *base,
+				struct query_comparison *comparison,
 				struct ctxprof_error *err)
 {
-	const struct settings *settings = answer->call->settings;
+	const struct diff_settings *settings = answer->call->settings;
 
-	CTXPROF_TRY(load(answer, base, comparison, err));
-	CTXPROF_TRY(ctxprof_compare(comparison, err));
+	TRY(load(answer, base, comparison, err));
+	TRY(query_compare(comparison, err));
 	if (settings->delivery.format)
-		CTXPROF_TRY(ctxprof_draw_difference(answer, &settings->delivery,
-						    base, err));
+		TRY(export_draw_difference(answer, &settings->delivery, base,
+					   err));
 	else if (answer->as_json)
 		json_diff(answer, comparison);
 	else
-		CTXPROF_TRY(print_diff(answer, comparison, err));
+		TRY(print_diff(answer, comparison, err));
 	answer->complete = true;
 
 	/* As printed, so that equal profiles pass a gate of 100. */
 	if (round(comparison->overlap * 1000) / 1000 >= settings->fail_below)
 		return CTXPROF_OK;
-	return ctxprof_fail(err, CTXPROF_MISMATCH,
-			    "the overlap, %.3f%%, is below %g%%",
-			    comparison->overlap, settings->fail_below);
+	return fail(err, CTXPROF_MISMATCH, "the overlap, %.3f%%, is below %g%%",
+		    comparison->overlap, settings->fail_below);
 }
 
-static enum ctxprof_status diff(struct ctxprof_answer *answer,
+static enum ctxprof_status diff(struct query_answer *answer,
 				struct ctxprof_error *err)
 {
-	const struct settings *settings = answer->call->settings;
-	const struct ctxprof_maybe limit = settings->ask.limit;
-	struct ctxprof_profile base = { 0 };
-	struct ctxprof_comparison comparison = {
+	const struct diff_settings *settings = answer->call->settings;
+	const struct query_maybe limit = settings->ask.limit;
+	struct profile base = { 0 };
+	struct query_comparison comparison = {
 		.profiles = { &base, &answer->profile },
 		.limit = limit.given ? limit.value : 10,
 	};
 	enum ctxprof_status status;
 
-	CTXPROF_TRY(check_usage(answer->call, err));
+	TRY(check_usage(answer->call, err));
 	status = show(answer, &base, &comparison, err);
-	ctxprof_comparison_release(&comparison);
-	ctxprof_profile_release(&base);
+	query_comparison_release(&comparison);
+	profile_release(&base);
 	return status;
 }
 
-const struct ctxprof_question ctxprof_ask_diff = {
+const struct query_question query_ask_diff = {
 	.verb = {
 		.name = "diff",
 		.operands = "[BASE-FILE TEST-FILE]",
@@ -450,12 +441,12 @@ const struct ctxprof_question ctxprof_ask_diff = {
 			"The usual selectors pick the test; the base is the same but for the\n"
 			"--base options. --format svg, folded or pprof draws the difference.\n",
 		.groups = { { options, 0 },
-			    { ctxprof_delivery_options,
-			      offsetof(struct settings, delivery) },
-			    { ctxprof_pass_options, 0 },
-			    { ctxprof_limit_options, 0 }, CTXPROF_ASK_GROUPS },
-		.settings_size = sizeof(struct settings),
-		.run = ctxprof_question_run,
+			    { export_delivery_options,
+			      offsetof(struct diff_settings, delivery) },
+			    { query_pass_options, 0 },
+			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
+		.settings_size = sizeof(struct diff_settings),
+		.run = query_question_run,
 	},
 	.answer = diff,
 };

@@ -1,7 +1,7 @@
 /* callers and callees: the call edges of one function, over all contexts. */
 #include "query/answer.h"
-#include "query/pass.h"
-#include "query/pgo/calls.h"
+#include "query/csir.h"
+#include "store/model/calls.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,33 +16,33 @@ struct edge {
 };
 
 struct edges {
-	struct ctxprof_answer *answer;
+	struct query_answer *answer;
 	uint32_t kind;
 	uint64_t guid;
 	uint64_t entries;
-	CTXPROF_ARRAY(struct edge) list;
-	struct ctxprof_ranking ranking; /* of the list */
+	ARRAY(struct edge) list;
+	struct query_ranking ranking; /* of the list */
 
 	/* Entries that no caller accounts for. */
 	uint64_t as_root, unknown;
 };
 
-static enum ctxprof_status ambiguous(struct ctxprof_answer *answer,
-				     const ctxprof_guids *guids,
+static enum ctxprof_status ambiguous(struct query_answer *answer,
+				     const query_guids *guids,
 				     struct ctxprof_error *err)
 {
-	ctxprof_error_set(err, CTXPROF_AMBIGUOUS,
-			  "that means %zu functions; choose", guids->count);
+	error_set(err, CTXPROF_AMBIGUOUS, "that means %zu functions; choose",
+		  guids->count);
 	for (size_t i = 0; i < MIN(guids->count, 6); i++) {
 		const uint64_t guid = guids->items[i];
 		const char *symbol =
-			ctxprof_namer_symbol(&answer->namer, guid).text;
+			query_namer_symbol(&answer->namer, guid).text;
 		const size_t used = strlen(err->message);
 
 		/* Statics differ by path, and overloads by parameters. */
 		if (!symbol || *symbol == '_')
-			symbol = ctxprof_namer_get(&answer->namer, guid,
-						   CTXPROF_NAME_DISPLAY);
+			symbol = query_namer_get(&answer->namer, guid,
+						 QUERY_NAME_DISPLAY);
 		symbol += strlen(symbol) - MIN(strlen(symbol), 120);
 		snprintf(err->message + used, sizeof(err->message) - used,
 			 "%s --guid 0x%016" PRIx64 " (%s)", i ? ", or" : "",
@@ -54,11 +54,11 @@ static enum ctxprof_status ambiguous(struct ctxprof_answer *answer,
 static enum ctxprof_status choose(struct edges *edges,
 				  struct ctxprof_error *err)
 {
-	struct ctxprof_answer *answer = edges->answer;
-	ctxprof_guids guids = { 0 };
+	struct query_answer *answer = edges->answer;
+	query_guids guids = { 0 };
 	enum ctxprof_status status =
-		ctxprof_answer_functions(answer, &guids, err);
-	const struct ctxprof_total *totals;
+		query_answer_functions(answer, &guids, err);
+	const struct db_total *totals;
 	uint64_t entries[2] = { 0 }; /* by pass */
 	size_t count;
 
@@ -67,16 +67,15 @@ static enum ctxprof_status choose(struct edges *edges,
 	else if (!status)
 		status = ambiguous(answer, &guids, err);
 	free(guids.items);
-	CTXPROF_TRY(status);
-	CTXPROF_TRY(ctxprof_scope_lookup(&answer->scope, edges->guid, NULL,
-					 &totals, &count, err));
+	TRY(status);
+	TRY(scope_lookup(&answer->scope, edges->guid, NULL, &totals, &count,
+			 err));
 	edges->kind = answer->scope.kind;
 	for (size_t i = 0; i < count; i++) {
-		const bool pass = ctxprof_function_is_sensitive(
-			&totals[i].function, edges->kind);
+		const bool pass = query_function_is_csir(&totals[i].function,
+							 edges->kind);
 
-		entries[pass] =
-			ctxprof_count_add(entries[pass], *totals[i].counters);
+		entries[pass] = count_add(entries[pass], *totals[i].counters);
 	}
 	edges->entries = entries[0] ?: entries[1];
 	return CTXPROF_OK;
@@ -85,48 +84,45 @@ static enum ctxprof_status choose(struct edges *edges,
 static enum ctxprof_status load(struct edges *edges, uint64_t guid,
 				unsigned flags, struct ctxprof_error *err)
 {
-	struct ctxprof_answer *answer = edges->answer;
+	struct query_answer *answer = edges->answer;
 
-	ctxprof_profile_clear(&answer->profile);
-	return ctxprof_view_load_function(answer->scope.view, guid,
-					  flags | CTXPROF_LOAD_UNSORTED,
-					  &answer->profile, err);
+	profile_clear(&answer->profile);
+	return db_view_load_function(answer->scope.view, guid,
+				     flags | DB_LOAD_UNSORTED, &answer->profile,
+				     err);
 }
 
-static uint64_t caller_of(const struct ctxprof_profile *profile,
-			  const struct ctxprof_node *node)
+static uint64_t caller_of(const struct profile *profile,
+			  const struct node *node)
 {
-	return ctxprof_node_guid(profile, &profile->nodes.items[node->parent]);
+	return node_guid(profile, &profile->nodes.items[node->parent]);
 }
 
 /* Whether it is a link whose calls were counted as entries of a root. */
-static bool enters_root(const struct ctxprof_profile *profile,
-			const struct ctxprof_node *link)
+static bool enters_root(const struct profile *profile, const struct node *link)
 {
-	const uint32_t ancestor = ctxprof_link_ancestor(profile, link);
+	const uint32_t ancestor = link_ancestor(profile, link);
 
-	return link->kind == CTXPROF_NODE_LINK_ROOT ||
-	       (ancestor != CTXPROF_NONE &&
-		profile->nodes.items[ancestor].kind == CTXPROF_NODE_ROOT);
+	return link->kind == NODE_LINK_ROOT ||
+	       (ancestor != NO_INDEX &&
+		profile->nodes.items[ancestor].kind == NODE_ROOT);
 }
 
-static bool add_edge(struct edges *edges, const struct ctxprof_node *node,
+static bool add_edge(struct edges *edges, const struct node *node,
 		     uint64_t other, uint64_t calls)
 {
-	const bool linked = ctxprof_node_is_edge(node) &&
-			    node->kind != CTXPROF_NODE_VALUE_CALL;
+	const bool linked = node_is_edge(node) && node->kind != NODE_VALUE_CALL;
 	const struct edge edge = { other, node->site, calls,
 				   linked ? calls : 0 };
 
-	return !calls || ctxprof_array_push(&edges->list, edge);
+	return !calls || array_push(&edges->list, edge);
 }
 
 static int compare_edges(const void *left, const void *right)
 {
 	const struct edge *a = left, *b = right;
 
-	return CTXPROF_COMPARE(a->other, b->other)
-		       ?: CTXPROF_COMPARE(a->site, b->site);
+	return COMPARE(a->other, b->other) ?: COMPARE(a->site, b->site);
 }
 
 /* Sorts the list, and adds up the edges of different contexts. */
@@ -144,8 +140,8 @@ static void combine(struct edges *edges)
 			*++last = *next;
 			continue;
 		}
-		last->calls = ctxprof_count_add(last->calls, next->calls);
-		last->linked = ctxprof_count_add(last->linked, next->linked);
+		last->calls = count_add(last->calls, next->calls);
+		last->linked = count_add(last->linked, next->linked);
 	}
 	edges->list.count = (size_t)(last - edges->list.items) + 1;
 }
@@ -153,64 +149,63 @@ static void combine(struct edges *edges)
 static enum ctxprof_status find_callers(struct edges *edges,
 					struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = &edges->answer->profile;
+	const struct profile *profile = &edges->answer->profile;
 	uint64_t *calls, root_links = 0, known = 0;
 	bool added = true;
 
-	CTXPROF_TRY(load(edges, edges->guid, CTXPROF_LOAD_EDGES, err));
-	calls = ctxprof_profile_calls(profile);
+	TRY(load(edges, edges->guid, DB_LOAD_EDGES, err));
+	calls = profile_calls(profile);
 	if (!calls)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	for (size_t i = 0; added && i < profile->nodes.count; i++) {
-		const struct ctxprof_node *node = &profile->nodes.items[i];
+		const struct node *node = &profile->nodes.items[i];
 
-		if (ctxprof_node_guid(profile, node) != edges->guid)
+		if (node_guid(profile, node) != edges->guid)
 			continue;
-		if (node->kind == CTXPROF_NODE_ROOT)
-			edges->as_root = ctxprof_count_add(
-				edges->as_root,
-				*ctxprof_node_cells(profile, node));
+		if (node->kind == NODE_ROOT)
+			edges->as_root = count_add(edges->as_root,
+						   *node_cells(profile, node));
 		if (enters_root(profile, node))
-			root_links = ctxprof_count_add(root_links, calls[i]);
-		if (!ctxprof_node_has_callsite(node))
+			root_links = count_add(root_links, calls[i]);
+		if (!query_node_has_callsite(node))
 			continue;
-		known = ctxprof_count_add(known, calls[i]);
+		known = count_add(known, calls[i]);
 		added = add_edge(edges, node, caller_of(profile, node),
 				 calls[i]);
 	}
 	free(calls);
 	if (!added)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	edges->as_root -= MIN(edges->as_root, root_links);
-	known = ctxprof_count_add(known, edges->as_root);
-	if (!ctxprof_kind_has_entries(edges->kind) || known > edges->entries)
+	known = count_add(known, edges->as_root);
+	if (!kind_has_entries(edges->kind) || known > edges->entries)
 		edges->entries = known;
 	edges->unknown = edges->entries - known;
 
 	combine(edges);
-	edges->ranking.limit = ctxprof_answer_limit(edges->answer, 20);
+	edges->ranking.limit = query_answer_limit(edges->answer, 20);
 	for (size_t i = 0; i < edges->list.count; i++)
-		ctxprof_ranking_offer(&edges->ranking,
-				      edges->list.items[i].calls, 0, i);
-	return ctxprof_ranking_finish(&edges->ranking, err);
+		query_ranking_offer(&edges->ranking, edges->list.items[i].calls,
+				    0, i);
+	return query_ranking_finish(&edges->ranking, err);
 }
 
 /* Takes the recursion that was folded into a callee off its edges. */
 static enum ctxprof_status unfold(struct edges *edges, uint64_t callee,
 				  struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = &edges->answer->profile;
+	const struct profile *profile = &edges->answer->profile;
 
-	CTXPROF_TRY(load(edges, callee, CTXPROF_LOAD_ONLY_EDGES, err));
-	ctxprof_array_each(link, &profile->nodes) {
-		const uint32_t ancestor = ctxprof_link_ancestor(profile, link);
-		const struct ctxprof_node *call;
+	TRY(load(edges, callee, DB_LOAD_ONLY_EDGES, err));
+	array_each(link, &profile->nodes) {
+		const uint32_t ancestor = link_ancestor(profile, link);
+		const struct node *call;
 		struct edge *edge;
 
-		if (ancestor == CTXPROF_NONE)
+		if (ancestor == NO_INDEX)
 			continue;
 		call = &profile->nodes.items[ancestor];
-		if (call->kind != CTXPROF_NODE_CALL ||
+		if (call->kind != NODE_CALL ||
 		    caller_of(profile, call) != edges->guid)
 			continue;
 		edge = bsearch(
@@ -218,8 +213,8 @@ static enum ctxprof_status unfold(struct edges *edges, uint64_t callee,
 			edges->list.items, edges->list.count, sizeof(*edge),
 			compare_edges);
 		if (edge)
-			edge->calls -= MIN(edge->calls,
-					   *ctxprof_node_cells(profile, link));
+			edge->calls -=
+				MIN(edge->calls, *node_cells(profile, link));
 	}
 	return CTXPROF_OK;
 }
@@ -227,26 +222,26 @@ static enum ctxprof_status unfold(struct edges *edges, uint64_t callee,
 static enum ctxprof_status find_callees(struct edges *edges,
 					struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = &edges->answer->profile;
+	const struct profile *profile = &edges->answer->profile;
 
-	CTXPROF_TRY(load(edges, edges->guid, CTXPROF_LOAD_CHILDREN, err));
-	ctxprof_array_each(node, &profile->nodes)
-		if (ctxprof_node_has_callsite(node) &&
+	TRY(load(edges, edges->guid, DB_LOAD_CHILDREN, err));
+	array_each(node, &profile->nodes)
+		if (query_node_has_callsite(node) &&
 		    caller_of(profile, node) == edges->guid &&
-		    !add_edge(edges, node, ctxprof_node_guid(profile, node),
-			      *ctxprof_node_cells(profile, node)))
-			return ctxprof_fail_nomem(err);
+		    !add_edge(edges, node, node_guid(profile, node),
+			      *node_cells(profile, node)))
+			return fail_nomem(err);
 	combine(edges);
 	for (size_t i = 0; i < edges->list.count; i++) {
 		const struct edge *edge = &edges->list.items[i];
 
-		if (edges->kind & CTXPROF_KIND_CONTEXTUAL &&
+		if (edges->kind & KIND_CONTEXTUAL &&
 		    (!i || edge->other != edge[-1].other))
-			CTXPROF_TRY(unfold(edges, edge->other, err));
-		ctxprof_ranking_offer(&edges->ranking, ~(uint64_t)edge->site,
-				      edge->calls, i);
+			TRY(unfold(edges, edge->other, err));
+		query_ranking_offer(&edges->ranking, ~(uint64_t)edge->site,
+				    edge->calls, i);
 	}
-	return ctxprof_ranking_finish(&edges->ranking, err);
+	return query_ranking_finish(&edges->ranking, err);
 }
 
 static const struct edge *ranked(const struct edges *edges, size_t place)
@@ -262,117 +257,114 @@ static size_t add_site(const struct edges *edges, size_t first, uint64_t *calls)
 	for (*calls = 0; end < edges->ranking.list.count &&
 			 ranked(edges, end)->site == ranked(edges, first)->site;
 	     end++)
-		*calls = ctxprof_count_add(*calls, ranked(edges, end)->calls);
+		*calls = count_add(*calls, ranked(edges, end)->calls);
 	return end;
 }
 
 static void json_begin(const struct edges *edges, const char *list)
 {
-	struct ctxprof_json *json = &edges->answer->json;
+	struct json_writer *json = &edges->answer->json;
 
-	ctxprof_json_object(json, NULL);
-	ctxprof_json_function(json, &edges->answer->namer, edges->guid);
-	ctxprof_json_entries(json, edges->kind, edges->entries);
-	ctxprof_json_array(json, list);
+	json_begin_object(json, NULL);
+	query_json_function(json, &edges->answer->namer, edges->guid);
+	query_json_entries(json, edges->kind, edges->entries);
+	json_begin_array(json, list);
 }
 
 static void json_edge(const struct edges *edges, const struct edge *edge,
 		      uint64_t whole)
 {
-	struct ctxprof_json *json = &edges->answer->json;
+	struct json_writer *json = &edges->answer->json;
 
-	ctxprof_json_object(json, NULL);
-	ctxprof_json_function(json, &edges->answer->namer, edge->other);
-	ctxprof_json_count(json, "callsite", edge->site);
-	ctxprof_json_count(json, "calls", edge->calls);
-	ctxprof_json_real(json, "share", ctxprof_percent(edge->calls, whole));
-	ctxprof_json_count(json, "linked", edge->linked);
-	ctxprof_json_end_object(json);
+	json_begin_object(json, NULL);
+	query_json_function(json, &edges->answer->namer, edge->other);
+	json_put_count(json, "callsite", edge->site);
+	json_put_count(json, "calls", edge->calls);
+	json_put_real(json, "share", query_percent(edge->calls, whole));
+	json_put_count(json, "linked", edge->linked);
+	json_end_object(json);
 }
 
 static void json_callers(const struct edges *edges)
 {
-	struct ctxprof_json *json = &edges->answer->json;
+	struct json_writer *json = &edges->answer->json;
 
 	json_begin(edges, "callers");
 	for (size_t i = 0; i < edges->ranking.list.count; i++)
 		json_edge(edges, ranked(edges, i), edges->entries);
-	ctxprof_json_end_array(json);
-	ctxprof_json_count(json, "as_root", edges->as_root);
-	ctxprof_json_count(json, "unknown", edges->unknown);
-	ctxprof_json_end_object(json);
+	json_end_array(json);
+	json_put_count(json, "as_root", edges->as_root);
+	json_put_count(json, "unknown", edges->unknown);
+	json_end_object(json);
 }
 
 static void json_callees(const struct edges *edges)
 {
-	struct ctxprof_json *json = &edges->answer->json;
+	struct json_writer *json = &edges->answer->json;
 	uint64_t calls;
 
 	json_begin(edges, "callsites");
 	for (size_t i = 0; i < edges->ranking.list.count;) {
 		const size_t end = add_site(edges, i, &calls);
 
-		ctxprof_json_object(json, NULL);
-		ctxprof_json_count(json, "callsite", ranked(edges, i)->site);
-		ctxprof_json_count(json, "calls", calls);
-		ctxprof_json_bool(json, "indirect",
-				  end - i > 1 || !(edges->kind &
-						   CTXPROF_KIND_CONTEXTUAL));
-		ctxprof_json_array(json, "targets");
+		json_begin_object(json, NULL);
+		json_put_count(json, "callsite", ranked(edges, i)->site);
+		json_put_count(json, "calls", calls);
+		json_put_bool(json, "indirect",
+			      end - i > 1 || !(edges->kind & KIND_CONTEXTUAL));
+		json_begin_array(json, "targets");
 		for (; i < end; i++)
 			json_edge(edges, ranked(edges, i), calls);
-		ctxprof_json_end_array(json);
-		ctxprof_json_end_object(json);
+		json_end_array(json);
+		json_end_object(json);
 	}
-	ctxprof_json_end_array(json);
-	ctxprof_json_end_object(json);
+	json_end_array(json);
+	json_end_object(json);
 }
 
 static enum ctxprof_status print_edges(const struct edges *edges,
-				       struct ctxprof_grid *grid,
+				       struct grid *grid,
 				       struct ctxprof_error *err)
 {
-	struct ctxprof_answer *answer = edges->answer;
-	const char *name = ctxprof_namer_get(&answer->namer, edges->guid,
-					     CTXPROF_NAME_DISPLAY);
+	struct query_answer *answer = edges->answer;
+	const char *name = query_namer_get(&answer->namer, edges->guid,
+					   QUERY_NAME_DISPLAY);
 
-	ctxprof_screen_title(&answer->screen, ctxprof_span_of(name));
-	if (!(edges->kind & CTXPROF_KIND_CONTEXTUAL))
+	screen_title(&answer->screen, span_of(name));
+	if (!(edges->kind & KIND_CONTEXTUAL))
 		fputs("ordinary profiles record only indirect calls\n",
 		      answer->screen.out);
 	if (!grid->cells.size)
 		fputs("no calls were recorded\n", answer->screen.out);
-	CTXPROF_TRY(ctxprof_grid_print(grid, &answer->screen, err));
-	ctxprof_answer_rest(answer, &edges->ranking);
+	TRY(grid_print(grid, &answer->screen, err));
+	query_answer_rest(answer, &edges->ranking);
 	return CTXPROF_OK;
 }
 
-static void add_stray(struct ctxprof_grid *grid, const struct edges *edges,
+static void add_stray(struct grid *grid, const struct edges *edges,
 		      uint64_t calls, const char *remark)
 {
 	if (!calls)
 		return;
-	ctxprof_grid_percent(grid, ctxprof_percent(calls, edges->entries));
-	ctxprof_grid_count(grid, calls);
-	ctxprof_grid_text(grid, "");
-	ctxprof_grid_end_row(grid, remark, NULL);
+	grid_percent(grid, query_percent(calls, edges->entries));
+	grid_count(grid, calls);
+	grid_text(grid, "");
+	grid_end_row(grid, remark, NULL);
 }
 
 static enum ctxprof_status print_callers(const struct edges *edges,
 					 struct ctxprof_error *err)
 {
-	struct ctxprof_grid grid = { .headings = { "SHARE", "CALLS", "SITE",
-						   "CALLER" } };
+	struct grid grid = { .headings = { "SHARE", "CALLS", "SITE",
+					   "CALLER" } };
 
 	for (size_t i = 0; i < edges->ranking.list.count; i++) {
 		const struct edge *edge = ranked(edges, i);
 
-		ctxprof_grid_percent(
-			&grid, ctxprof_percent(edge->calls, edges->entries));
-		ctxprof_grid_count(&grid, edge->calls);
-		ctxprof_grid_count(&grid, edge->site);
-		ctxprof_grid_end_name(&grid, &edges->answer->namer,
-				      edge->other);
+		grid_percent(&grid, query_percent(edge->calls, edges->entries));
+		grid_count(&grid, edge->calls);
+		grid_count(&grid, edge->site);
+		query_grid_end_name(&grid, &edges->answer->namer, edge->other);
 	}
 	add_stray(&grid, edges, edges->as_root, "(entered as a root)");
 	add_stray(&grid, edges, edges->unknown, "(no known callsite)");
@@ -382,8 +374,8 @@ static enum ctxprof_status print_callers(const struct edges *edges,
 static enum ctxprof_status print_callees(const struct edges *edges,
 					 struct ctxprof_error *err)
 {
-	struct ctxprof_grid grid = { .headings = { "SITE", "CALLS", "OF SITE",
-						   "CALLEE" } };
+	struct grid grid = { .headings = { "SITE", "CALLS", "OF SITE",
+					   "CALLEE" } };
 	uint64_t calls;
 
 	for (size_t i = 0; i < edges->ranking.list.count;) {
@@ -393,27 +385,26 @@ static enum ctxprof_status print_callees(const struct edges *edges,
 			const struct edge *edge = ranked(edges, i);
 
 			if (i == first)
-				ctxprof_grid_count(&grid, edge->site);
+				grid_count(&grid, edge->site);
 			else
-				ctxprof_grid_text(&grid, "");
-			ctxprof_grid_count(&grid, edge->calls);
+				grid_text(&grid, "");
+			grid_count(&grid, edge->calls);
 			if (end - first > 1)
-				ctxprof_grid_percent(
-					&grid,
-					ctxprof_percent(edge->calls, calls));
+				grid_percent(&grid,
+					     query_percent(edge->calls, calls));
 			else
-				ctxprof_grid_text(&grid, "");
-			ctxprof_grid_end_name(&grid, &edges->answer->namer,
-					      edge->other);
+				grid_text(&grid, "");
+			query_grid_end_name(&grid, &edges->answer->namer,
+					    edge->other);
 		}
 	}
 	return print_edges(edges, &grid, err);
 }
 
-static enum ctxprof_status answer_edges(struct ctxprof_answer *answer,
+static enum ctxprof_status answer_edges(struct query_answer *answer,
 					struct ctxprof_error *err)
 {
-	const bool up = answer->call->verb == &ctxprof_ask_callers.verb;
+	const bool up = answer->call->verb == &query_ask_callers.verb;
 	struct edges edges = { .answer = answer };
 	enum ctxprof_status status = choose(&edges, err);
 
@@ -428,29 +419,29 @@ static enum ctxprof_status answer_edges(struct ctxprof_answer *answer,
 	return status;
 }
 
-const struct ctxprof_question ctxprof_ask_callers = {
+const struct query_question query_ask_callers = {
 	.verb = {
 		.name = "callers",
 		.operands = "[NAME|GUID]",
 		.max_operands = 1,
 		.summary = "show where a function is called from",
-		.groups = { { ctxprof_function_options, 0 },
-			    { ctxprof_limit_options, 0 }, CTXPROF_ASK_GROUPS },
-		.settings_size = sizeof(struct ctxprof_ask),
-		.run = ctxprof_question_run,
+		.groups = { { query_function_options, 0 },
+			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
+		.settings_size = sizeof(struct query_ask),
+		.run = query_question_run,
 	},
 	.answer = answer_edges,
 };
 
-const struct ctxprof_question ctxprof_ask_callees = {
+const struct query_question query_ask_callees = {
 	.verb = {
 		.name = "callees",
 		.operands = "[NAME|GUID]",
 		.max_operands = 1,
 		.summary = "show what a function calls, callsite by callsite",
-		.groups = { { ctxprof_function_options, 0 }, CTXPROF_ASK_GROUPS },
-		.settings_size = sizeof(struct ctxprof_ask),
-		.run = ctxprof_question_run,
+		.groups = { { query_function_options, 0 }, QUERY_ASK_GROUPS },
+		.settings_size = sizeof(struct query_ask),
+		.run = query_question_run,
 	},
 	.answer = answer_edges,
 };

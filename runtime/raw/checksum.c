@@ -4,7 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-uint64_t ctxprof_raw_checksum(const void *bytes, size_t size)
+uint64_t raw_checksum(const void *bytes, size_t size)
 {
 	return XXH3_64bits(bytes, size);
 }

@@ -6,27 +6,25 @@
 
 #define BATCH 64
 
-static enum ctxprof_raw_status open_list(struct ctxprof_packed *at,
-					 const struct ctxprof_raw_section *list,
-					 size_t count, uint8_t *scratch,
-					 struct ZSTD_DCtx_s *zstd,
-					 struct ctxprof_raw_error *err)
+static enum raw_status open_list(struct raw_packed *at,
+				 const struct raw_section *list, size_t count,
+				 uint8_t *scratch, struct ZSTD_DCtx_s *zstd,
+				 struct raw_error *err)
 {
-	if (ctxprof_raw_expand(scratch, list, zstd, err))
+	if (raw_expand(scratch, list, zstd, err))
 		return err->status;
-	if (ctxprof_packed_size(scratch, count) != list->size)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+	if (raw_packed_size(scratch, count) != list->size)
+		return raw_fail(err, RAW_CORRUPT, list->offset,
 				"as many bytes as the section's codes call for",
 				list->size);
-	memset(scratch + list->size, 0, CTXPROF_PACKED_SLACK);
-	*at = ctxprof_packed_start(scratch, count);
-	return CTXPROF_RAW_OK;
+	memset(scratch + list->size, 0, RAW_PACKED_SLACK);
+	*at = raw_packed_start(scratch, count);
+	return RAW_OK;
 }
 
-static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
-					     struct ctxprof_packed *at,
-					     uint64_t offset,
-					     struct ctxprof_raw_error *err)
+static enum raw_status get_functions(struct raw_trees *trees,
+				     struct raw_packed *at, uint64_t offset,
+				     struct raw_error *err)
 {
 	size_t count = trees->function_count;
 	uint64_t module = 0;
@@ -35,20 +33,19 @@ static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
 		size_t n = count - i < BATCH ? count - i : BATCH;
 		uint64_t fields[BATCH * RAW_FUNCTION_FIELDS];
 
-		ctxprof_packed_get(fields, at, n * RAW_FUNCTION_FIELDS);
+		raw_packed_get(fields, at, n * RAW_FUNCTION_FIELDS);
 		for (const uint64_t *f = fields; n--;
 		     f += RAW_FUNCTION_FIELDS) {
 			if (f[2] > UINT32_MAX)
-				return raw_fail(err, CTXPROF_RAW_CORRUPT,
-						offset,
+				return raw_fail(err, RAW_CORRUPT, offset,
 						"a 32-bit counter count", f[2]);
 			module ^= f[1];
-			trees->functions[i++] = (struct ctxprof_raw_function){
-				f[0], module, (uint32_t)f[2], 0
-			};
+			trees->functions[i++] =
+				(struct raw_function){ f[0], module,
+						       (uint32_t)f[2], 0 };
 		}
 	}
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
 /*
@@ -56,9 +53,9 @@ static enum ctxprof_raw_status get_functions(struct ctxprof_raw_trees *trees,
  * expected of it if it is wrong. Kinds come in no order that a processor could
  * predict, so nothing branches on them.
  */
-static inline const char *get_node(const struct ctxprof_raw_trees *trees,
-				   size_t index, const uint64_t *fields,
-				   unsigned kind_bits, uint64_t *counters)
+static inline const char *get_node(const struct raw_trees *trees, size_t index,
+				   const uint64_t *fields, unsigned kind_bits,
+				   uint64_t *counters)
 {
 	uint32_t kind = (uint32_t)fields[0] & ((1U << kind_bits) - 1);
 	uint64_t up = fields[0] >> kind_bits;
@@ -70,7 +67,7 @@ static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 		return "a listed function for the node numbered";
 	if (fields[1] > raw_last_callsite(kind))
 		return "a possible callsite for the node numbered";
-	trees->nodes[index] = (struct ctxprof_raw_node){
+	trees->nodes[index] = (struct raw_node){
 		.parent = (uint32_t)(index - up) | top,
 		.callsite = (uint32_t)fields[1],
 		.function = (uint32_t)fields[2],
@@ -80,16 +77,15 @@ static inline const char *get_node(const struct ctxprof_raw_trees *trees,
 	if (!raw_stands_below(kind, above))
 		return "a parent of another kind for the node numbered";
 
-	own = -(uint32_t)(kind <= CTXPROF_RAW_FLAT);
+	own = -(uint32_t)(kind <= RAW_FLAT);
 	own = (trees->functions[fields[2]].counters & own) | (1 & ~own);
 	*counters += own;
 	return own ? NULL : "an entry counter for the node numbered";
 }
 
-static enum ctxprof_raw_status get_nodes(struct ctxprof_raw_trees trees,
-					 struct ctxprof_packed *at,
-					 const struct ctxprof_raw_view *view,
-					 struct ctxprof_raw_error *err)
+static enum raw_status get_nodes(struct raw_trees trees, struct raw_packed *at,
+				 const struct raw_view *view,
+				 struct raw_error *err)
 {
 	const unsigned kind_bits =
 		view->version == 1 ? RAW_KIND_BITS_IN_VERSION_1 : RAW_KIND_BITS;
@@ -101,31 +97,29 @@ static enum ctxprof_raw_status get_nodes(struct ctxprof_raw_trees trees,
 		size_t n = count - i < BATCH ? count - i : BATCH;
 		uint64_t fields[BATCH * RAW_NODE_FIELDS];
 
-		ctxprof_packed_get(fields, at, n * RAW_NODE_FIELDS);
+		raw_packed_get(fields, at, n * RAW_NODE_FIELDS);
 		for (const uint64_t *f = fields; n--; f += RAW_NODE_FIELDS) {
 			const char *wanted =
 				get_node(&trees, i, f, kind_bits, &counters);
 
 			if (wanted)
-				return raw_fail(err, CTXPROF_RAW_CORRUPT,
-						offset, wanted, i);
+				return raw_fail(err, RAW_CORRUPT, offset,
+						wanted, i);
 			i++;
 		}
 	}
 	if (counters != trees.counter_count)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset,
+		return raw_fail(err, RAW_CORRUPT, offset,
 				"nodes with the header's number of counters",
 				counters);
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
-					   const struct ctxprof_raw_view *view,
-					   void *scratch,
-					   struct ZSTD_DCtx_s *zstd,
-					   struct ctxprof_raw_error *err)
+enum raw_status raw_decode(struct raw_trees *trees, const struct raw_view *view,
+			   void *scratch, struct ZSTD_DCtx_s *zstd,
+			   struct raw_error *err)
 {
-	struct ctxprof_packed at;
+	struct raw_packed at;
 
 	trees->function_count = view->function_count;
 	trees->node_count = view->node_count;
@@ -143,6 +137,6 @@ enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
 		      err))
 		return err->status;
 	if (trees->counters)
-		ctxprof_packed_get(trees->counters, &at, view->counter_count);
-	return CTXPROF_RAW_OK;
+		raw_packed_get(trees->counters, &at, view->counter_count);
+	return RAW_OK;
 }

@@ -10,7 +10,7 @@
 #define COMPRESSION_LEVEL 1
 #define BATCH 64
 
-uint64_t ctxprof_raw_module_id(const uint8_t *build, size_t size)
+uint64_t raw_module_id(const uint8_t *build, size_t size)
 {
 	uint64_t id = 0;
 
@@ -19,8 +19,7 @@ uint64_t ctxprof_raw_module_id(const uint8_t *build, size_t size)
 	return id;
 }
 
-size_t ctxprof_raw_name_put(void *out, uint64_t guid, const char *name,
-			    size_t length)
+size_t raw_name_put(void *out, uint64_t guid, const char *name, size_t length)
 {
 	char *text = mempcpy(out, &guid, sizeof(guid));
 
@@ -28,42 +27,41 @@ size_t ctxprof_raw_name_put(void *out, uint64_t guid, const char *name,
 	return sizeof(guid) + length + 1;
 }
 
-static size_t lists_bound(const struct ctxprof_raw_profile *profile)
+static size_t lists_bound(const struct raw_profile *profile)
 {
-	const struct ctxprof_raw_trees *trees = &profile->trees;
+	const struct raw_trees *trees = &profile->trees;
 
-	return ctxprof_packed_max((size_t)trees->function_count *
-				  RAW_FUNCTION_FIELDS) +
-	       ctxprof_packed_max((size_t)trees->node_count * RAW_NODE_FIELDS) +
+	return raw_packed_max((size_t)trees->function_count *
+			      RAW_FUNCTION_FIELDS) +
+	       raw_packed_max((size_t)trees->node_count * RAW_NODE_FIELDS) +
 	       (profile->packed ? profile->packed_size
-				: ctxprof_packed_max(trees->counter_count));
+				: raw_packed_max(trees->counter_count));
 }
 
-static size_t profile_bound(const struct ctxprof_raw_profile *profile)
+static size_t profile_bound(const struct raw_profile *profile)
 {
-	const struct ctxprof_raw_header *header = &profile->header;
-	size_t size = sizeof(struct raw_header) + header->build_size +
+	const struct raw_header *header = &profile->header;
+	size_t size = sizeof(struct raw_file_header) + header->build_size +
 		      strlen(header->service) + strlen(header->labels) + 2 +
-		      3 * sizeof(struct raw_section) + lists_bound(profile) +
-		      RAW_CHECKSUM_SIZE;
+		      3 * sizeof(struct raw_file_section) +
+		      lists_bound(profile) + RAW_CHECKSUM_SIZE;
 
 	for (uint32_t i = 0; i < profile->extra_count; i++)
-		size += sizeof(struct raw_section) + profile->extras[i].size;
+		size += sizeof(struct raw_file_section) +
+			profile->extras[i].size;
 	return size;
 }
 
-size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile)
+size_t raw_encode_bound(const struct raw_profile *profile)
 {
-	return profile_bound(profile) + lists_bound(profile) +
-	       CTXPROF_PACKED_SLACK;
+	return profile_bound(profile) + lists_bound(profile) + RAW_PACKED_SLACK;
 }
 
-static size_t pack_functions(uint8_t *list,
-			     const struct ctxprof_raw_trees *trees)
+static size_t pack_functions(uint8_t *list, const struct raw_trees *trees)
 {
 	size_t count = trees->function_count;
-	struct ctxprof_packer at =
-		ctxprof_packer_start(list, count * RAW_FUNCTION_FIELDS);
+	struct raw_packer at =
+		raw_packer_start(list, count * RAW_FUNCTION_FIELDS);
 	uint64_t module = 0;
 
 	for (size_t i = 0; i < count;) {
@@ -77,24 +75,23 @@ static size_t pack_functions(uint8_t *list,
 			module = trees->functions[i].module;
 			i++;
 		} while (i < count && i % BATCH);
-		ctxprof_packer_put(&at, fields, n);
+		raw_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);
 }
 
-static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
+static size_t pack_nodes(uint8_t *list, const struct raw_trees *trees)
 {
 	size_t count = trees->node_count;
-	struct ctxprof_packer at =
-		ctxprof_packer_start(list, count * RAW_NODE_FIELDS);
+	struct raw_packer at = raw_packer_start(list, count * RAW_NODE_FIELDS);
 
 	for (size_t i = 0; i < count;) {
 		uint64_t fields[BATCH * RAW_NODE_FIELDS];
 		size_t n = 0;
 
 		do {
-			const struct ctxprof_raw_node *node = &trees->nodes[i];
-			uint64_t up = node->parent == CTXPROF_RAW_NO_PARENT
+			const struct raw_node *node = &trees->nodes[i];
+			uint64_t up = node->parent == RAW_NO_PARENT
 					      ? 0
 					      : i - node->parent;
 
@@ -103,26 +100,24 @@ static size_t pack_nodes(uint8_t *list, const struct ctxprof_raw_trees *trees)
 			fields[n++] = node->function;
 			i++;
 		} while (i < count && i % BATCH);
-		ctxprof_packer_put(&at, fields, n);
+		raw_packer_put(&at, fields, n);
 	}
 	return (size_t)(at.values - list);
 }
 
-static size_t pack_counters(uint8_t *list,
-			    const struct ctxprof_raw_trees *trees)
+static size_t pack_counters(uint8_t *list, const struct raw_trees *trees)
 {
-	struct ctxprof_packer at =
-		ctxprof_packer_start(list, trees->counter_count);
+	struct raw_packer at = raw_packer_start(list, trees->counter_count);
 
-	ctxprof_packer_put(&at, trees->counters, trees->counter_count);
+	raw_packer_put(&at, trees->counters, trees->counter_count);
 	return (size_t)(at.values - list);
 }
 
-static uint8_t *put_section(uint8_t *out, const struct ctxprof_raw_extra *from,
+static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
 			    ZSTD_CCtx *zstd)
 {
-	struct raw_section section = { from->type, from->module, from->size,
-				       from->size };
+	struct raw_file_section section = { from->type, from->module,
+					    from->size, from->size };
 	uint8_t *stored = out + sizeof(section);
 
 	if (zstd && from->size >= COMPRESS_FROM) {
@@ -142,16 +137,16 @@ static uint8_t *put_section(uint8_t *out, const struct ctxprof_raw_extra *from,
 static uint8_t *put_list(uint8_t *out, uint32_t type, const uint8_t *list,
 			 size_t size, ZSTD_CCtx *zstd)
 {
-	const struct ctxprof_raw_extra section = { type, 0, list, size };
+	const struct raw_extra section = { type, 0, list, size };
 
 	return put_section(out, &section, zstd);
 }
 
-static struct raw_header fixed_header(const struct ctxprof_raw_profile *profile)
+static struct raw_file_header fixed_header(const struct raw_profile *profile)
 {
-	const struct ctxprof_raw_header *from = &profile->header;
-	struct raw_header header = {
-		.version = CTXPROF_RAW_VERSION,
+	const struct raw_header *from = &profile->header;
+	struct raw_file_header header = {
+		.version = RAW_VERSION,
 		.flags = (from->saturated ? RAW_SATURATED : 0U) |
 			 (from->pool ? RAW_POOL : 0U) |
 			 (from->more ? RAW_MORE : 0U),
@@ -179,11 +174,10 @@ static struct raw_header fixed_header(const struct ctxprof_raw_profile *profile)
 	return header;
 }
 
-size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
-			  ZSTD_CCtx *zstd)
+size_t raw_encode(void *out, const struct raw_profile *profile, ZSTD_CCtx *zstd)
 {
-	const struct ctxprof_raw_trees *trees = &profile->trees;
-	struct raw_header header = fixed_header(profile);
+	const struct raw_trees *trees = &profile->trees;
+	struct raw_file_header header = fixed_header(profile);
 	uint8_t *start = out, *at = start + sizeof(header);
 	uint8_t *list = start + profile_bound(profile);
 	uint64_t checksum;
@@ -193,11 +187,10 @@ size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
 	at = mempcpy(at, profile->header.service, header.service_size);
 	at = mempcpy(at, profile->header.labels, header.labels_size);
 
-	at = put_list(at, CTXPROF_RAW_FUNCTIONS, list,
-		      pack_functions(list, trees), zstd);
-	at = put_list(at, CTXPROF_RAW_NODES, list, pack_nodes(list, trees),
+	at = put_list(at, RAW_FUNCTIONS, list, pack_functions(list, trees),
 		      zstd);
-	at = put_list(at, CTXPROF_RAW_COUNTERS, profile->packed ?: list,
+	at = put_list(at, RAW_NODES, list, pack_nodes(list, trees), zstd);
+	at = put_list(at, RAW_COUNTERS, profile->packed ?: list,
 		      profile->packed ? profile->packed_size
 				      : pack_counters(list, trees),
 		      zstd);
@@ -206,7 +199,7 @@ size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
 
 	header.size = (size_t)(at - start) + sizeof(checksum);
 	memcpy(start, &header, sizeof(header));
-	checksum = ctxprof_raw_checksum(start, (size_t)(at - start));
+	checksum = raw_checksum(start, (size_t)(at - start));
 	memcpy(at, &checksum, sizeof(checksum));
 	return header.size;
 }

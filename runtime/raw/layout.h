@@ -1,6 +1,6 @@
 /* The bytes of a raw profile, as the encoder and the decoder share them. */
-#ifndef CTXPROF_RAW_LAYOUT_H
-#define CTXPROF_RAW_LAYOUT_H
+#ifndef RUNTIME_RAW_LAYOUT_H
+#define RUNTIME_RAW_LAYOUT_H
 
 #include "runtime/raw/raw.h"
 
@@ -19,13 +19,13 @@ enum {
 };
 
 /* Followed by the build id, then the service and labels, each with its NUL. */
-struct raw_header {
+struct raw_file_header {
 	char magic[RAW_MAGIC_SIZE];
 	uint32_t version;
 	uint32_t flags;
 	uint64_t size; /* of the profile, from the magic through the checksum */
-	uint8_t id[CTXPROF_RAW_ID_SIZE];
-	uint8_t origin[CTXPROF_RAW_ID_SIZE];
+	uint8_t id[RAW_ID_SIZE];
+	uint8_t origin[RAW_ID_SIZE];
 	uint64_t revision;
 	uint64_t window_start;
 	uint64_t window_length;
@@ -45,7 +45,7 @@ struct raw_header {
 } __attribute__((packed));
 
 /* Followed by a zstd frame or, if the sizes are equal, the bytes themselves. */
-struct raw_section {
+struct raw_file_section {
 	uint32_t type;
 	uint64_t module;
 	uint64_t size;
@@ -66,21 +66,21 @@ struct raw_section {
 /* In place of a parent's kind, for a node that has none. */
 #define RAW_TOP (1U << RAW_KIND_BITS)
 
-#define RAW_BIT(kind) (1U << CTXPROF_RAW_##kind)
+#define RAW_BIT(kind) (1U << RAW_##kind)
 #define RAW_IN_TREE (RAW_BIT(ROOT) | RAW_BIT(CALL) | RAW_BIT(UNHANDLED))
 
 static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 {
 	static const uint32_t parents[1 << RAW_KIND_BITS] = {
-		[CTXPROF_RAW_ROOT] = 1U << RAW_TOP,
-		[CTXPROF_RAW_CALL] = RAW_IN_TREE,
-		[CTXPROF_RAW_UNHANDLED] = RAW_BIT(ROOT),
-		[CTXPROF_RAW_FLAT] = 1U << RAW_TOP,
-		[CTXPROF_RAW_LINK_ANCESTOR] = RAW_IN_TREE | RAW_BIT(FLAT),
-		[CTXPROF_RAW_LINK_ROOT] = RAW_IN_TREE | RAW_BIT(FLAT),
-		[CTXPROF_RAW_LINK_FLAT] = RAW_IN_TREE | RAW_BIT(FLAT),
-		[CTXPROF_RAW_TOTAL] = RAW_BIT(ROOT),
-		[CTXPROF_RAW_SIZE] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[RAW_ROOT] = 1U << RAW_TOP,
+		[RAW_CALL] = RAW_IN_TREE,
+		[RAW_UNHANDLED] = RAW_BIT(ROOT),
+		[RAW_FLAT] = 1U << RAW_TOP,
+		[RAW_LINK_ANCESTOR] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[RAW_LINK_ROOT] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[RAW_LINK_FLAT] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[RAW_TOTAL] = RAW_BIT(ROOT),
+		[RAW_SIZE] = RAW_IN_TREE | RAW_BIT(FLAT),
 	};
 
 	return (parents[kind] >> parent_kind) & 1;
@@ -96,18 +96,17 @@ static inline uint32_t raw_last_callsite(uint32_t kind)
 	return -((kinds >> kind) & 1);
 }
 
-static inline enum ctxprof_raw_status
-raw_fail(struct ctxprof_raw_error *err, enum ctxprof_raw_status status,
-	 uint64_t offset, const char *expected, uint64_t found)
+static inline enum raw_status raw_fail(struct raw_error *err,
+				       enum raw_status status, uint64_t offset,
+				       const char *expected, uint64_t found)
 {
-	*err = (struct ctxprof_raw_error){ status, offset, expected, found };
+	*err = (struct raw_error){ status, offset, expected, found };
 	return status;
 }
 
-static inline enum ctxprof_raw_status
-raw_no_memory(struct ctxprof_raw_error *err)
+static inline enum raw_status raw_no_memory(struct raw_error *err)
 {
-	return raw_fail(err, CTXPROF_RAW_NOMEM, 0, "more memory", 0);
+	return raw_fail(err, RAW_NOMEM, 0, "more memory", 0);
 }
 
 #endif

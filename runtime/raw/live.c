@@ -14,104 +14,101 @@ __attribute__((no_sanitize("thread"))) static inline uint64_t
 read_counter(const uint8_t *node, size_t index)
 {
 	return ((const volatile live_counter *)(node +
-						CTXPROF_LIVE_NODE_SIZE))[index];
+						RAW_LIVE_NODE_SIZE))[index];
 }
 
-static bool is_link(const struct ctxprof_live_node *node)
+static bool is_link(const struct raw_live_node *node)
 {
-	return node->kind > CTXPROF_RAW_FLAT && node->kind != CTXPROF_RAW_SIZE;
+	return node->kind > RAW_FLAT && node->kind != RAW_SIZE;
 }
 
-/* The kind of one of the thread's earlier nodes, or CTXPROF_RAW_NONE. */
-static uint32_t kind_of(const struct ctxprof_live_scan *scan, uint32_t number)
+/* The kind of one of the thread's earlier nodes, or RAW_NONE. */
+static uint32_t kind_of(const struct raw_live_scan *scan, uint32_t number)
 {
-	if (number >= scan->count || scan->numbers[number] == CTXPROF_RAW_NONE)
-		return CTXPROF_RAW_NONE;
+	if (number >= scan->count || scan->numbers[number] == RAW_NONE)
+		return RAW_NONE;
 	return scan->sum->trees.nodes[scan->numbers[number]].kind;
 }
 
 /* Returns what was expected of a node that is wrong. */
-static const char *check(const struct ctxprof_live_scan *scan,
-			 const struct ctxprof_live_node *node)
+static const char *check(const struct raw_live_scan *scan,
+			 const struct raw_live_node *node)
 {
-	uint32_t above = node->parent == CTXPROF_RAW_NO_PARENT
+	uint32_t above = node->parent == RAW_NO_PARENT
 				 ? RAW_TOP
 				 : kind_of(scan, node->parent);
 
 	if (!node->counters)
 		return "an entry counter in the node of kind";
-	if (is_link(node) && kind_of(scan, node->target) > CTXPROF_RAW_FLAT)
+	if (is_link(node) && kind_of(scan, node->target) > RAW_FLAT)
 		return "an earlier target for the link of kind";
-	if (node->kind == CTXPROF_LIVE_ENTRY)
+	if (node->kind == RAW_LIVE_ENTRY)
 		return NULL;
-	if (node->kind > CTXPROF_RAW_SIZE || node->kind == CTXPROF_RAW_TOTAL ||
-	    above == CTXPROF_RAW_NONE || !raw_stands_below(node->kind, above) ||
+	if (node->kind > RAW_SIZE || node->kind == RAW_TOTAL ||
+	    above == RAW_NONE || !raw_stands_below(node->kind, above) ||
 	    node->callsite > raw_last_callsite(node->kind))
 		return "a possible place for the node of kind";
 	return NULL;
 }
 
-static uint32_t place(const struct ctxprof_live_scan *scan,
-		      const struct ctxprof_live_node *node, uint32_t function)
+static uint32_t place(const struct raw_live_scan *scan,
+		      const struct raw_live_node *node, uint32_t function)
 {
-	struct ctxprof_raw_node key = { node->parent, node->callsite, function,
-					node->kind };
+	struct raw_node key = { node->parent, node->callsite, function,
+				node->kind };
 
-	if (function == CTXPROF_RAW_NONE)
-		return CTXPROF_RAW_NONE;
-	if (key.parent != CTXPROF_RAW_NO_PARENT)
+	if (function == RAW_NONE)
+		return RAW_NONE;
+	if (key.parent != RAW_NO_PARENT)
 		key.parent = scan->numbers[key.parent];
-	return ctxprof_raw_sum_node(scan->sum, key);
+	return raw_sum_node(scan->sum, key);
 }
 
-static bool add_link(const struct ctxprof_live_scan *scan,
-		     const struct ctxprof_live_node *node, uint64_t count)
+static bool add_link(const struct raw_live_scan *scan,
+		     const struct raw_live_node *node, uint64_t count)
 {
-	struct ctxprof_raw_sum *sum = scan->sum;
+	struct raw_sum *sum = scan->sum;
 	uint32_t target = scan->numbers[node->target], number;
 
 	sum->entries[target] += count;
 	if (node->spilled)
 		sum->spilled += count;
-	scan->numbers[scan->count] = CTXPROF_RAW_NONE;
-	if (node->kind == CTXPROF_LIVE_ENTRY)
+	scan->numbers[scan->count] = RAW_NONE;
+	if (node->kind == RAW_LIVE_ENTRY)
 		return true;
 
 	number = place(scan, node, sum->trees.nodes[target].function);
-	if (number == CTXPROF_RAW_NONE)
+	if (number == RAW_NONE)
 		return false;
 	sum->entries[number] += count;
 	return true;
 }
 
-static bool add_size(const struct ctxprof_live_scan *scan,
-		     struct ctxprof_live_node node, uint64_t count)
+static bool add_size(const struct raw_live_scan *scan,
+		     struct raw_live_node node, uint64_t count)
 {
-	const struct ctxprof_raw_function size = { .guid = node.guid };
+	const struct raw_function size = { .guid = node.guid };
 	uint32_t number;
 
 	node.callsite = node.target;
-	number = place(scan, &node, ctxprof_raw_sum_function(scan->sum, &size));
-	if (number == CTXPROF_RAW_NONE)
+	number = place(scan, &node, raw_sum_function(scan->sum, &size));
+	if (number == RAW_NONE)
 		return false;
-	scan->numbers[scan->count] = CTXPROF_RAW_NONE;
+	scan->numbers[scan->count] = RAW_NONE;
 	scan->sum->entries[number] += count;
 	return true;
 }
 
-static bool add_context(const struct ctxprof_live_scan *scan,
-			const struct ctxprof_live_node *node,
-			const uint8_t *bytes)
+static bool add_context(const struct raw_live_scan *scan,
+			const struct raw_live_node *node, const uint8_t *bytes)
 {
-	struct ctxprof_raw_sum *sum = scan->sum;
-	struct ctxprof_raw_function function = { node->guid, node->module,
-						 node->counters,
-						 node->callsites };
-	uint32_t number =
-		place(scan, node, ctxprof_raw_sum_function(sum, &function));
+	struct raw_sum *sum = scan->sum;
+	struct raw_function function = { node->guid, node->module,
+					 node->counters, node->callsites };
+	uint32_t number = place(scan, node, raw_sum_function(sum, &function));
 	uint32_t cursor = 0;
 
-	if (number == CTXPROF_RAW_NONE)
+	if (number == RAW_NONE)
 		return false;
 	scan->numbers[scan->count] = number;
 	sum->entries[number] += read_counter(bytes, 0);
@@ -120,7 +117,7 @@ static bool add_context(const struct ctxprof_live_scan *scan,
 
 		if (!value)
 			continue;
-		count = ctxprof_raw_sum_counter(sum, number, i, &cursor);
+		count = raw_sum_counter(sum, number, i, &cursor);
 		if (!count)
 			return false;
 		*count += value;
@@ -128,50 +125,49 @@ static bool add_context(const struct ctxprof_live_scan *scan,
 	return true;
 }
 
-static bool add_node(const struct ctxprof_live_scan *scan,
-		     const struct ctxprof_live_node *node, const uint8_t *bytes)
+static bool add_node(const struct raw_live_scan *scan,
+		     const struct raw_live_node *node, const uint8_t *bytes)
 {
 	if (is_link(node))
 		return add_link(scan, node, read_counter(bytes, 0));
-	if (node->kind == CTXPROF_RAW_SIZE)
+	if (node->kind == RAW_SIZE)
 		return add_size(scan, *node, read_counter(bytes, 0));
 	return add_context(scan, node, bytes);
 }
 
-static bool reserve(struct ctxprof_live_scan *scan, size_t more)
+static bool reserve(struct raw_live_scan *scan, size_t more)
 {
 	uint32_t *numbers;
 
 	if (scan->count + more <= scan->capacity)
 		return true;
 	scan->capacity = 2 * (scan->count + more);
-	numbers = ctxprof_raw_allocate(scan->sum->memory, scan->capacity,
-				       sizeof(*numbers));
+	numbers = raw_allocate(scan->sum->memory, scan->capacity,
+			       sizeof(*numbers));
 	if (numbers && scan->count)
 		memcpy(numbers, scan->numbers, scan->count * sizeof(*numbers));
 	scan->numbers = numbers;
 	return numbers;
 }
 
-enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
-					  const void *block, size_t used,
-					  struct ctxprof_raw_error *err)
+enum raw_status raw_live_scan(struct raw_live_scan *scan, const void *block,
+			      size_t used, struct raw_error *err)
 {
-	size_t at = sizeof(struct ctxprof_live_block), end = at + used;
+	size_t at = sizeof(struct raw_live_block), end = at + used;
 
-	if (!reserve(scan, used / CTXPROF_LIVE_NODE_SIZE))
+	if (!reserve(scan, used / RAW_LIVE_NODE_SIZE))
 		return raw_no_memory(err);
 	for (; at < end; scan->count++) {
 		const uint8_t *bytes = (const uint8_t *)block + at;
-		struct ctxprof_live_node node = { 0 };
+		struct raw_live_node node = { 0 };
 		const char *wanted;
 		size_t size;
 
 		if (end - at >= sizeof(node))
 			memcpy(&node, bytes, sizeof(node));
-		size = ctxprof_live_node_size(node.counters, node.callsites);
+		size = raw_live_node_size(node.counters, node.callsites);
 		if (size > end - at)
-			return raw_fail(err, CTXPROF_RAW_CORRUPT, at,
+			return raw_fail(err, RAW_CORRUPT, at,
 					"a node that ends within its block",
 					size);
 		/* Nodes lie too far apart for the processor to see a stream. */
@@ -180,11 +176,11 @@ enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
 			__builtin_prefetch(
 				(const void *)((uintptr_t)bytes + ahead));
 		if ((wanted = check(scan, &node)))
-			return raw_fail(err, CTXPROF_RAW_CORRUPT, at, wanted,
+			return raw_fail(err, RAW_CORRUPT, at, wanted,
 					node.kind);
 		if (!add_node(scan, &node, bytes))
 			return raw_no_memory(err);
 		at += size;
 	}
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }

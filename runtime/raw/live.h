@@ -3,38 +3,38 @@
  * in its live file. They name each other by number as well as by address, so
  * one linear pass serves both a dump and the recovery of a dead process's file.
  */
-#ifndef CTXPROF_RAW_LIVE_H
-#define CTXPROF_RAW_LIVE_H
+#ifndef RUNTIME_RAW_LIVE_H
+#define RUNTIME_RAW_LIVE_H
 
 #include "runtime/raw/sum.h"
 
-#define CTXPROF_LIVE_MAGIC "\211CTXLIV\n"
+#define RAW_LIVE_MAGIC "\211CTXLIV\n"
 
 /* The header and every block start at a multiple of this. */
-#define CTXPROF_LIVE_GRAIN 4096
+#define RAW_LIVE_GRAIN 4096
 
-struct ctxprof_live_header {
+struct raw_live_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t flags;
 	uint64_t ledger; /* offset of the current ledger block; 0: void */
-	uint8_t id[CTXPROF_RAW_ID_SIZE];
+	uint8_t id[RAW_ID_SIZE];
 };
 
-enum ctxprof_live_type {
-	CTXPROF_LIVE_UNUSED,
-	CTXPROF_LIVE_FIRST, /* the first nodes of a thread */
-	CTXPROF_LIVE_FURTHER,
-	CTXPROF_LIVE_LEDGER,
+enum raw_live_type {
+	RAW_LIVE_UNUSED,
+	RAW_LIVE_FIRST, /* the first nodes of a thread */
+	RAW_LIVE_FURTHER,
+	RAW_LIVE_CHECKPOINT,
 };
 
 /* `type` is stored last, and `used` after each whole node. */
-struct ctxprof_live_block {
+struct raw_live_block {
 	uint64_t type;
 	uint64_t size; /* with this header */
 	uint64_t used; /* without it */
 	uint64_t next; /* offset of the thread's next block, or 0 */
-	struct ctxprof_live_block *next_in_memory;
+	struct raw_live_block *next_in_memory;
 };
 
 /*
@@ -43,20 +43,20 @@ struct ctxprof_live_block {
  * less `written`, which also has the header and tables for it. `pending` is a
  * dump that `written` includes but that may not have gone out.
  */
-struct ctxprof_live_ledger {
+struct raw_live_checkpoint {
 	uint64_t written;
 	uint64_t merged;
 	uint64_t pending;
 };
 
 /* A further kind: counts entries of `target` that have no known callsite. */
-#define CTXPROF_LIVE_ENTRY 8
+#define RAW_LIVE_ENTRY 8
 
 /*
- * Counters start CTXPROF_LIVE_NODE_SIZE bytes into a node and are followed by a
+ * Counters start RAW_LIVE_NODE_SIZE bytes into a node and are followed by a
  * word for each callsite. A link's count is not part of its target's counter 0.
  */
-struct ctxprof_live_node {
+struct raw_live_node {
 	uint64_t guid;
 	uint64_t module;
 	uint32_t counters;
@@ -68,17 +68,16 @@ struct ctxprof_live_node {
 	uint16_t spilled; /* its count is of calls that lost their context */
 };
 
-#define CTXPROF_LIVE_NODE_SIZE 88
+#define RAW_LIVE_NODE_SIZE 88
 
-static inline size_t ctxprof_live_node_size(uint32_t counters,
-					    uint32_t callsites)
+static inline size_t raw_live_node_size(uint32_t counters, uint32_t callsites)
 {
-	return CTXPROF_LIVE_NODE_SIZE + ((size_t)counters + callsites) * 8;
+	return RAW_LIVE_NODE_SIZE + ((size_t)counters + callsites) * 8;
 }
 
 /* Starts as all zeros but `sum`. Set `count` to 0 for each new thread. */
-struct ctxprof_live_scan {
-	struct ctxprof_raw_sum *sum;
+struct raw_live_scan {
+	struct raw_sum *sum;
 	uint32_t *numbers; /* in the sum, of the thread's nodes so far */
 	size_t count;
 	size_t capacity;
@@ -89,8 +88,7 @@ struct ctxprof_live_scan {
  * The thread may be adding to their counters meanwhile. An error's offset
  * counts from the block.
  */
-enum ctxprof_raw_status ctxprof_live_scan(struct ctxprof_live_scan *scan,
-					  const void *block, size_t used,
-					  struct ctxprof_raw_error *err);
+enum raw_status raw_live_scan(struct raw_live_scan *scan, const void *block,
+			      size_t used, struct raw_error *err);
 
 #endif

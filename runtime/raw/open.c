@@ -6,15 +6,14 @@
 #include "runtime/raw/layout.h"
 #include "runtime/raw/packed.h"
 
-#define FIELD(name) (offset + offsetof(struct raw_header, name))
+#define FIELD(name) (offset + offsetof(struct raw_file_header, name))
 
 /* Sizes below this can be multiplied and added with no fear of overflow. */
 #define SANE_SIZE ((uint64_t)1 << 48)
 
-static enum ctxprof_raw_status read_fixed(struct raw_header *header,
-					  const uint8_t *file, size_t size,
-					  size_t offset,
-					  struct ctxprof_raw_error *err)
+static enum raw_status read_fixed(struct raw_file_header *header,
+				  const uint8_t *file, size_t size,
+				  size_t offset, struct raw_error *err)
 {
 	size_t left = size - offset;
 	uint64_t checksum;
@@ -25,46 +24,46 @@ static enum ctxprof_raw_status read_fixed(struct raw_header *header,
 		       left < sizeof(*header) ? left : sizeof(*header));
 	for (size_t i = 0; i < RAW_MAGIC_SIZE && i < left; i++)
 		if (header->magic[i] != RAW_MAGIC[i])
-			return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + i,
+			return raw_fail(err, RAW_CORRUPT, offset + i,
 					"the magic number of a raw profile",
 					file[offset + i]);
-	if (header->version > CTXPROF_RAW_VERSION)
-		return raw_fail(err, CTXPROF_RAW_NEWER, FIELD(version),
+	if (header->version > RAW_VERSION)
+		return raw_fail(err, RAW_NEWER, FIELD(version),
 				"raw profile version 1 or 2", header->version);
 	if (left < sizeof(*header))
-		return raw_fail(err, CTXPROF_RAW_TRUNCATED, size,
+		return raw_fail(err, RAW_TRUNCATED, size,
 				offset ? "the next profile of the bundle"
 				       : "a whole header",
 				left);
 	if (!header->version)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(version),
+		return raw_fail(err, RAW_CORRUPT, FIELD(version),
 				"a version from 1 on", 0);
 	if (header->size < sizeof(*header) + sizeof(checksum))
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(size),
+		return raw_fail(err, RAW_CORRUPT, FIELD(size),
 				"a size that covers the header", header->size);
 	if (header->size > left)
-		return raw_fail(err, CTXPROF_RAW_TRUNCATED, size,
+		return raw_fail(err, RAW_TRUNCATED, size,
 				"as many bytes as the header declares", left);
 
 	left = header->size - sizeof(checksum);
 	memcpy(&checksum, file + offset + left, sizeof(checksum));
-	if (checksum != ctxprof_raw_checksum(file + offset, left))
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + left,
+	if (checksum != raw_checksum(file + offset, left))
+		return raw_fail(err, RAW_CORRUPT, offset + left,
 				"the checksum of the profile", checksum);
 	if (header->flags & ~(uint32_t)RAW_FLAGS)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(flags),
-				"known flags", header->flags);
+		return raw_fail(err, RAW_CORRUPT, FIELD(flags), "known flags",
+				header->flags);
 	if (!(header->flags & RAW_MORE) && offset + header->size != size)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, offset + header->size,
+		return raw_fail(err, RAW_CORRUPT, offset + header->size,
 				"0 bytes after the last profile",
 				size - offset - header->size);
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-static void copy_fixed(struct ctxprof_raw_view *view,
-		       const struct raw_header *from)
+static void copy_fixed(struct raw_view *view,
+		       const struct raw_file_header *from)
 {
-	view->header = (struct ctxprof_raw_header){
+	view->header = (struct raw_header){
 		.build_size = from->build_size,
 		.kind = from->kind,
 		.roots = from->roots,
@@ -88,47 +87,45 @@ static void copy_fixed(struct ctxprof_raw_view *view,
 	view->counter_count = from->counter_count;
 }
 
-static size_t bytes_left(const struct ctxprof_raw_view *view, size_t at)
+static size_t bytes_left(const struct raw_view *view, size_t at)
 {
 	return view->end - RAW_CHECKSUM_SIZE - at;
 }
 
-static enum ctxprof_raw_status read_string(const char **out,
-					   const struct ctxprof_raw_view *view,
-					   size_t *at, size_t size,
-					   struct ctxprof_raw_error *err)
+static enum raw_status read_string(const char **out,
+				   const struct raw_view *view, size_t *at,
+				   size_t size, struct raw_error *err)
 {
 	const char *text = (const char *)view->file + *at;
 
 	if (size > bytes_left(view, *at) || strnlen(text, size) + 1 != size)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+		return raw_fail(err, RAW_CORRUPT, *at,
 				"a string of the declared size", size);
 	*out = text;
 	*at += size;
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-static enum ctxprof_raw_status read_section(struct ctxprof_raw_section *section,
-					    const struct ctxprof_raw_view *view,
-					    size_t *at,
-					    struct ctxprof_raw_error *err)
+static enum raw_status read_section(struct raw_section *section,
+				    const struct raw_view *view, size_t *at,
+				    struct raw_error *err)
 {
 	size_t left = bytes_left(view, *at);
-	struct raw_section from;
+	struct raw_file_section from;
 
 	if (left < sizeof(from))
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+		return raw_fail(err, RAW_CORRUPT, *at,
 				"the 28 bytes of a section header", left);
 	memcpy(&from, view->file + *at, sizeof(from));
 	if (from.stored_size > left - sizeof(from))
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+		return raw_fail(err, RAW_CORRUPT, *at,
 				"a section that ends within the profile",
 				from.stored_size);
 	if (from.size < from.stored_size || from.size >= SANE_SIZE)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, *at,
+		return raw_fail(err, RAW_CORRUPT, *at,
 				"a possible size for the expanded section",
 				from.size);
-	*section = (struct ctxprof_raw_section){
+	*section = (struct raw_section){
 		.type = from.type,
 		.module = from.module,
 		.size = from.size,
@@ -137,15 +134,14 @@ static enum ctxprof_raw_status read_section(struct ctxprof_raw_section *section,
 		.offset = *at,
 	};
 	*at += sizeof(from) + from.stored_size;
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-static enum ctxprof_raw_status read_lists(struct ctxprof_raw_view *view,
-					  size_t *at,
-					  struct ctxprof_raw_error *err)
+static enum raw_status read_lists(struct raw_view *view, size_t *at,
+				  struct raw_error *err)
 {
-	struct ctxprof_raw_section *lists[] = { &view->functions, &view->nodes,
-						&view->counters };
+	struct raw_section *lists[] = { &view->functions, &view->nodes,
+					&view->counters };
 	const uint64_t counts[] = {
 		(uint64_t)view->function_count * RAW_FUNCTION_FIELDS,
 		(uint64_t)view->node_count * RAW_NODE_FIELDS,
@@ -154,34 +150,32 @@ static enum ctxprof_raw_status read_lists(struct ctxprof_raw_view *view,
 	size_t largest = 0;
 
 	for (uint32_t i = 0; i < 3; i++) {
-		struct ctxprof_raw_section *list = lists[i];
+		struct raw_section *list = lists[i];
 
 		if (read_section(list, view, at, err))
 			return err->status;
-		if (list->type != CTXPROF_RAW_FUNCTIONS + i)
-			return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+		if (list->type != RAW_FUNCTIONS + i)
+			return raw_fail(err, RAW_CORRUPT, list->offset,
 					"sections 1, 2 and 3 in order",
 					list->type);
 		if (counts[i] >= SANE_SIZE ||
-		    list->size < ctxprof_packed_min(counts[i]) ||
-		    list->size > ctxprof_packed_max(counts[i]))
-			return raw_fail(err, CTXPROF_RAW_CORRUPT, list->offset,
+		    list->size < raw_packed_min(counts[i]) ||
+		    list->size > raw_packed_max(counts[i]))
+			return raw_fail(err, RAW_CORRUPT, list->offset,
 					"a size that suits the header's count",
 					list->size);
 		if (list->size > largest)
 			largest = list->size;
 	}
-	view->scratch_size = largest + CTXPROF_PACKED_SLACK;
-	return CTXPROF_RAW_OK;
+	view->scratch_size = largest + RAW_PACKED_SLACK;
+	return RAW_OK;
 }
 
-enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
-					 const void *file, size_t size,
-					 size_t offset, size_t limit,
-					 struct ctxprof_raw_error *err)
+enum raw_status raw_open(struct raw_view *view, const void *file, size_t size,
+			 size_t offset, size_t limit, struct raw_error *err)
 {
-	struct ctxprof_raw_header *header = &view->header;
-	struct raw_header fixed;
+	struct raw_header *header = &view->header;
+	struct raw_file_header fixed;
 	size_t at = offset + sizeof(fixed), needed;
 
 	if (read_fixed(&fixed, file, size, offset, err))
@@ -190,9 +184,9 @@ enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
 	view->file = file;
 	view->end = offset + fixed.size;
 
-	if (fixed.build_size > CTXPROF_RAW_BUILD_MAX ||
+	if (fixed.build_size > RAW_BUILD_MAX ||
 	    fixed.build_size > bytes_left(view, at))
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, FIELD(build_size),
+		return raw_fail(err, RAW_CORRUPT, FIELD(build_size),
 				"a build id of at most 64 bytes",
 				fixed.build_size);
 	header->build = view->file + at;
@@ -204,40 +198,39 @@ enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
 
 	view->extras = at;
 	needed = view->scratch_size +
-		 view->function_count * sizeof(struct ctxprof_raw_function) +
-		 view->node_count * sizeof(struct ctxprof_raw_node) +
+		 view->function_count * sizeof(struct raw_function) +
+		 view->node_count * sizeof(struct raw_node) +
 		 view->counter_count * sizeof(uint64_t);
 	while (needed <= limit && needed < SANE_SIZE && bytes_left(view, at)) {
-		struct ctxprof_raw_section extra;
+		struct raw_section extra;
 
 		if (read_section(&extra, view, &at, err))
 			return err->status;
 		needed += extra.size;
 	}
 	if (needed > limit || needed >= SANE_SIZE)
-		return raw_fail(err, CTXPROF_RAW_TOO_LARGE, offset,
+		return raw_fail(err, RAW_TOO_LARGE, offset,
 				"a decoded size within the limit", needed);
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-bool ctxprof_raw_next_extra(struct ctxprof_raw_section *section,
-			    const struct ctxprof_raw_view *view, size_t *cursor)
+bool raw_next_extra(struct raw_section *section, const struct raw_view *view,
+		    size_t *cursor)
 {
-	struct ctxprof_raw_error at_end;
+	struct raw_error at_end;
 
 	if (!*cursor)
 		*cursor = view->extras;
-	return read_section(section, view, cursor, &at_end) == CTXPROF_RAW_OK;
+	return read_section(section, view, cursor, &at_end) == RAW_OK;
 }
 
-enum ctxprof_raw_status
-ctxprof_raw_expand(void *out, const struct ctxprof_raw_section *section,
-		   ZSTD_DCtx *zstd, struct ctxprof_raw_error *err)
+enum raw_status raw_expand(void *out, const struct raw_section *section,
+			   ZSTD_DCtx *zstd, struct raw_error *err)
 {
 	size_t size = section->size;
 
 	if (section->stored_size != size && !zstd)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, section->offset,
+		return raw_fail(err, RAW_CORRUPT, section->offset,
 				"a section that is not compressed",
 				section->type);
 	if (section->stored_size != size)
@@ -246,14 +239,14 @@ ctxprof_raw_expand(void *out, const struct ctxprof_raw_section *section,
 	else if (size)
 		memcpy(out, section->stored, size);
 	if (size != section->size)
-		return raw_fail(err, CTXPROF_RAW_CORRUPT, section->offset,
+		return raw_fail(err, RAW_CORRUPT, section->offset,
 				"a zstd frame of the declared size",
 				ZSTD_isError(size) ? 0 : size);
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
-bool ctxprof_raw_name_next(uint64_t *guid, const char **name, const void *names,
-			   size_t size, size_t *cursor)
+bool raw_name_next(uint64_t *guid, const char **name, const void *names,
+		   size_t size, size_t *cursor)
 {
 	const char *entry, *end;
 

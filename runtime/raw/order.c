@@ -11,27 +11,27 @@
 
 #define FUNCTION_BITS (32 - RAW_KIND_BITS)
 
-struct item {
+struct order_item {
 	uint64_t key;
 	uint32_t number;
 };
 
 /* What becomes of one node of the sum. One more stands above the roots. */
-struct place {
+struct order_place {
 	uint32_t subtree;      /* nodes kept, itself included */
 	uint32_t siblings_end; /* of its children, among the items */
 	uint32_t position;
 };
 
 struct order {
-	const struct ctxprof_raw_sum *sum;
-	struct place *places;
+	const struct raw_sum *sum;
+	struct order_place *places;
 	uint32_t *ranks; /* for each function, 1 + its new number, or 0 */
-	struct item *items, *spare;
+	struct order_item *items, *spare;
 };
 
-static void merge(struct item *out, const struct item *in, size_t middle,
-		  size_t end)
+static void merge(struct order_item *out, const struct order_item *in,
+		  size_t middle, size_t end)
 {
 	size_t left = 0, right = middle;
 
@@ -45,7 +45,8 @@ static void merge(struct item *out, const struct item *in, size_t middle,
 }
 
 /* Stable. qsort() may call malloc(), which a dump must not. */
-static void sort(struct item *items, size_t count, struct item *spare)
+static void sort(struct order_item *items, size_t count,
+		 struct order_item *spare)
 {
 	size_t sorted = 1;
 
@@ -64,17 +65,17 @@ static void sort(struct item *items, size_t count, struct item *spare)
 	}
 }
 
-static struct place *parent_place(const struct order *order, uint32_t node)
+static struct order_place *parent_place(const struct order *order,
+					uint32_t node)
 {
-	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	const struct raw_trees *trees = &order->sum->trees;
 	uint32_t parent = trees->nodes[node].parent;
 
-	return &order->places[parent == CTXPROF_RAW_NO_PARENT
-				      ? trees->node_count
-				      : parent];
+	return &order->places[parent == RAW_NO_PARENT ? trees->node_count
+						      : parent];
 }
 
-static bool is_zero(const struct ctxprof_raw_sum *sum, uint32_t node)
+static bool is_zero(const struct raw_sum *sum, uint32_t node)
 {
 	if (sum->entries[node])
 		return false;
@@ -85,14 +86,14 @@ static bool is_zero(const struct ctxprof_raw_sum *sum, uint32_t node)
 }
 
 /* Find what is kept, and set the counts of `out`. */
-static void measure(struct ctxprof_raw_trees *out, const struct order *order)
+static void measure(struct raw_trees *out, const struct order *order)
 {
-	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	const struct raw_trees *trees = &order->sum->trees;
 
-	*out = (struct ctxprof_raw_trees){ 0 };
+	*out = (struct raw_trees){ 0 };
 	for (uint32_t i = trees->node_count; i--;) {
-		struct place *place = &order->places[i];
-		struct place *parent = parent_place(order, i);
+		struct order_place *place = &order->places[i];
+		struct order_place *parent = parent_place(order, i);
 		uint32_t *rank = &order->ranks[trees->nodes[i].function];
 
 		if (!place->subtree && is_zero(order->sum, i))
@@ -102,21 +103,21 @@ static void measure(struct ctxprof_raw_trees *out, const struct order *order)
 		out->function_count += !*rank;
 		*rank = 1;
 		out->node_count++;
-		out->counter_count +=
-			ctxprof_raw_node_width(trees, &trees->nodes[i]);
+		out->counter_count += raw_node_width(trees, &trees->nodes[i]);
 	}
 }
 
-static void order_functions(const struct ctxprof_raw_trees *out,
+static void order_functions(const struct raw_trees *out,
 			    const struct order *order)
 {
-	const struct ctxprof_raw_function *from = order->sum->trees.functions;
-	struct item *items = order->items;
+	const struct raw_function *from = order->sum->trees.functions;
+	struct order_item *items = order->items;
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < order->sum->trees.function_count; i++)
 		if (order->ranks[i])
-			items[count++] = (struct item){ from[i].counters, i };
+			items[count++] =
+				(struct order_item){ from[i].counters, i };
 	sort(items, count, order->spare);
 	for (uint32_t i = 0; i < count; i++)
 		items[i].key = from[items[i].number].module;
@@ -134,13 +135,13 @@ static void order_functions(const struct ctxprof_raw_trees *out,
 /* Lay the kept nodes out in `items`, each one's children side by side. */
 static void group_siblings(const struct order *order)
 {
-	const struct ctxprof_raw_trees *trees = &order->sum->trees;
+	const struct raw_trees *trees = &order->sum->trees;
 	uint32_t start = order->places[trees->node_count].siblings_end;
 
 	order->places[trees->node_count].siblings_end = 0;
 	for (uint32_t i = 0; i < trees->node_count; i++) {
-		const struct ctxprof_raw_node *node = &trees->nodes[i];
-		struct place *place = &order->places[i];
+		const struct raw_node *node = &trees->nodes[i];
+		struct order_place *place = &order->places[i];
 		uint32_t children = place->siblings_end;
 
 		place->siblings_end = start;
@@ -148,25 +149,26 @@ static void group_siblings(const struct order *order)
 		if (!place->subtree)
 			continue;
 		order->items[parent_place(order, i)->siblings_end++] =
-			(struct item){ (uint64_t)node->callsite << 32 |
-					       node->kind << FUNCTION_BITS |
-					       (order->ranks[node->function] -
-						1),
-				       i };
+			(struct order_item){
+				(uint64_t)node->callsite << 32 |
+					node->kind << FUNCTION_BITS |
+					(order->ranks[node->function] - 1),
+				i
+			};
 	}
 }
 
 /* Place the children of the node at `parent`. Their counters follow later. */
-static void place_children(const struct ctxprof_raw_trees *out,
-			   uint32_t *sources, const struct order *order,
-			   uint32_t parent, uint32_t start, uint32_t end)
+static void place_children(const struct raw_trees *out, uint32_t *sources,
+			   const struct order *order, uint32_t parent,
+			   uint32_t start, uint32_t end)
 {
 	uint32_t position = parent + 1;
 
 	sort(order->items + start, end - start, order->spare);
 	for (uint32_t i = start; i < end; i++) {
 		uint32_t number = order->items[i].number;
-		struct ctxprof_raw_node node = order->sum->trees.nodes[number];
+		struct raw_node node = order->sum->trees.nodes[number];
 
 		node.parent = parent;
 		node.function = order->ranks[node.function] - 1;
@@ -177,15 +179,15 @@ static void place_children(const struct ctxprof_raw_trees *out,
 	}
 }
 
-static void order_nodes(const struct ctxprof_raw_trees *out, uint32_t *sources,
+static void order_nodes(const struct raw_trees *out, uint32_t *sources,
 			const struct order *order)
 {
-	const struct ctxprof_raw_sum *sum = order->sum;
+	const struct raw_sum *sum = order->sum;
 	uint32_t start = order->places[sum->trees.node_count].siblings_end;
 
-	place_children(out, sources, order, CTXPROF_RAW_NO_PARENT, 0, start);
+	place_children(out, sources, order, RAW_NO_PARENT, 0, start);
 	for (uint32_t i = 0; i < sum->trees.node_count; i++) {
-		const struct place *place = &order->places[i];
+		const struct order_place *place = &order->places[i];
 
 		if (place->siblings_end > start)
 			place_children(out, sources, order, place->position,
@@ -195,34 +197,31 @@ static void order_nodes(const struct ctxprof_raw_trees *out, uint32_t *sources,
 }
 
 /* Pack the counters of the profile's nodes, which are the sum's `sources`. */
-static bool pack(struct ctxprof_raw_profile *profile,
-		 const struct ctxprof_raw_sum *sum, const uint32_t *sources,
-		 const struct ctxprof_raw_memory *memory)
+static bool pack(struct raw_profile *profile, const struct raw_sum *sum,
+		 const uint32_t *sources, const struct raw_memory *memory)
 {
-	const struct ctxprof_raw_trees *trees = &profile->trees;
+	const struct raw_trees *trees = &profile->trees;
 	size_t values = trees->node_count + sum->last_count, start = 0;
-	uint8_t *list =
-		ctxprof_raw_allocate(memory,
-				     ctxprof_packed_min(trees->counter_count) +
-					     8 * values + CTXPROF_PACKED_SLACK,
+	uint8_t *list = raw_allocate(memory,
+				     raw_packed_min(trees->counter_count) +
+					     8 * values + RAW_PACKED_SLACK,
 				     1);
-	struct ctxprof_packer packer;
+	struct raw_packer packer;
 
 	if (!list)
 		return false;
-	packer = ctxprof_packer_start(list, trees->counter_count);
+	packer = raw_packer_start(list, trees->counter_count);
 	profile->header.folded = 0;
 	for (uint32_t i = 0; i < trees->node_count; i++) {
 		uint32_t node = sources ? sources[i] : i;
 
-		ctxprof_packer_set(&packer, start, sum->entries[node]);
+		raw_packer_set(&packer, start, sum->entries[node]);
 		for (uint32_t at = sum->firsts[node]; at;
 		     at = sum->counts[at].next)
-			ctxprof_packer_set(&packer,
-					   start + sum->counts[at].index,
-					   sum->counts[at].value);
-		start += ctxprof_raw_node_width(trees, &trees->nodes[i]);
-		if (trees->nodes[i].kind == CTXPROF_RAW_LINK_ANCESTOR)
+			raw_packer_set(&packer, start + sum->counts[at].index,
+				       sum->counts[at].value);
+		start += raw_node_width(trees, &trees->nodes[i]);
+		if (trees->nodes[i].kind == RAW_LINK_ANCESTOR)
 			profile->header.folded += sum->entries[node];
 	}
 	profile->packed = list;
@@ -232,15 +231,14 @@ static bool pack(struct ctxprof_raw_profile *profile,
 	return true;
 }
 
-bool ctxprof_raw_sum_copy(struct ctxprof_raw_profile *profile,
-			  const struct ctxprof_raw_sum *sum,
-			  const struct ctxprof_raw_memory *memory)
+bool raw_sum_copy(struct raw_profile *profile, const struct raw_sum *sum,
+		  const struct raw_memory *memory)
 {
-	const struct ctxprof_raw_trees *from = &sum->trees;
-	struct ctxprof_raw_trees *to = &profile->trees;
+	const struct raw_trees *from = &sum->trees;
+	struct raw_trees *to = &profile->trees;
 
 	*to = *from;
-	if (!ctxprof_raw_allocate_trees(to, memory))
+	if (!raw_allocate_trees(to, memory))
 		return false;
 	if (from->node_count) {
 		memcpy(to->functions, from->functions,
@@ -251,29 +249,25 @@ bool ctxprof_raw_sum_copy(struct ctxprof_raw_profile *profile,
 	return pack(profile, sum, NULL, memory);
 }
 
-bool ctxprof_raw_sum_finish(struct ctxprof_raw_profile *profile,
-			    const struct ctxprof_raw_sum *sum)
+bool raw_sum_finish(struct raw_profile *profile, const struct raw_sum *sum)
 {
-	const struct ctxprof_raw_memory *memory = sum->memory;
-	struct ctxprof_raw_trees *out = &profile->trees;
+	const struct raw_memory *memory = sum->memory;
+	struct raw_trees *out = &profile->trees;
 	struct order order = { .sum = sum };
 	uint32_t *sources;
 
-	order.places =
-		ctxprof_raw_allocate(memory, (size_t)sum->trees.node_count + 1,
-				     sizeof(struct place));
-	order.ranks = ctxprof_raw_allocate(memory, sum->trees.function_count,
-					   sizeof(*order.ranks));
+	order.places = raw_allocate(memory, (size_t)sum->trees.node_count + 1,
+				    sizeof(struct order_place));
+	order.ranks = raw_allocate(memory, sum->trees.function_count,
+				   sizeof(*order.ranks));
 	if (!order.places || !order.ranks)
 		return false;
 	measure(out, &order);
 
-	order.items = ctxprof_raw_allocate(memory, 2 * (size_t)out->node_count,
-					   sizeof(*order.items));
-	sources =
-		ctxprof_raw_allocate(memory, out->node_count, sizeof(*sources));
-	if (!order.items || !sources ||
-	    !ctxprof_raw_allocate_trees(out, memory))
+	order.items = raw_allocate(memory, 2 * (size_t)out->node_count,
+				   sizeof(*order.items));
+	sources = raw_allocate(memory, out->node_count, sizeof(*sources));
+	if (!order.items || !sources || !raw_allocate_trees(out, memory))
 		return false;
 	order.spare = order.items + out->node_count;
 

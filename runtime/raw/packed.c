@@ -11,12 +11,11 @@ static inline uint8_t put_group(uint8_t **out, const uint64_t *values,
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < count; i++)
-		codes |= ctxprof_packed_write(out, values[i]) << (2 * i);
+		codes |= raw_packed_write(out, values[i]) << (2 * i);
 	return (uint8_t)codes;
 }
 
-void ctxprof_packer_put(struct ctxprof_packer *at, const uint64_t *values,
-			size_t count)
+void raw_packer_put(struct raw_packer *at, const uint64_t *values, size_t count)
 {
 	uint8_t *codes = at->codes, *out = at->values;
 
@@ -24,7 +23,7 @@ void ctxprof_packer_put(struct ctxprof_packer *at, const uint64_t *values,
 		*codes++ = put_group(&out, values, 4);
 	if (count)
 		*codes++ = put_group(&out, values, count);
-	*at = (struct ctxprof_packer){ codes, out };
+	*at = (struct raw_packer){ codes, out };
 }
 
 static unsigned code_at(const uint8_t *codes, size_t position)
@@ -49,9 +48,9 @@ static inline size_t word_size(uint64_t codes)
 	return (sums * 0x0001000100010001) >> 48;
 }
 
-size_t ctxprof_packed_size(const uint8_t *list, size_t count)
+size_t raw_packed_size(const uint8_t *list, size_t count)
 {
-	size_t size = ctxprof_packed_min(count), i = 0;
+	size_t size = raw_packed_min(count), i = 0;
 
 	for (; count - i >= 32; i += 32) {
 		uint64_t codes;
@@ -60,7 +59,7 @@ size_t ctxprof_packed_size(const uint8_t *list, size_t count)
 		size += word_size(codes);
 	}
 	for (; i < count; i++)
-		size += ctxprof_packed_widths[code_at(list, i)];
+		size += raw_packed_widths[code_at(list, i)];
 	return size;
 }
 
@@ -78,7 +77,7 @@ size_t ctxprof_packed_size(const uint8_t *list, size_t count)
 
 /* Unpack groups of four, with one byte shuffle for each pair of values. */
 __attribute__((target("ssse3"))) static void
-get_groups(uint64_t *values, struct ctxprof_packed *at, size_t groups)
+get_groups(uint64_t *values, struct raw_packed *at, size_t groups)
 {
 	static const _Alignas(16) uint8_t shuffles[16][16] = PAIRS(SHUFFLE);
 	static const uint8_t lengths[16] = PAIRS(LENGTH);
@@ -99,12 +98,11 @@ get_groups(uint64_t *values, struct ctxprof_packed *at, size_t groups)
 			in += lengths[pair];
 		}
 	}
-	*at = (struct ctxprof_packed){ codes, in };
+	*at = (struct raw_packed){ codes, in };
 }
 #endif
 
-void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
-			size_t count)
+void raw_packed_get(uint64_t *values, struct raw_packed *at, size_t count)
 {
 #ifdef __x86_64__
 	if (__builtin_cpu_supports("ssse3")) {
@@ -114,7 +112,6 @@ void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
 	}
 #endif
 	for (size_t i = 0; i < count; i++)
-		values[i] =
-			ctxprof_packed_read(&at->values, code_at(at->codes, i));
-	at->codes += ctxprof_packed_min(count);
+		values[i] = raw_packed_read(&at->values, code_at(at->codes, i));
+	at->codes += raw_packed_min(count);
 }

@@ -3,8 +3,8 @@
  * codes, four to a byte, then each value in the 0, 1, 3 or 8 bytes that its
  * code calls for. Most counters are zero and cost only their code.
  */
-#ifndef CTXPROF_RAW_PACKED_H
-#define CTXPROF_RAW_PACKED_H
+#ifndef RUNTIME_RAW_PACKED_H
+#define RUNTIME_RAW_PACKED_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,93 +12,87 @@
 #include <string.h>
 
 /* Both directions move whole words, and may touch this much past the end. */
-#define CTXPROF_PACKED_SLACK 32
+#define RAW_PACKED_SLACK 32
 
-static const uint8_t ctxprof_packed_widths[4] = { 0, 1, 3, 8 };
-static const uint64_t ctxprof_packed_masks[4] = { 0, 0xff, 0xffffff,
-						  UINT64_MAX };
+static const uint8_t raw_packed_widths[4] = { 0, 1, 3, 8 };
+static const uint64_t raw_packed_masks[4] = { 0, 0xff, 0xffffff, UINT64_MAX };
 
 /* Append a value's bytes, and return its code. */
-static inline unsigned ctxprof_packed_write(uint8_t **out, uint64_t value)
+static inline unsigned raw_packed_write(uint8_t **out, uint64_t value)
 {
-	unsigned code = (unsigned)(value > ctxprof_packed_masks[0]) +
-			(value > ctxprof_packed_masks[1]) +
-			(value > ctxprof_packed_masks[2]);
+	unsigned code = (unsigned)(value > raw_packed_masks[0]) +
+			(value > raw_packed_masks[1]) +
+			(value > raw_packed_masks[2]);
 
 	memcpy(*out, &value, sizeof(value));
-	*out += ctxprof_packed_widths[code];
+	*out += raw_packed_widths[code];
 	return code;
 }
 
-static inline uint64_t ctxprof_packed_read(const uint8_t **in, unsigned code)
+static inline uint64_t raw_packed_read(const uint8_t **in, unsigned code)
 {
 	uint64_t word;
 
 	memcpy(&word, *in, sizeof(word));
-	*in += ctxprof_packed_widths[code];
-	return word & ctxprof_packed_masks[code];
+	*in += raw_packed_widths[code];
+	return word & raw_packed_masks[code];
 }
 
-static inline size_t ctxprof_packed_min(size_t count)
+static inline size_t raw_packed_min(size_t count)
 {
 	return (count + 3) / 4;
 }
 
-static inline size_t ctxprof_packed_max(size_t count)
+static inline size_t raw_packed_max(size_t count)
 {
-	return ctxprof_packed_min(count) + count * 8;
+	return raw_packed_min(count) + count * 8;
 }
 
 /* A list that is being written. */
-struct ctxprof_packer {
+struct raw_packer {
 	uint8_t *codes;
 	uint8_t *values;
 };
 
-static inline struct ctxprof_packer ctxprof_packer_start(uint8_t *list,
-							 size_t count)
+static inline struct raw_packer raw_packer_start(uint8_t *list, size_t count)
 {
-	return (struct ctxprof_packer){ list,
-					list + ctxprof_packed_min(count) };
+	return (struct raw_packer){ list, list + raw_packed_min(count) };
 }
 
 /* Append values; in every step but the last, a multiple of four. */
-void ctxprof_packer_put(struct ctxprof_packer *at, const uint64_t *values,
-			size_t count);
+void raw_packer_put(struct raw_packer *at, const uint64_t *values,
+		    size_t count);
 
 /* Or, in a list that starts as zeros, set values at rising positions. */
-static inline void ctxprof_packer_set(struct ctxprof_packer *at,
-				      size_t position, uint64_t value)
+static inline void raw_packer_set(struct raw_packer *at, size_t position,
+				  uint64_t value)
 {
-	unsigned code = ctxprof_packed_write(&at->values, value);
+	unsigned code = raw_packed_write(&at->values, value);
 
 	at->codes[position / 4] |= (uint8_t)(code << (position % 4 * 2));
 }
 
 /* The size that a list's codes call for. Check it before reading. */
-size_t ctxprof_packed_size(const uint8_t *list, size_t count);
+size_t raw_packed_size(const uint8_t *list, size_t count);
 
 /* A list that is being read. */
-struct ctxprof_packed {
+struct raw_packed {
 	const uint8_t *codes;
 	const uint8_t *values;
 };
 
-static inline struct ctxprof_packed ctxprof_packed_start(const uint8_t *list,
-							 size_t count)
+static inline struct raw_packed raw_packed_start(const uint8_t *list,
+						 size_t count)
 {
-	return (struct ctxprof_packed){ list,
-					list + ctxprof_packed_min(count) };
+	return (struct raw_packed){ list, list + raw_packed_min(count) };
 }
 
 /* Read values; in every step but the last, a multiple of four. */
-void ctxprof_packed_get(uint64_t *values, struct ctxprof_packed *at,
-			size_t count);
+void raw_packed_get(uint64_t *values, struct raw_packed *at, size_t count);
 
 /* Or skip zeros: read the next other value from `*position` up to `end`. */
-static inline bool ctxprof_packed_next(uint64_t *value,
-				       struct ctxprof_packed *at,
-				       size_t *position, size_t end)
+static inline bool raw_packed_next(uint64_t *value, struct raw_packed *at,
+				   size_t *position, size_t end)
 {
 	for (; *position < end; *position = *position / 4 * 4 + 32) {
 		uint64_t codes;
@@ -111,8 +105,8 @@ static inline bool ctxprof_packed_next(uint64_t *value,
 		zeros = (unsigned)__builtin_ctzll(codes) / 2;
 		if ((*position += zeros) >= end)
 			break;
-		*value = ctxprof_packed_read(&at->values,
-					     (codes >> (2 * zeros)) & 3);
+		*value = raw_packed_read(&at->values,
+					 (codes >> (2 * zeros)) & 3);
 		return true;
 	}
 	return false;

@@ -2,8 +2,8 @@
  * The raw profile format, described in ctxraw(5). Nothing here allocates,
  * prints or keeps state: the caller supplies memory and zstd contexts.
  */
-#ifndef CTXPROF_RAW_RAW_H
-#define CTXPROF_RAW_RAW_H
+#ifndef RUNTIME_RAW_RAW_H
+#define RUNTIME_RAW_RAW_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,46 +12,46 @@
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
-#define CTXPROF_RAW_VERSION 2
-#define CTXPROF_RAW_ID_SIZE 16
-#define CTXPROF_RAW_BUILD_MAX 64
-#define CTXPROF_RAW_NO_PARENT UINT32_MAX
+#define RAW_VERSION 2
+#define RAW_ID_SIZE 16
+#define RAW_BUILD_MAX 64
+#define RAW_NO_PARENT UINT32_MAX
 
-enum ctxprof_raw_status {
-	CTXPROF_RAW_OK,
-	CTXPROF_RAW_CORRUPT,
-	CTXPROF_RAW_TRUNCATED,
-	CTXPROF_RAW_NEWER,     /* `found` is the file's version */
-	CTXPROF_RAW_TOO_LARGE, /* `found` is the size that it declares */
-	CTXPROF_RAW_NOMEM,
+enum raw_status {
+	RAW_OK,
+	RAW_CORRUPT,
+	RAW_TRUNCATED,
+	RAW_NEWER,     /* `found` is the file's version */
+	RAW_TOO_LARGE, /* `found` is the size that it declares */
+	RAW_NOMEM,
 };
 
 /* Reads as "at byte OFFSET: expected EXPECTED, found FOUND". */
-struct ctxprof_raw_error {
-	enum ctxprof_raw_status status;
+struct raw_error {
+	enum raw_status status;
 	uint64_t offset;
 	const char *expected; /* a string constant */
 	uint64_t found;
 };
 
 /* How roots were chosen; several bits may be set. */
-enum ctxprof_raw_roots {
-	CTXPROF_RAW_ROOTS_COMPILED = 1,
-	CTXPROF_RAW_ROOTS_NAMED = 2,
-	CTXPROF_RAW_ROOTS_DETECTED = 4,
-	CTXPROF_RAW_ROOTS_ENTRY = 8,
+enum raw_roots {
+	RAW_ROOTS_COMPILED = 1,
+	RAW_ROOTS_NAMED = 2,
+	RAW_ROOTS_DETECTED = 4,
+	RAW_ROOTS_ENTRY = 8,
 };
 
 /* What is known of a profile without decompressing any of it. */
-struct ctxprof_raw_header {
+struct raw_header {
 	/* A UUIDv7: it starts with 48 big-endian bits of Unix milliseconds. */
-	uint8_t id[CTXPROF_RAW_ID_SIZE];
+	uint8_t id[RAW_ID_SIZE];
 	const char *service;
 	const char *labels; /* "key=value,key=value", or "" */
 	const uint8_t *build;
-	uint32_t build_size; /* at most CTXPROF_RAW_BUILD_MAX */
+	uint32_t build_size; /* at most RAW_BUILD_MAX */
 	uint32_t kind;	     /* the store's flags; 0 from the runtime */
-	uint32_t roots;	     /* enum ctxprof_raw_roots */
+	uint32_t roots;	     /* enum raw_roots */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint64_t folded;   /* calls that were counted in an ancestor */
@@ -62,77 +62,76 @@ struct ctxprof_raw_header {
 	bool more; /* another profile follows in the same file */
 
 	/* Zero but in a store's roll-up. */
-	uint8_t origin[CTXPROF_RAW_ID_SIZE];
+	uint8_t origin[RAW_ID_SIZE];
 	uint64_t revision;
 	uint64_t window_start; /* Unix seconds */
 	uint64_t window_length;
 };
 
-struct ctxprof_raw_function {
+struct raw_function {
 	uint64_t guid;
-	uint64_t module;    /* see ctxprof_raw_module_id() */
+	uint64_t module;    /* see raw_module_id() */
 	uint32_t counters;  /* may be 0 if no context is of the function */
 	uint32_t callsites; /* known only inside the process; not in files */
 };
 
 /* Kinds up to FLAT hold their function's counters; the rest hold one count. */
-enum ctxprof_raw_kind {
-	CTXPROF_RAW_ROOT,	   /* no parent */
-	CTXPROF_RAW_CALL,	   /* below a root, call or unhandled node */
-	CTXPROF_RAW_UNHANDLED,	   /* below a root; callsite 0 */
-	CTXPROF_RAW_FLAT,	   /* no parent; only links below it */
-	CTXPROF_RAW_LINK_ANCESTOR, /* links stand below any of the above */
-	CTXPROF_RAW_LINK_ROOT,
-	CTXPROF_RAW_LINK_FLAT,
-	CTXPROF_RAW_TOTAL, /* below a root: its TotalRootEntryCount */
+enum raw_kind {
+	RAW_ROOT,	   /* no parent */
+	RAW_CALL,	   /* below a root, call or unhandled node */
+	RAW_UNHANDLED,	   /* below a root; callsite 0 */
+	RAW_FLAT,	   /* no parent; only links below it */
+	RAW_LINK_ANCESTOR, /* links stand below any of the above */
+	RAW_LINK_ROOT,
+	RAW_LINK_FLAT,
+	RAW_TOTAL, /* below a root: its TotalRootEntryCount */
 
 	/*
 	 * Stands where a link may. How often size site `callsite` saw the size
 	 * that its function has in place of a GUID. Live files use the kind 8.
 	 */
-	CTXPROF_RAW_SIZE = 9,
+	RAW_SIZE = 9,
 };
 
-struct ctxprof_raw_node {
-	uint32_t parent;   /* an earlier node, or CTXPROF_RAW_NO_PARENT */
+struct raw_node {
+	uint32_t parent;   /* an earlier node, or RAW_NO_PARENT */
 	uint32_t callsite; /* 0 where the kind has none */
 	uint32_t function; /* for a link the callee, for a total the root */
-	uint32_t kind;	   /* enum ctxprof_raw_kind */
+	uint32_t kind;	   /* enum raw_kind */
 };
 
 /* `counters` holds each node's counters in turn. */
-struct ctxprof_raw_trees {
-	struct ctxprof_raw_function *functions;
-	struct ctxprof_raw_node *nodes;
+struct raw_trees {
+	struct raw_function *functions;
+	struct raw_node *nodes;
 	uint64_t *counters;
 	uint32_t function_count;
 	uint32_t node_count;
 	uint64_t counter_count;
 };
 
-static inline uint32_t
-ctxprof_raw_node_width(const struct ctxprof_raw_trees *trees,
-		       const struct ctxprof_raw_node *node)
+static inline uint32_t raw_node_width(const struct raw_trees *trees,
+				      const struct raw_node *node)
 {
-	return node->kind <= CTXPROF_RAW_FLAT
+	return node->kind <= RAW_FLAT
 		       ? trees->functions[node->function].counters
 		       : 1;
 }
 
 /* The first 8 bytes of a build id, little-endian and padded with zeros. */
-uint64_t ctxprof_raw_module_id(const uint8_t *build, size_t size);
+uint64_t raw_module_id(const uint8_t *build, size_t size);
 
-enum ctxprof_raw_section_type {
-	CTXPROF_RAW_FUNCTIONS = 1,
-	CTXPROF_RAW_NODES,
-	CTXPROF_RAW_COUNTERS,
-	CTXPROF_RAW_TABLE,	/* one module's function table: see table.h */
-	CTXPROF_RAW_NAMES,	/* see ctxprof_raw_name_put() */
-	CTXPROF_RAW_BUILD_NAME, /* from a store: a build that is no build id */
+enum raw_section_type {
+	RAW_FUNCTIONS = 1,
+	RAW_NODES,
+	RAW_COUNTERS,
+	RAW_TABLE,	/* one module's function table: see table.h */
+	RAW_NAMES,	/* see raw_name_put() */
+	RAW_BUILD_NAME, /* from a store: a build that is no build id */
 };
 
 /* An optional section: a table or names. */
-struct ctxprof_raw_extra {
+struct raw_extra {
 	uint32_t type;
 	uint64_t module; /* 0 for names */
 	const void *bytes;
@@ -140,7 +139,7 @@ struct ctxprof_raw_extra {
 };
 
 /* Memory that the caller releases all at once, after the call that took it. */
-struct ctxprof_raw_memory {
+struct raw_memory {
 	/* Zeroed and aligned to 8, or NULL. */
 	void *(*allocate)(void *context, size_t size);
 	void *context;
@@ -148,10 +147,10 @@ struct ctxprof_raw_memory {
 
 /* Writing */
 
-struct ctxprof_raw_profile {
-	struct ctxprof_raw_header header;
-	struct ctxprof_raw_trees trees;
-	const struct ctxprof_raw_extra *extras;
+struct raw_profile {
+	struct raw_header header;
+	struct raw_trees trees;
+	const struct raw_extra *extras;
 	uint32_t extra_count;
 
 	/* If set, these stand in for `trees.counters`: see packed.h. */
@@ -159,8 +158,8 @@ struct ctxprof_raw_profile {
 	size_t packed_size;
 };
 
-/* How much memory ctxprof_raw_encode() needs; it touches far less. */
-size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile);
+/* How much memory raw_encode() needs; it touches far less. */
+size_t raw_encode_bound(const struct raw_profile *profile);
 
 /*
  * Encode `profile` at the start of `out` and return its length. A section that
@@ -168,23 +167,22 @@ size_t ctxprof_raw_encode_bound(const struct ctxprof_raw_profile *profile);
  * not fail; with no `zstd` all are. A bundle is several results end to end, all
  * but the last with `header.more`.
  */
-size_t ctxprof_raw_encode(void *out, const struct ctxprof_raw_profile *profile,
-			  struct ZSTD_CCtx_s *zstd);
+size_t raw_encode(void *out, const struct raw_profile *profile,
+		  struct ZSTD_CCtx_s *zstd);
 
 /* The size of a static zstd context that is enough for any profile. */
-#define CTXPROF_RAW_ZSTD_SIZE ((size_t)1 << 20)
+#define RAW_ZSTD_SIZE ((size_t)1 << 20)
 
 /*
  * Write one entry of a names section at `out` and return its length, which is
  * `length` + 9. The name holds no zero byte.
  */
-size_t ctxprof_raw_name_put(void *out, uint64_t guid, const char *name,
-			    size_t length);
+size_t raw_name_put(void *out, uint64_t guid, const char *name, size_t length);
 
 /* Reading */
 
 /* A section as it lies in the file. */
-struct ctxprof_raw_section {
+struct raw_section {
 	uint32_t type;
 	uint64_t module;
 	size_t size; /* once expanded */
@@ -194,8 +192,8 @@ struct ctxprof_raw_section {
 };
 
 /* One checked profile. Its pointers lead into the file's bytes. */
-struct ctxprof_raw_view {
-	struct ctxprof_raw_header header;
+struct raw_view {
+	struct raw_header header;
 	uint32_t function_count;
 	uint32_t node_count;
 	uint64_t counter_count;
@@ -204,7 +202,7 @@ struct ctxprof_raw_view {
 	size_t end;	     /* where the next profile of a bundle starts */
 
 	const uint8_t *file;
-	struct ctxprof_raw_section functions, nodes, counters;
+	struct raw_section functions, nodes, counters;
 	size_t extras;
 };
 
@@ -214,10 +212,8 @@ struct ctxprof_raw_view {
  * its arrays, scratch space and optional sections would take more than `limit`
  * bytes. While `header.more` is set, open the next one at `view->end`.
  */
-enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
-					 const void *file, size_t size,
-					 size_t offset, size_t limit,
-					 struct ctxprof_raw_error *err);
+enum raw_status raw_open(struct raw_view *view, const void *file, size_t size,
+			 size_t offset, size_t limit, struct raw_error *err);
 
 /*
  * Fill the three arrays of `trees`, which the caller has sized by the view's
@@ -226,30 +222,26 @@ enum ctxprof_raw_status ctxprof_raw_open(struct ctxprof_raw_view *view,
  * `counter_count`. Two nodes may have one key; their counts add. If
  * `trees->counters` is NULL they are left packed at the start of `scratch`.
  */
-enum ctxprof_raw_status ctxprof_raw_decode(struct ctxprof_raw_trees *trees,
-					   const struct ctxprof_raw_view *view,
-					   void *scratch,
-					   struct ZSTD_DCtx_s *zstd,
-					   struct ctxprof_raw_error *err);
+enum raw_status raw_decode(struct raw_trees *trees, const struct raw_view *view,
+			   void *scratch, struct ZSTD_DCtx_s *zstd,
+			   struct raw_error *err);
 
 /*
  * Step through the optional sections, starting with `*cursor` 0. Readers skip
  * types that they do not know.
  */
-bool ctxprof_raw_next_extra(struct ctxprof_raw_section *section,
-			    const struct ctxprof_raw_view *view,
-			    size_t *cursor);
+bool raw_next_extra(struct raw_section *section, const struct raw_view *view,
+		    size_t *cursor);
 
 /* Write the `section->size` bytes of a section to `out`. */
-enum ctxprof_raw_status
-ctxprof_raw_expand(void *out, const struct ctxprof_raw_section *section,
-		   struct ZSTD_DCtx_s *zstd, struct ctxprof_raw_error *err);
+enum raw_status raw_expand(void *out, const struct raw_section *section,
+			   struct ZSTD_DCtx_s *zstd, struct raw_error *err);
 
 /*
  * Read the entry at `*cursor` of an expanded names section and step past it.
  * False at the end, where a sound section has `*cursor` equal to `size`.
  */
-bool ctxprof_raw_name_next(uint64_t *guid, const char **name, const void *names,
-			   size_t size, size_t *cursor);
+bool raw_name_next(uint64_t *guid, const char **name, const void *names,
+		   size_t size, size_t *cursor);
 
 #endif

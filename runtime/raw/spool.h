@@ -2,33 +2,32 @@
  * What a collector must know about the files that a process leaves behind.
  * All of them end in ".ctxraw"; unfinished ones do not.
  */
-#ifndef CTXPROF_RAW_SPOOL_H
-#define CTXPROF_RAW_SPOOL_H
+#ifndef RUNTIME_RAW_SPOOL_H
+#define RUNTIME_RAW_SPOOL_H
 
 #include "runtime/raw/raw.h"
 
-enum ctxprof_raw_form {
-	CTXPROF_RAW_FORM_OTHER,
-	CTXPROF_RAW_FORM_PROFILE, /* never changes */
-	CTXPROF_RAW_FORM_POOL,	  /* a profile that writers replace (%m) */
-	CTXPROF_RAW_FORM_LIVE,	  /* a process's counters (continuous mode) */
+enum raw_form {
+	RAW_FORM_OTHER,
+	RAW_FORM_PROFILE, /* never changes */
+	RAW_FORM_POOL,	  /* a profile that writers replace (%m) */
+	RAW_FORM_LIVE,	  /* a process's counters (continuous mode) */
 };
 
-#define CTXPROF_RAW_PEEK_SIZE 40
+#define RAW_PEEK_SIZE 40
 
 /*
- * Tell what a file is from its first CTXPROF_RAW_PEEK_SIZE bytes, checking
+ * Tell what a file is from its first RAW_PEEK_SIZE bytes, checking
  * nothing else. If `id` is not NULL it gets the id of the first profile or, for
  * a live file, one that no profile has.
  */
-enum ctxprof_raw_form ctxprof_raw_peek(const void *bytes, size_t size,
-				       uint8_t id[CTXPROF_RAW_ID_SIZE]);
+enum raw_form raw_peek(const void *bytes, size_t size, uint8_t id[RAW_ID_SIZE]);
 
-enum ctxprof_raw_lock {
-	CTXPROF_RAW_LOCKED,
-	CTXPROF_RAW_BUSY,     /* its process lives, or is adding to the pool */
-	CTXPROF_RAW_REPLACED, /* `name` is now another file, or none */
-	CTXPROF_RAW_FAILED,   /* see errno */
+enum raw_lock {
+	RAW_LOCKED,
+	RAW_BUSY,     /* its process lives, or is adding to the pool */
+	RAW_REPLACED, /* `name` is now another file, or none */
+	RAW_FAILED,   /* see errno */
 };
 
 /*
@@ -37,7 +36,7 @@ enum ctxprof_raw_lock {
  * process will change or replace it until `fd` is closed; rename it away before
  * then. `fd` may be read-only.
  */
-enum ctxprof_raw_lock ctxprof_raw_lock(int fd, int directory, const char *name);
+enum raw_lock raw_lock(int fd, int directory, const char *name);
 
 /*
  * Turn the bytes of a dead process's live file, which are not trusted, into a
@@ -46,9 +45,9 @@ enum ctxprof_raw_lock ctxprof_raw_lock(int fd, int directory, const char *name);
  * under the same id, a dump that the process published just before it died, so
  * each is merged or skipped by its own id.
  */
-enum ctxprof_raw_status
-ctxprof_raw_recover(const void **out, size_t *out_size, const void *live,
-		    size_t size, const struct ctxprof_raw_memory *memory,
-		    struct ZSTD_CCtx_s *zstd, struct ctxprof_raw_error *err);
+enum raw_status raw_recover(const void **out, size_t *out_size,
+			    const void *live, size_t size,
+			    const struct raw_memory *memory,
+			    struct ZSTD_CCtx_s *zstd, struct raw_error *err);
 
 #endif

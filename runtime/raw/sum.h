@@ -2,21 +2,21 @@
  * Trees added up node by node: a process's threads, a pool and a new dump, a
  * live file less what was already written.
  */
-#ifndef CTXPROF_RAW_SUM_H
-#define CTXPROF_RAW_SUM_H
+#ifndef RUNTIME_RAW_SUM_H
+#define RUNTIME_RAW_SUM_H
 
 #include "runtime/raw/raw.h"
 
-#define CTXPROF_RAW_NONE UINT32_MAX
+#define RAW_NONE UINT32_MAX
 
 /* Open addressing over the numbers, plus one, of an array's elements. */
-struct ctxprof_raw_index {
+struct raw_index {
 	uint32_t *cells;
 	uint32_t capacity; /* of the array; there are twice as many cells */
 };
 
 /* A counter, other than the first of its node, that has been more than zero. */
-struct ctxprof_raw_count {
+struct raw_count {
 	uint64_t value;
 	uint32_t index;
 	uint32_t next; /* the node's next count by index; 0 ends the list */
@@ -27,81 +27,72 @@ struct ctxprof_raw_count {
  * dump costs, so only the others are held.
  *
  * Starts as all zeros but `memory`. When that runs out a call returns false,
- * NULL or CTXPROF_RAW_NONE, and the sum is of no further use.
+ * NULL or RAW_NONE, and the sum is of no further use.
  */
-struct ctxprof_raw_sum {
-	const struct ctxprof_raw_memory *memory;
-	struct ctxprof_raw_trees trees; /* in order of arrival; no `counters` */
-	uint64_t *entries;		/* each node's counter 0 */
-	uint32_t *firsts;		/* each node's list of other counts */
-	struct ctxprof_raw_count *counts; /* from 1 to `last_count` */
+struct raw_sum {
+	const struct raw_memory *memory;
+	struct raw_trees trees;	  /* in order of arrival; no `counters` */
+	uint64_t *entries;	  /* each node's counter 0 */
+	uint32_t *firsts;	  /* each node's list of other counts */
+	struct raw_count *counts; /* from 1 to `last_count` */
 	uint64_t spilled;
 	bool saturated;
 
-	struct ctxprof_raw_index functions, nodes;
+	struct raw_index functions, nodes;
 	size_t last_count, count_capacity;
 };
 
-static inline void *
-ctxprof_raw_allocate(const struct ctxprof_raw_memory *memory, size_t count,
-		     size_t size)
+static inline void *raw_allocate(const struct raw_memory *memory, size_t count,
+				 size_t size)
 {
 	return memory->allocate(memory->context, count ? count * size : size);
 }
 
 /* Give `trees` as many functions and nodes as it counts, but no counters. */
-bool ctxprof_raw_allocate_trees(struct ctxprof_raw_trees *trees,
-				const struct ctxprof_raw_memory *memory);
+bool raw_allocate_trees(struct raw_trees *trees,
+			const struct raw_memory *memory);
 
 /* Make room for this many in all, to save growing step by step. */
-bool ctxprof_raw_sum_reserve(struct ctxprof_raw_sum *sum, size_t nodes,
-			     size_t counts);
+bool raw_sum_reserve(struct raw_sum *sum, size_t nodes, size_t counts);
 
 /* These two find or add an element, and return its number. */
-uint32_t ctxprof_raw_sum_function(struct ctxprof_raw_sum *sum,
-				  const struct ctxprof_raw_function *function);
-uint32_t ctxprof_raw_sum_node(struct ctxprof_raw_sum *sum,
-			      struct ctxprof_raw_node node);
+uint32_t raw_sum_function(struct raw_sum *sum,
+			  const struct raw_function *function);
+uint32_t raw_sum_node(struct raw_sum *sum, struct raw_node node);
 
 /*
  * A node's counter of index 1 or more, good until the next call. For one node's
  * counters in rising order, start `*cursor` at 0 and pass it each time.
  */
-uint64_t *ctxprof_raw_sum_counter(struct ctxprof_raw_sum *sum, uint32_t node,
-				  uint32_t index, uint32_t *cursor);
+uint64_t *raw_sum_counter(struct raw_sum *sum, uint32_t node, uint32_t index,
+			  uint32_t *cursor);
 
 /*
  * All profiles from here on have their counters packed. Sums stop at the
  * largest count, and differences at zero.
  */
-bool ctxprof_raw_sum_add(struct ctxprof_raw_sum *sum,
-			 const struct ctxprof_raw_profile *profile);
-bool ctxprof_raw_sum_subtract(struct ctxprof_raw_sum *sum,
-			      const struct ctxprof_raw_profile *profile);
+bool raw_sum_add(struct raw_sum *sum, const struct raw_profile *profile);
+bool raw_sum_subtract(struct raw_sum *sum, const struct raw_profile *profile);
 
 /* Give `profile` a copy of the sum in `memory`, in no special order. */
-bool ctxprof_raw_sum_copy(struct ctxprof_raw_profile *profile,
-			  const struct ctxprof_raw_sum *sum,
-			  const struct ctxprof_raw_memory *memory);
+bool raw_sum_copy(struct raw_profile *profile, const struct raw_sum *sum,
+		  const struct raw_memory *memory);
 
 /*
  * Give `profile` the sum's trees in canonical order, without the subtrees that
  * are all zero, and set its header's `folded`, `spilled` and `saturated`.
  */
-bool ctxprof_raw_sum_finish(struct ctxprof_raw_profile *profile,
-			    const struct ctxprof_raw_sum *sum);
+bool raw_sum_finish(struct raw_profile *profile, const struct raw_sum *sum);
 
 /*
  * Decode a file of one profile, with its optional sections, into `memory`. The
  * header still points into the file. No `zstd` refuses compressed sections.
  */
-enum ctxprof_raw_status
-ctxprof_raw_load(struct ctxprof_raw_profile *profile, const void *file,
-		 size_t size, const struct ctxprof_raw_memory *memory,
-		 struct ZSTD_DCtx_s *zstd, struct ctxprof_raw_error *err);
+enum raw_status raw_load(struct raw_profile *profile, const void *file,
+			 size_t size, const struct raw_memory *memory,
+			 struct ZSTD_DCtx_s *zstd, struct raw_error *err);
 
 /* Set `trees.counters` from `packed`. */
-bool ctxprof_raw_unpack(struct ctxprof_raw_profile *profile,
-			const struct ctxprof_raw_memory *memory);
+bool raw_unpack(struct raw_profile *profile, const struct raw_memory *memory);
 
 #endif

@@ -26,12 +26,11 @@ static size_t put_string(uint8_t *out, size_t at, const char *text)
 	return put(out, at, text, strlen(text) + 1);
 }
 
-size_t ctxprof_raw_unit_put(void *out, const struct ctxprof_raw_unit *unit,
-			    size_t size)
+size_t raw_unit_put(void *out, const struct raw_unit *unit, size_t size)
 {
 	struct unit_header header = {
 		.magic = htole32(MAGIC),
-		.version = htole32(CTXPROF_TABLE_VERSION),
+		.version = htole32(RAW_TABLE_VERSION),
 		.clang = htole32(unit->clang),
 	};
 	size_t end = put_string(out, sizeof(header), unit->source);
@@ -42,9 +41,7 @@ size_t ctxprof_raw_unit_put(void *out, const struct ctxprof_raw_unit *unit,
 	return end;
 }
 
-size_t
-ctxprof_raw_definition_put(void *out,
-			   const struct ctxprof_raw_definition *definition)
+size_t raw_definition_put(void *out, const struct raw_definition *definition)
 {
 	const struct definition_header header = {
 		.guid = htole64(definition->guid),
@@ -62,36 +59,34 @@ ctxprof_raw_definition_put(void *out,
 	return put_string(out, end, definition->symbol);
 }
 
-static bool fail(struct ctxprof_raw_table *table,
-		 enum ctxprof_raw_status status, const char *expected,
-		 uint64_t found)
+static bool fail(struct raw_table *table, enum raw_status status,
+		 const char *expected, uint64_t found)
 {
-	table->error = (struct ctxprof_raw_error){ status, table->offset,
-						   expected, found };
+	table->error =
+		(struct raw_error){ status, table->offset, expected, found };
 	return false;
 }
 
 /* Step over `size` bytes of the unit, or give NULL. */
-static const uint8_t *take(struct ctxprof_raw_table *table, uint64_t size)
+static const uint8_t *take(struct raw_table *table, uint64_t size)
 {
 	const size_t left = table->unit_end - table->offset;
 
 	if (size > left) {
-		fail(table, CTXPROF_RAW_CORRUPT, "more bytes in the piece",
-		     left);
+		fail(table, RAW_CORRUPT, "more bytes in the piece", left);
 		return NULL;
 	}
 	table->offset += size;
 	return table->bytes + table->offset - size;
 }
 
-static bool take_string(struct ctxprof_raw_table *table, const char **text)
+static bool take_string(struct raw_table *table, const char **text)
 {
 	*text = (const char *)table->bytes + table->offset;
 	return take(table, strnlen(*text, table->unit_end - table->offset) + 1);
 }
 
-bool ctxprof_raw_table_next_unit(struct ctxprof_raw_table *table)
+bool raw_table_next_unit(struct raw_table *table)
 {
 	struct unit_header header;
 	size_t left;
@@ -105,19 +100,19 @@ bool ctxprof_raw_table_next_unit(struct ctxprof_raw_table *table)
 	if (!left)
 		return false;
 	if (left < sizeof(header))
-		return fail(table, CTXPROF_RAW_TRUNCATED,
-			    "the 16 bytes of a header", left);
+		return fail(table, RAW_TRUNCATED, "the 16 bytes of a header",
+			    left);
 
 	memcpy(&header, table->bytes + table->offset, sizeof(header));
 	if (le32toh(header.magic) != MAGIC)
-		return fail(table, CTXPROF_RAW_CORRUPT, "the mark CXFT",
+		return fail(table, RAW_CORRUPT, "the mark CXFT",
 			    le32toh(header.magic));
-	if (le32toh(header.version) != CTXPROF_TABLE_VERSION)
-		return fail(table, CTXPROF_RAW_NEWER, "version 1",
+	if (le32toh(header.version) != RAW_TABLE_VERSION)
+		return fail(table, RAW_NEWER, "version 1",
 			    le32toh(header.version));
 	if (le32toh(header.size) > left)
-		return fail(table, CTXPROF_RAW_TRUNCATED,
-			    "a size within the table", le32toh(header.size));
+		return fail(table, RAW_TRUNCATED, "a size within the table",
+			    le32toh(header.size));
 	table->unit_end += le32toh(header.size);
 	table->unit.clang = le32toh(header.clang);
 	return take(table, sizeof(header)) &&
@@ -125,18 +120,17 @@ bool ctxprof_raw_table_next_unit(struct ctxprof_raw_table *table)
 	       take_string(table, &table->unit.roots);
 }
 
-bool ctxprof_raw_table_next(struct ctxprof_raw_table *table,
-			    struct ctxprof_raw_definition *definition)
+bool raw_table_next(struct raw_table *table, struct raw_definition *definition)
 {
 	const struct definition_header *header;
 
 	while (table->offset == table->unit_end || table->error.status)
-		if (!ctxprof_raw_table_next_unit(table))
+		if (!raw_table_next_unit(table))
 			return false;
 	header = (const void *)take(table, sizeof(*header));
 	if (!header)
 		return false;
-	*definition = (struct ctxprof_raw_definition){
+	*definition = (struct raw_definition){
 		.guid = le64toh(header->guid),
 		.hash = le64toh(header->hash),
 		.flags = le32toh(header->flags),
@@ -150,11 +144,11 @@ bool ctxprof_raw_table_next(struct ctxprof_raw_table *table,
 	return definition->indirect && take_string(table, &definition->symbol);
 }
 
-bool ctxprof_raw_table_is_rootless(const void *bytes, size_t size)
+bool raw_table_is_rootless(const void *bytes, size_t size)
 {
-	struct ctxprof_raw_table table = { .bytes = bytes, .size = size };
+	struct raw_table table = { .bytes = bytes, .size = size };
 
-	while (ctxprof_raw_table_next_unit(&table))
+	while (raw_table_next_unit(&table))
 		if (*table.unit.roots)
 			return false;
 	return table.unit.source;

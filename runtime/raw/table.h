@@ -12,36 +12,36 @@
  *			u32 callsites, u32 size sites, u32 indirect sites,
  *			a u32 for each indirect site, symbol
  */
-#ifndef CTXPROF_RAW_TABLE_H
-#define CTXPROF_RAW_TABLE_H
+#ifndef RUNTIME_RAW_TABLE_H
+#define RUNTIME_RAW_TABLE_H
 
 #include "runtime/raw/raw.h"
 
-#define CTXPROF_TABLE_SECTION "ctxprof_table"
-#define CTXPROF_TABLE_VERSION 1
+#define RAW_TABLE_SECTION "ctxprof_table"
+#define RAW_TABLE_VERSION 1
 
 /* One compiled source file. */
-struct ctxprof_raw_unit {
+struct raw_unit {
 	uint32_t clang;
 	const char *source; /* as it was spelt on the command line */
 	const char *roots;  /* those asked for, each followed by a newline */
 };
 
-enum ctxprof_raw_definition_flag {
+enum raw_definition_flag {
 	/* Static: its GUID is that of "source;symbol". */
-	CTXPROF_DEFINITION_LOCAL = 1 << 0,
-	CTXPROF_DEFINITION_ROOT = 1 << 1,
+	RAW_DEFINITION_LOCAL = 1 << 0,
+	RAW_DEFINITION_ROOT = 1 << 1,
 	/* It cannot return, so clang counts nothing in it even if it runs. */
-	CTXPROF_DEFINITION_UNCOUNTED = 1 << 2,
+	RAW_DEFINITION_UNCOUNTED = 1 << 2,
 	/* The linker takes the first copy, or any that is not weak. */
-	CTXPROF_DEFINITION_WEAK = 1 << 3,
+	RAW_DEFINITION_WEAK = 1 << 3,
 	/* A copy for inlining: calls go to one that may not be instrumented. */
-	CTXPROF_DEFINITION_BORROWED = 1 << 4,
+	RAW_DEFINITION_BORROWED = 1 << 4,
 	/* A root that clang inlined before instrumenting; `counters` is 0. */
-	CTXPROF_DEFINITION_VANISHED = 1 << 5,
+	RAW_DEFINITION_VANISHED = 1 << 5,
 };
 
-struct ctxprof_raw_definition {
+struct raw_definition {
 	uint64_t guid;
 	uint64_t hash;
 	uint32_t flags;
@@ -58,20 +58,17 @@ struct ctxprof_raw_definition {
  * NULL `out` it only measures. `size` is that of the unit's definitions, which
  * the caller puts right after it.
  */
-size_t ctxprof_raw_unit_put(void *out, const struct ctxprof_raw_unit *unit,
-			    size_t size);
-size_t
-ctxprof_raw_definition_put(void *out,
-			   const struct ctxprof_raw_definition *definition);
+size_t raw_unit_put(void *out, const struct raw_unit *unit, size_t size);
+size_t raw_definition_put(void *out, const struct raw_definition *definition);
 
 /* A position in a table. Set `bytes` and `size`, and zero the rest. */
-struct ctxprof_raw_table {
+struct raw_table {
 	const uint8_t *bytes;
 	size_t size;
 	size_t offset;
 	size_t unit_end;
-	struct ctxprof_raw_unit unit;
-	struct ctxprof_raw_error error;
+	struct raw_unit unit;
+	struct raw_error error;
 };
 
 /*
@@ -80,13 +77,12 @@ struct ctxprof_raw_table {
  */
 
 /* Go to the next unit, past what is left of this one. */
-bool ctxprof_raw_table_next_unit(struct ctxprof_raw_table *table);
+bool raw_table_next_unit(struct raw_table *table);
 
 /* The next definition of any unit; `table->unit` is then the one it is in. */
-bool ctxprof_raw_table_next(struct ctxprof_raw_table *table,
-			    struct ctxprof_raw_definition *definition);
+bool raw_table_next(struct raw_table *table, struct raw_definition *definition);
 
 /* Whether it has units and none asked for a root: `entry` is the default. */
-bool ctxprof_raw_table_is_rootless(const void *bytes, size_t size);
+bool raw_table_is_rootless(const void *bytes, size_t size);
 
 #endif

@@ -1,20 +1,20 @@
 /* The public library: looking functions up, and visiting them. */
 #include "store/api/library.h"
 
-#include "store/api/scope.h"
+#include "store/scope.h"
 
 #include <stdlib.h>
 
 struct ctxprof_store_reader {
-	struct ctxprof_snapshot *snapshot;
-	struct ctxprof_scope scope;
-	CTXPROF_ARRAY(struct ctxprof_store_function) shapes;
+	struct db_snapshot *snapshot;
+	struct scope scope;
+	ARRAY(struct ctxprof_store_function) shapes;
 };
 
-_Static_assert((int)CTXPROF_STORE_ROOT == CTXPROF_NODE_ROOT &&
-		       (int)CTXPROF_STORE_FLAT == CTXPROF_NODE_FLAT &&
-		       (int)CTXPROF_STORE_UNHANDLED == CTXPROF_NODE_UNHANDLED &&
-		       (int)CTXPROF_STORE_CALL == CTXPROF_NODE_CALL,
+_Static_assert((int)CTXPROF_STORE_ROOT == NODE_ROOT &&
+		       (int)CTXPROF_STORE_FLAT == NODE_FLAT &&
+		       (int)CTXPROF_STORE_UNHANDLED == NODE_UNHANDLED &&
+		       (int)CTXPROF_STORE_CALL == NODE_CALL,
 	       "a context's entry is its node's kind");
 
 enum ctxprof_status
@@ -24,23 +24,22 @@ ctxprof_store_reader_open(struct ctxprof_store_reader **out,
 			  struct ctxprof_error *err)
 {
 	struct ctxprof_store_selector given;
-	struct ctxprof_selector wanted = { 0 };
+	struct selector wanted = { 0 };
 	struct ctxprof_store_reader *reader;
 
-	CTXPROF_TRY(ctxprof_options_copy(&given, sizeof(given), selector, err));
-	CTXPROF_TRY(ctxprof_series_from_texts(&wanted.series, given.service,
-					      given.build, given.labels, err));
-	wanted.period = (struct ctxprof_period){ given.since, given.until };
+	TRY(api_options_copy(&given, sizeof(given), selector, err));
+	TRY(api_series_from_texts(&wanted.series, given.service, given.build,
+				  given.labels, err));
+	wanted.period = (struct db_period){ given.since, given.until };
 	wanted.kind = given.kind;
 
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
-		return ctxprof_fail_nomem(err);
-	if (ctxprof_snapshot_open(&reader->snapshot, store->db, err) ||
-	    ctxprof_scope_open(&reader->scope, reader->snapshot, &wanted, 0,
-			       err)) {
+		return fail_nomem(err);
+	if (db_snapshot_open(&reader->snapshot, store->db, err) ||
+	    scope_open(&reader->scope, reader->snapshot, &wanted, 0, err)) {
 		ctxprof_store_reader_close(reader);
-		return ctxprof_failure(err);
+		return error_status(err);
 	}
 	*out = reader;
 	return CTXPROF_OK;
@@ -50,20 +49,20 @@ void ctxprof_store_reader_close(struct ctxprof_store_reader *reader)
 {
 	if (!reader)
 		return;
-	ctxprof_scope_close(&reader->scope);
-	ctxprof_snapshot_close(reader->snapshot);
+	scope_close(&reader->scope);
+	db_snapshot_close(reader->snapshot);
 	free(reader->shapes.items);
 	free(reader);
 }
 
 uint64_t ctxprof_store_guid(const char *name)
 {
-	return ctxprof_guid(ctxprof_span_of(name));
+	return guid_of(span_of(name));
 }
 
 static struct ctxprof_store_function
 publish(const struct ctxprof_store_reader *reader,
-	const struct ctxprof_function *function, const uint64_t *counters)
+	const struct function *function, const uint64_t *counters)
 {
 	struct ctxprof_store_function shape = {
 		.guid = function->guid,
@@ -71,8 +70,7 @@ publish(const struct ctxprof_store_reader *reader,
 		.counter_count = function->counters,
 	};
 
-	shape.hashed = ctxprof_function_hash(function, reader->scope.kind,
-					     &shape.hash);
+	shape.hashed = function_hash(function, reader->scope.kind, &shape.hash);
 	return shape;
 }
 
@@ -82,13 +80,12 @@ ctxprof_store_lookup(struct ctxprof_store_reader *reader, uint64_t guid,
 		     const struct ctxprof_store_function **shapes,
 		     size_t *count, struct ctxprof_error *err)
 {
-	const struct ctxprof_total *totals;
+	const struct db_total *totals;
 	size_t found;
 
-	CTXPROF_TRY(ctxprof_scope_lookup(&reader->scope, guid, hash, &totals,
-					 &found, err));
-	if (!ctxprof_array_reserve(&reader->shapes, found))
-		return ctxprof_fail_nomem(err);
+	TRY(scope_lookup(&reader->scope, guid, hash, &totals, &found, err));
+	if (!array_reserve(&reader->shapes, found))
+		return fail_nomem(err);
 	for (size_t i = 0; i < found; i++)
 		reader->shapes.items[i] = publish(reader, &totals[i].function,
 						  totals[i].counters);
@@ -101,21 +98,19 @@ enum ctxprof_status ctxprof_store_name(struct ctxprof_store_reader *reader,
 				       uint64_t guid, const char **name,
 				       struct ctxprof_error *err)
 {
-	struct ctxprof_span symbol;
+	struct span symbol;
 
-	CTXPROF_TRY(
-		ctxprof_snapshot_name(reader->snapshot, guid, &symbol, err));
+	TRY(db_snapshot_name(reader->snapshot, guid, &symbol, err));
 	*name = symbol.text;
 	return CTXPROF_OK;
 }
 
 static struct ctxprof_store_function
 publish_node(const struct ctxprof_store_reader *reader,
-	     const struct ctxprof_profile *profile,
-	     const struct ctxprof_node *node)
+	     const struct profile *profile, const struct node *node)
 {
-	return publish(reader, ctxprof_node_function(profile, node),
-		       ctxprof_node_cells(profile, node));
+	return publish(reader, node_function(profile, node),
+		       node_cells(profile, node));
 }
 
 enum ctxprof_status ctxprof_store_each_function(
@@ -124,12 +119,12 @@ enum ctxprof_status ctxprof_store_each_function(
 		      const struct ctxprof_store_function *function),
 	void *data, struct ctxprof_error *err)
 {
-	struct ctxprof_profile profile = { 0 };
-	enum ctxprof_status status = ctxprof_view_load_totals(
-		reader->scope.view, CTXPROF_LOAD_HASHES, &profile, err);
+	struct profile profile = { 0 };
+	enum ctxprof_status status = db_view_load_totals(
+		reader->scope.view, DB_LOAD_HASHES, &profile, err);
 
 	if (!status)
-		status = ctxprof_profile_unify(&profile, err);
+		status = profile_unify(&profile, err);
 	for (size_t i = 0; !status && i < profile.nodes.count; i++) {
 		const struct ctxprof_store_function function =
 			publish_node(reader, &profile, &profile.nodes.items[i]);
@@ -137,12 +132,12 @@ enum ctxprof_status ctxprof_store_each_function(
 		if (!visit(data, &function))
 			break;
 	}
-	ctxprof_profile_release(&profile);
+	profile_release(&profile);
 	return status;
 }
 
 /* The most contexts on any path of a sorted profile, and maybe a tally. */
-static size_t greatest_depth(const struct ctxprof_profile *profile)
+static size_t greatest_depth(const struct profile *profile)
 {
 	size_t depth = 0, greatest = 0;
 
@@ -157,7 +152,7 @@ static size_t greatest_depth(const struct ctxprof_profile *profile)
 }
 
 /* A context on the path to the one being visited. */
-struct frame {
+struct walk_frame {
 	struct ctxprof_store_context context;
 	uint32_t end; /* of its subtree */
 };
@@ -167,25 +162,24 @@ enum ctxprof_status ctxprof_store_each_context(
 	bool (*visit)(void *data, const struct ctxprof_store_context *context),
 	void *data, struct ctxprof_error *err)
 {
-	struct ctxprof_view *view = reader->scope.view;
-	struct ctxprof_profile profile = { 0 };
-	struct frame *path = NULL;
+	struct db_view *view = reader->scope.view;
+	struct profile profile = { 0 };
+	struct walk_frame *path = NULL;
 	size_t depth = 0;
 	enum ctxprof_status status =
-		guid ? ctxprof_view_load_function(
-			       view, *guid, CTXPROF_LOAD_HASHES, &profile, err)
-		     : ctxprof_view_load_all(view, CTXPROF_LOAD_HASHES,
-					     &profile, err);
+		guid ? db_view_load_function(view, *guid, DB_LOAD_HASHES,
+					     &profile, err)
+		     : db_view_load_all(view, DB_LOAD_HASHES, &profile, err);
 
 	if (!status)
-		status = ctxprof_profile_unify(&profile, err);
+		status = profile_unify(&profile, err);
 	if (!status &&
 	    !(path = calloc(greatest_depth(&profile) + 1, sizeof(*path))))
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 	for (uint32_t i = 0; !status && i < profile.nodes.count; i++) {
-		const struct ctxprof_node *node = &profile.nodes.items[i];
+		const struct node *node = &profile.nodes.items[i];
 
-		if (!ctxprof_node_is_context(node))
+		if (!node_is_context(node))
 			continue;
 		while (depth && path[depth - 1].end <= i)
 			depth--;
@@ -197,13 +191,13 @@ enum ctxprof_status ctxprof_store_each_context(
 			.callsite = node->site,
 			.function = publish_node(reader, &profile, node),
 		};
-		if (guid && ctxprof_node_guid(&profile, node) != *guid)
+		if (guid && node_guid(&profile, node) != *guid)
 			path[depth].context.function.counters = NULL;
 		else if (!visit(data, &path[depth].context))
 			break;
 		depth++;
 	}
 	free(path);
-	ctxprof_profile_release(&profile);
+	profile_release(&profile);
 	return status;
 }

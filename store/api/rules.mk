@@ -3,10 +3,10 @@ OBJCOPY ?= objcopy
 STORE_SONAME  := libctxprof-store.so.0
 STORE_SHARED  := $(BUILD)/lib/$(STORE_SONAME)
 STORE_STATIC  := $(BUILD)/lib/libctxprof-store.a
-STORE_HEADERS := $(wildcard store/include/*.h)
+STORE_HEADERS := $(wildcard base/include/*.h store/include/*.h)
 
 # The public functions, and as much of the rest as they need.
-STORE_PUBLIC := $(call objects,store/api/store.c store/api/reader.c) $(STORE)
+STORE_PUBLIC := $(call objects,store/api/store.c store/api/reader.c) $(STORE) $(BASE)
 
 $(STORE_SHARED): $(STORE_PUBLIC) store/api/versions
 	@mkdir -p $(@D)

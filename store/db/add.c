@@ -15,114 +15,109 @@ enum {
 	SUMS
 };
 
-struct addition {
-	struct ctxprof_txn *txn;
-	const struct ctxprof_profile *profile;
-	struct ctxprof_dictionary *dictionary;
+struct db_addition {
+	struct db_txn *txn;
+	const struct profile *profile;
+	struct db_dictionary *dictionary;
 	uint32_t series;
-	struct ctxprof_sum sums[SUMS];
-	ctxprof_sums overlapped;
+	struct db_sum sums[SUMS];
+	db_sums overlapped;
 
 	/* By function and by node of the profile. */
 	uint32_t *functions, *nodes;
 	uint64_t *weights;
 	bool *known_names;
 
-	struct ctxprof_vector pending;
+	struct db_vector pending;
 };
 
 /* Late arrivals join the day that their hour has been rolled into. */
-static enum ctxprof_status find_window(struct addition *add,
+static enum ctxprof_status find_window(struct db_addition *add,
 				       struct ctxprof_error *err)
 {
-	const struct ctxprof_window hour =
-		ctxprof_hour_of(add->profile->stats.last);
+	const struct window hour = hour_of(add->profile->stats.last);
 
-	CTXPROF_TRY(ctxprof_windows_get(&add->txn->records, add->series,
-					ctxprof_window_period(hour),
-					&add->overlapped, err));
+	TRY(db_windows_get(&add->txn->records, add->series,
+			   db_window_period(hour), &add->overlapped, err));
 	add->sums[WINDOW] = add->overlapped.count
 				    ? add->overlapped.items[0]
-				    : (struct ctxprof_sum){ .window = hour };
+				    : (struct db_sum){ .window = hour };
 	add->sums[WINDOW].revision = add->txn->meta.revision;
 	return CTXPROF_OK;
 }
 
 /* Makes room for a roll-up, or leaves no window if it is not the newest. */
-static enum ctxprof_status replace_window(struct addition *add,
+static enum ctxprof_status replace_window(struct db_addition *add,
 					  struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = add->profile;
-	struct ctxprof_txn *txn = add->txn;
+	const struct profile *profile = add->profile;
+	struct db_txn *txn = add->txn;
 
-	CTXPROF_TRY(ctxprof_windows_get(&txn->records, add->series,
-					ctxprof_window_period(profile->window),
-					&add->overlapped, err));
-	ctxprof_array_each(old, &add->overlapped)
+	TRY(db_windows_get(&txn->records, add->series,
+			   db_window_period(profile->window), &add->overlapped,
+			   err));
+	array_each(old, &add->overlapped)
 		if (old->revision >= profile->revision)
 			return CTXPROF_OK;
-	ctxprof_array_each(old, &add->overlapped)
-		CTXPROF_TRY(ctxprof_sum_remove(
-			&txn->records, ctxprof_sum_id(add->series, old->window),
-			err));
-	if (add->overlapped.count && !ctxprof_txn_outdate(txn, add->series))
-		return ctxprof_fail_nomem(err);
+	array_each(old, &add->overlapped)
+		TRY(db_sum_remove(&txn->records,
+				  db_sum_id(add->series, old->window), err));
+	if (add->overlapped.count && !db_txn_outdate(txn, add->series))
+		return fail_nomem(err);
 	add->sums[WINDOW].window = profile->window;
 	add->sums[WINDOW].revision = profile->revision;
 	return CTXPROF_OK;
 }
 
 /* An ordinary function comes with its name, so an old one has it stored. */
-static void mark_known_names(struct addition *add, size_t old_functions)
+static void mark_known_names(struct db_addition *add, size_t old_functions)
 {
-	const struct ctxprof_profile *profile = add->profile;
-	const struct ctxprof_name *names = profile->names.list.items;
+	const struct profile *profile = add->profile;
+	const struct name *names = profile->names.list.items;
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const uint64_t guid = profile->functions.items[i].guid;
-		const struct ctxprof_name *name;
+		const struct name *name;
 
 		if (add->functions[i] >= old_functions)
 			continue;
 		name = i < profile->names.list.count && names[i].guid == guid
 			       ? &names[i]
-			       : ctxprof_names_find(&profile->names, guid);
+			       : names_find(&profile->names, guid);
 		if (name)
 			add->known_names[name - names] = true;
 	}
 }
 
 /* Spares lookups a search. A table that comes later is found by that search. */
-static enum ctxprof_status copy_hashes(struct addition *add,
+static enum ctxprof_status copy_hashes(struct db_addition *add,
 				       size_t old_functions,
 				       struct ctxprof_error *err)
 {
-	struct ctxprof_records *records = &add->txn->records;
+	struct db_records *records = &add->txn->records;
 	uint64_t hashes;
 
-	CTXPROF_TRY(ctxprof_records_count(records, CTXPROF_TABLE_HASHES,
-					  &hashes, err));
+	TRY(db_records_count(records, DB_TABLE_HASHES, &hashes, err));
 	for (size_t i = old_functions;
 	     hashes && i < add->dictionary->functions.count; i++) {
-		struct ctxprof_db_function *record =
+		struct db_function *record =
 			&add->dictionary->functions.items[i];
-		const struct ctxprof_key key = ctxprof_hash_key(
+		const struct db_key key = db_hash_key(
 			record->shape, record->guid, record->counters);
 		bool found;
 
-		CTXPROF_TRY(ctxprof_record_read(records, &key, &record->hash,
-						sizeof(record->hash), &found,
-						err));
+		TRY(db_record_read(records, &key, &record->hash,
+				   sizeof(record->hash), &found, err));
 		record->hashed = found;
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status intern(struct addition *add,
+static enum ctxprof_status intern(struct db_addition *add,
 				  struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = add->profile;
-	const bool contextual = profile->series.kind & CTXPROF_KIND_CONTEXTUAL;
+	const struct profile *profile = add->profile;
+	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
 	const size_t old_functions = add->dictionary->functions.count;
 
 	add->functions = calloc(profile->functions.count + 1, sizeof(uint32_t));
@@ -133,112 +128,106 @@ static enum ctxprof_status intern(struct addition *add,
 			calloc(profile->nodes.count + 1, sizeof(uint64_t));
 	if (!add->functions || !add->nodes || !add->known_names ||
 	    (contextual && !add->weights) ||
-	    !ctxprof_dictionary_intern(add->dictionary, profile, add->functions,
-				       add->nodes))
-		return ctxprof_fail_nomem(err);
+	    !db_dictionary_intern(add->dictionary, profile, add->functions,
+				  add->nodes))
+		return fail_nomem(err);
 	if (contextual)
-		ctxprof_profile_sum_subtrees(profile, add->weights);
+		profile_sum_subtrees(profile, add->weights);
 	else
 		mark_known_names(add, old_functions);
-	CTXPROF_TRY(ctxprof_txn_learn_new(add->txn, profile, add->known_names,
-					  err));
+	TRY(db_txn_learn_new(add->txn, profile, add->known_names, err));
 	return contextual ? copy_hashes(add, old_functions, err) : CTXPROF_OK;
 }
 
 /* A node's counts go to its own cells, its weight and its function's total. */
-static bool scatter(struct addition *add, size_t position)
+static bool scatter(struct db_addition *add, size_t position)
 {
-	const struct ctxprof_profile *profile = add->profile;
-	const struct ctxprof_node *node = &profile->nodes.items[position];
-	const uint64_t *counts = ctxprof_node_cells(profile, node);
-	const uint32_t width = ctxprof_node_width(profile, node);
+	const struct profile *profile = add->profile;
+	const struct node *node = &profile->nodes.items[position];
+	const uint64_t *counts = node_cells(profile, node);
+	const uint32_t width = node_width(profile, node);
 	const uint32_t cell =
 		add->dictionary->outline.nodes.items[add->nodes[position]].cell;
-	const bool context = ctxprof_node_is_context(node);
-	struct ctxprof_vector *pending = &add->pending;
+	const bool context = node_is_context(node);
+	struct db_vector *pending = &add->pending;
 	uint32_t total;
 
-	if (!ctxprof_vector_add(pending, cell, counts, width, context))
+	if (!db_vector_add(pending, cell, counts, width, context))
 		return false;
 	if (!context || !add->weights)
 		return true;
 	total = add->dictionary->functions.items[add->functions[node->target]]
 			.cell;
-	return ctxprof_vector_add(pending, total, counts, width, false) &&
-	       (!ctxprof_node_has_weight(node) ||
-		ctxprof_vector_add(pending, cell - 1, &add->weights[position],
-				   1, false));
+	return db_vector_add(pending, total, counts, width, false) &&
+	       (!db_node_has_weight(node) ||
+		db_vector_add(pending, cell - 1, &add->weights[position], 1,
+			      false));
 }
 
-static enum ctxprof_status save_pending(struct addition *add,
+static enum ctxprof_status save_pending(struct db_addition *add,
 					struct ctxprof_error *err)
 {
 	for (int i = 0; i < SUMS; i++)
-		CTXPROF_TRY(ctxprof_vector_save(&add->pending,
-						&add->txn->records, add->series,
-						&add->sums[i], err));
-	ctxprof_vector_release(&add->pending);
+		TRY(db_vector_save(&add->pending, &add->txn->records,
+				   add->series, &add->sums[i], err));
+	db_vector_release(&add->pending);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status add_counts(struct addition *add,
+static enum ctxprof_status add_counts(struct db_addition *add,
 				      struct ctxprof_error *err)
 {
-	const struct ctxprof_profile *profile = add->profile;
-	struct ctxprof_records *records = &add->txn->records;
+	const struct profile *profile = add->profile;
+	struct db_records *records = &add->txn->records;
 	uint64_t entries = 0;
 
 	for (size_t i = 0; i < profile->nodes.count; i++) {
-		const struct ctxprof_node *node = &profile->nodes.items[i];
+		const struct node *node = &profile->nodes.items[i];
 
 		if (!scatter(add, i))
-			return ctxprof_fail_nomem(err);
-		if (ctxprof_node_is_context(node))
-			entries = ctxprof_count_add(
-				entries, *ctxprof_node_cells(profile, node));
+			return fail_nomem(err);
+		if (node_is_context(node))
+			entries =
+				count_add(entries, *node_cells(profile, node));
 		if (add->pending.used >= PENDING_CHUNKS)
-			CTXPROF_TRY(save_pending(add, err));
+			TRY(save_pending(add, err));
 	}
-	CTXPROF_TRY(save_pending(add, err));
-	for (struct ctxprof_sum *sum = add->sums; sum < add->sums + SUMS;
-	     sum++) {
-		ctxprof_stats_add(&sum->stats, &profile->stats);
-		sum->entries = ctxprof_count_add(sum->entries, entries);
-		CTXPROF_TRY(ctxprof_sum_add_annex(
-			records, ctxprof_sum_id(add->series, sum->window),
-			profile->annex, err));
-		CTXPROF_TRY(ctxprof_sum_put(records, add->series, sum, err));
+	TRY(save_pending(add, err));
+	for (struct db_sum *sum = add->sums; sum < add->sums + SUMS; sum++) {
+		stats_add(&sum->stats, &profile->stats);
+		sum->entries = count_add(sum->entries, entries);
+		TRY(db_sum_add_metadata(records,
+					db_sum_id(add->series, sum->window),
+					profile->metadata, err));
+		TRY(db_sum_put(records, add->series, sum, err));
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status merge(struct addition *add,
+static enum ctxprof_status merge(struct db_addition *add,
 				 struct ctxprof_error *err)
 {
-	const struct ctxprof_series *series = &add->profile->series;
-	struct ctxprof_txn *txn = add->txn;
+	const struct series *series = &add->profile->series;
+	struct db_txn *txn = add->txn;
 
-	CTXPROF_TRY(ctxprof_txn_dictionary(txn, series, &add->dictionary, err));
-	CTXPROF_TRY(ctxprof_series_intern(
-		&txn->records, series, add->dictionary->header.id,
-		&txn->meta.next_id, &add->series, err));
-	CTXPROF_TRY(ctxprof_profile_is_rollup(add->profile)
-			    ? replace_window(add, err)
-			    : find_window(add, err));
+	TRY(db_txn_dictionary(txn, series, &add->dictionary, err));
+	TRY(db_series_intern(&txn->records, series, add->dictionary->header.id,
+			     &txn->meta.next_id, &add->series, err));
+	TRY(profile_is_rollup(add->profile) ? replace_window(add, err)
+					    : find_window(add, err));
 	if (!add->sums[WINDOW].window.length)
-		return ctxprof_txn_learn(txn, add->profile, err);
-	CTXPROF_TRY(ctxprof_sum_get(&txn->records, add->series,
-				    &add->sums[TOTAL], err));
+		return db_txn_learn(txn, add->profile, err);
+	TRY(db_sum_get(&txn->records, add->series, &add->sums[TOTAL], err));
 	add->sums[TOTAL].revision = txn->meta.revision;
-	CTXPROF_TRY(intern(add, err));
+	TRY(intern(add, err));
 	return add_counts(add, err);
 }
 
-enum ctxprof_status ctxprof_txn_merge(struct ctxprof_txn *txn,
-				      const struct ctxprof_profile *profile,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_txn_merge(struct db_txn *txn,
+				 const struct profile *profile,
+				 struct ctxprof_error *err)
 {
-	struct addition add = { .txn = txn, .profile = profile };
+	struct db_addition add = { .txn = txn, .profile = profile };
 	const enum ctxprof_status status = merge(&add, err);
 
 	txn->saturated |= add.sums[TOTAL].stats.saturated;
@@ -247,6 +236,6 @@ enum ctxprof_status ctxprof_txn_merge(struct ctxprof_txn *txn,
 	free(add.nodes);
 	free(add.weights);
 	free(add.known_names);
-	ctxprof_vector_release(&add.pending);
+	db_vector_release(&add.pending);
 	return status;
 }

@@ -1,5 +1,5 @@
 /* Giving a loaded profile what a store keeps beside its counts. */
-#include "store/base/sort.h"
+#include "base/sort.h"
 #include "store/db/catalog.h"
 #include "store/db/reader.h"
 
@@ -7,109 +7,103 @@
 
 static bool take_guid(void *guids, uint64_t guid)
 {
-	return ctxprof_keys_add(guids, guid);
+	return keys_add(guids, guid);
 }
 
 /* In order, as LMDB finds them fastest. */
-static bool list_guids(const struct ctxprof_profile *profile,
-		       ctxprof_keyed_array *guids)
+static bool list_guids(const struct profile *profile, keyed_array *guids)
 {
-	ctxprof_array_each(function, &profile->functions)
-		if (!ctxprof_keys_add(guids, function->guid))
+	array_each(function, &profile->functions)
+		if (!keys_add(guids, function->guid))
 			return false;
-	ctxprof_array_each(node, &profile->nodes)
-		if ((ctxprof_node_is_edge(node) ||
-		     node->kind == CTXPROF_NODE_VALUE_VTABLE) &&
-		    !ctxprof_keys_add(guids, node->target))
+	array_each(node, &profile->nodes)
+		if ((node_is_edge(node) || node->kind == NODE_VALUE_VTABLE) &&
+		    !keys_add(guids, node->target))
 			return false;
-	return ctxprof_annex_each_guid(profile->annex, take_guid, guids) &&
-	       ctxprof_keys_settle(guids);
+	return metadata_each_guid(profile->metadata, take_guid, guids) &&
+	       keys_sort_unique(guids);
 }
 
-static enum ctxprof_status load_names(struct ctxprof_snapshot *snapshot,
-				      struct ctxprof_profile *profile,
-				      ctxprof_keyed_array *guids,
+static enum ctxprof_status load_names(struct db_snapshot *snapshot,
+				      struct profile *profile,
+				      keyed_array *guids,
 				      struct ctxprof_error *err)
 {
 	if (!list_guids(profile, guids) ||
-	    !ctxprof_names_reserve(&profile->names, guids->count))
-		return ctxprof_fail_nomem(err);
-	ctxprof_array_each(guid, guids) {
-		struct ctxprof_span name;
+	    !names_reserve(&profile->names, guids->count))
+		return fail_nomem(err);
+	array_each(guid, guids) {
+		struct span name;
 
-		CTXPROF_TRY(
-			ctxprof_snapshot_name(snapshot, guid->key, &name, err));
+		TRY(db_snapshot_name(snapshot, guid->key, &name, err));
 		if (name.text &&
-		    !ctxprof_names_append(&profile->names, guid->key, name))
-			return ctxprof_fail_nomem(err);
+		    !names_append(&profile->names, guid->key, name))
+			return fail_nomem(err);
 	}
-	return ctxprof_names_index(&profile->names) ? CTXPROF_OK
-						    : ctxprof_fail_nomem(err);
+	return names_index(&profile->names) ? CTXPROF_OK : fail_nomem(err);
 }
 
-static enum ctxprof_status load_tables(struct ctxprof_snapshot *snapshot,
-				       struct ctxprof_profile *profile,
-				       ctxprof_keyed_array *modules,
+static enum ctxprof_status load_tables(struct db_snapshot *snapshot,
+				       struct profile *profile,
+				       keyed_array *modules,
 				       struct ctxprof_error *err)
 {
 	modules->count = 0;
-	ctxprof_array_each(function, &profile->functions)
-		if (!ctxprof_keys_add(modules, function->shape))
-			return ctxprof_fail_nomem(err);
-	if (!ctxprof_keys_settle(modules))
-		return ctxprof_fail_nomem(err);
-	ctxprof_array_each(module, modules) {
-		struct ctxprof_table *table;
+	array_each(function, &profile->functions)
+		if (!keys_add(modules, function->shape))
+			return fail_nomem(err);
+	if (!keys_sort_unique(modules))
+		return fail_nomem(err);
+	array_each(module, modules) {
+		struct function_table *table;
 		bool added;
 
-		CTXPROF_TRY(ctxprof_snapshot_table(snapshot, module->key,
-						   &table, err));
-		added = !table || ctxprof_profile_add_table(profile, table);
-		ctxprof_table_unref(table);
+		TRY(db_snapshot_table(snapshot, module->key, &table, err));
+		added = !table || profile_add_table(profile, table);
+		table_unref(table);
 		if (!added)
-			return ctxprof_fail_nomem(err);
+			return fail_nomem(err);
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status load_hashes(struct ctxprof_snapshot *snapshot,
-				       struct ctxprof_profile *profile,
+static enum ctxprof_status load_hashes(struct db_snapshot *snapshot,
+				       struct profile *profile,
 				       struct ctxprof_error *err)
 {
-	ctxprof_array_each(function, &profile->functions)
-		CTXPROF_TRY(ctxprof_snapshot_hash(snapshot, function, err));
+	array_each(function, &profile->functions)
+		TRY(db_snapshot_hash(snapshot, function, err));
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status load_annexes(struct ctxprof_view *view,
-					struct ctxprof_profile *profile,
-					struct ctxprof_error *err)
+static enum ctxprof_status load_metadata(struct db_view *view,
+					 struct profile *profile,
+					 struct ctxprof_error *err)
 {
-	ctxprof_array_each(part, &view->parts)
-		ctxprof_array_each(source, &part->sources)
-			CTXPROF_TRY(ctxprof_sum_annex(&view->snapshot->records,
-						      source->id,
-						      &profile->annex, err));
+	array_each(part, &view->parts)
+		array_each(source, &part->sources)
+			TRY(db_sum_metadata(&view->snapshot->records,
+					    source->id, &profile->metadata,
+					    err));
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_view_annotate(struct ctxprof_view *view,
-					  unsigned flags,
-					  struct ctxprof_profile *profile,
-					  struct ctxprof_error *err)
+enum ctxprof_status db_view_annotate(struct db_view *view, unsigned flags,
+				     struct profile *profile,
+				     struct ctxprof_error *err)
 {
-	const bool contextual = profile->series.kind & CTXPROF_KIND_CONTEXTUAL;
-	struct ctxprof_snapshot *snapshot = view->snapshot;
+	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
+	struct db_snapshot *snapshot = view->snapshot;
 	enum ctxprof_status status = CTXPROF_OK;
-	ctxprof_keyed_array keys = { 0 };
+	keyed_array keys = { 0 };
 
-	if (flags & CTXPROF_LOAD_ANNEX)
-		status = load_annexes(view, profile, err);
-	if (!status && flags & CTXPROF_LOAD_NAMES && snapshot->info.names)
+	if (flags & DB_LOAD_METADATA)
+		status = load_metadata(view, profile, err);
+	if (!status && flags & DB_LOAD_NAMES && snapshot->info.names)
 		status = load_names(snapshot, profile, &keys, err);
-	if (!status && contextual && flags & CTXPROF_LOAD_HASHES)
+	if (!status && contextual && flags & DB_LOAD_HASHES)
 		status = load_hashes(snapshot, profile, err);
-	if (!status && contextual && flags & CTXPROF_LOAD_TABLES)
+	if (!status && contextual && flags & DB_LOAD_TABLES)
 		status = load_tables(snapshot, profile, &keys, err);
 	free(keys.items);
 	return status;

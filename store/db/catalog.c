@@ -3,67 +3,63 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-static struct ctxprof_key meta_key(void)
+static struct db_key meta_key(void)
 {
-	return ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_META), 0);
+	return db_key_and32(db_key(DB_TABLE_META), 0);
 }
 
-static struct ctxprof_key expiry_key(void)
+static struct db_key expiry_key(void)
 {
-	return ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_META), 1);
+	return db_key_and32(db_key(DB_TABLE_META), 1);
 }
 
-enum ctxprof_status ctxprof_expiry_get(struct ctxprof_records *records,
-				       uint64_t *time,
-				       struct ctxprof_error *err)
+enum ctxprof_status db_expiry_get(struct db_records *records, uint64_t *time,
+				  struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = expiry_key();
+	const struct db_key key = expiry_key();
 	bool found;
 
 	*time = 0;
-	return ctxprof_record_read(records, &key, time, sizeof(*time), &found,
-				   err);
+	return db_record_read(records, &key, time, sizeof(*time), &found, err);
 }
 
-enum ctxprof_status ctxprof_expiry_put(struct ctxprof_records *records,
-				       uint64_t time, struct ctxprof_error *err)
+enum ctxprof_status db_expiry_put(struct db_records *records, uint64_t time,
+				  struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = expiry_key();
+	const struct db_key key = expiry_key();
 
-	return ctxprof_record_put(records, &key, &time, sizeof(time), err);
+	return db_record_put(records, &key, &time, sizeof(time), err);
 }
 
-enum ctxprof_status ctxprof_meta_get(struct ctxprof_records *records,
-				     struct ctxprof_db_meta *meta,
-				     struct ctxprof_error *err)
+enum ctxprof_status db_meta_get(struct db_records *records,
+				struct db_meta *meta, struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = meta_key();
-	uint32_t version = CTXPROF_DB_VERSION;
-	struct ctxprof_bytes value;
+	const struct db_key key = meta_key();
+	uint32_t version = DB_VERSION;
+	struct bytes value;
 
-	CTXPROF_TRY(ctxprof_record_get(records, &key, &value, err));
+	TRY(db_record_get(records, &key, &value, err));
 	if (value.size >= sizeof(version))
 		memcpy(&version, value.data, sizeof(version));
-	if (version != CTXPROF_DB_VERSION)
-		return ctxprof_fail(err, CTXPROF_IO,
-				    "%s has store format version %" PRIu32
-				    ", and this ctxprof reads version %d; "
-				    "upgrade ctxprof",
-				    records->path, version, CTXPROF_DB_VERSION);
-	return ctxprof_record_read(records, &key, meta, sizeof(*meta), NULL,
-				   err);
+	if (version != DB_VERSION)
+		return fail(err, CTXPROF_IO,
+			    "%s has store format version %" PRIu32
+			    ", and this ctxprof reads version %d; "
+			    "upgrade ctxprof",
+			    records->path, version, DB_VERSION);
+	return db_record_read(records, &key, meta, sizeof(*meta), NULL, err);
 }
 
-enum ctxprof_status ctxprof_meta_put(struct ctxprof_records *records,
-				     const struct ctxprof_db_meta *meta,
-				     struct ctxprof_error *err)
+enum ctxprof_status db_meta_put(struct db_records *records,
+				const struct db_meta *meta,
+				struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = meta_key();
+	const struct db_key key = meta_key();
 
-	return ctxprof_record_put(records, &key, meta, sizeof(*meta), err);
+	return db_record_put(records, &key, meta, sizeof(*meta), err);
 }
 
-size_t ctxprof_series_encode(uint8_t *to, const struct ctxprof_series *series)
+size_t db_series_encode(uint8_t *to, const struct series *series)
 {
 	char *end = mempcpy(to, &series->kind, sizeof(series->kind));
 
@@ -74,30 +70,29 @@ size_t ctxprof_series_encode(uint8_t *to, const struct ctxprof_series *series)
 	return (size_t)(end - (char *)to);
 }
 
-const char *ctxprof_take_string(struct ctxprof_cursor *from)
+const char *db_take_string(struct cursor *from)
 {
 	const char *text = (const char *)from->bytes.data + from->offset;
 
-	return (const char *)ctxprof_take(
-		from, strnlen(text, ctxprof_cursor_left(from)) + 1);
+	return (const char *)cursor_take(from,
+					 strnlen(text, cursor_left(from)) + 1);
 }
 
-static bool take_into(struct ctxprof_cursor *from, void *to, size_t size)
+static bool take_into(struct cursor *from, void *to, size_t size)
 {
-	const uint8_t *bytes = ctxprof_take(from, size);
+	const uint8_t *bytes = cursor_take(from, size);
 
 	return bytes && memcpy(to, bytes, size);
 }
 
-static bool take_text(struct ctxprof_cursor *from, char *to, size_t room)
+static bool take_text(struct cursor *from, char *to, size_t room)
 {
-	const char *text = ctxprof_take_string(from);
+	const char *text = db_take_string(from);
 
 	return text && memccpy(to, text, '\0', room);
 }
 
-bool ctxprof_series_decode(struct ctxprof_cursor *from,
-			   struct ctxprof_series *series)
+bool db_series_decode(struct cursor *from, struct series *series)
 {
 	return take_into(from, &series->kind, sizeof(series->kind)) &&
 	       take_into(from, &series->origin, sizeof(series->origin)) &&
@@ -107,82 +102,78 @@ bool ctxprof_series_decode(struct ctxprof_cursor *from,
 }
 
 /* The text can be longer than LMDB's keys. */
-static struct ctxprof_key digest_key(enum ctxprof_db_table table,
-				     const struct ctxprof_series *series)
+static struct db_key digest_key(enum db_table table,
+				const struct series *series)
 {
-	uint8_t text[CTXPROF_SERIES_TEXT];
+	uint8_t text[DB_SERIES_TEXT];
 	const XXH128_hash_t digest =
-		XXH3_128bits(text, ctxprof_series_encode(text, series));
+		XXH3_128bits(text, db_series_encode(text, series));
 
-	return ctxprof_key_and64(
-		ctxprof_key_and64(ctxprof_key(table), digest.high64),
-		digest.low64);
+	return db_key_and64(db_key_and64(db_key(table), digest.high64),
+			    digest.low64);
 }
 
-struct ctxprof_key ctxprof_series_key(const struct ctxprof_series *series)
+struct db_key db_series_key(const struct series *series)
 {
-	return digest_key(CTXPROF_TABLE_SERIES, series);
+	return digest_key(DB_TABLE_SERIES, series);
 }
 
-struct ctxprof_key ctxprof_dictionary_key(const struct ctxprof_series *series)
+struct db_key db_dictionary_key(const struct series *series)
 {
-	struct ctxprof_series shared = *series;
+	struct series shared = *series;
 
-	shared.origin = (struct ctxprof_id){ 0 };
+	shared.origin = (struct id){ 0 };
 	*shared.labels = '\0';
-	if (!(series->kind & CTXPROF_KIND_CONTEXTUAL))
+	if (!(series->kind & KIND_CONTEXTUAL))
 		*shared.build = '\0';
-	return digest_key(CTXPROF_TABLE_DICTIONARIES, &shared);
+	return digest_key(DB_TABLE_DICTIONARIES, &shared);
 }
 
-enum ctxprof_status ctxprof_series_intern(struct ctxprof_records *records,
-					  const struct ctxprof_series *series,
-					  uint32_t dictionary,
-					  uint32_t *next_id, uint32_t *id,
-					  struct ctxprof_error *err)
+enum ctxprof_status db_series_intern(struct db_records *records,
+				     const struct series *series,
+				     uint32_t dictionary, uint32_t *next_id,
+				     uint32_t *id, struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = ctxprof_series_key(series);
+	const struct db_key key = db_series_key(series);
 	const uint32_t ids[] = { *next_id, dictionary };
-	uint8_t record[sizeof(ids) + CTXPROF_SERIES_TEXT];
-	struct ctxprof_bytes known;
+	uint8_t record[sizeof(ids) + DB_SERIES_TEXT];
+	struct bytes known;
 	size_t size;
 
-	CTXPROF_TRY(ctxprof_record_get(records, &key, &known, err));
+	TRY(db_record_get(records, &key, &known, err));
 	if (known.size >= sizeof(ids)) {
 		memcpy(id, known.data, sizeof(*id));
 		return CTXPROF_OK;
 	}
 	*id = (*next_id)++;
 	memcpy(record, ids, sizeof(ids));
-	size = sizeof(ids) +
-	       ctxprof_series_encode(record + sizeof(ids), series);
-	return ctxprof_record_put(records, &key, record, size, err);
+	size = sizeof(ids) + db_series_encode(record + sizeof(ids), series);
+	return db_record_put(records, &key, record, size, err);
 }
 
-bool ctxprof_series_next(struct ctxprof_scan *scan,
-			 struct ctxprof_stored_series *stored,
-			 struct ctxprof_error *err)
+bool db_series_next(struct db_scan *scan, struct db_stored_series *stored,
+		    struct ctxprof_error *err)
 {
-	struct ctxprof_cursor from = { 0 };
+	struct cursor from = { 0 };
 
-	if (!ctxprof_scan_next(scan, err))
+	if (!db_scan_next(scan, err))
 		return false;
 	from.bytes = scan->value;
 	if (take_into(&from, &stored->id, sizeof(stored->id)) &&
 	    take_into(&from, &stored->dictionary, sizeof(stored->dictionary)) &&
-	    ctxprof_series_decode(&from, &stored->series))
+	    db_series_decode(&from, &stored->series))
 		return true;
-	scan->status = ctxprof_fail_damaged(err, scan->records, &scan->key,
-					    "is cut short");
+	scan->status =
+		db_fail_damaged(err, scan->records, &scan->key, "is cut short");
 	return false;
 }
 
-static struct ctxprof_sum sum_of_record(const struct ctxprof_db_sum *record,
-					uint32_t hour)
+static struct db_sum sum_of_record(const struct db_sum_record *record,
+				   uint32_t hour)
 {
-	return (struct ctxprof_sum){
-		.window = { record->hours ? hour * CTXPROF_HOUR : 0,
-			    record->hours * CTXPROF_HOUR },
+	return (struct db_sum){
+		.window = { record->hours ? hour * HOUR : 0,
+			    record->hours * HOUR },
 		.stats = { .profiles = record->profiles,
 			   .first = record->first,
 			   .last = record->last,
@@ -196,30 +187,28 @@ static struct ctxprof_sum sum_of_record(const struct ctxprof_db_sum *record,
 	};
 }
 
-enum ctxprof_status ctxprof_sum_get(struct ctxprof_records *records,
-				    uint32_t series, struct ctxprof_sum *sum,
-				    struct ctxprof_error *err)
+enum ctxprof_status db_sum_get(struct db_records *records, uint32_t series,
+			       struct db_sum *sum, struct ctxprof_error *err)
 {
-	const struct ctxprof_sum_id id = ctxprof_sum_id(series, sum->window);
-	const struct ctxprof_key key = ctxprof_sum_key(CTXPROF_TABLE_SUMS, id);
-	struct ctxprof_db_sum record;
+	const struct db_sum_id id = db_sum_id(series, sum->window);
+	const struct db_key key = db_sum_key(DB_TABLE_SUMS, id);
+	struct db_sum_record record;
 	bool found;
 
-	CTXPROF_TRY(ctxprof_record_read(records, &key, &record, sizeof(record),
-					&found, err));
+	TRY(db_record_read(records, &key, &record, sizeof(record), &found,
+			   err));
 	if (found)
 		*sum = sum_of_record(&record, id.hour);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_sum_put(struct ctxprof_records *records,
-				    uint32_t series,
-				    const struct ctxprof_sum *sum,
-				    struct ctxprof_error *err)
+enum ctxprof_status db_sum_put(struct db_records *records, uint32_t series,
+			       const struct db_sum *sum,
+			       struct ctxprof_error *err)
 {
-	const struct ctxprof_key key = ctxprof_sum_key(
-		CTXPROF_TABLE_SUMS, ctxprof_sum_id(series, sum->window));
-	const struct ctxprof_db_sum record = {
+	const struct db_key key =
+		db_sum_key(DB_TABLE_SUMS, db_sum_id(series, sum->window));
+	const struct db_sum_record record = {
 		.profiles = sum->stats.profiles,
 		.first = sum->stats.first,
 		.last = sum->stats.last,
@@ -229,64 +218,57 @@ enum ctxprof_status ctxprof_sum_put(struct ctxprof_records *records,
 		.contexts = sum->contexts,
 		.entries = sum->entries,
 		.bytes = sum->bytes,
-		.hours = (uint32_t)(sum->window.length / CTXPROF_HOUR),
+		.hours = (uint32_t)(sum->window.length / HOUR),
 		.saturated = sum->stats.saturated,
 	};
 
-	return ctxprof_record_put(records, &key, &record, sizeof(record), err);
+	return db_record_put(records, &key, &record, sizeof(record), err);
 }
 
-enum ctxprof_status ctxprof_windows_get(struct ctxprof_records *records,
-					uint32_t series,
-					struct ctxprof_period period,
-					ctxprof_sums *windows,
-					struct ctxprof_error *err)
+enum ctxprof_status db_windows_get(struct db_records *records, uint32_t series,
+				   struct db_period period, db_sums *windows,
+				   struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		records,
-		ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_SUMS), series));
+	struct db_scan scan =
+		db_scan(records, db_key_and32(db_key(DB_TABLE_SUMS), series));
 
 	/* No window reaches from one day into the next. */
-	scan.key = ctxprof_key_and32(
-		scan.key, (uint32_t)(period.since / CTXPROF_DAY * 24));
-	while (ctxprof_scan_next(&scan, err)) {
-		struct ctxprof_db_sum record;
-		struct ctxprof_sum sum;
+	scan.key = db_key_and32(scan.key, (uint32_t)(period.since / DAY * 24));
+	while (db_scan_next(&scan, err)) {
+		struct db_sum_record record;
+		struct db_sum sum;
 
 		if (scan.value.size != sizeof(record))
-			return ctxprof_fail_damaged(err, records, &scan.key,
-						    "has the wrong size");
+			return db_fail_damaged(err, records, &scan.key,
+					       "has the wrong size");
 		memcpy(&record, scan.value.data, sizeof(record));
-		sum = sum_of_record(&record, ctxprof_key_last32(&scan.key));
+		sum = sum_of_record(&record, db_key_last32(&scan.key));
 		if (!record.hours ||
 		    (period.until && sum.window.start >= period.until))
 			break;
 		if (sum.window.start + (sum.window.length - 1) >=
 			    period.since &&
-		    !ctxprof_array_push(windows, sum))
-			return ctxprof_fail_nomem(err);
+		    !array_push(windows, sum))
+			return fail_nomem(err);
 	}
 	return scan.status;
 }
 
-enum ctxprof_status ctxprof_sum_annex(struct ctxprof_records *records,
-				      struct ctxprof_sum_id id,
-				      struct ctxprof_annex **annex,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_sum_metadata(struct db_records *records,
+				    struct db_sum_id id,
+				    struct metadata **metadata,
+				    struct ctxprof_error *err)
 {
-	const struct ctxprof_key key =
-		ctxprof_sum_key(CTXPROF_TABLE_ANNEXES, id);
-	struct ctxprof_annex *stored = NULL;
-	struct ctxprof_buffer blob = { 0 };
-	enum ctxprof_status status =
-		ctxprof_blob_get(records, &key, &blob, err);
+	const struct db_key key = db_sum_key(DB_TABLE_METADATA, id);
+	struct metadata *stored = NULL;
+	struct buffer blob = { 0 };
+	enum ctxprof_status status = db_blob_get(records, &key, &blob, err);
 
 	if (!status && blob.size)
-		status = ctxprof_annex_decode(&stored,
-					      ctxprof_buffer_bytes(&blob), err);
+		status = metadata_decode(&stored, buffer_bytes(&blob), err);
 	if (!status && stored)
-		status = ctxprof_annex_merge(annex, stored, 1, err);
-	ctxprof_annex_free(stored);
-	ctxprof_buffer_release(&blob);
+		status = metadata_merge(metadata, stored, 1, err);
+	metadata_free(stored);
+	buffer_release(&blob);
 	return status;
 }

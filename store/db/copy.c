@@ -1,5 +1,5 @@
 /* Compact copies of a store: as a backup, or to take its own place. */
-#include "store/base/file.h"
+#include "base/file.h"
 #include "store/db/env.h"
 #include "store/db/upkeep.h"
 
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* The copy is to be as private, and as writable, as the original. */
-static void copy_permissions(const struct ctxprof_db *db, int to)
+static void copy_permissions(const struct db *db, int to)
 {
 	struct stat original;
 	int from;
@@ -21,55 +21,54 @@ static void copy_permissions(const struct ctxprof_db *db, int to)
 	(void)!fchown(to, original.st_uid, original.st_gid);
 }
 
-static enum ctxprof_status copy_to(struct ctxprof_db *db, const char *directory,
+static enum ctxprof_status copy_to(struct db *db, const char *directory,
 				   bool replace, struct ctxprof_error *err)
 {
-	struct ctxprof_records pin = { 0 };
-	struct ctxprof_output output = { 0 };
+	struct db_records pin = { 0 };
+	struct output_file output = { 0 };
 	enum ctxprof_status status;
 	char *path;
 	int code;
 
 	if (asprintf(&path, "%s/data.mdb", directory) < 0)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	if (!replace && !access(path, F_OK)) {
-		status = ctxprof_fail(err, CTXPROF_USAGE,
-				      "%s holds a store already", directory);
+		status = fail(err, CTXPROF_USAGE, "%s holds a store already",
+			      directory);
 		goto done;
 	}
 	/* LMDB begins its own transaction; this one keeps the map still. */
-	status = ctxprof_env_begin(db, MDB_RDONLY, &pin, err)
-			 ?: ctxprof_output_open(&output, path, err);
+	status = db_env_begin(db, MDB_RDONLY, &pin, err)
+			 ?: output_open(&output, path, err);
 	if (status)
 		goto done;
 	copy_permissions(db, fileno(output.stream));
 	code = mdb_env_copyfd2(db->env, fileno(output.stream), MDB_CP_COMPACT);
-	status = code ? ctxprof_fail_lmdb(err, path, code)
-		      : ctxprof_output_commit(&output, err);
+	status = code ? db_fail_lmdb(err, path, code)
+		      : output_commit(&output, err);
 done:
-	ctxprof_env_abort(db, &pin);
-	ctxprof_output_release(&output);
+	db_env_abort(db, &pin);
+	output_release(&output);
 	free(path);
 	return status;
 }
 
-enum ctxprof_status ctxprof_db_backup(struct ctxprof_db *db, const char *path,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_backup(struct db *db, const char *path,
+			      struct ctxprof_error *err)
 {
 	if (mkdir(path, 0777) && errno != EEXIST)
-		return ctxprof_fail_errno(err, "cannot create %s", path);
-	CTXPROF_TRY(copy_to(db, path, false, err));
-	return ctxprof_file_sync_parent(path, err);
+		return fail_errno(err, "cannot create %s", path);
+	TRY(copy_to(db, path, false, err));
+	return file_sync_parent(path, err);
 }
 
-enum ctxprof_status ctxprof_db_compact(const char *path,
-				       struct ctxprof_error *err)
+enum ctxprof_status db_compact(const char *path, struct ctxprof_error *err)
 {
 	enum ctxprof_status status;
-	struct ctxprof_db *db;
+	struct db *db;
 
-	CTXPROF_TRY(ctxprof_db_open_alone(&db, path, err));
+	TRY(db_open_alone(&db, path, err));
 	status = copy_to(db, path, true, err);
-	ctxprof_db_close(db);
+	db_close(db);
 	return status;
 }

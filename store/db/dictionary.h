@@ -4,74 +4,72 @@
 
 #include "store/db/records.h"
 
-struct ctxprof_dictionary {
-	struct ctxprof_dictionary *next;
-	struct ctxprof_key key;
-	struct ctxprof_db_dictionary header; /* its lengths are as last saved */
+struct db_dictionary {
+	struct db_dictionary *next;
+	struct db_key key;
+	struct db_dictionary_header header; /* its lengths are as last saved */
 
 	/* Finds functions and nodes. Its nodes have our cells; it has none. */
-	struct ctxprof_profile outline;
-	CTXPROF_ARRAY(struct ctxprof_db_function) functions;
-	CTXPROF_ARRAY(struct ctxprof_db_chains) chains;
-	struct ctxprof_db_slot *slots; /* NULL until a function is added */
+	struct profile outline;
+	ARRAY(struct db_function) functions;
+	ARRAY(struct db_chains) chains;
+	struct db_slot *slots; /* NULL until a function is added */
 
 	/* By page: whether an item that has been saved has changed since. */
-	CTXPROF_ARRAY(bool) dirty[CTXPROF_ARRAYS];
+	ARRAY(bool) dirty[DB_ARRAYS];
 	bool changed;
 };
 
-static inline struct ctxprof_key ctxprof_pages_key(uint32_t dictionary,
-						   enum ctxprof_db_array array)
+static inline struct db_key db_pages_key(uint32_t dictionary,
+					 enum db_array array)
 {
-	return ctxprof_key_and32(
-		ctxprof_key_and32(ctxprof_key(CTXPROF_TABLE_PAGES), dictionary),
-		array);
+	return db_key_and32(db_key_and32(db_key(DB_TABLE_PAGES), dictionary),
+			    array);
 }
 
-static inline struct ctxprof_db_dictionary
-ctxprof_empty_dictionary(uint32_t id, uint32_t kind)
+static inline struct db_dictionary_header db_empty_dictionary(uint32_t id,
+							      uint32_t kind)
 {
-	return (struct ctxprof_db_dictionary){ .id = id,
-					       .kind = kind,
-					       .first_root = CTXPROF_NONE,
-					       .first_flat = CTXPROF_NONE };
+	return (struct db_dictionary_header){ .id = id,
+					      .kind = kind,
+					      .first_root = NO_INDEX,
+					      .first_flat = NO_INDEX };
 }
 
 /* Get one page of an array, having checked its size. */
-enum ctxprof_status ctxprof_page_get(struct ctxprof_records *records,
-				     const struct ctxprof_db_dictionary *header,
-				     enum ctxprof_db_array array, uint32_t page,
-				     struct ctxprof_bytes *items,
-				     struct ctxprof_error *err);
+enum ctxprof_status db_page_get(struct db_records *records,
+				const struct db_dictionary_header *header,
+				enum db_array array, uint32_t page,
+				struct bytes *items, struct ctxprof_error *err);
 
-enum ctxprof_status ctxprof_dictionary_load(
-	struct ctxprof_dictionary **out, struct ctxprof_records *records,
-	const struct ctxprof_key *key,
-	const struct ctxprof_db_dictionary *header, struct ctxprof_error *err);
+enum ctxprof_status
+db_dictionary_load(struct db_dictionary **out, struct db_records *records,
+		   const struct db_key *key,
+		   const struct db_dictionary_header *header,
+		   struct ctxprof_error *err);
 
 /* Frees those after it too. */
-void ctxprof_dictionary_free(struct ctxprof_dictionary *dictionary);
+void db_dictionary_free(struct db_dictionary *dictionary);
 
-size_t ctxprof_dictionary_memory(const struct ctxprof_dictionary *dictionary);
+size_t db_dictionary_memory(const struct db_dictionary *dictionary);
 
 /*
  * Give the number of each function and node of `profile`, adding those that are
  * new. False when memory is out, and then it is fit only to be freed.
  */
-bool ctxprof_dictionary_intern(struct ctxprof_dictionary *dictionary,
-			       const struct ctxprof_profile *profile,
-			       uint32_t *functions, uint32_t *nodes);
+bool db_dictionary_intern(struct db_dictionary *dictionary,
+			  const struct profile *profile, uint32_t *functions,
+			  uint32_t *nodes);
 
 /* Write the pages that have changed, if any, as of `revision`. */
-enum ctxprof_status
-ctxprof_dictionary_save(struct ctxprof_dictionary *dictionary,
-			struct ctxprof_records *records, uint64_t revision,
-			struct ctxprof_error *err);
+enum ctxprof_status db_dictionary_save(struct db_dictionary *dictionary,
+				       struct db_records *records,
+				       uint64_t revision,
+				       struct ctxprof_error *err);
 
 /* Remove a stored dictionary with all its pages. */
-enum ctxprof_status ctxprof_dictionary_remove(struct ctxprof_records *records,
-					      const struct ctxprof_key *key,
-					      uint32_t id,
-					      struct ctxprof_error *err);
+enum ctxprof_status db_dictionary_remove(struct db_records *records,
+					 const struct db_key *key, uint32_t id,
+					 struct ctxprof_error *err);
 
 #endif

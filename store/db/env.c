@@ -8,7 +8,7 @@ enum {
 	SECONDS_TO_WAIT_FOR_READERS = 10
 };
 
-uint64_t ctxprof_env_file_size(const struct ctxprof_db *db)
+uint64_t db_env_file_size(const struct db *db)
 {
 	struct stat info;
 
@@ -17,7 +17,7 @@ uint64_t ctxprof_env_file_size(const struct ctxprof_db *db)
 		       : (uint64_t)info.st_size;
 }
 
-static void count_transaction(struct ctxprof_db *db, bool begins)
+static void count_transaction(struct db *db, bool begins)
 {
 	pthread_mutex_lock(&db->map_lock);
 	if (begins)
@@ -27,10 +27,9 @@ static void count_transaction(struct ctxprof_db *db, bool begins)
 	pthread_mutex_unlock(&db->map_lock);
 }
 
-static enum ctxprof_status remap(struct ctxprof_db *db,
-				 struct ctxprof_error *err)
+static enum ctxprof_status remap(struct db *db, struct ctxprof_error *err)
 {
-	const uint64_t file = ctxprof_env_file_size(db);
+	const uint64_t file = db_env_file_size(db);
 	MDB_envinfo info;
 	size_t size, added;
 	void *trial;
@@ -44,18 +43,16 @@ static enum ctxprof_status remap(struct ctxprof_db *db,
 	trial = mmap(NULL, added, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		     0);
 	if (trial == MAP_FAILED)
-		return ctxprof_fail(
-			err, CTXPROF_FULL,
-			"%s: cannot map %zu MiB; raise the limit on "
-			"address space (ulimit -v)",
-			db->path, size >> 20);
+		return fail(err, CTXPROF_FULL,
+			    "%s: cannot map %zu MiB; raise the limit on "
+			    "address space (ulimit -v)",
+			    db->path, size >> 20);
 	munmap(trial, added);
 	code = mdb_env_set_mapsize(db->env, size);
-	return code ? ctxprof_fail_lmdb(err, db->path, code) : CTXPROF_OK;
+	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_env_grow(struct ctxprof_db *db,
-				     struct ctxprof_error *err)
+enum ctxprof_status db_env_grow(struct db *db, struct ctxprof_error *err)
 {
 	enum ctxprof_status status;
 	struct timespec deadline;
@@ -68,22 +65,22 @@ enum ctxprof_status ctxprof_env_grow(struct ctxprof_db *db,
 				      &deadline) != ETIMEDOUT)
 		continue;
 	if (db->transactions)
-		status = ctxprof_fail(err, CTXPROF_BUSY,
-				      "%s: the map cannot grow while this "
-				      "process holds a snapshot",
-				      db->path);
+		status = fail(err, CTXPROF_BUSY,
+			      "%s: the map cannot grow while this "
+			      "process holds a snapshot",
+			      db->path);
 	else
 		status = remap(db, err);
 	pthread_mutex_unlock(&db->map_lock);
 	return status;
 }
 
-enum ctxprof_status ctxprof_env_begin(struct ctxprof_db *db, unsigned flags,
-				      struct ctxprof_records *records,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_env_begin(struct db *db, unsigned flags,
+				 struct db_records *records,
+				 struct ctxprof_error *err)
 {
-	*records = (struct ctxprof_records){ .tables = db->tables,
-					     .path = db->path };
+	*records =
+		(struct db_records){ .tables = db->tables, .path = db->path };
 	for (;;) {
 		int code, dead = 0;
 
@@ -96,32 +93,31 @@ enum ctxprof_status ctxprof_env_begin(struct ctxprof_db *db, unsigned flags,
 			return CTXPROF_OK;
 		count_transaction(db, false);
 		if (code == MDB_MAP_RESIZED)
-			CTXPROF_TRY(ctxprof_env_grow(db, err));
+			TRY(db_env_grow(db, err));
 		else if (code != MDB_READERS_FULL ||
 			 mdb_reader_check(db->env, &dead) || !dead)
-			return ctxprof_fail_lmdb(err, db->path, code);
+			return db_fail_lmdb(err, db->path, code);
 	}
 }
 
-enum ctxprof_status ctxprof_env_commit(struct ctxprof_db *db,
-				       struct ctxprof_records *records,
-				       struct ctxprof_error *err)
+enum ctxprof_status db_env_commit(struct db *db, struct db_records *records,
+				  struct ctxprof_error *err)
 {
 	int code;
 
-	ctxprof_records_close_cursors(records);
+	db_records_close_cursors(records);
 	code = mdb_txn_commit(records->txn);
 	records->txn = NULL;
 	records->map_full = code == MDB_MAP_FULL;
 	count_transaction(db, false);
-	return code ? ctxprof_fail_lmdb(err, db->path, code) : CTXPROF_OK;
+	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
 }
 
-void ctxprof_env_abort(struct ctxprof_db *db, struct ctxprof_records *records)
+void db_env_abort(struct db *db, struct db_records *records)
 {
 	if (!records->txn)
 		return;
-	ctxprof_records_close_cursors(records);
+	db_records_close_cursors(records);
 	mdb_txn_abort(records->txn);
 	records->txn = NULL;
 	count_transaction(db, false);

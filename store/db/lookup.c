@@ -4,25 +4,25 @@
 
 #include <sys/param.h>
 
-static inline enum ctxprof_status read_source(struct ctxprof_source *source,
+static inline enum ctxprof_status read_source(struct db_source *source,
 					      uint32_t first, uint32_t count,
 					      uint64_t *cells, bool *stored,
 					      struct ctxprof_error *err)
 {
 	*stored = false;
 	for (uint32_t done = 0, run; done < count; done += run) {
-		const uint32_t cell = (first + done) % CTXPROF_CHUNK_CELLS;
-		struct ctxprof_page chunk;
+		const uint32_t cell = (first + done) % DB_CHUNK_CELLS;
+		struct db_page chunk;
 
-		run = MIN(CTXPROF_CHUNK_RUN, CTXPROF_CHUNK_CELLS - cell);
+		run = MIN(DB_CHUNK_RUN, DB_CHUNK_CELLS - cell);
 		run = MIN(run, count - done);
-		CTXPROF_TRY(ctxprof_pager_get(
-			&source->chunks, (first + done) / CTXPROF_CHUNK_CELLS,
-			&chunk, err));
+		TRY(db_page_cache_get(&source->chunks,
+				      (first + done) / DB_CHUNK_CELLS, &chunk,
+				      err));
 		if (chunk.data) {
-			ctxprof_chunk_prefetch(chunk.data, chunk.size, cell);
-			*stored |= ctxprof_chunk_read(chunk.data, cell, run,
-						      cells + done);
+			db_chunk_prefetch(chunk.data, chunk.size, cell);
+			*stored |= db_chunk_read(chunk.data, cell, run,
+						 cells + done);
 		} else {
 			memset(cells + done, 0, run * sizeof(*cells));
 		}
@@ -30,13 +30,13 @@ static inline enum ctxprof_status read_source(struct ctxprof_source *source,
 			return CTXPROF_OK;
 	}
 	for (uint32_t i = 0; source->share < 1 && i < count; i++)
-		cells[i] = ctxprof_count_share(cells[i], source->share);
+		cells[i] = db_count_share(cells[i], source->share);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status ctxprof_part_read(struct ctxprof_part *part, uint32_t first,
-				      uint32_t count, uint64_t *cells,
-				      bool *stored, struct ctxprof_error *err)
+enum ctxprof_status db_part_read(struct db_part *part, uint32_t first,
+				 uint32_t count, uint64_t *cells, bool *stored,
+				 struct ctxprof_error *err)
 {
 	uint64_t *to = cells;
 
@@ -45,36 +45,35 @@ enum ctxprof_status ctxprof_part_read(struct ctxprof_part *part, uint32_t first,
 		bool has;
 
 		if (*stored) {
-			if (!ctxprof_array_reserve(&part->addend, count))
-				return ctxprof_fail_nomem(err);
+			if (!array_reserve(&part->addend, count))
+				return fail_nomem(err);
 			to = part->addend.items;
 		}
-		CTXPROF_TRY(read_source(&part->sources.items[i], first, count,
-					to, &has, err));
+		TRY(read_source(&part->sources.items[i], first, count, to, &has,
+				err));
 		if (has && *stored)
-			ctxprof_counts_add(cells, to, count);
+			counts_add(cells, to, count);
 		*stored |= has;
 	}
 	return CTXPROF_OK;
 }
 
 /* Adds a slot's counts to the total of its shape, which may be a new one. */
-static enum ctxprof_status add_total(struct ctxprof_view *view,
-				     struct ctxprof_part *part,
-				     const struct ctxprof_db_slot *slot,
+static enum ctxprof_status add_total(struct db_view *view, struct db_part *part,
+				     const struct db_slot *slot,
 				     struct ctxprof_error *err)
 {
-	struct ctxprof_total *total;
+	struct db_total *total;
 	uint64_t *cells, *sum;
 	bool stored;
 
-	if (!ctxprof_array_reserve(&view->cells, slot->counters) ||
-	    !ctxprof_array_reserve(&view->totals, 1))
-		return ctxprof_fail_nomem(err);
+	if (!array_reserve(&view->cells, slot->counters) ||
+	    !array_reserve(&view->totals, 1))
+		return fail_nomem(err);
 	sum = view->cells.items;
 	cells = sum + view->cells.count;
 	total = &view->totals.items[view->totals.count];
-	total->function = (struct ctxprof_function){
+	total->function = (struct function){
 		.guid = slot->guid,
 		.shape = slot->shape,
 		.counters = slot->counters,
@@ -82,13 +81,13 @@ static enum ctxprof_status add_total(struct ctxprof_view *view,
 		.hashed = slot->hashed,
 		.hash = slot->hashed ? slot->shape : 0,
 	};
-	CTXPROF_TRY(ctxprof_part_read(part, slot->cell, slot->counters, cells,
-				      &stored, err));
+	TRY(db_part_read(part, slot->cell, slot->counters, cells, &stored,
+			 err));
 	if (!stored)
 		return CTXPROF_OK;
-	ctxprof_array_each(known, &view->totals) {
-		if (ctxprof_function_same(&known->function, &total->function)) {
-			ctxprof_counts_add(sum, cells, slot->counters);
+	array_each(known, &view->totals) {
+		if (function_same(&known->function, &total->function)) {
+			counts_add(sum, cells, slot->counters);
 			return CTXPROF_OK;
 		}
 		sum += known->function.counters;
@@ -100,22 +99,21 @@ static enum ctxprof_status add_total(struct ctxprof_view *view,
 
 /* One short run of code lets the processor overlap lookups' cache misses. */
 __attribute__((flatten)) enum ctxprof_status
-ctxprof_view_lookup(struct ctxprof_view *view, uint64_t guid,
-		    const struct ctxprof_total **totals, size_t *count,
-		    struct ctxprof_error *err)
+db_view_lookup(struct db_view *view, uint64_t guid,
+	       const struct db_total **totals, size_t *count,
+	       struct ctxprof_error *err)
 {
 	size_t offset = 0;
 
 	view->totals.count = view->cells.count = 0;
-	ctxprof_array_each(part, &view->parts) {
-		struct ctxprof_probe probe =
-			ctxprof_part_probe(part, guid, false);
+	array_each(part, &view->parts) {
+		struct db_probe probe = db_part_probe(part, guid, false);
 
-		while (ctxprof_probe_next(&probe, part, err))
-			CTXPROF_TRY(add_total(view, part, &probe.slot, err));
-		CTXPROF_TRY(probe.status);
+		while (db_probe_next(&probe, part, err))
+			TRY(add_total(view, part, &probe.slot, err));
+		TRY(probe.status);
 	}
-	ctxprof_array_each(total, &view->totals) {
+	array_each(total, &view->totals) {
 		total->counters = view->cells.items + offset;
 		offset += total->function.counters;
 	}

@@ -10,25 +10,25 @@
 #include <stdlib.h>
 
 struct reclaim {
-	struct ctxprof_txn *txn;
-	struct ctxprof_records *records;
+	struct db_txn *txn;
+	struct db_records *records;
 
-	ctxprof_keyed_array shrunk;  /* dictionaries */
-	ctxprof_keyed_array tenants; /* the series that stay, by dictionary */
-	struct ctxprof_tenancy tenancy;
+	keyed_array shrunk;  /* dictionaries */
+	keyed_array tenants; /* the series that stay, by dictionary */
+	struct db_dictionary_users tenancy;
 
 	/* The candidates. A value is set once its key has been spared. */
-	ctxprof_keyed_array modules, guids;
+	keyed_array modules, guids;
 };
 
 static bool propose(void *candidates, uint64_t key)
 {
-	return ctxprof_keys_add(candidates, key);
+	return keys_add(candidates, key);
 }
 
 static bool spare(void *candidates, uint64_t key)
 {
-	struct ctxprof_keyed *candidate = ctxprof_keys_find(candidates, key);
+	struct keyed *candidate = keys_find(candidates, key);
 
 	if (candidate)
 		candidate->value = true;
@@ -37,27 +37,27 @@ static bool spare(void *candidates, uint64_t key)
 
 /* An ordinary profile brings its names, and a contextual one its tables. */
 static bool propose_function(void *context, uint32_t kind,
-			     const struct ctxprof_db_function *record)
+			     const struct db_function *record)
 {
 	struct reclaim *reclaim = context;
 
-	if (!(kind & CTXPROF_KIND_CONTEXTUAL))
+	if (!(kind & KIND_CONTEXTUAL))
 		return propose(&reclaim->guids, record->guid);
 	return !record->counters || propose(&reclaim->modules, record->shape);
 }
 
 static bool spare_module(void *context, uint32_t kind,
-			 const struct ctxprof_db_function *record)
+			 const struct db_function *record)
 {
 	struct reclaim *reclaim = context;
 
-	if (kind & CTXPROF_KIND_CONTEXTUAL && record->counters)
+	if (kind & KIND_CONTEXTUAL && record->counters)
 		spare(&reclaim->modules, record->shape);
 	return true;
 }
 
 static bool spare_name(void *context, uint32_t kind,
-		       const struct ctxprof_db_function *record)
+		       const struct db_function *record)
 {
 	struct reclaim *reclaim = context;
 
@@ -67,133 +67,128 @@ static bool spare_name(void *context, uint32_t kind,
 
 static enum ctxprof_status
 visit_functions(struct reclaim *reclaim,
-		const struct ctxprof_db_dictionary *header,
-		ctxprof_function_visitor *visit, struct ctxprof_error *err)
+		const struct db_dictionary_header *header,
+		db_function_visitor *visit, struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		reclaim->records,
-		ctxprof_pages_key(header->id, CTXPROF_ARRAY_FUNCTIONS));
-	struct ctxprof_db_function record;
+	struct db_scan scan = db_scan(
+		reclaim->records, db_pages_key(header->id, DB_ARRAY_FUNCTIONS));
+	struct db_function record;
 
-	while (ctxprof_scan_next(&scan, err)) {
+	while (db_scan_next(&scan, err)) {
 		for (size_t at = 0; at + sizeof(record) <= scan.value.size;
 		     at += sizeof(record)) {
 			memcpy(&record, scan.value.data + at, sizeof(record));
 			if (!visit(reclaim, header->kind, &record))
-				return ctxprof_fail_nomem(err);
+				return fail_nomem(err);
 		}
 	}
 	return scan.status;
 }
 
-static bool next_dictionary(struct ctxprof_scan *scan,
-			    struct ctxprof_db_dictionary *header,
+static bool next_dictionary(struct db_scan *scan,
+			    struct db_dictionary_header *header,
 			    struct ctxprof_error *err)
 {
-	return ctxprof_scan_next(scan, err) &&
+	return db_scan_next(scan, err) &&
 	       !(scan->status =
-			 ctxprof_record_read(scan->records, &scan->key, header,
-					     sizeof(*header), NULL, err));
+			 db_record_read(scan->records, &scan->key, header,
+					sizeof(*header), NULL, err));
 }
 
 static enum ctxprof_status visit_all_functions(struct reclaim *reclaim,
-					       ctxprof_function_visitor *visit,
+					       db_function_visitor *visit,
 					       struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		reclaim->records, ctxprof_key(CTXPROF_TABLE_DICTIONARIES));
-	struct ctxprof_db_dictionary header;
+	struct db_scan scan =
+		db_scan(reclaim->records, db_key(DB_TABLE_DICTIONARIES));
+	struct db_dictionary_header header;
 
 	while (next_dictionary(&scan, &header, err))
-		CTXPROF_TRY(visit_functions(reclaim, &header, visit, err));
+		TRY(visit_functions(reclaim, &header, visit, err));
 	return scan.status;
 }
 
 static enum ctxprof_status
-visit_annex(struct reclaim *reclaim, struct ctxprof_sum_id id,
-	    bool (*visit)(void *guids, uint64_t guid),
-	    struct ctxprof_error *err)
+visit_metadata(struct reclaim *reclaim, struct db_sum_id id,
+	       bool (*visit)(void *guids, uint64_t guid),
+	       struct ctxprof_error *err)
 {
-	struct ctxprof_annex *annex = NULL;
+	struct metadata *metadata = NULL;
 	enum ctxprof_status status =
-		ctxprof_sum_annex(reclaim->records, id, &annex, err);
+		db_sum_metadata(reclaim->records, id, &metadata, err);
 
-	if (!status && !ctxprof_annex_each_guid(annex, visit, &reclaim->guids))
-		status = ctxprof_fail_nomem(err);
-	ctxprof_annex_free(annex);
+	if (!status && !metadata_each_guid(metadata, visit, &reclaim->guids))
+		status = fail_nomem(err);
+	metadata_free(metadata);
 	return status;
 }
 
 /* Visits the GUIDs that tables define, by a prefix of their hashes' keys. */
 static enum ctxprof_status
-visit_tables(struct reclaim *reclaim, struct ctxprof_key prefix,
+visit_tables(struct reclaim *reclaim, struct db_key prefix,
 	     bool (*visit)(void *guids, uint64_t guid),
 	     struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(reclaim->records, prefix);
+	struct db_scan scan = db_scan(reclaim->records, prefix);
 
-	while (ctxprof_scan_next(&scan, err))
-		if (!visit(&reclaim->guids, ctxprof_key_get64(&scan.key, 8)))
-			return ctxprof_fail_nomem(err);
+	while (db_scan_next(&scan, err))
+		if (!visit(&reclaim->guids, db_key_get64(&scan.key, 8)))
+			return fail_nomem(err);
 	return scan.status;
 }
 
 static enum ctxprof_status list_tenants(struct reclaim *reclaim,
 					struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		reclaim->records, ctxprof_key(CTXPROF_TABLE_SERIES));
-	ctxprof_keyed_array *tenants = &reclaim->tenants;
-	struct ctxprof_stored_series stored;
+	struct db_scan scan =
+		db_scan(reclaim->records, db_key(DB_TABLE_SERIES));
+	keyed_array *tenants = &reclaim->tenants;
+	struct db_stored_series stored;
 
-	while (ctxprof_series_next(&scan, &stored, err))
-		if (!ctxprof_array_push(
-			    tenants, (struct ctxprof_keyed){ stored.dictionary,
-							     stored.id }))
-			return ctxprof_fail_nomem(err);
-	CTXPROF_TRY(scan.status);
-	return ctxprof_sort_keyed(tenants->items, tenants->count)
-		       ? CTXPROF_OK
-		       : ctxprof_fail_nomem(err);
+	while (db_series_next(&scan, &stored, err))
+		if (!array_push(tenants,
+				(struct keyed){ stored.dictionary, stored.id }))
+			return fail_nomem(err);
+	TRY(scan.status);
+	return sort_keyed(tenants->items, tenants->count) ? CTXPROF_OK
+							  : fail_nomem(err);
 }
 
 /* For the dictionary whose key and header are in `tenancy`. */
 static enum ctxprof_status shrink_dictionary(struct reclaim *reclaim,
 					     struct ctxprof_error *err)
 {
-	struct ctxprof_tenancy *tenancy = &reclaim->tenancy;
-	const ctxprof_keyed_array *tenants = &reclaim->tenants;
+	struct db_dictionary_users *tenancy = &reclaim->tenancy;
+	const keyed_array *tenants = &reclaim->tenants;
 	const uint32_t id = tenancy->header.id;
 
 	tenancy->series.count = 0;
-	for (size_t i = ctxprof_keys_seek(tenants, id);
+	for (size_t i = keys_seek(tenants, id);
 	     i < tenants->count && tenants->items[i].key == id; i++)
-		if (!ctxprof_array_push(&tenancy->series,
-					(uint32_t)tenants->items[i].value))
-			return ctxprof_fail_nomem(err);
+		if (!array_push(&tenancy->series,
+				(uint32_t)tenants->items[i].value))
+			return fail_nomem(err);
 	if (tenancy->series.count)
-		return ctxprof_renumber(reclaim->txn, tenancy, propose_function,
-					reclaim, err);
-	CTXPROF_TRY(visit_functions(reclaim, &tenancy->header, propose_function,
-				    err));
-	return ctxprof_dictionary_remove(reclaim->records, &tenancy->key, id,
-					 err);
+		return db_renumber(reclaim->txn, tenancy, propose_function,
+				   reclaim, err);
+	TRY(visit_functions(reclaim, &tenancy->header, propose_function, err));
+	return db_dictionary_remove(reclaim->records, &tenancy->key, id, err);
 }
 
 static enum ctxprof_status shrink_dictionaries(struct reclaim *reclaim,
 					       struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		reclaim->records, ctxprof_key(CTXPROF_TABLE_DICTIONARIES));
-	struct ctxprof_tenancy *tenancy = &reclaim->tenancy;
+	struct db_scan scan =
+		db_scan(reclaim->records, db_key(DB_TABLE_DICTIONARIES));
+	struct db_dictionary_users *tenancy = &reclaim->tenancy;
 
-	if (!ctxprof_keys_settle(&reclaim->shrunk))
-		return ctxprof_fail_nomem(err);
-	CTXPROF_TRY(list_tenants(reclaim, err));
+	if (!keys_sort_unique(&reclaim->shrunk))
+		return fail_nomem(err);
+	TRY(list_tenants(reclaim, err));
 	while (next_dictionary(&scan, &tenancy->header, err)) {
 		tenancy->key = scan.key;
-		if (ctxprof_keys_find(&reclaim->shrunk, tenancy->header.id))
-			CTXPROF_TRY(shrink_dictionary(reclaim, err));
+		if (keys_find(&reclaim->shrunk, tenancy->header.id))
+			TRY(shrink_dictionary(reclaim, err));
 	}
 	return scan.status;
 }
@@ -203,39 +198,37 @@ static enum ctxprof_status remove_tables(struct reclaim *reclaim,
 {
 	if (!reclaim->modules.count)
 		return CTXPROF_OK;
-	if (!ctxprof_keys_settle(&reclaim->modules))
-		return ctxprof_fail_nomem(err);
-	CTXPROF_TRY(visit_all_functions(reclaim, spare_module, err));
-	ctxprof_array_each(module, &reclaim->modules) {
-		struct ctxprof_key key = ctxprof_key_and64(
-			ctxprof_key(CTXPROF_TABLE_HASHES), module->key);
+	if (!keys_sort_unique(&reclaim->modules))
+		return fail_nomem(err);
+	TRY(visit_all_functions(reclaim, spare_module, err));
+	array_each(module, &reclaim->modules) {
+		struct db_key key =
+			db_key_and64(db_key(DB_TABLE_HASHES), module->key);
 
 		if (module->value)
 			continue;
-		CTXPROF_TRY(visit_tables(reclaim, key, propose, err));
-		CTXPROF_TRY(
-			ctxprof_records_remove(reclaim->records, &key, err));
-		key.table = CTXPROF_TABLE_MODULES;
-		CTXPROF_TRY(
-			ctxprof_records_remove(reclaim->records, &key, err));
+		TRY(visit_tables(reclaim, key, propose, err));
+		TRY(db_records_remove(reclaim->records, &key, err));
+		key.table = DB_TABLE_MODULES;
+		TRY(db_records_remove(reclaim->records, &key, err));
 	}
 	return CTXPROF_OK;
 }
 
-/* A window's annex may hold traces that the total's has no room for. */
-static enum ctxprof_status spare_annexes(struct reclaim *reclaim,
-					 struct ctxprof_error *err)
+/* A window's metadata may hold traces that the total's has no room for. */
+static enum ctxprof_status spare_metadata(struct reclaim *reclaim,
+					  struct ctxprof_error *err)
 {
-	struct ctxprof_scan scan = ctxprof_scan(
-		reclaim->records, ctxprof_key(CTXPROF_TABLE_ANNEXES));
+	struct db_scan scan =
+		db_scan(reclaim->records, db_key(DB_TABLE_METADATA));
 
-	while (ctxprof_scan_next(&scan, err)) {
-		const uint64_t sum = ctxprof_key_get64(&scan.key, 0);
-		const struct ctxprof_sum_id id = { (uint32_t)(sum >> 32),
-						   (uint32_t)sum };
+	while (db_scan_next(&scan, err)) {
+		const uint64_t sum = db_key_get64(&scan.key, 0);
+		const struct db_sum_id id = { (uint32_t)(sum >> 32),
+					      (uint32_t)sum };
 
-		if (!ctxprof_key_last32(&scan.key)) /* its first part */
-			CTXPROF_TRY(visit_annex(reclaim, id, spare, err));
+		if (!db_key_last32(&scan.key)) /* its first part */
+			TRY(visit_metadata(reclaim, id, spare, err));
 	}
 	return scan.status;
 }
@@ -245,45 +238,42 @@ static enum ctxprof_status remove_names(struct reclaim *reclaim,
 {
 	if (!reclaim->guids.count)
 		return CTXPROF_OK;
-	if (!ctxprof_keys_settle(&reclaim->guids))
-		return ctxprof_fail_nomem(err);
-	CTXPROF_TRY(visit_all_functions(reclaim, spare_name, err));
-	CTXPROF_TRY(visit_tables(reclaim, ctxprof_key(CTXPROF_TABLE_HASHES),
-				 spare, err));
-	CTXPROF_TRY(spare_annexes(reclaim, err));
-	ctxprof_array_each(guid, &reclaim->guids) {
-		const struct ctxprof_key key = ctxprof_name_key(guid->key);
+	if (!keys_sort_unique(&reclaim->guids))
+		return fail_nomem(err);
+	TRY(visit_all_functions(reclaim, spare_name, err));
+	TRY(visit_tables(reclaim, db_key(DB_TABLE_HASHES), spare, err));
+	TRY(spare_metadata(reclaim, err));
+	array_each(guid, &reclaim->guids) {
+		const struct db_key key = db_name_key(guid->key);
 
 		if (!guid->value)
-			CTXPROF_TRY(ctxprof_records_remove(reclaim->records,
-							   &key, err));
+			TRY(db_records_remove(reclaim->records, &key, err));
 	}
 	return CTXPROF_OK;
 }
 
 static enum ctxprof_status run(struct reclaim *reclaim,
-			       const struct ctxprof_loss *losses, size_t count,
+			       const struct db_loss *losses, size_t count,
 			       struct ctxprof_error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct ctxprof_sum_id total = { losses[i].series,
-						      CTXPROF_ALL_TIME };
+		const struct db_sum_id total = { losses[i].series,
+						 DB_ALL_TIME };
 
-		if (!ctxprof_keys_add(&reclaim->shrunk, losses[i].dictionary))
-			return ctxprof_fail_nomem(err);
+		if (!keys_add(&reclaim->shrunk, losses[i].dictionary))
+			return fail_nomem(err);
 		/* The names of vtables are in no dictionary. */
 		if (losses[i].whole)
-			CTXPROF_TRY(visit_annex(reclaim, total, propose, err));
+			TRY(visit_metadata(reclaim, total, propose, err));
 	}
-	CTXPROF_TRY(ctxprof_txn_update_totals(reclaim->txn, err));
-	CTXPROF_TRY(shrink_dictionaries(reclaim, err));
-	CTXPROF_TRY(remove_tables(reclaim, err));
+	TRY(db_txn_update_totals(reclaim->txn, err));
+	TRY(shrink_dictionaries(reclaim, err));
+	TRY(remove_tables(reclaim, err));
 	return remove_names(reclaim, err);
 }
 
-enum ctxprof_status ctxprof_reclaim(struct ctxprof_txn *txn,
-				    const struct ctxprof_loss *losses,
-				    size_t count, struct ctxprof_error *err)
+enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
+			       size_t count, struct ctxprof_error *err)
 {
 	struct reclaim reclaim = { .txn = txn, .records = &txn->records };
 	const enum ctxprof_status status =

@@ -5,7 +5,7 @@
 #include "store/db/writer.h"
 
 /* A series that has lost windows. */
-struct ctxprof_loss {
+struct db_loss {
 	uint32_t series, dictionary;
 	bool whole; /* its record has gone too */
 };
@@ -14,8 +14,7 @@ struct ctxprof_loss {
  * Call it last in a transaction that has only removed windows and outdated
  * their series. Tables and names that no counts have needed yet stay.
  */
-enum ctxprof_status ctxprof_reclaim(struct ctxprof_txn *txn,
-				    const struct ctxprof_loss *losses,
-				    size_t count, struct ctxprof_error *err);
+enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
+			       size_t count, struct ctxprof_error *err);
 
 #endif

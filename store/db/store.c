@@ -1,5 +1,5 @@
 /* Opening, creating and closing a store. */
-#include "store/base/file.h"
+#include "base/file.h"
 #include "store/db/catalog.h"
 #include "store/db/env.h"
 
@@ -20,29 +20,21 @@ enum {
 };
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ctxprof_db *registry;
+static struct db *registry;
 
-const char *ctxprof_db_default_path(void)
-{
-	const char *path = getenv("CTXPROF_DB");
-
-	return path && *path ? path : "ctxprof.db";
-}
-
-const char *ctxprof_db_path(const struct ctxprof_db *db)
+const char *db_path(const struct db *db)
 {
 	return db->path;
 }
 
 static enum ctxprof_status no_store(const char *path, struct ctxprof_error *err)
 {
-	return ctxprof_fail(err, CTXPROF_NOT_FOUND, "there is no store at %s",
-			    path);
+	return fail(err, CTXPROF_NOT_FOUND, "there is no store at %s", path);
 }
 
-static size_t first_map_size(const struct ctxprof_db *db)
+static size_t first_map_size(const struct db *db)
 {
-	const uint64_t file = ctxprof_env_file_size(db);
+	const uint64_t file = db_env_file_size(db);
 	uint64_t size = FIRST_MAP_SIZE + file;
 	struct rlimit limit;
 
@@ -52,7 +44,7 @@ static size_t first_map_size(const struct ctxprof_db *db)
 }
 
 /* LMDB would leave it sparse, and on a full disk a reader would get SIGBUS. */
-static int allocate_lock_file(const struct ctxprof_db *db)
+static int allocate_lock_file(const struct db *db)
 {
 	const int fd = openat(db->directory, "lock.mdb",
 			      O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -67,53 +59,51 @@ static int allocate_lock_file(const struct ctxprof_db *db)
 	return code;
 }
 
-static enum ctxprof_status open_env(struct ctxprof_db *db,
-				    enum ctxprof_db_mode mode,
+static enum ctxprof_status open_env(struct db *db, enum db_mode mode,
 				    struct ctxprof_error *err)
 {
 	unsigned flags = MDB_NOTLS;
 	int code;
 
-	if (mode != CTXPROF_DB_CREATE &&
+	if (mode != DB_CREATE &&
 	    faccessat(db->directory, "data.mdb", F_OK, AT_EACCESS) &&
 	    errno == ENOENT)
 		return no_store(db->path, err);
-	if (mode == CTXPROF_DB_READ &&
+	if (mode == DB_READ &&
 	    faccessat(db->directory, "data.mdb", W_OK, AT_EACCESS))
 		flags |= MDB_RDONLY;
 	errno = allocate_lock_file(db);
 	if (errno)
-		return ctxprof_fail_errno(
+		return fail_errno(
 			err, "cannot write %s/lock.mdb, as even readers must",
 			db->path);
 	code = mdb_env_create(&db->env);
-	code = code ?: mdb_env_set_maxdbs(db->env, CTXPROF_TABLES);
+	code = code ?: mdb_env_set_maxdbs(db->env, DB_TABLES);
 	code = code ?: mdb_env_set_mapsize(db->env, first_map_size(db));
 	code = code ?: mdb_env_open(db->env, db->path, flags, 0666);
-	return code ? ctxprof_fail_lmdb(err, db->path, code) : CTXPROF_OK;
+	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
 }
 
-static enum ctxprof_status open_table(struct ctxprof_db *db, MDB_txn *txn,
-				      int table, unsigned flags,
-				      struct ctxprof_error *err)
+static enum ctxprof_status open_table(struct db *db, MDB_txn *txn, int table,
+				      unsigned flags, struct ctxprof_error *err)
 {
-	const char *name = ctxprof_table_names[table];
+	const char *name = db_table_names[table];
 	const int code = mdb_dbi_open(txn, name, flags, &db->tables[table]);
 
 	if (code == MDB_NOTFOUND)
-		return ctxprof_fail(err, CTXPROF_DAMAGED,
-				    "%s is damaged, or is not a ctxprof store: "
-				    "it has no table '%s'",
-				    db->path, name);
-	return code ? ctxprof_fail_lmdb(err, db->path, code) : CTXPROF_OK;
+		return fail(err, CTXPROF_DAMAGED,
+			    "%s is damaged, or is not a ctxprof store: "
+			    "it has no table '%s'",
+			    db->path, name);
+	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
 }
 
-static enum ctxprof_status open_tables(struct ctxprof_db *db,
-				       struct ctxprof_records *records,
+static enum ctxprof_status open_tables(struct db *db,
+				       struct db_records *records,
 				       bool may_create,
 				       struct ctxprof_error *err)
 {
-	struct ctxprof_db_meta meta = { .version = CTXPROF_DB_VERSION };
+	struct db_meta meta = { .version = DB_VERSION };
 	MDB_stat directory;
 	MDB_dbi unnamed;
 	const int code = mdb_dbi_open(records->txn, NULL, 0, &unnamed)
@@ -121,44 +111,43 @@ static enum ctxprof_status open_tables(struct ctxprof_db *db,
 	bool fresh;
 
 	if (code)
-		return ctxprof_fail_lmdb(err, db->path, code);
+		return db_fail_lmdb(err, db->path, code);
 	fresh = !directory.ms_entries;
 	if (fresh && !may_create)
 		return no_store(db->path, err);
-	for (int table = 0; table < CTXPROF_TABLES; table++) {
-		CTXPROF_TRY(open_table(db, records->txn, table,
-				       fresh ? MDB_CREATE : 0, err));
+	for (int table = 0; table < DB_TABLES; table++) {
+		TRY(open_table(db, records->txn, table, fresh ? MDB_CREATE : 0,
+			       err));
 		/* A later version may have other tables. */
-		if (table == CTXPROF_TABLE_META && !fresh)
-			CTXPROF_TRY(ctxprof_meta_get(records, &meta, err));
+		if (table == DB_TABLE_META && !fresh)
+			TRY(db_meta_get(records, &meta, err));
 	}
 	if (!fresh)
 		return CTXPROF_OK;
-	ctxprof_id_new(&meta.id);
-	CTXPROF_TRY(ctxprof_meta_put(records, &meta, err));
+	id_new(&meta.id);
+	TRY(db_meta_put(records, &meta, err));
 	if (fsync(db->directory))
-		return ctxprof_fail_errno(err, "cannot sync %s", db->path);
-	return ctxprof_file_sync_parent(db->path, err);
+		return fail_errno(err, "cannot sync %s", db->path);
+	return file_sync_parent(db->path, err);
 }
 
 /* Handles on tables outlive their transaction only if it is committed. */
-static enum ctxprof_status attach(struct ctxprof_db *db, bool may_create,
+static enum ctxprof_status attach(struct db *db, bool may_create,
 				  struct ctxprof_error *err)
 {
-	struct ctxprof_records records;
+	struct db_records records;
 	enum ctxprof_status status;
 
-	CTXPROF_TRY(ctxprof_env_begin(db, may_create ? 0 : MDB_RDONLY, &records,
-				      err));
+	TRY(db_env_begin(db, may_create ? 0 : MDB_RDONLY, &records, err));
 	status = open_tables(db, &records, may_create, err)
-			 ?: ctxprof_env_commit(db, &records, err);
-	ctxprof_env_abort(db, &records);
+			 ?: db_env_commit(db, &records, err);
+	db_env_abort(db, &records);
 	return status;
 }
 
-static void destroy(struct ctxprof_db *db)
+static void destroy(struct db *db)
 {
-	ctxprof_dictionary_free(db->dictionaries);
+	db_dictionary_free(db->dictionaries);
 	mdb_env_close(db->env);
 	if (db->directory >= 0)
 		close(db->directory);
@@ -166,42 +155,38 @@ static void destroy(struct ctxprof_db *db)
 	free(db);
 }
 
-static enum ctxprof_status open_directory(struct ctxprof_db *db,
-					  enum ctxprof_db_mode mode, int lock,
-					  struct ctxprof_error *err)
+static enum ctxprof_status open_directory(struct db *db, enum db_mode mode,
+					  int lock, struct ctxprof_error *err)
 {
 	struct stat info;
 	int failed;
 
-	if (mode == CTXPROF_DB_CREATE && mkdir(db->path, 0777) &&
-	    errno != EEXIST)
-		return ctxprof_fail_errno(err, "cannot create %s", db->path);
+	if (mode == DB_CREATE && mkdir(db->path, 0777) && errno != EEXIST)
+		return fail_errno(err, "cannot create %s", db->path);
 	db->directory = open(db->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (db->directory < 0 && errno == ENOENT)
 		return no_store(db->path, err);
 	if (db->directory < 0 || fstat(db->directory, &info))
-		return ctxprof_fail_errno(err, "cannot open the store %s",
-					  db->path);
+		return fail_errno(err, "cannot open the store %s", db->path);
 	db->device = info.st_dev;
 	db->inode = info.st_ino;
 	do
 		failed = flock(db->directory, lock);
 	while (failed && errno == EINTR);
 	if (failed && errno == EWOULDBLOCK)
-		return ctxprof_fail(err, CTXPROF_BUSY,
-				    "%s is in use; stop its daemon and readers",
-				    db->path);
-	return failed ? ctxprof_fail_errno(err, "cannot lock %s", db->path)
+		return fail(err, CTXPROF_BUSY,
+			    "%s is in use; stop its daemon and readers",
+			    db->path);
+	return failed ? fail_errno(err, "cannot lock %s", db->path)
 		      : CTXPROF_OK;
 }
 
 /* Gives the handle that this process has on the store, which may be `db`. */
-static enum ctxprof_status share_or_open(struct ctxprof_db **out,
-					 struct ctxprof_db *db,
-					 enum ctxprof_db_mode mode,
+static enum ctxprof_status share_or_open(struct db **out, struct db *db,
+					 enum db_mode mode,
 					 struct ctxprof_error *err)
 {
-	struct ctxprof_db *known = registry;
+	struct db *known = registry;
 	enum ctxprof_status status;
 
 	while (known &&
@@ -209,9 +194,9 @@ static enum ctxprof_status share_or_open(struct ctxprof_db **out,
 		known->inode != db->inode))
 		known = known->next;
 	if (!known) {
-		CTXPROF_TRY(open_env(db, mode, err));
+		TRY(open_env(db, mode, err));
 		status = attach(db, false, err);
-		if (status == CTXPROF_NOT_FOUND && mode == CTXPROF_DB_CREATE)
+		if (status == CTXPROF_NOT_FOUND && mode == DB_CREATE)
 			status = attach(db, true, err);
 		if (status)
 			return status;
@@ -223,16 +208,16 @@ static enum ctxprof_status share_or_open(struct ctxprof_db **out,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status open_store(struct ctxprof_db **out, const char *path,
-				      enum ctxprof_db_mode mode, int lock,
+static enum ctxprof_status open_store(struct db **out, const char *path,
+				      enum db_mode mode, int lock,
 				      struct ctxprof_error *err)
 {
-	struct ctxprof_db *db = malloc(sizeof(*db));
+	struct db *db = malloc(sizeof(*db));
 	enum ctxprof_status status;
 
 	if (!db)
-		return ctxprof_fail_nomem(err);
-	*db = (struct ctxprof_db){
+		return fail_nomem(err);
+	*db = (struct db){
 		.path = strdup(path),
 		.directory = -1,
 		.map_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -241,7 +226,7 @@ static enum ctxprof_status open_store(struct ctxprof_db **out, const char *path,
 		.process = getpid(),
 	};
 	status = db->path ? open_directory(db, mode, lock, err)
-			  : ctxprof_fail_nomem(err);
+			  : fail_nomem(err);
 	pthread_mutex_lock(&registry_lock);
 	status = status ?: share_or_open(out, db, mode, err);
 	if (!db->references)
@@ -250,23 +235,21 @@ static enum ctxprof_status open_store(struct ctxprof_db **out, const char *path,
 	return status;
 }
 
-enum ctxprof_status ctxprof_db_open(struct ctxprof_db **out, const char *path,
-				    enum ctxprof_db_mode mode,
-				    struct ctxprof_error *err)
+enum ctxprof_status db_open(struct db **out, const char *path,
+			    enum db_mode mode, struct ctxprof_error *err)
 {
 	return open_store(out, path, mode, LOCK_SH, err);
 }
 
-enum ctxprof_status ctxprof_db_open_alone(struct ctxprof_db **out,
-					  const char *path,
-					  struct ctxprof_error *err)
+enum ctxprof_status db_open_alone(struct db **out, const char *path,
+				  struct ctxprof_error *err)
 {
-	return open_store(out, path, CTXPROF_DB_WRITE, LOCK_EX | LOCK_NB, err);
+	return open_store(out, path, DB_WRITE, LOCK_EX | LOCK_NB, err);
 }
 
-void ctxprof_db_close(struct ctxprof_db *db)
+void db_close(struct db *db)
 {
-	struct ctxprof_db **link = &registry;
+	struct db **link = &registry;
 
 	if (!db)
 		return;

@@ -8,33 +8,29 @@
 #include "store/model/series.h"
 
 /* Any thread may use it, but not after a fork. */
-struct ctxprof_db;
+struct db;
 
-enum ctxprof_db_mode {
-	CTXPROF_DB_READ,  /* CTXPROF_NOT_FOUND if there is no store */
-	CTXPROF_DB_WRITE, /* the same */
-	CTXPROF_DB_CREATE,
+enum db_mode {
+	DB_READ,  /* CTXPROF_NOT_FOUND if there is no store */
+	DB_WRITE, /* the same */
+	DB_CREATE,
 };
 
-/* $CTXPROF_DB, or else "ctxprof.db". */
-const char *ctxprof_db_default_path(void);
-
 /* Opening a store again in one process shares the first handle. */
-enum ctxprof_status ctxprof_db_open(struct ctxprof_db **out, const char *path,
-				    enum ctxprof_db_mode mode,
-				    struct ctxprof_error *err);
-void ctxprof_db_close(struct ctxprof_db *db);
+enum ctxprof_status db_open(struct db **out, const char *path,
+			    enum db_mode mode, struct ctxprof_error *err);
+void db_close(struct db *db);
 
-const char *ctxprof_db_path(const struct ctxprof_db *db);
+const char *db_path(const struct db *db);
 
 /* The record of an input that was not merged. */
-struct ctxprof_reject {
-	struct ctxprof_id id; /* recording it again replaces the record */
+struct db_reject {
+	struct id id; /* recording it again replaces the record */
 	uint64_t time;
 	enum ctxprof_status status;
 	const char *name;
 	const char *reason;
-	const struct ctxprof_series *series; /* as much as was known of it */
+	const struct series *series; /* as much as was known of it */
 };
 
 #endif

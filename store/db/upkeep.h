@@ -5,17 +5,17 @@
 #include "store/db/snapshot.h"
 
 /* Ages; 0 means never. */
-struct ctxprof_retention {
+struct db_retention {
 	uint64_t counts; /* windows and rejects that ended this long ago go */
 	uint64_t hours;	 /* the hours of a day this old become one window */
 	uint64_t ids;	 /* ids merged this long ago are forgotten */
 };
 
 /* Keeps all counts, hours for 7 days and ids for 30. */
-extern const struct ctxprof_retention ctxprof_default_retention;
+extern const struct db_retention db_default_retention;
 
 /* What went, or would go. */
-struct ctxprof_removal {
+struct db_removal {
 	uint64_t series, windows, profiles, ids, rejects;
 	uint64_t rolled_hours;
 };
@@ -24,33 +24,31 @@ struct ctxprof_removal {
  * Also frees the pages that killed readers hold. This and deleting are safe
  * beside other users, and take along what only the removed counts needed.
  */
-enum ctxprof_status ctxprof_db_prune(struct ctxprof_db *db,
-				     const struct ctxprof_retention *retention,
-				     bool dry_run,
-				     struct ctxprof_removal *removal,
-				     struct ctxprof_error *err);
+enum ctxprof_status db_prune(struct db *db,
+			     const struct db_retention *retention, bool dry_run,
+			     struct db_removal *removal,
+			     struct ctxprof_error *err);
 
 /* Remove the selected windows and rejects. Ids stay remembered. */
-enum ctxprof_status
-ctxprof_db_delete(struct ctxprof_db *db, const struct ctxprof_series *wanted,
-		  struct ctxprof_period period, bool dry_run,
-		  struct ctxprof_removal *removal, struct ctxprof_error *err);
+enum ctxprof_status db_delete(struct db *db, const struct series *wanted,
+			      struct db_period period, bool dry_run,
+			      struct db_removal *removal,
+			      struct ctxprof_error *err);
 
 /* Write a compact copy as a new store at `path`, while others use this one. */
-enum ctxprof_status ctxprof_db_backup(struct ctxprof_db *db, const char *path,
-				      struct ctxprof_error *err);
+enum ctxprof_status db_backup(struct db *db, const char *path,
+			      struct ctxprof_error *err);
 
 /* Give free pages back. CTXPROF_BUSY if anybody has the store open. */
-enum ctxprof_status ctxprof_db_compact(const char *path,
-				       struct ctxprof_error *err);
+enum ctxprof_status db_compact(const char *path, struct ctxprof_error *err);
 
 /*
  * Check every record, and that each total is the sum of its windows. `report`
  * hears of each fault; if there was any, the result is CTXPROF_DAMAGED.
  */
-enum ctxprof_status
-ctxprof_db_verify(struct ctxprof_db *db,
-		  void (*report)(void *context, const char *fault),
-		  void *context, uint64_t *records, struct ctxprof_error *err);
+enum ctxprof_status db_verify(struct db *db,
+			      void (*report)(void *context, const char *fault),
+			      void *context, uint64_t *records,
+			      struct ctxprof_error *err);
 
 #endif

@@ -4,14 +4,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-static enum ctxprof_status find_part(struct ctxprof_view *view,
-				     const struct ctxprof_stored_series *stored,
-				     struct ctxprof_part **out,
+static enum ctxprof_status find_part(struct db_view *view,
+				     const struct db_stored_series *stored,
+				     struct db_part **out,
 				     struct ctxprof_error *err)
 {
-	struct ctxprof_records *records = &view->snapshot->records;
-	struct ctxprof_part part = { 0 };
-	struct ctxprof_key key;
+	struct db_records *records = &view->snapshot->records;
+	struct db_part part = { 0 };
+	struct db_key key;
 
 	/* Series come in order, so it is usually the last or a new one. */
 	for (size_t i = view->parts.count; i--;) {
@@ -19,61 +19,59 @@ static enum ctxprof_status find_part(struct ctxprof_view *view,
 		if ((*out)->header.id == stored->dictionary)
 			return CTXPROF_OK;
 	}
-	key = ctxprof_dictionary_key(&stored->series);
-	CTXPROF_TRY(ctxprof_record_read(records, &key, &part.header,
-					sizeof(part.header), NULL, err));
-	for (enum ctxprof_db_array array = 0; array < CTXPROF_ARRAYS; array++)
-		part.pages[array] = (struct ctxprof_pager){
+	key = db_dictionary_key(&stored->series);
+	TRY(db_record_read(records, &key, &part.header, sizeof(part.header),
+			   NULL, err));
+	for (enum db_array array = 0; array < DB_ARRAYS; array++)
+		part.pages[array] = (struct db_page_cache){
 			.records = records,
-			.prefix = ctxprof_pages_key(part.header.id, array),
+			.prefix = db_pages_key(part.header.id, array),
 			.dictionary = part.header,
 		};
-	if (!ctxprof_array_push(&view->parts, part))
-		return ctxprof_fail_nomem(err);
+	if (!array_push(&view->parts, part))
+		return fail_nomem(err);
 	*out = &view->parts.items[view->parts.count - 1];
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status
-add_source(struct ctxprof_view *view,
-	   const struct ctxprof_stored_series *stored,
-	   const struct ctxprof_sum *sum, struct ctxprof_error *err)
+static enum ctxprof_status add_source(struct db_view *view,
+				      const struct db_stored_series *stored,
+				      const struct db_sum *sum,
+				      struct ctxprof_error *err)
 {
-	const struct ctxprof_sum_id id =
-		ctxprof_sum_id(stored->id, sum->window);
-	const struct ctxprof_source source = {
+	const struct db_sum_id id = db_sum_id(stored->id, sum->window);
+	const struct db_source source = {
 		.id = id,
 		.end = sum->window.start + sum->window.length,
 		.share = 1,
 		.chunks = { .records = &view->snapshot->records,
-			    .prefix =
-				    ctxprof_sum_key(CTXPROF_TABLE_COUNTS, id) },
+			    .prefix = db_sum_key(DB_TABLE_COUNTS, id) },
 	};
-	struct ctxprof_part *part;
+	struct db_part *part;
 
-	CTXPROF_TRY(find_part(view, stored, &part, err));
-	if (!ctxprof_array_push(&part->sources, source))
-		return ctxprof_fail_nomem(err);
-	ctxprof_stats_add(&view->stats, &sum->stats);
+	TRY(find_part(view, stored, &part, err));
+	if (!array_push(&part->sources, source))
+		return fail_nomem(err);
+	stats_add(&view->stats, &sum->stats);
 	return CTXPROF_OK;
 }
 
 /* The total stands in for the windows whenever all of them are wanted whole. */
-static enum ctxprof_status
-add_series(struct ctxprof_view *view,
-	   const struct ctxprof_stored_series *stored,
-	   const struct ctxprof_selection *selection, struct ctxprof_error *err)
+static enum ctxprof_status add_series(struct db_view *view,
+				      const struct db_stored_series *stored,
+				      const struct db_selection *selection,
+				      struct ctxprof_error *err)
 {
-	const struct ctxprof_period period = selection->period;
+	const struct db_period period = selection->period;
 	enum ctxprof_status status;
-	ctxprof_sums windows = { 0 };
+	db_sums windows = { 0 };
 	uint64_t profiles = 0;
 
 	if (!period.since && !period.until && !selection->half_life)
 		return add_source(view, stored, &stored->total, err);
-	status = ctxprof_snapshot_windows(view->snapshot, stored, period,
-					  &windows, err);
-	ctxprof_array_each(window, &windows)
+	status = db_snapshot_windows(view->snapshot, stored, period, &windows,
+				     err);
+	array_each(window, &windows)
 		profiles += window->stats.profiles;
 	if (!status && windows.count && !selection->half_life &&
 	    profiles == stored->total.stats.profiles) {
@@ -86,22 +84,21 @@ add_series(struct ctxprof_view *view,
 	return status;
 }
 
-static void decay(struct ctxprof_view *view, uint64_t half_life)
+static void decay(struct db_view *view, uint64_t half_life)
 {
 	uint64_t newest = 0;
 
-	ctxprof_array_each(part, &view->parts)
-		ctxprof_array_each(source, &part->sources)
+	array_each(part, &view->parts)
+		array_each(source, &part->sources)
 			if (source->end > newest)
 				newest = source->end;
-	ctxprof_array_each(part, &view->parts)
-		ctxprof_array_each(source, &part->sources)
+	array_each(part, &view->parts)
+		array_each(source, &part->sources)
 			source->share = exp2(-(double)(newest - source->end) /
 					     (double)half_life);
 }
 
-static void keep_common(struct ctxprof_series *common,
-			const struct ctxprof_series *series)
+static void keep_common(struct series *common, const struct series *series)
 {
 	if (strcmp(common->service, series->service))
 		*common->service = '\0';
@@ -110,20 +107,20 @@ static void keep_common(struct ctxprof_series *common,
 	if (strcmp(common->labels, series->labels))
 		*common->labels = '\0';
 	if (memcmp(&common->origin, &series->origin, sizeof(series->origin)))
-		common->origin = (struct ctxprof_id){ 0 };
-	if (!ctxprof_kind_add(common->kind, series->kind, &common->kind))
+		common->origin = (struct id){ 0 };
+	if (!kind_add(common->kind, series->kind, &common->kind))
 		common->kind |= series->kind;
 }
 
-enum ctxprof_status ctxprof_view_open(struct ctxprof_view **out,
-				      struct ctxprof_snapshot *snapshot,
-				      const struct ctxprof_selection *selection,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_view_open(struct db_view **out,
+				 struct db_snapshot *snapshot,
+				 const struct db_selection *selection,
+				 struct ctxprof_error *err)
 {
-	struct ctxprof_view *view = calloc(1, sizeof(*view));
+	struct db_view *view = calloc(1, sizeof(*view));
 
 	if (!view)
-		return ctxprof_fail_nomem(err);
+		return fail_nomem(err);
 	view->snapshot = snapshot;
 	for (size_t i = 0; i < selection->count; i++) {
 		if (i)
@@ -132,8 +129,8 @@ enum ctxprof_status ctxprof_view_open(struct ctxprof_view **out,
 		else
 			view->common = selection->series[i]->series;
 		if (add_series(view, selection->series[i], selection, err)) {
-			ctxprof_view_close(view);
-			return ctxprof_failure(err);
+			db_view_close(view);
+			return error_status(err);
 		}
 	}
 	if (selection->half_life)
@@ -142,15 +139,15 @@ enum ctxprof_status ctxprof_view_open(struct ctxprof_view **out,
 	return CTXPROF_OK;
 }
 
-void ctxprof_view_close(struct ctxprof_view *view)
+void db_view_close(struct db_view *view)
 {
 	if (!view)
 		return;
-	ctxprof_array_each(part, &view->parts) {
-		for (int array = 0; array < CTXPROF_ARRAYS; array++)
-			ctxprof_pager_release(&part->pages[array]);
-		ctxprof_array_each(source, &part->sources)
-			ctxprof_pager_release(&source->chunks);
+	array_each(part, &view->parts) {
+		for (int array = 0; array < DB_ARRAYS; array++)
+			db_page_cache_release(&part->pages[array]);
+		array_each(source, &part->sources)
+			db_page_cache_release(&source->chunks);
 		free(part->sources.items);
 		free(part->addend.items);
 	}
@@ -160,7 +157,7 @@ void ctxprof_view_close(struct ctxprof_view *view)
 	free(view);
 }
 
-const struct ctxprof_stats *ctxprof_view_stats(const struct ctxprof_view *view)
+const struct stats *db_view_stats(const struct db_view *view)
 {
 	return &view->stats;
 }

@@ -8,12 +8,12 @@
 
 #include "store/db/snapshot.h"
 
-struct ctxprof_view;
+struct db_view;
 
-struct ctxprof_selection {
-	const struct ctxprof_stored_series *const *series; /* not kept */
+struct db_selection {
+	const struct db_stored_series *const *series; /* not kept */
 	size_t count;
-	struct ctxprof_period period;
+	struct db_period period;
 
 	/*
 	 * If set, a window's counts halve for each `half_life` by which it ends
@@ -24,20 +24,20 @@ struct ctxprof_selection {
 };
 
 /* Adds whatever it is given: the caller decides what may rightly be added. */
-enum ctxprof_status ctxprof_view_open(struct ctxprof_view **out,
-				      struct ctxprof_snapshot *snapshot,
-				      const struct ctxprof_selection *selection,
-				      struct ctxprof_error *err);
-void ctxprof_view_close(struct ctxprof_view *view);
+enum ctxprof_status db_view_open(struct db_view **out,
+				 struct db_snapshot *snapshot,
+				 const struct db_selection *selection,
+				 struct ctxprof_error *err);
+void db_view_close(struct db_view *view);
 
-const struct ctxprof_stats *ctxprof_view_stats(const struct ctxprof_view *view);
+const struct stats *db_view_stats(const struct db_view *view);
 
 /*
  * A function's counters, summed over its contexts. It has only its identity
- * and maybe its hash, which then is its shape too: ctxprof_snapshot_hash tells.
+ * and maybe its hash, which then is its shape too: db_snapshot_hash tells.
  */
-struct ctxprof_total {
-	struct ctxprof_function function;
+struct db_total {
+	struct function function;
 	const uint64_t *counters;
 };
 
@@ -45,81 +45,74 @@ struct ctxprof_total {
  * The fast path: one total for each shape of `guid`, none if it is unknown.
  * They last until the view's next use.
  */
-enum ctxprof_status ctxprof_view_lookup(struct ctxprof_view *view,
-					uint64_t guid,
-					const struct ctxprof_total **totals,
-					size_t *count,
-					struct ctxprof_error *err);
+enum ctxprof_status db_view_lookup(struct db_view *view, uint64_t guid,
+				   const struct db_total **totals,
+				   size_t *count, struct ctxprof_error *err);
 
 /* What to load beside counts. */
-enum ctxprof_load {
-	CTXPROF_LOAD_NAMES = 1 << 0, /* of the functions and targets loaded */
-	CTXPROF_LOAD_HASHES = 1 << 1,
-	CTXPROF_LOAD_TABLES = 1 << 2, /* of those functions' modules */
-	CTXPROF_LOAD_ANNEX = 1 << 3,
+enum db_load {
+	DB_LOAD_NAMES = 1 << 0, /* of the functions and targets loaded */
+	DB_LOAD_HASHES = 1 << 1,
+	DB_LOAD_TABLES = 1 << 2, /* of those functions' modules */
+	DB_LOAD_METADATA = 1 << 3,
 
-	/* ctxprof_view_load_function: the children of its contexts. */
-	CTXPROF_LOAD_CHILDREN = 1 << 4,
+	/* db_view_load_function: the children of its contexts. */
+	DB_LOAD_CHILDREN = 1 << 4,
 	/* The same: links and call values that target it, with their paths. */
-	CTXPROF_LOAD_EDGES = 1 << 5,
+	DB_LOAD_EDGES = 1 << 5,
 	/* The same: not the contexts of the function, only those edges. */
-	CTXPROF_LOAD_ONLY_EDGES = 1 << 6,
-	/* ctxprof_view_load_tree: flat contexts beside the roots. */
-	CTXPROF_LOAD_FLAT = 1 << 7,
+	DB_LOAD_ONLY_EDGES = 1 << 6,
+	/* db_view_load_tree: flat contexts beside the roots. */
+	DB_LOAD_FLAT = 1 << 7,
 
 	/* Save the time of sorting; parents still come before children. */
-	CTXPROF_LOAD_UNSORTED = 1 << 8,
+	DB_LOAD_UNSORTED = 1 << 8,
 };
 
 /*
  * Each of these fills an empty profile and sorts it. The profile has the view's
  * stats and what its series have in common, and needs no snapshot afterwards.
  */
-enum ctxprof_status ctxprof_view_load_all(struct ctxprof_view *view,
-					  unsigned flags,
-					  struct ctxprof_profile *profile,
-					  struct ctxprof_error *err);
+enum ctxprof_status db_view_load_all(struct db_view *view, unsigned flags,
+				     struct profile *profile,
+				     struct ctxprof_error *err);
 
 /* One flat context for each function, holding its total. No tallies. */
-enum ctxprof_status ctxprof_view_load_totals(struct ctxprof_view *view,
-					     unsigned flags,
-					     struct ctxprof_profile *profile,
-					     struct ctxprof_error *err);
+enum ctxprof_status db_view_load_totals(struct db_view *view, unsigned flags,
+					struct profile *profile,
+					struct ctxprof_error *err);
 
 /*
  * Each context of `guid`, and the contexts on the path down to it. Those that
  * are there only as a path have cells of zero.
  */
-enum ctxprof_status ctxprof_view_load_function(struct ctxprof_view *view,
-					       uint64_t guid, unsigned flags,
-					       struct ctxprof_profile *profile,
-					       struct ctxprof_error *err);
+enum ctxprof_status db_view_load_function(struct db_view *view, uint64_t guid,
+					  unsigned flags,
+					  struct profile *profile,
+					  struct ctxprof_error *err);
 
 /*
  * Asked about a context once it and its siblings are in `profile`, with their
  * cells and weights. Roots have depth 0.
  */
-typedef bool ctxprof_expander(void *context,
-			      const struct ctxprof_profile *profile,
-			      uint32_t node, uint32_t depth);
+typedef bool db_expander(void *context, const struct profile *profile,
+			 uint32_t node, uint32_t depth);
 
 /*
  * The roots, or only those of `guid` unless that is NULL, and then the children
  * of each context that `expand` agrees to. `weights` are those of the whole
- * trees, loaded or not. With CTXPROF_LOAD_HASHES a known hash is the shape, so
+ * trees, loaded or not. With DB_LOAD_HASHES a known hash is the shape, so
  * `expand` sees one context for the same code in several modules.
  */
-enum ctxprof_status ctxprof_view_load_tree(struct ctxprof_view *view,
-					   const uint64_t *guid,
-					   ctxprof_expander *expand,
-					   void *context, unsigned flags,
-					   struct ctxprof_profile *profile,
-					   struct ctxprof_error *err);
+enum ctxprof_status db_view_load_tree(struct db_view *view,
+				      const uint64_t *guid, db_expander *expand,
+				      void *context, unsigned flags,
+				      struct profile *profile,
+				      struct ctxprof_error *err);
 
 /* Load what `flags` ask for, into a profile that has counts but no names. */
-enum ctxprof_status ctxprof_view_annotate(struct ctxprof_view *view,
-					  unsigned flags,
-					  struct ctxprof_profile *profile,
-					  struct ctxprof_error *err);
+enum ctxprof_status db_view_annotate(struct db_view *view, unsigned flags,
+				     struct profile *profile,
+				     struct ctxprof_error *err);
 
 #endif

@@ -2,51 +2,51 @@
 #ifndef STORE_DB_WRITER_H
 #define STORE_DB_WRITER_H
 
-#include "store/base/sort.h"
+#include "base/sort.h"
 #include "store/db/env.h"
 #include "store/db/txn.h"
 #include "store/db/vector.h"
 
-struct ctxprof_txn {
-	struct ctxprof_db *db;
-	struct ctxprof_records records;
-	struct ctxprof_db_meta meta; /* with this commit's revision */
+struct db_txn {
+	struct db *db;
+	struct db_records records;
+	struct db_meta meta; /* with this commit's revision */
 
 	/* Series that lost a window: their totals are rebuilt at commit. */
-	CTXPROF_ARRAY(uint32_t) outdated;
+	ARRAY(uint32_t) outdated;
 
 	/*
 	 * Names wait, to be written in the order of their GUIDs: that fills
 	 * LMDB's pages, and spares it most searches. A value is an offset in
 	 * the text, which has a 32-bit length, the name and a NUL there.
 	 */
-	ctxprof_keyed_array names;
-	struct ctxprof_buffer name_text;
+	keyed_array names;
+	struct buffer name_text;
 
 	bool saturated;
 	bool discard; /* end without a commit, and without an error */
 };
 
 /* The dictionary of a series, created if need be; valid until the next call. */
-enum ctxprof_status ctxprof_txn_dictionary(struct ctxprof_txn *txn,
-					   const struct ctxprof_series *series,
-					   struct ctxprof_dictionary **out,
-					   struct ctxprof_error *err);
+enum ctxprof_status db_txn_dictionary(struct db_txn *txn,
+				      const struct series *series,
+				      struct db_dictionary **out,
+				      struct ctxprof_error *err);
 
 /* Put a series in `outdated`. False when memory is out. */
-bool ctxprof_txn_outdate(struct ctxprof_txn *txn, uint32_t series);
+bool db_txn_outdate(struct db_txn *txn, uint32_t series);
 
 /* Rebuild the outdated totals now. */
-enum ctxprof_status ctxprof_txn_update_totals(struct ctxprof_txn *txn,
-					      struct ctxprof_error *err);
+enum ctxprof_status db_txn_update_totals(struct db_txn *txn,
+					 struct ctxprof_error *err);
 
-/* As ctxprof_txn_learn, without the names whose place in `known` is true. */
-enum ctxprof_status ctxprof_txn_learn_new(struct ctxprof_txn *txn,
-					  const struct ctxprof_profile *profile,
-					  const bool *known,
-					  struct ctxprof_error *err);
+/* As db_txn_learn, without the names whose place in `known` is true. */
+enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
+				     const struct profile *profile,
+				     const bool *known,
+				     struct ctxprof_error *err);
 
-enum ctxprof_status ctxprof_txn_save_names(struct ctxprof_txn *txn,
-					   struct ctxprof_error *err);
+enum ctxprof_status db_txn_save_names(struct db_txn *txn,
+				      struct ctxprof_error *err);
 
 #endif

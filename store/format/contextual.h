@@ -1,6 +1,6 @@
 /*
  * Writing contextual profiles. A failed write to `out` is left for its owner to
- * find, as ctxprof_output_commit does.
+ * find, as output_commit does.
  */
 #ifndef STORE_FORMAT_CONTEXTUAL_H
 #define STORE_FORMAT_CONTEXTUAL_H
@@ -10,17 +10,17 @@
 #include <stdio.h>
 
 /* Clang reads contexts by recursion, and crashes at a depth of 5,000. */
-#define CTXPROF_CLANG_DEPTH 1000
+#define FORMAT_CLANG_DEPTH 1000
 
 /* Clang multiplies a root's whole tree by its TotalRootEntryCount. */
-enum ctxprof_totals {
-	CTXPROF_TOTALS_TRUE,   /* 1, with sampled trees scaled to match */
-	CTXPROF_TOTALS_STORED, /* all entries, beside the plain sums */
+enum format_totals {
+	FORMAT_TOTALS_TRUE,   /* 1, with sampled trees scaled to match */
+	FORMAT_TOTALS_STORED, /* all entries, beside the plain sums */
 };
 
-/* What ctxprof_profile_fit is to do, and what it did that users should hear. */
-struct ctxprof_fit {
-	enum ctxprof_totals totals;
+/* What format_fit is to do, and what it did that users should hear. */
+struct format_fit {
+	enum format_totals totals;
 
 	uint64_t too_deep;	  /* contexts that were moved to Unhandled */
 	uint64_t conflicts;	  /* GUIDs of which a shape was left out */
@@ -31,7 +31,7 @@ struct ctxprof_fit {
 /*
  * Reduce a sorted profile to what CTXP and its YAML can hold and clang can use;
  * it stays sorted. Links no longer count. A context below an unhandled one, or
- * deeper than CTXPROF_CLANG_DEPTH, becomes an unhandled context of its root, so
+ * deeper than FORMAT_CLANG_DEPTH, becomes an unhandled context of its root, so
  * per-function totals hold.
  *
  * Of a GUID's shapes, the one entered most often stays, or of equals the last
@@ -41,30 +41,27 @@ struct ctxprof_fit {
  * Fails with CTXPROF_NOT_FOUND if nothing was counted, since such a profile
  * makes every function cold. On failure the profile is fit only to be released.
  */
-enum ctxprof_status ctxprof_profile_fit(struct ctxprof_profile *profile,
-					struct ctxprof_fit *fit,
-					struct ctxprof_error *err);
+enum ctxprof_status format_fit(struct profile *profile, struct format_fit *fit,
+			       struct ctxprof_error *err);
 
 /* The TotalRootEntryCount to write for a root of a fitted profile. */
-uint64_t ctxprof_fit_total(const struct ctxprof_fit *fit,
-			   const struct ctxprof_profile *profile,
-			   uint32_t root);
+uint64_t format_fit_total(const struct format_fit *fit,
+			  const struct profile *profile, uint32_t root);
 
-enum ctxprof_status ctxprof_ctxp_write(const struct ctxprof_profile *fitted,
-				       const struct ctxprof_fit *fit, FILE *out,
-				       struct ctxprof_error *err);
+enum ctxprof_status ctxp_write(const struct profile *fitted,
+			       const struct format_fit *fit, FILE *out,
+			       struct ctxprof_error *err);
 
-enum ctxprof_status ctxprof_yaml_write(const struct ctxprof_profile *fitted,
-				       const struct ctxprof_fit *fit, FILE *out,
-				       struct ctxprof_error *err);
+enum ctxprof_status ctxp_yaml_write(const struct profile *fitted,
+				    const struct format_fit *fit, FILE *out,
+				    struct ctxprof_error *err);
 
 /*
  * Write all of a contextual profile, sorted or not: its id, series, stats,
  * links, names and tables, and as a roll-up its origin, window and revision.
  * A bundle is several in a row, all but the last with `more`.
  */
-enum ctxprof_status ctxprof_ctxraw_write(const struct ctxprof_profile *profile,
-					 bool more, FILE *out,
-					 struct ctxprof_error *err);
+enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
+				 FILE *out, struct ctxprof_error *err);
 
 #endif

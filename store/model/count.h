@@ -8,44 +8,43 @@
 #include <string.h>
 
 /* LLVM's ceiling: the two values above it mark hot and warm functions. */
-#define CTXPROF_COUNT_MAX (UINT64_MAX - 2)
+#define COUNT_MAX (UINT64_MAX - 2)
 
-static inline uint64_t ctxprof_count_add(uint64_t a, uint64_t b)
+static inline uint64_t count_add(uint64_t a, uint64_t b)
 {
 	const uint64_t sum = a + b;
 
-	return sum < a || sum > CTXPROF_COUNT_MAX ? CTXPROF_COUNT_MAX : sum;
+	return sum < a || sum > COUNT_MAX ? COUNT_MAX : sum;
 }
 
-static inline uint64_t ctxprof_count_times(uint64_t count, uint64_t factor)
+static inline uint64_t count_times(uint64_t count, uint64_t factor)
 {
 	if (__builtin_mul_overflow(count, factor, &count))
-		return CTXPROF_COUNT_MAX;
-	return ctxprof_count_add(count, 0);
+		return COUNT_MAX;
+	return count_add(count, 0);
 }
 
-static inline uint64_t ctxprof_counts_sum(const uint64_t *counts, size_t length)
+static inline uint64_t counts_sum(const uint64_t *counts, size_t length)
 {
 	__uint128_t sum = 0;
 
 	for (size_t i = 0; i < length; i++)
 		sum += counts[i];
-	return sum < CTXPROF_COUNT_MAX ? (uint64_t)sum : CTXPROF_COUNT_MAX;
+	return sum < COUNT_MAX ? (uint64_t)sum : COUNT_MAX;
 }
 
-typedef uint64_t ctxprof_pair __attribute__((vector_size(16)));
+typedef uint64_t count_pair __attribute__((vector_size(16)));
 
 /* Add one vector to another. Returns whether any sum reached the ceiling. */
-static inline bool ctxprof_counts_add(uint64_t *restrict to,
-				      const uint64_t *restrict from,
-				      size_t length)
+static inline bool counts_add(uint64_t *restrict to,
+			      const uint64_t *restrict from, size_t length)
 {
 	bool saturated = false;
 	size_t i = 0;
 
 	/* Counts below 2^62 cannot add up to the ceiling. */
 	for (; i + 4 <= length; i += 4) {
-		ctxprof_pair a, b, c, d, all;
+		count_pair a, b, c, d, all;
 
 		memcpy(&a, to + i, sizeof(a));
 		memcpy(&b, to + i + 2, sizeof(b));
@@ -62,9 +61,9 @@ static inline bool ctxprof_counts_add(uint64_t *restrict to,
 	for (; i < length; i++) {
 		if (__builtin_expect(
 			    __builtin_add_overflow(to[i], from[i], &to[i]) ||
-				    to[i] >= CTXPROF_COUNT_MAX,
+				    to[i] >= COUNT_MAX,
 			    0)) {
-			to[i] = CTXPROF_COUNT_MAX;
+			to[i] = COUNT_MAX;
 			saturated = true;
 		}
 	}

@@ -1,6 +1,6 @@
 #include "store/model/kind.h"
 
-#include "store/base/array.h"
+#include "base/array.h"
 
 #include <string.h>
 
@@ -8,27 +8,26 @@ static const struct {
 	uint32_t bit;
 	const char *word;
 } words[] = {
-	{ CTXPROF_KIND_CONTEXTUAL, "contextual" },
-	{ CTXPROF_KIND_SAMPLED, "sampled" },
-	{ CTXPROF_KIND_IR, "ir" },
-	{ CTXPROF_KIND_CSIR, "csir" },
-	{ CTXPROF_KIND_ENTRY_FIRST, "entry-first" },
-	{ CTXPROF_KIND_LOOP_ENTRIES, "loop-entries" },
-	{ CTXPROF_KIND_BYTE_COVERAGE, "byte-coverage" },
-	{ CTXPROF_KIND_ENTRY_ONLY, "entry-only" },
-	{ CTXPROF_KIND_CORRELATED, "correlated" },
-	{ CTXPROF_KIND_MEMPROF, "memprof" },
-	{ CTXPROF_KIND_TEMPORAL, "temporal" },
+	{ KIND_CONTEXTUAL, "contextual" },
+	{ KIND_SAMPLED, "sampled" },
+	{ KIND_IR, "ir" },
+	{ KIND_CSIR, "csir" },
+	{ KIND_ENTRY_FIRST, "entry-first" },
+	{ KIND_LOOP_ENTRIES, "loop-entries" },
+	{ KIND_BYTE_COVERAGE, "byte-coverage" },
+	{ KIND_ENTRY_ONLY, "entry-only" },
+	{ KIND_CORRELATED, "correlated" },
+	{ KIND_MEMPROF, "memprof" },
+	{ KIND_TEMPORAL, "temporal" },
 };
 
-const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind)
+const char *kind_format(char text[KIND_TEXT], uint32_t kind)
 {
 	const bool front_end =
-		!(kind & (CTXPROF_KIND_CONTEXTUAL | CTXPROF_KIND_IR |
-			  CTXPROF_KIND_MEMPROF));
+		!(kind & (KIND_CONTEXTUAL | KIND_IR | KIND_MEMPROF));
 	char *end = stpcpy(text, front_end ? "front-end" : "");
 
-	for (size_t i = 0; i < CTXPROF_LENGTH(words); i++) {
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
 		if (!(kind & words[i].bit))
 			continue;
 		if (end > text)
@@ -38,16 +37,16 @@ const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind)
 	return text;
 }
 
-bool ctxprof_kind_add(uint32_t a, uint32_t b, uint32_t *sum)
+bool kind_add(uint32_t a, uint32_t b, uint32_t *sum)
 {
 	/* A memory profile alone goes with any ordinary counters. */
-	if (a == CTXPROF_KIND_MEMPROF && !(b & CTXPROF_KIND_CONTEXTUAL))
+	if (a == KIND_MEMPROF && !(b & KIND_CONTEXTUAL))
 		a = b;
-	else if (b == CTXPROF_KIND_MEMPROF && !(a & CTXPROF_KIND_CONTEXTUAL))
+	else if (b == KIND_MEMPROF && !(a & KIND_CONTEXTUAL))
 		b = a;
 
 	/* A bit of their hash keeps CSIR records apart from the others. */
-	if ((a ^ b) & ~(uint32_t)CTXPROF_KIND_CSIR)
+	if ((a ^ b) & ~(uint32_t)KIND_CSIR)
 		return false;
 	*sum = a | b;
 	return true;

@@ -9,35 +9,35 @@
  * The low nine are bits 55 to 63 of LLVM's version word. An ordinary profile
  * with none of them comes from clang's front end.
  */
-enum ctxprof_kind {
-	CTXPROF_KIND_LOOP_ENTRIES = 1 << 0,
-	CTXPROF_KIND_IR = 1 << 1,
-	CTXPROF_KIND_CSIR = 1 << 2,
-	CTXPROF_KIND_ENTRY_FIRST = 1 << 3,
-	CTXPROF_KIND_CORRELATED = 1 << 4,
-	CTXPROF_KIND_BYTE_COVERAGE = 1 << 5,
-	CTXPROF_KIND_ENTRY_ONLY = 1 << 6,
-	CTXPROF_KIND_MEMPROF = 1 << 7,
-	CTXPROF_KIND_TEMPORAL = 1 << 8,
+enum kind {
+	KIND_LOOP_ENTRIES = 1 << 0,
+	KIND_IR = 1 << 1,
+	KIND_CSIR = 1 << 2,
+	KIND_ENTRY_FIRST = 1 << 3,
+	KIND_CORRELATED = 1 << 4,
+	KIND_BYTE_COVERAGE = 1 << 5,
+	KIND_ENTRY_ONLY = 1 << 6,
+	KIND_MEMPROF = 1 << 7,
+	KIND_TEMPORAL = 1 << 8,
 
-	CTXPROF_KIND_CONTEXTUAL = 1 << 16,
-	CTXPROF_KIND_SAMPLED = 1 << 17, /* some root entries went unrecorded */
+	KIND_CONTEXTUAL = 1 << 16,
+	KIND_SAMPLED = 1 << 17, /* some root entries went unrecorded */
 
 	/*
 	 * These tell what a file holds beside its counters, so readers leave
 	 * them out. Only a memory profile without counters has that kind.
 	 */
-	CTXPROF_KIND_SECTIONS = CTXPROF_KIND_MEMPROF | CTXPROF_KIND_TEMPORAL,
+	KIND_SECTIONS = KIND_MEMPROF | KIND_TEMPORAL,
 };
 
 /* In an IR profile, this bit of a hash marks a context-sensitive record. */
-#define CTXPROF_SENSITIVE_BIT 60
+#define CSIR_BIT 60
 
 /* Writes words such as "contextual" or "ir+entry-first"; returns `text`. */
-#define CTXPROF_KIND_TEXT 160
-const char *ctxprof_kind_format(char text[CTXPROF_KIND_TEXT], uint32_t kind);
+#define KIND_TEXT 160
+const char *kind_format(char text[KIND_TEXT], uint32_t kind);
 
 /* Whether counts of two kinds may be added and, if so, the kind of the sum. */
-bool ctxprof_kind_add(uint32_t a, uint32_t b, uint32_t *sum);
+bool kind_add(uint32_t a, uint32_t b, uint32_t *sum);
 
 #endif

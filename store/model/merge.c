@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 struct merge {
-	struct ctxprof_profile *to;
-	const struct ctxprof_profile *from;
+	struct profile *to;
+	const struct profile *from;
 	uint64_t weight;
 
 	/* So many nodes, and unless 0 all functions, have equal places. */
@@ -20,28 +20,27 @@ static inline void add_cells(const struct merge *merge, uint64_t *to,
 	bool saturated = false;
 
 	if (merge->weight == 1) {
-		saturated = ctxprof_counts_add(to, from, length);
+		saturated = counts_add(to, from, length);
 	} else {
 		for (size_t i = 0; i < length; i++) {
 			const uint64_t count =
-				ctxprof_count_times(from[i], merge->weight);
+				count_times(from[i], merge->weight);
 
-			saturated |= ctxprof_counts_add(&to[i], &count, 1);
+			saturated |= counts_add(&to[i], &count, 1);
 		}
 	}
 	if (saturated)
 		merge->to->stats.saturated = true;
 }
 
-static size_t layout_cells(const struct ctxprof_profile *profile)
+static size_t layout_cells(const struct profile *profile)
 {
 	return profile->layout_nodes < profile->nodes.count
 		       ? profile->nodes.items[profile->layout_nodes].cell
 		       : profile->cells.count;
 }
 
-bool ctxprof_profile_adopt(struct ctxprof_profile *to,
-			   const struct ctxprof_profile *from)
+bool profile_adopt(struct profile *to, const struct profile *from)
 {
 	const size_t nodes =
 		from->layout ? from->layout_nodes : from->nodes.count;
@@ -50,10 +49,10 @@ bool ctxprof_profile_adopt(struct ctxprof_profile *to,
 
 	if (!nodes)
 		return true;
-	if (!ctxprof_array_reserve(&to->functions, from->functions.count) ||
-	    !ctxprof_array_reserve(&to->nodes, nodes) ||
-	    !ctxprof_array_reserve(&to->cells, cells) ||
-	    !ctxprof_names_merge(&to->names, &from->names))
+	if (!array_reserve(&to->functions, from->functions.count) ||
+	    !array_reserve(&to->nodes, nodes) ||
+	    !array_reserve(&to->cells, cells) ||
+	    !names_merge(&to->names, &from->names))
 		return false;
 	to->layout = from->layout;
 	to->functions.count = from->functions.count;
@@ -70,66 +69,64 @@ bool ctxprof_profile_adopt(struct ctxprof_profile *to,
 
 static bool merge_functions(struct merge *merge)
 {
-	const struct ctxprof_profile *from = merge->from;
-	uint32_t place = CTXPROF_NONE;
+	const struct profile *from = merge->from;
+	uint32_t place = NO_INDEX;
 
 	for (size_t i = 0; i < from->functions.count; i++) {
-		merge->functions[i] = place =
-			ctxprof_profile_intern_function_at(
-				merge->to, &from->functions.items[i],
-				place + 1);
-		if (place == CTXPROF_NONE)
+		merge->functions[i] = place = profile_intern_function_at(
+			merge->to, &from->functions.items[i], place + 1);
+		if (place == NO_INDEX)
 			return false;
 	}
 	return true;
 }
 
 /* Nodes that are neighbours on both sides, whose cells add as one vector. */
-struct run {
-	const struct ctxprof_node *first, *last; /* in `from` */
+struct model_run {
+	const struct node *first, *last; /* in `from` */
 	uint32_t shift; /* from their cells there to those in `to` */
 };
 
-static void add_run(const struct merge *merge, const struct run *run)
+static void add_run(const struct merge *merge, const struct model_run *run)
 {
-	const struct ctxprof_node *first = run->first, *last = run->last;
+	const struct node *first = run->first, *last = run->last;
 
 	if (first)
 		add_cells(merge,
 			  merge->to->cells.items + (first->cell + run->shift),
-			  ctxprof_node_cells(merge->from, first),
-			  last->cell + ctxprof_node_width(merge->from, last) -
+			  node_cells(merge->from, first),
+			  last->cell + node_width(merge->from, last) -
 				  first->cell);
 }
 
 static bool merge_nodes(struct merge *merge)
 {
-	const struct ctxprof_profile *from = merge->from;
-	struct ctxprof_profile *to = merge->to;
+	const struct profile *from = merge->from;
+	struct profile *to = merge->to;
 	const size_t shared = merge->shared;
 	const uint32_t *functions = shared ? NULL : merge->functions;
 	uint32_t *places = merge->nodes, place = (uint32_t)shared - 1;
-	struct run run = { 0 };
+	struct model_run run = { 0 };
 
 	for (size_t i = shared; i < from->nodes.count; i++) {
-		const struct ctxprof_node *node = &from->nodes.items[i];
+		const struct node *node = &from->nodes.items[i];
 		const uint32_t next = place + 1;
 		uint32_t parent = node->parent, shift;
 		uint64_t target = node->target;
 
-		if (parent != CTXPROF_NONE && parent >= shared)
+		if (parent != NO_INDEX && parent >= shared)
 			parent = places[parent - shared];
-		if (functions && ctxprof_node_is_context(node))
+		if (functions && node_is_context(node))
 			target = functions[target];
-		place = ctxprof_profile_intern_like(to, node, parent, target,
-						    next);
-		if (place == CTXPROF_NONE)
+		place = profile_intern_like(to, node, parent, target, next);
+		if (place == NO_INDEX)
 			return false;
 		places[i - shared] = place;
 		shift = to->nodes.items[place].cell - node->cell;
 		if (place != next || shift != run.shift || !run.first) {
 			add_run(merge, &run);
-			run = (struct run){ .first = node, .shift = shift };
+			run = (struct model_run){ .first = node,
+						  .shift = shift };
 		}
 		run.last = node;
 	}
@@ -139,13 +136,13 @@ static bool merge_nodes(struct merge *merge)
 
 static bool merge_counts(struct merge *merge)
 {
-	const struct ctxprof_profile *from = merge->from;
-	struct ctxprof_profile *to = merge->to;
+	const struct profile *from = merge->from;
+	struct profile *to = merge->to;
 	size_t functions = from->functions.count;
 	bool done;
 
 	if (from->layout && from->layout_nodes && !from->mixed) {
-		if (!to->functions.count && !ctxprof_profile_adopt(to, from))
+		if (!to->functions.count && !profile_adopt(to, from))
 			return false;
 		if (to->layout == from->layout &&
 		    to->layout_nodes == from->layout_nodes &&
@@ -163,33 +160,31 @@ static bool merge_counts(struct merge *merge)
 	if (!merge->functions)
 		return false;
 	merge->nodes = merge->functions + functions;
-	done = (merge->shared ||
-		(merge_functions(merge) &&
-		 ctxprof_names_merge(&to->names, &from->names))) &&
+	done = (merge->shared || (merge_functions(merge) &&
+				  names_merge(&to->names, &from->names))) &&
 	       merge_nodes(merge);
 	free(merge->functions);
 	return done;
 }
 
-enum ctxprof_status ctxprof_profile_merge(struct ctxprof_profile *profile,
-					  const struct ctxprof_profile *from,
-					  uint64_t weight,
-					  struct ctxprof_error *err)
+enum ctxprof_status profile_merge(struct profile *profile,
+				  const struct profile *from, uint64_t weight,
+				  struct ctxprof_error *err)
 {
 	struct merge merge = { .to = profile, .from = from, .weight = weight };
-	struct ctxprof_stats stats = from->stats;
+	struct stats stats = from->stats;
 
 	if (profile->ends || profile->weights)
-		ctxprof_profile_truncate(profile, profile->nodes.count);
+		profile_truncate(profile, profile->nodes.count);
 	if (!merge_counts(&merge))
-		return ctxprof_fail_nomem(err);
-	ctxprof_array_each(table, &from->tables)
-		if (!ctxprof_profile_add_table(profile, *table))
-			return ctxprof_fail_nomem(err);
-	stats.folded = ctxprof_count_times(stats.folded, weight);
-	stats.spilled = ctxprof_count_times(stats.spilled, weight);
-	ctxprof_stats_add(&profile->stats, &stats);
-	if (!from->annex)
+		return fail_nomem(err);
+	array_each(table, &from->tables)
+		if (!profile_add_table(profile, *table))
+			return fail_nomem(err);
+	stats.folded = count_times(stats.folded, weight);
+	stats.spilled = count_times(stats.spilled, weight);
+	stats_add(&profile->stats, &stats);
+	if (!from->metadata)
 		return CTXPROF_OK;
-	return ctxprof_annex_merge(&profile->annex, from->annex, weight, err);
+	return metadata_merge(&profile->metadata, from->metadata, weight, err);
 }

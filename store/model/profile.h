@@ -12,55 +12,55 @@
 #ifndef STORE_MODEL_PROFILE_H
 #define STORE_MODEL_PROFILE_H
 
-#include "store/model/annex.h"
 #include "store/model/count.h"
+#include "store/model/metadata.h"
 #include "store/model/names.h"
 #include "store/model/series.h"
 
 #include <stdatomic.h>
 
 /* Stores keep these numbers, and siblings sort by them. */
-enum ctxprof_node_kind {
+enum node_kind {
 	/* Contexts. The target is a position in `functions`. */
-	CTXPROF_NODE_ROOT,	/* no parent */
-	CTXPROF_NODE_FLAT,	/* no parent; its children are tallies */
-	CTXPROF_NODE_UNHANDLED, /* below a root, from no known callsite */
-	CTXPROF_NODE_CALL,	/* from callsite `site` of its parent */
+	NODE_ROOT,	/* no parent */
+	NODE_FLAT,	/* no parent; its children are tallies */
+	NODE_UNHANDLED, /* below a root, from no known callsite */
+	NODE_CALL,	/* from callsite `site` of its parent */
 
 	/* Calls from `site` to the GUID `target`, whose counters are in... */
-	CTXPROF_NODE_LINK_ANCESTOR,
-	CTXPROF_NODE_LINK_ROOT,
-	CTXPROF_NODE_LINK_FLAT,
+	NODE_LINK_ANCESTOR,
+	NODE_LINK_ROOT,
+	NODE_LINK_FLAT,
 
 	/* How often value site `site` saw `target`, which is... */
-	CTXPROF_NODE_VALUE_CALL,   /* a callee's GUID */
-	CTXPROF_NODE_VALUE_SIZE,   /* a size in bytes */
-	CTXPROF_NODE_VALUE_VTABLE, /* a vtable's GUID */
+	NODE_VALUE_CALL,   /* a callee's GUID */
+	NODE_VALUE_SIZE,   /* a size in bytes */
+	NODE_VALUE_VTABLE, /* a vtable's GUID */
 
-	CTXPROF_NODE_BIT,	   /* bit `target` of the MC/DC bitmap is set */
-	CTXPROF_NODE_ROOT_ENTRIES, /* all entries of a sampled root */
-	CTXPROF_NODE_KINDS
+	NODE_BIT,	   /* bit `target` of the MC/DC bitmap is set */
+	NODE_ROOT_ENTRIES, /* all entries of a sampled root */
+	NODE_KINDS
 };
 
-struct ctxprof_node {
+struct node {
 	uint64_t target; /* 0 where the kind has none */
-	uint32_t parent; /* an earlier node, or CTXPROF_NONE */
+	uint32_t parent; /* an earlier node, or NO_INDEX */
 	uint32_t site;	 /* 0 where the kind has none */
 	uint32_t kind;
 	uint32_t cell; /* its first; assigned when the node is added */
 };
 
 /* LLVM can mark a function instead of counting it; its cells are then zero. */
-enum ctxprof_mark {
-	CTXPROF_MARK_NONE,
-	CTXPROF_MARK_WARM,
-	CTXPROF_MARK_HOT,
+enum mark {
+	MARK_NONE,
+	MARK_WARM,
+	MARK_HOT,
 };
 
-#define CTXPROF_VALUE_KINDS 3
+#define VALUE_KINDS 3
 
 /* One shape of a function. Counters of different shapes are never added. */
-struct ctxprof_function {
+struct function {
 	/* Its identity. */
 	uint64_t guid;
 	uint64_t shape;	   /* contextual: its module; ordinary: its hash */
@@ -68,7 +68,7 @@ struct ctxprof_function {
 	uint32_t mark;
 
 	/* Merging keeps the greatest of each. */
-	uint32_t value_sites[CTXPROF_VALUE_KINDS]; /* call, size, vtable */
+	uint32_t value_sites[VALUE_KINDS]; /* call, size, vtable */
 	uint32_t bitmap_bytes;
 
 	/* A contextual function's structural hash, if a table gave it. */
@@ -77,7 +77,7 @@ struct ctxprof_function {
 };
 
 /* A module's function table, as ctxprof-cc left it in the binary. Shared. */
-struct ctxprof_table {
+struct function_table {
 	atomic_size_t references;
 	uint64_t module; /* the first 8 bytes of its build id, little-endian */
 	size_t size;
@@ -85,21 +85,21 @@ struct ctxprof_table {
 };
 
 /* A zeroed profile is empty. */
-struct ctxprof_profile {
-	struct ctxprof_id id;
-	struct ctxprof_series series;
-	struct ctxprof_stats stats;
+struct profile {
+	struct id id;
+	struct series series;
+	struct stats stats;
 
 	/* Set in a roll-up, whose series has an origin. */
-	struct ctxprof_window window;
+	struct window window;
 	uint64_t revision; /* a greater one replaces this one */
 
-	CTXPROF_ARRAY(struct ctxprof_function) functions;
-	CTXPROF_ARRAY(struct ctxprof_node) nodes;
-	CTXPROF_ARRAY(uint64_t) cells; /* in the order of the nodes */
-	struct ctxprof_names names;
-	CTXPROF_ARRAY(struct ctxprof_table *) tables;
-	struct ctxprof_annex *annex;
+	ARRAY(struct function) functions;
+	ARRAY(struct node) nodes;
+	ARRAY(uint64_t) cells; /* in the order of the nodes */
+	struct names names;
+	ARRAY(struct function_table *) tables;
+	struct metadata *metadata;
 
 	/*
 	 * A reader may promise that all profiles with the same nonzero `layout`
@@ -113,71 +113,64 @@ struct ctxprof_profile {
 	size_t layout_nodes;
 	bool mixed;
 
-	/* By node, or NULL: see ctxprof_profile_sort and _weigh. */
+	/* By node, or NULL: see profile_sort and _weigh. */
 	uint32_t *ends;
 	uint64_t *weights;
 
 	bool without_cells; /* it only numbers functions and nodes */
-	struct ctxprof_index function_index, node_index;
+	struct hash_index function_index, node_index;
 };
 
-void ctxprof_profile_release(struct ctxprof_profile *profile);
+void profile_release(struct profile *profile);
 
 /* Make it empty, and keep its memory for the next use. */
-void ctxprof_profile_clear(struct ctxprof_profile *profile);
+void profile_clear(struct profile *profile);
 
 /* Drop the nodes from position `count` on, with their cells. */
-void ctxprof_profile_truncate(struct ctxprof_profile *profile, size_t count);
+void profile_truncate(struct profile *profile, size_t count);
 
 /* Roughly the bytes that it holds. */
-size_t ctxprof_profile_memory(const struct ctxprof_profile *profile);
+size_t profile_memory(const struct profile *profile);
 
 /*
  * Find a function or node, adding it if it is new; a new node's cells are zero.
- * They return its position, or CTXPROF_NONE when memory is out.
+ * They return its position, or NO_INDEX when memory is out.
  *
  * A reader in a hurry may instead append to the three arrays itself, repeats
  * included: merging and sorting add those up.
  */
-uint32_t
-ctxprof_profile_intern_function(struct ctxprof_profile *profile,
-				const struct ctxprof_function *function);
-uint32_t ctxprof_profile_intern_node(struct ctxprof_profile *profile,
-				     const struct ctxprof_node *node);
+uint32_t profile_intern_function(struct profile *profile,
+				 const struct function *function);
+uint32_t profile_intern_node(struct profile *profile, const struct node *node);
 
 /* Add a node that the caller knows to be new, without a search. */
-uint32_t ctxprof_profile_append_node(struct ctxprof_profile *profile,
-				     const struct ctxprof_node *node);
+uint32_t profile_append_node(struct profile *profile, const struct node *node);
 
 /* Intern a node and add `counts` to its cells. */
-uint32_t ctxprof_profile_count(struct ctxprof_profile *profile,
-			       const struct ctxprof_node *node,
-			       const uint64_t *counts);
+uint32_t profile_count(struct profile *profile, const struct node *node,
+		       const uint64_t *counts);
 
 /* Takes a reference unless it has that module's. False when memory is out. */
-bool ctxprof_profile_add_table(struct ctxprof_profile *profile,
-			       struct ctxprof_table *table);
+bool profile_add_table(struct profile *profile, struct function_table *table);
 
 /* Holds one reference, and `size` bytes for the caller to fill. */
-struct ctxprof_table *ctxprof_table_new(uint64_t module, size_t size);
-void ctxprof_table_unref(struct ctxprof_table *table);
+struct function_table *table_new(uint64_t module, size_t size);
+void table_unref(struct function_table *table);
 
 /*
  * Add `weight` times the counts of `from`, and its stats, names, tables and
- * annex; the id, series and window of `profile` stay. Fails only when memory
+ * metadata; the id, series and window of `profile` stay. Fails only when memory
  * is out, and then `profile` is fit only to be released.
  */
-enum ctxprof_status ctxprof_profile_merge(struct ctxprof_profile *profile,
-					  const struct ctxprof_profile *from,
-					  uint64_t weight,
-					  struct ctxprof_error *err);
+enum ctxprof_status profile_merge(struct profile *profile,
+				  const struct profile *from, uint64_t weight,
+				  struct ctxprof_error *err);
 
 /*
  * Give an empty profile the functions and nodes of `from`, or those of its
  * layout, with counts of zero. False when memory is out.
  */
-bool ctxprof_profile_adopt(struct ctxprof_profile *to,
-			   const struct ctxprof_profile *from);
+bool profile_adopt(struct profile *to, const struct profile *from);
 
 /*
  * Put a profile in its canonical order, adding up repeats; a caller may first
@@ -186,46 +179,43 @@ bool ctxprof_profile_adopt(struct ctxprof_profile *to,
  * by kind, site and target. Until a node is added, node `n` and its
  * descendants are then the positions from `n` to just before `ends[n]`.
  */
-enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
-					 struct ctxprof_error *err);
+enum ctxprof_status profile_sort(struct profile *profile,
+				 struct ctxprof_error *err);
 
-/* In a sorted profile. CTXPROF_NONE has the nodes without a parent. */
-#define ctxprof_each_child(child, profile, node)                         \
-	for (uint32_t child = (node) + 1;                                \
-	     (child) < ((node) == CTXPROF_NONE ? (profile)->nodes.count  \
-					       : (profile)->ends[node]); \
+/* In a sorted profile. NO_INDEX has the nodes without a parent. */
+#define each_child(child, profile, node)                             \
+	for (uint32_t child = (node) + 1;                            \
+	     (child) < ((node) == NO_INDEX ? (profile)->nodes.count  \
+					   : (profile)->ends[node]); \
 	     (child) = (profile)->ends[child])
 
 /*
  * Fill `weights`: for a context, the sum of its counters and of those of all
  * contexts below it; 0 for a tally. Sorting keeps them.
  */
-enum ctxprof_status ctxprof_profile_weigh(struct ctxprof_profile *profile,
-					  struct ctxprof_error *err);
+enum ctxprof_status profile_weigh(struct profile *profile,
+				  struct ctxprof_error *err);
 
 /* The same into a zeroed array of the caller's. */
-void ctxprof_profile_sum_subtrees(const struct ctxprof_profile *profile,
-				  uint64_t *weights);
+void profile_sum_subtrees(const struct profile *profile, uint64_t *weights);
 
-static inline bool ctxprof_function_same(const struct ctxprof_function *a,
-					 const struct ctxprof_function *b)
+static inline bool function_same(const struct function *a,
+				 const struct function *b)
 {
 	return a->guid == b->guid && a->shape == b->shape &&
 	       a->counters == b->counters && a->mark == b->mark;
 }
 
-static inline uint64_t
-ctxprof_function_key(const struct ctxprof_function *function)
+static inline uint64_t function_key(const struct function *function)
 {
-	return ctxprof_mix(function->guid + function->counters,
-			   function->shape);
+	return hash_mix(function->guid + function->counters, function->shape);
 }
 
 /* Take over what `from` knows beyond their common identity. */
-static inline void ctxprof_function_widen(struct ctxprof_function *function,
-					  const struct ctxprof_function *from)
+static inline void function_widen(struct function *function,
+				  const struct function *from)
 {
-	for (int kind = 0; kind < CTXPROF_VALUE_KINDS; kind++)
+	for (int kind = 0; kind < VALUE_KINDS; kind++)
 		if (from->value_sites[kind] > function->value_sites[kind])
 			function->value_sites[kind] = from->value_sites[kind];
 	if (from->bitmap_bytes > function->bitmap_bytes)
@@ -236,21 +226,19 @@ static inline void ctxprof_function_widen(struct ctxprof_function *function,
 	}
 }
 
-/* As ctxprof_profile_append_node, given its width and its counts or NULL. */
-static inline uint32_t ctxprof_profile_append(struct ctxprof_profile *profile,
-					      const struct ctxprof_node *node,
-					      const uint64_t *counts,
-					      uint32_t width)
+/* As profile_append_node, given its width and its counts or NULL. */
+static inline uint32_t profile_append(struct profile *profile,
+				      const struct node *node,
+				      const uint64_t *counts, uint32_t width)
 {
 	const size_t first = profile->cells.count;
-	const struct ctxprof_node added = { node->target, node->parent,
-					    node->site, node->kind,
-					    (uint32_t)first };
+	const struct node added = { node->target, node->parent, node->site,
+				    node->kind, (uint32_t)first };
 
-	if (first + width >= CTXPROF_NONE ||
-	    !ctxprof_array_reserve(&profile->cells, width) ||
-	    !ctxprof_array_push(&profile->nodes, added))
-		return CTXPROF_NONE;
+	if (first + width >= NO_INDEX ||
+	    !array_reserve(&profile->cells, width) ||
+	    !array_push(&profile->nodes, added))
+		return NO_INDEX;
 	if (counts)
 		memcpy(profile->cells.items + first, counts,
 		       width * sizeof(*counts));
@@ -266,90 +254,83 @@ static inline uint32_t ctxprof_profile_append(struct ctxprof_profile *profile,
  * things in the same order, so the place after the last match is a good one.
  */
 static inline uint32_t
-ctxprof_profile_intern_function_at(struct ctxprof_profile *profile,
-				   const struct ctxprof_function *function,
-				   uint32_t guess)
+profile_intern_function_at(struct profile *profile,
+			   const struct function *function, uint32_t guess)
 {
 	if (guess >= profile->functions.count ||
-	    !ctxprof_function_same(&profile->functions.items[guess], function))
-		return ctxprof_profile_intern_function(profile, function);
-	ctxprof_function_widen(&profile->functions.items[guess], function);
+	    !function_same(&profile->functions.items[guess], function))
+		return profile_intern_function(profile, function);
+	function_widen(&profile->functions.items[guess], function);
 	return guess;
 }
 
 /* For a node of another profile, given its parent and target in this one. */
-static inline uint32_t
-ctxprof_profile_intern_like(struct ctxprof_profile *profile,
-			    const struct ctxprof_node *node, uint32_t parent,
-			    uint64_t target, uint32_t guess)
+static inline uint32_t profile_intern_like(struct profile *profile,
+					   const struct node *node,
+					   uint32_t parent, uint64_t target,
+					   uint32_t guess)
 {
 	if (guess < profile->nodes.count) {
-		const struct ctxprof_node *there = &profile->nodes.items[guess];
+		const struct node *there = &profile->nodes.items[guess];
 
 		if (there->target == target && there->parent == parent &&
 		    there->site == node->site && there->kind == node->kind)
 			return guess;
 	}
-	return ctxprof_profile_intern_node(
-		profile, &(struct ctxprof_node){ target, parent, node->site,
-						 node->kind, 0 });
+	return profile_intern_node(
+		profile,
+		&(struct node){ target, parent, node->site, node->kind, 0 });
 }
 
-static inline bool
-ctxprof_profile_is_rollup(const struct ctxprof_profile *profile)
+static inline bool profile_is_rollup(const struct profile *profile)
 {
-	return ctxprof_id_is_set(&profile->series.origin);
+	return id_is_set(&profile->series.origin);
 }
 
-static inline bool ctxprof_node_is_context(const struct ctxprof_node *node)
+static inline bool node_is_context(const struct node *node)
 {
-	return node->kind <= CTXPROF_NODE_CALL;
+	return node->kind <= NODE_CALL;
 }
 
 /* Whether it is a tally of calls, so that its target is a function's GUID. */
-static inline bool ctxprof_node_is_edge(const struct ctxprof_node *node)
+static inline bool node_is_edge(const struct node *node)
 {
-	return node->kind >= CTXPROF_NODE_LINK_ANCESTOR &&
-	       node->kind <= CTXPROF_NODE_VALUE_CALL;
+	return node->kind >= NODE_LINK_ANCESTOR &&
+	       node->kind <= NODE_VALUE_CALL;
 }
 
-static inline struct ctxprof_function *
-ctxprof_node_function(const struct ctxprof_profile *profile,
-		      const struct ctxprof_node *context)
+static inline struct function *node_function(const struct profile *profile,
+					     const struct node *context)
 {
 	return &profile->functions.items[context->target];
 }
 
-static inline uint64_t *
-ctxprof_node_cells(const struct ctxprof_profile *profile,
-		   const struct ctxprof_node *node)
+static inline uint64_t *node_cells(const struct profile *profile,
+				   const struct node *node)
 {
 	return &profile->cells.items[node->cell];
 }
 
-static inline uint32_t ctxprof_node_width(const struct ctxprof_profile *profile,
-					  const struct ctxprof_node *node)
+static inline uint32_t node_width(const struct profile *profile,
+				  const struct node *node)
 {
-	return ctxprof_node_is_context(node)
-		       ? ctxprof_node_function(profile, node)->counters
-		       : 1;
+	return node_is_context(node) ? node_function(profile, node)->counters
+				     : 1;
 }
 
 /* The GUID of a context's function, or a tally's target. */
-static inline uint64_t ctxprof_node_guid(const struct ctxprof_profile *profile,
-					 const struct ctxprof_node *node)
+static inline uint64_t node_guid(const struct profile *profile,
+				 const struct node *node)
 {
-	return ctxprof_node_is_context(node)
-		       ? ctxprof_node_function(profile, node)->guid
-		       : node->target;
+	return node_is_context(node) ? node_function(profile, node)->guid
+				     : node->target;
 }
 
 /* Gives the structural hash, or returns false where it is unknown. */
-static inline bool
-ctxprof_function_hash(const struct ctxprof_function *function, uint32_t kind,
-		      uint64_t *hash)
+static inline bool function_hash(const struct function *function, uint32_t kind,
+				 uint64_t *hash)
 {
-	const bool contextual = kind & CTXPROF_KIND_CONTEXTUAL;
+	const bool contextual = kind & KIND_CONTEXTUAL;
 
 	*hash = contextual ? function->hash : function->shape;
 	return !contextual || function->hashed;

@@ -1,5 +1,5 @@
 /* The canonical order of a profile. */
-#include "store/base/sort.h"
+#include "base/sort.h"
 
 #include "store/model/profile.h"
 
@@ -9,8 +9,8 @@
 #define END_OF_FAMILY UINT64_MAX
 
 struct sort {
-	const struct ctxprof_profile *from;
-	struct ctxprof_profile to;
+	const struct profile *from;
+	struct profile to;
 
 	/* By function of `from`, and small enough to stay in the cache. */
 	struct {
@@ -21,31 +21,29 @@ struct sort {
 	uint32_t *first_child, *next_sibling;
 
 	/* Values are the nodes of `from` still to be placed, the next last. */
-	ctxprof_keyed_array pending;
+	keyed_array pending;
 };
 
 static int compare_shapes(const void *left, const void *right, void *list)
 {
-	const struct ctxprof_function *functions = list;
-	const struct ctxprof_keyed *x = left, *y = right;
-	const struct ctxprof_function *a = &functions[x->value];
-	const struct ctxprof_function *b = &functions[y->value];
-	int order = CTXPROF_COMPARE(a->shape, b->shape);
+	const struct function *functions = list;
+	const struct keyed *x = left, *y = right;
+	const struct function *a = &functions[x->value];
+	const struct function *b = &functions[y->value];
+	int order = COMPARE(a->shape, b->shape);
 
-	order = order ?: CTXPROF_COMPARE(a->counters, b->counters);
-	return order ?: CTXPROF_COMPARE(a->mark, b->mark);
+	order = order ?: COMPARE(a->counters, b->counters);
+	return order ?: COMPARE(a->mark, b->mark);
 }
 
-static bool order_functions(const struct ctxprof_profile *profile,
-			    struct ctxprof_keyed *order)
+static bool order_functions(const struct profile *profile, struct keyed *order)
 {
 	const size_t count = profile->functions.count;
 
 	for (size_t i = 0; i < count; i++)
-		order[i] = (struct ctxprof_keyed){
-			profile->functions.items[i].guid, i
-		};
-	if (!ctxprof_sort_keyed(order, count))
+		order[i] =
+			(struct keyed){ profile->functions.items[i].guid, i };
+	if (!sort_keyed(order, count))
 		return false;
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && order[end].key == order[first].key)
@@ -60,21 +58,21 @@ static bool order_functions(const struct ctxprof_profile *profile,
 static bool sort_functions(struct sort *sort)
 {
 	const size_t count = sort->from->functions.count;
-	struct ctxprof_function *sorted;
+	struct function *sorted;
 	uint32_t kept = 0;
 
-	if (!ctxprof_array_reserve(&sort->pending, count) ||
-	    !ctxprof_array_reserve(&sort->to.functions, count) ||
+	if (!array_reserve(&sort->pending, count) ||
+	    !array_reserve(&sort->to.functions, count) ||
 	    !order_functions(sort->from, sort->pending.items))
 		return false;
 	sorted = sort->to.functions.items;
 	for (size_t i = 0; i < count; i++) {
 		const size_t position = sort->pending.items[i].value;
-		const struct ctxprof_function *next =
+		const struct function *next =
 			&sort->from->functions.items[position];
 
-		if (kept && ctxprof_function_same(&sorted[kept - 1], next))
-			ctxprof_function_widen(&sorted[kept - 1], next);
+		if (kept && function_same(&sorted[kept - 1], next))
+			function_widen(&sorted[kept - 1], next);
 		else
 			sorted[kept++] = *next;
 		sort->functions[position].place = kept - 1;
@@ -92,8 +90,7 @@ static void link_children(struct sort *sort)
 	for (uint32_t i = 0; i < count; i++) {
 		const uint32_t parent = sort->from->nodes.items[i].parent;
 		uint32_t *first =
-			&sort->first_child[parent == CTXPROF_NONE ? count
-								  : parent];
+			&sort->first_child[parent == NO_INDEX ? count : parent];
 
 		sort->next_sibling[i] = *first;
 		*first = i;
@@ -103,18 +100,17 @@ static void link_children(struct sort *sort)
 /* Siblings go by kind and site, and then by target. */
 static uint64_t kind_and_site(const struct sort *sort, uint64_t position)
 {
-	const struct ctxprof_node *node = &sort->from->nodes.items[position];
+	const struct node *node = &sort->from->nodes.items[position];
 
 	return (uint64_t)node->kind << 32 | node->site;
 }
 
 static uint64_t new_target(const struct sort *sort, uint64_t position)
 {
-	const struct ctxprof_node *node = &sort->from->nodes.items[position];
+	const struct node *node = &sort->from->nodes.items[position];
 
-	return ctxprof_node_is_context(node)
-		       ? sort->functions[node->target].place
-		       : node->target;
+	return node_is_context(node) ? sort->functions[node->target].place
+				     : node->target;
 }
 
 static bool is_repeat(const struct sort *sort, uint64_t position, uint64_t of)
@@ -126,13 +122,12 @@ static bool is_repeat(const struct sort *sort, uint64_t position, uint64_t of)
 
 static bool push(struct sort *sort, uint64_t key, uint64_t value)
 {
-	return ctxprof_array_push(&sort->pending,
-				  (struct ctxprof_keyed){ key, value });
+	return array_push(&sort->pending, (struct keyed){ key, value });
 }
 
 static bool push_children(struct sort *sort, uint64_t parent)
 {
-	for (uint32_t child = sort->first_child[parent]; child != CTXPROF_NONE;
+	for (uint32_t child = sort->first_child[parent]; child != NO_INDEX;
 	     child = sort->next_sibling[child])
 		if (!push(sort, ~new_target(sort, child), child))
 			return false;
@@ -143,27 +138,27 @@ static bool push_children(struct sort *sort, uint64_t parent)
 static bool open_family(struct sort *sort, size_t base)
 {
 	const size_t count = sort->pending.count - base;
-	struct ctxprof_keyed *family;
+	struct keyed *family;
 
 	if (!push(sort, 0, END_OF_FAMILY))
 		return false;
 	family = sort->pending.items + base;
-	if (!ctxprof_sort_keyed(family, count))
+	if (!sort_keyed(family, count))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		family[i].key = ~kind_and_site(sort, family[i].value);
-	return ctxprof_sort_keyed(family, count + 1);
+	return sort_keyed(family, count + 1);
 }
 
 /* Places the next pending node below `*parent`, together with its repeats. */
 static bool place_next(struct sort *sort, uint32_t *parent)
 {
-	const struct ctxprof_profile *from = sort->from;
-	struct ctxprof_profile *to = &sort->to;
+	const struct profile *from = sort->from;
+	struct profile *to = &sort->to;
 	const size_t end = sort->pending.count;
 	const uint64_t next = sort->pending.items[end - 1].value;
-	struct ctxprof_node node = from->nodes.items[next];
-	const uint32_t width = ctxprof_node_is_context(&node)
+	struct node node = from->nodes.items[next];
+	const uint32_t width = node_is_context(&node)
 				       ? sort->functions[node.target].counters
 				       : 1;
 	size_t base = end;
@@ -171,22 +166,20 @@ static bool place_next(struct sort *sort, uint32_t *parent)
 
 	node.parent = *parent;
 	node.target = new_target(sort, next);
-	place = ctxprof_profile_append(to, &node,
-				       ctxprof_node_cells(from, &node), width);
-	if (place == CTXPROF_NONE)
+	place = profile_append(to, &node, node_cells(from, &node), width);
+	if (place == NO_INDEX)
 		return false;
 	do {
 		const uint64_t repeat = sort->pending.items[--base].value;
 
 		if (repeat != next)
-			to->stats.saturated |= ctxprof_counts_add(
-				ctxprof_node_cells(to, &to->nodes.items[place]),
-				ctxprof_node_cells(from,
-						   &from->nodes.items[repeat]),
+			to->stats.saturated |= counts_add(
+				node_cells(to, &to->nodes.items[place]),
+				node_cells(from, &from->nodes.items[repeat]),
 				width);
 		if (to->weights)
-			to->weights[place] = ctxprof_count_add(
-				to->weights[place], from->weights[repeat]);
+			to->weights[place] = count_add(to->weights[place],
+						       from->weights[repeat]);
 		if (!push_children(sort, repeat))
 			return false;
 	} while (is_repeat(sort, sort->pending.items[base - 1].value, next));
@@ -202,8 +195,8 @@ static bool place_next(struct sort *sort, uint32_t *parent)
 
 static bool sort_nodes(struct sort *sort)
 {
-	struct ctxprof_profile *to = &sort->to;
-	uint32_t parent = CTXPROF_NONE;
+	struct profile *to = &sort->to;
+	uint32_t parent = NO_INDEX;
 
 	link_children(sort);
 	if (!push_children(sort, sort->from->nodes.count) ||
@@ -230,16 +223,16 @@ static bool sort_nodes(struct sort *sort)
 		(b) = a_;                   \
 	} while (0)
 
-enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
-					 struct ctxprof_error *err)
+enum ctxprof_status profile_sort(struct profile *profile,
+				 struct ctxprof_error *err)
 {
 	const size_t nodes = profile->nodes.count + 1;
 	struct sort sort = { .from = profile };
-	struct ctxprof_profile *to = &sort.to;
+	struct profile *to = &sort.to;
 	bool sorted;
 
-	ctxprof_index_release(&profile->function_index);
-	ctxprof_index_release(&profile->node_index);
+	index_release(&profile->function_index);
+	index_release(&profile->node_index);
 	sort.functions =
 		calloc(profile->functions.count + 1, sizeof(*sort.functions));
 	sort.first_child = calloc(nodes, sizeof(uint32_t));
@@ -249,8 +242,8 @@ enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
 		to->weights = calloc(nodes, sizeof(uint64_t));
 	sorted = sort.functions && sort.first_child && sort.next_sibling &&
 		 to->ends && (to->weights || !profile->weights) &&
-		 ctxprof_array_reserve(&to->nodes, nodes) &&
-		 ctxprof_array_reserve(&to->cells, profile->cells.count) &&
+		 array_reserve(&to->nodes, nodes) &&
+		 array_reserve(&to->cells, profile->cells.count) &&
 		 sort_functions(&sort) && sort_nodes(&sort);
 	if (sorted) {
 		SWAP(profile->functions, to->functions);
@@ -261,10 +254,10 @@ enum ctxprof_status ctxprof_profile_sort(struct ctxprof_profile *profile,
 		profile->stats.saturated |= to->stats.saturated;
 		profile->layout = profile->layout_nodes = 0;
 	}
-	ctxprof_profile_release(to);
+	profile_release(to);
 	free(sort.functions);
 	free(sort.first_child);
 	free(sort.next_sibling);
 	free(sort.pending.items);
-	return sorted ? CTXPROF_OK : ctxprof_fail_nomem(err);
+	return sorted ? CTXPROF_OK : fail_nomem(err);
 }

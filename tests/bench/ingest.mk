@@ -1,9 +1,8 @@
 INGEST_TOOLS := $(BUILD)/test/synthesize $(BUILD)/test/ctxp_writer
 BENCH_TOOLS  += $(INGEST_TOOLS) $(BUILD)/test/ingest_peer
 
-$(INGEST_TOOLS): $(BUILD)/test/%: $(BUILD)/obj/tests/bench/%.o $(QUERY) $(STORE)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+$(INGEST_TOOLS): $(BUILD)/test/%: $(BUILD)/obj/tests/bench/%.o $(QUERY) $(STORE) $(BASE)
+	$(call link,$(QUERY_LIBS))
 
 $(BUILD)/test/ingest_peer: tests/bench/ingest_peer.cpp | need-test
 	@mkdir -p $(@D)

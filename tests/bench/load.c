@@ -3,11 +3,11 @@
  * connections, and prints the rate and the latencies as JSON. With a rate, a
  * request's latency counts from when it was due, however late it could be sent.
  */
-#include "query/cli/program.h"
+#include "base/cli/program.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
@@ -33,25 +33,24 @@ struct connection {
 
 struct load {
 	const struct settings *settings;
-	CTXPROF_ARRAY(struct ctxprof_buffer) files;
-	CTXPROF_ARRAY(uint64_t) latencies;
+	ARRAY(struct buffer) files;
+	ARRAY(uint64_t) latencies;
 	uint64_t start, sent;
 	struct pollfd sockets[MAX_CONNECTIONS];
 	struct connection connections[MAX_CONNECTIONS];
 };
 
 /* Make a raw profile a new one, so that files can be sent more than once. */
-static void renew(struct ctxprof_buffer *file, uint64_t time)
+static void renew(struct buffer *file, uint64_t time)
 {
 	const size_t checked = file->size - RAW_CHECKSUM_SIZE;
 	struct raw_header *header = (struct raw_header *)file->data;
-	struct ctxprof_id id;
+	struct id id;
 
-	ctxprof_id_new(&id);
+	id_new(&id);
 	memcpy(header->id, &id, sizeof(id));
 	header->start_ns = header->end_ns = time;
-	ctxprof_store64(file->data + checked,
-			ctxprof_raw_checksum(file->data, checked));
+	store64(file->data + checked, raw_checksum(file->data, checked));
 }
 
 static enum ctxprof_status send_request(struct load *load, int fd,
@@ -62,10 +61,10 @@ static enum ctxprof_status send_request(struct load *load, int fd,
 	char head[512];
 
 	if (load->files.count) {
-		struct ctxprof_buffer *file =
+		struct buffer *file =
 			&load->files.items[load->sent % load->files.count];
 
-		renew(file, ctxprof_now() - settings->age);
+		renew(file, clock_now() - settings->age);
 		parts[1] = (struct iovec){ file->data, file->size };
 	}
 	(void)snprintf(head, sizeof(head),
@@ -75,7 +74,7 @@ static enum ctxprof_status send_request(struct load *load, int fd,
 		       settings->get ?: "/v1/profiles", parts[1].iov_len);
 	parts[0] = (struct iovec){ head, strlen(head) };
 	if (writev(fd, parts, 2) != (ssize_t)(strlen(head) + parts[1].iov_len))
-		return ctxprof_fail_errno(err, "cannot send");
+		return fail_errno(err, "cannot send");
 	load->sent++;
 	return CTXPROF_OK;
 }
@@ -94,20 +93,20 @@ static enum ctxprof_status receive(struct load *load, size_t index,
 	const char *end, *size;
 
 	if (got <= 0)
-		return ctxprof_fail(err, CTXPROF_IO, "the server hung up");
+		return fail(err, CTXPROF_IO, "the server hung up");
 	to[got] = '\0';
 	one->received += (size_t)got;
 	if (!one->expected && (end = strstr(one->head, "\r\n\r\n"))) {
 		size = strstr(one->head, length);
 		if (!size || strncmp(one->head, ok, strlen(ok)))
-			return ctxprof_fail(err, CTXPROF_IO, "%s", one->head);
+			return fail(err, CTXPROF_IO, "%s", one->head);
 		one->expected = (size_t)(end + 4 - one->head) +
 				strtoul(size + strlen(length), NULL, 10);
 	}
 	if (one->received != one->expected)
 		return CTXPROF_OK;
-	if (!ctxprof_array_push(&load->latencies, ctxprof_uptime() - one->due))
-		return ctxprof_fail_nomem(err);
+	if (!array_push(&load->latencies, clock_uptime() - one->due))
+		return fail_nomem(err);
 	one->due = one->received = one->expected = 0;
 	return CTXPROF_OK;
 }
@@ -118,29 +117,29 @@ static enum ctxprof_status send_due(struct load *load, uint64_t *wait,
 {
 	const struct settings *settings = load->settings;
 
-	*wait = CTXPROF_SECOND - 1;
+	*wait = SECOND - 1;
 	for (size_t i = 0;
 	     i < settings->connections && load->sent < settings->count; i++) {
 		uint64_t now, due;
 
 		if (load->connections[i].due)
 			continue;
-		due = now = ctxprof_uptime();
+		due = now = clock_uptime();
 		if (settings->rate)
 			due = load->start +
-			      load->sent * CTXPROF_SECOND / settings->rate;
+			      load->sent * SECOND / settings->rate;
 		if (due > now) {
-			*wait = (due - now) % CTXPROF_SECOND;
+			*wait = (due - now) % SECOND;
 			break;
 		}
 		load->connections[i].due = due;
-		CTXPROF_TRY(send_request(load, load->sockets[i].fd, err));
+		TRY(send_request(load, load->sockets[i].fd, err));
 	}
 	return CTXPROF_OK;
 }
 
 static enum ctxprof_status prepare(struct load *load,
-				   const struct ctxprof_call *call,
+				   const struct cli_call *call,
 				   struct ctxprof_error *err)
 {
 	const struct sockaddr_in address = {
@@ -151,13 +150,12 @@ static enum ctxprof_status prepare(struct load *load,
 	const int on = 1;
 
 	if (load->settings->connections > MAX_CONNECTIONS)
-		return ctxprof_fail(err, CTXPROF_USAGE, "too many connections");
+		return fail(err, CTXPROF_USAGE, "too many connections");
 	for (size_t i = 0; i < call->operand_count; i++) {
-		if (!ctxprof_array_push(&load->files,
-					(struct ctxprof_buffer){ 0 }))
-			return ctxprof_fail_nomem(err);
-		CTXPROF_TRY(ctxprof_file_load(
-			call->operands[i], &load->files.items[i], NULL, err));
+		if (!array_push(&load->files, (struct buffer){ 0 }))
+			return fail_nomem(err);
+		TRY(file_load(call->operands[i], &load->files.items[i], NULL,
+			      err));
 	}
 	for (size_t i = 0; i < load->settings->connections; i++) {
 		const int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -167,7 +165,7 @@ static enum ctxprof_status prepare(struct load *load,
 		    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
 		    connect(fd, (const struct sockaddr *)&address,
 			    sizeof(address)))
-			return ctxprof_fail_errno(err, "cannot connect");
+			return fail_errno(err, "cannot connect");
 	}
 	(void)prctl(PR_SET_TIMERSLACK, 1);
 	return CTXPROF_OK;
@@ -175,15 +173,15 @@ static enum ctxprof_status prepare(struct load *load,
 
 static double seconds(uint64_t duration)
 {
-	return (double)duration / CTXPROF_SECOND;
+	return (double)duration / SECOND;
 }
 
 static int compare(const void *a, const void *b)
 {
-	return CTXPROF_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static enum ctxprof_status run(const struct ctxprof_call *call,
+static enum ctxprof_status run(const struct cli_call *call,
 			       struct ctxprof_error *err)
 {
 	static struct load load;
@@ -191,19 +189,19 @@ static enum ctxprof_status run(const struct ctxprof_call *call,
 	const size_t count = settings->count;
 	uint64_t wait, taken;
 
-	CTXPROF_TRY(prepare(&load, call, err));
-	load.start = ctxprof_uptime();
+	TRY(prepare(&load, call, err));
+	load.start = clock_uptime();
 	while (load.latencies.count < count) {
-		CTXPROF_TRY(send_due(&load, &wait, err));
+		TRY(send_due(&load, &wait, err));
 		if (ppoll(load.sockets, settings->connections,
 			  &(struct timespec){ .tv_nsec = (long)wait },
 			  NULL) < 0)
-			return ctxprof_fail_errno(err, "cannot wait");
+			return fail_errno(err, "cannot wait");
 		for (size_t i = 0; i < settings->connections; i++)
 			if (load.sockets[i].revents)
-				CTXPROF_TRY(receive(&load, i, err));
+				TRY(receive(&load, i, err));
 	}
-	taken = ctxprof_uptime() - load.start;
+	taken = clock_uptime() - load.start;
 	qsort(load.latencies.items, count, sizeof(uint64_t), compare);
 	printf("{\"seconds\": %g, \"p50\": %g, \"p99\": %g}\n", seconds(taken),
 	       seconds(load.latencies.items[count / 2]),
@@ -211,13 +209,13 @@ static enum ctxprof_status run(const struct ctxprof_call *call,
 	return CTXPROF_OK;
 }
 
-#define OPTION(field, argument, parser, help)              \
-	{ #field, argument, help, ctxprof_option_##parser, \
+#define OPTION(field, argument, parser, help)          \
+	{ #field, argument, help, cli_option_##parser, \
 	  .offset = offsetof(struct settings, field) }
 
 int main(int argc, char **argv)
 {
-	static const struct ctxprof_option options[] = {
+	static const struct cli_option options[] = {
 		OPTION(port, "N", positive, "of the server"),
 		OPTION(connections, "N", positive, "to keep open (1)"),
 		OPTION(count, "N", positive, "of requests in all (1)"),
@@ -228,10 +226,10 @@ int main(int argc, char **argv)
 	};
 	static const struct settings defaults = { .connections = 1,
 						  .count = 1 };
-	static const struct ctxprof_verb verb = {
+	static const struct cli_verb verb = {
 		.name = "send",
 		.operands = "[RAW-PROFILE...]",
-		.max_operands = CTXPROF_MANY,
+		.max_operands = CLI_MANY,
 		.summary =
 			"upload the profiles in turn, each time with a new id",
 		.groups = { { options, 0 } },
@@ -239,12 +237,12 @@ int main(int argc, char **argv)
 		.defaults = &defaults,
 		.run = run,
 	};
-	static const struct ctxprof_verb *const verbs[] = { &verb, NULL };
-	static const struct ctxprof_program program = {
+	static const struct cli_verb *const verbs[] = { &verb, NULL };
+	static const struct cli_program program = {
 		.name = "load",
 		.summary = "load a merge server, for benchmarks",
 		.verbs = verbs,
 	};
 
-	return ctxprof_program_main(&program, argc, argv);
+	return cli_program_main(&program, argc, argv);
 }

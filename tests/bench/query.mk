@@ -2,6 +2,6 @@ BENCH_TOOLS += $(BUILD)/test/lookup
 
 $(BUILD)/test/lookup: tests/bench/lookup.cpp $(STORE_SHARED) | need-test
 	@mkdir -p $(@D)
-	clang++-22 -O2 -Wno-deprecated-declarations -Istore/include $^ -o $@ \
+	clang++-22 -O2 -Wno-deprecated-declarations -Ibase/include -Istore/include $^ -o $@ \
 		-Wl,-rpath,'$$ORIGIN/../lib' \
 		$$(llvm-config-22 --cxxflags --ldflags --libs)

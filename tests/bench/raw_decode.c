@@ -14,13 +14,13 @@
 int main(int argc, char **argv)
 {
 	static char file[MAX_FILE_SIZE];
-	struct ctxprof_arena arena = { 0 };
-	struct ctxprof_raw_memory memory = ctxprof_arena_memory(&arena);
+	struct rt_arena arena = { 0 };
+	struct raw_memory memory = rt_arena_memory(&arena);
 	FILE *input = argc == 2 ? fopen(argv[1], "rb") : NULL;
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
-	struct ctxprof_raw_profile profile;
-	struct ctxprof_raw_error error;
-	struct ctxprof_raw_view view;
+	struct raw_profile profile;
+	struct raw_error error;
+	struct raw_view view;
 	uint64_t start, elapsed, rounds = 0;
 	void *scratch;
 	size_t size;
@@ -29,19 +29,18 @@ int main(int argc, char **argv)
 		errx(2, "usage: raw_decode FILE");
 	size = fread(file, 1, sizeof(file), input);
 	fclose(input);
-	if (ctxprof_raw_load(&profile, file, size, &memory, zstd, &error) ||
-	    !ctxprof_raw_unpack(&profile, &memory) ||
-	    ctxprof_raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
-	    !(scratch = ctxprof_raw_allocate(&memory, view.scratch_size, 1)))
+	if (raw_load(&profile, file, size, &memory, zstd, &error) ||
+	    !raw_unpack(&profile, &memory) ||
+	    raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
+	    !(scratch = raw_allocate(&memory, view.scratch_size, 1)))
 		errx(1, "cannot read %s", argv[1]);
 
-	start = ctxprof_clock_ns(CLOCK_MONOTONIC);
+	start = rt_clock_ns(CLOCK_MONOTONIC);
 	do {
-		if (ctxprof_raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
-		    ctxprof_raw_decode(&profile.trees, &view, scratch, zstd,
-				       &error))
+		if (raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
+		    raw_decode(&profile.trees, &view, scratch, zstd, &error))
 			errx(1, "expected %s", error.expected);
-		elapsed = ctxprof_clock_ns(CLOCK_MONOTONIC) - start;
+		elapsed = rt_clock_ns(CLOCK_MONOTONIC) - start;
 		rounds++;
 	} while (elapsed < DURATION_NS);
 	printf("%" PRIu32 " %" PRIu64 " %.9f\n", view.node_count,

@@ -1,8 +1,7 @@
 BENCH_TOOLS += $(BUILD)/test/load
 
-$(BUILD)/test/load: $(call objects,tests/bench/load.c) $(QUERY) $(STORE)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+$(BUILD)/test/load: $(call objects,tests/bench/load.c) $(QUERY) $(STORE) $(BASE)
+	$(call link,$(QUERY_LIBS))
 
 .PHONY: soak
 soak: all $(BUILD)/test/load $(BUILD)/test/synthesize | need-test

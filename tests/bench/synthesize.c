@@ -3,9 +3,10 @@
  * holds a random part of one of the program's call trees, with counts of its
  * own. The same options give the same trees and counts.
  */
-#include "query/cli/program.h"
-#include "store/base/clock.h"
-#include "store/base/file.h"
+#include "base/cli/program.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "query/series_options.h"
 #include "store/format/contextual.h"
 
 #include <inttypes.h>
@@ -17,12 +18,12 @@ struct settings {
 	uint64_t files, contexts, functions, trees, hours, seed;
 	double omit;
 	bool ctxp;
-	struct ctxprof_series series;
+	struct series series;
 };
 
 static uint64_t next(uint64_t *random)
 {
-	return ctxprof_mix(ctxprof_mix(++*random, 1), 2);
+	return hash_mix(hash_mix(++*random, 1), 2);
 }
 
 static uint64_t below(uint64_t *random, uint64_t limit)
@@ -31,11 +32,11 @@ static uint64_t below(uint64_t *random, uint64_t limit)
 }
 
 /* Functions have 7 counters on average, most of them few. */
-static bool add_functions(struct ctxprof_profile *program, uint64_t count,
+static bool add_functions(struct profile *program, uint64_t count,
 			  uint64_t tree)
 {
 	for (uint64_t i = 0; i <= count; i++) {
-		struct ctxprof_function function = { .shape = 1 };
+		struct function function = { .shape = 1 };
 		uint64_t random = i << 32;
 		char name[32];
 
@@ -43,35 +44,34 @@ static bool add_functions(struct ctxprof_profile *program, uint64_t count,
 			(void)sprintf(name, "f%" PRIu64, i);
 		else
 			(void)sprintf(name, "root%" PRIu64, tree);
-		function.guid = ctxprof_guid(ctxprof_span_of(name));
+		function.guid = guid_of(span_of(name));
 		function.counters =
 			1 + (uint32_t)below(&random,
 					    UINT64_C(2) << below(&random, 5));
-		if (!ctxprof_array_push(&program->functions, function) ||
-		    !ctxprof_names_set(&program->names, function.guid,
-				       ctxprof_span_of(name)))
+		if (!array_push(&program->functions, function) ||
+		    !names_set(&program->names, function.guid, span_of(name)))
 			return false;
 	}
 	return true;
 }
 
 /* The last function is the root. */
-static enum ctxprof_status grow_tree(struct ctxprof_profile *program,
+static enum ctxprof_status grow_tree(struct profile *program,
 				     const struct settings *settings,
 				     uint64_t number, struct ctxprof_error *err)
 {
-	struct ctxprof_node node = { .target = settings->functions,
-				     .parent = CTXPROF_NONE,
-				     .kind = CTXPROF_NODE_ROOT };
-	uint64_t random = ctxprof_mix(number, 3);
+	struct node node = { .target = settings->functions,
+			     .parent = NO_INDEX,
+			     .kind = NODE_ROOT };
+	uint64_t random = hash_mix(number, 3);
 
-	ctxprof_profile_truncate(program, 0);
+	profile_truncate(program, 0);
 	while (program->nodes.count < settings->contexts) {
-		if (ctxprof_profile_intern_node(program, &node) == CTXPROF_NONE)
-			return ctxprof_fail_nomem(err);
-		node = (struct ctxprof_node){
+		if (profile_intern_node(program, &node) == NO_INDEX)
+			return fail_nomem(err);
+		node = (struct node){
 			.target = below(&random, settings->functions),
-			.kind = CTXPROF_NODE_CALL,
+			.kind = NODE_CALL,
 		};
 		node.parent = (uint32_t)below(&random, program->nodes.count);
 		node.site = (uint32_t)below(&random, MAX_SITES);
@@ -90,11 +90,11 @@ static void fill_counts(uint64_t *cells, uint32_t width, uint64_t *random)
 }
 
 /* Leaves out small subtrees, as runs differ in their rare paths. */
-static bool sample(struct ctxprof_profile *run, struct ctxprof_profile *tree,
-		   uint32_t *places, double omit, uint64_t *random)
+static bool sample(struct profile *run, struct profile *tree, uint32_t *places,
+		   double omit, uint64_t *random)
 {
 	for (uint32_t i = 0; i < tree->nodes.count;) {
-		struct ctxprof_node node = tree->nodes.items[i];
+		struct node node = tree->nodes.items[i];
 
 		if (i && tree->ends[i] - i <= 8 &&
 		    (double)below(random, 10000) < omit * 100) {
@@ -103,97 +103,93 @@ static bool sample(struct ctxprof_profile *run, struct ctxprof_profile *tree,
 		}
 		if (i)
 			node.parent = places[node.parent];
-		node.target = ctxprof_profile_intern_function(
-			run, ctxprof_node_function(tree, &node));
-		if (node.target == CTXPROF_NONE ||
-		    (places[i] = ctxprof_profile_append_node(run, &node)) ==
-			    CTXPROF_NONE)
+		node.target = profile_intern_function(
+			run, node_function(tree, &node));
+		if (node.target == NO_INDEX ||
+		    (places[i] = profile_append_node(run, &node)) == NO_INDEX)
 			return false;
-		fill_counts(
-			ctxprof_node_cells(run, &run->nodes.items[places[i]]),
-			ctxprof_node_width(run, &node), random);
+		fill_counts(node_cells(run, &run->nodes.items[places[i]]),
+			    node_width(run, &node), random);
 		i++;
 	}
 	return true;
 }
 
-static enum ctxprof_status save(struct ctxprof_profile *run, bool ctxp,
+static enum ctxprof_status save(struct profile *run, bool ctxp,
 				const char *directory,
 				struct ctxprof_error *err)
 {
-	struct ctxprof_fit fit = { .totals = CTXPROF_TOTALS_STORED };
-	char path[4096], id[CTXPROF_ID_TEXT];
+	struct format_fit fit = { .totals = FORMAT_TOTALS_STORED };
+	char path[4096], id[ID_TEXT];
 	enum ctxprof_status status;
 	FILE *out;
 
-	CTXPROF_TRY(ctxprof_profile_sort(run, err));
+	TRY(profile_sort(run, err));
 	if (ctxp)
-		CTXPROF_TRY(ctxprof_profile_fit(run, &fit, err));
+		TRY(format_fit(run, &fit, err));
 	(void)snprintf(path, sizeof(path), "%s/%s.%s", directory,
-		       ctxprof_id_format(id, &run->id),
-		       ctxp ? "ctxp" : "ctxraw");
+		       id_format(id, &run->id), ctxp ? "ctxp" : "ctxraw");
 	if (!(out = fopen(path, "we")))
-		return ctxprof_fail_errno(err, "%s", path);
-	status = ctxp ? ctxprof_ctxp_write(run, &fit, out, err)
-		      : ctxprof_ctxraw_write(run, false, out, err);
+		return fail_errno(err, "%s", path);
+	status = ctxp ? ctxp_write(run, &fit, out, err)
+		      : ctxraw_write(run, false, out, err);
 	if ((ferror(out) | fclose(out)) && !status)
-		return ctxprof_fail_errno(err, "%s", path);
+		return fail_errno(err, "%s", path);
 	return status;
 }
 
 /* Only the first file carries names, as if the rest left that to a table. */
-static enum ctxprof_status write_file(const struct ctxprof_call *call,
-				      struct ctxprof_profile *tree,
-				      uint64_t number,
+static enum ctxprof_status write_file(const struct cli_call *call,
+				      struct profile *tree, uint64_t number,
 				      struct ctxprof_error *err)
 {
 	const struct settings *settings = call->settings;
 	const uint64_t hour = number / settings->trees % settings->hours;
-	const uint64_t time = ctxprof_now() - hour * CTXPROF_HOUR;
-	struct ctxprof_profile run = { .series = settings->series,
-				       .stats = { 1, time, time } };
+	const uint64_t time = clock_now() - hour * HOUR;
+	struct profile run = { .series = settings->series,
+			       .stats = { 1, time, time } };
 	uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
-	uint64_t random = ctxprof_mix(settings->seed, number);
+	uint64_t random = hash_mix(settings->seed, number);
 	enum ctxprof_status status;
 
-	ctxprof_id_new(&run.id);
+	id_new(&run.id);
 	if (!places || !sample(&run, tree, places, settings->omit, &random) ||
-	    (!number && !ctxprof_names_merge(&run.names, &tree->names)))
-		status = ctxprof_fail_nomem(err);
+	    (!number && !names_merge(&run.names, &tree->names)))
+		status = fail_nomem(err);
 	else
 		status = save(&run, settings->ctxp, call->operands[0], err);
-	ctxprof_profile_release(&run);
+	profile_release(&run);
 	free(places);
 	return status;
 }
 
-static enum ctxprof_status write_tree(const struct ctxprof_call *call,
+static enum ctxprof_status write_tree(const struct cli_call *call,
 				      uint64_t number,
 				      struct ctxprof_error *err)
 {
 	const struct settings *settings = call->settings;
-	struct ctxprof_profile tree = { 0 };
+	struct profile tree = { 0 };
 	enum ctxprof_status status;
 
 	if (add_functions(&tree, settings->functions, number))
 		status = grow_tree(&tree, settings, number, err);
 	else
-		status = ctxprof_fail_nomem(err);
+		status = fail_nomem(err);
 	if (!status)
-		status = ctxprof_profile_sort(&tree, err);
+		status = profile_sort(&tree, err);
 	for (; !status && number < settings->files; number += settings->trees)
 		status = write_file(call, &tree, number, err);
-	ctxprof_profile_release(&tree);
+	profile_release(&tree);
 	return status;
 }
 
-static enum ctxprof_status synthesize(const struct ctxprof_call *call,
+static enum ctxprof_status synthesize(const struct cli_call *call,
 				      struct ctxprof_error *err)
 {
 	const struct settings *settings = call->settings;
 
 	for (uint64_t tree = 0; tree < settings->trees; tree++)
-		CTXPROF_TRY(write_tree(call, tree, err));
+		TRY(write_tree(call, tree, err));
 	return CTXPROF_OK;
 }
 
@@ -201,12 +197,12 @@ static enum ctxprof_status synthesize(const struct ctxprof_call *call,
 	{ #field,                           \
 	  "N",                              \
 	  help,                             \
-	  ctxprof_option_positive,          \
+	  cli_option_positive,              \
 	  offsetof(struct settings, field), \
 	  0,                                \
 	  false }
 
-static const struct ctxprof_option options[] = {
+static const struct cli_option options[] = {
 	NUMBER(files, "how many to write (1)"),
 	NUMBER(contexts, "in each tree (1000)"),
 	NUMBER(functions, "that the trees call (500)"),
@@ -214,20 +210,20 @@ static const struct ctxprof_option options[] = {
 	NUMBER(hours, "over which each tree's files are spread (1)"),
 	NUMBER(seed, "of the counts and of what is left out (1)"),
 	{ "omit", "PERCENT", "of small subtrees, in each file (0)",
-	  ctxprof_option_percent, offsetof(struct settings, omit), 0, false },
-	{ "ctxp", NULL, "write CTXP instead of raw profiles",
-	  ctxprof_option_flag, offsetof(struct settings, ctxp), 0, false },
+	  cli_option_percent, offsetof(struct settings, omit), 0, false },
+	{ "ctxp", NULL, "write CTXP instead of raw profiles", cli_option_flag,
+	  offsetof(struct settings, ctxp), 0, false },
 	{ 0 },
 };
 
-static const struct ctxprof_verb verb = {
+static const struct cli_verb verb = {
 	.name = "write",
 	.operands = "DIR",
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "write profiles into DIR",
 	.groups = { { options, 0 },
-		    { ctxprof_series_options,
+		    { query_series_options,
 		      offsetof(struct settings, series) } },
 	.settings_size = sizeof(struct settings),
 	.defaults =
@@ -241,19 +237,19 @@ static const struct ctxprof_verb verb = {
 			.series = { .service = "synthetic",
 				    .build = "010000000000000000000000000000000"
 					     "0000000",
-				    .kind = CTXPROF_KIND_CONTEXTUAL },
+				    .kind = KIND_CONTEXTUAL },
 		},
 	.run = synthesize,
 };
 
 int main(int argc, char **argv)
 {
-	static const struct ctxprof_verb *const verbs[] = { &verb, NULL };
-	static const struct ctxprof_program program = {
+	static const struct cli_verb *const verbs[] = { &verb, NULL };
+	static const struct cli_program program = {
 		.name = "synthesize",
 		.summary = "make profiles for benchmarks",
 		.verbs = verbs,
 	};
 
-	return ctxprof_program_main(&program, argc, argv);
+	return cli_program_main(&program, argc, argv);
 }

@@ -9,26 +9,25 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Writes CTXP or, without `fit`, a raw profile, and counts what comes back. */
-static size_t contexts_after(struct ctxprof_reader *reader,
-			     const struct ctxprof_profile *profile,
-			     const struct ctxprof_fit *fit)
+static size_t contexts_after(struct format_reader *reader,
+			     const struct profile *profile,
+			     const struct format_fit *fit)
 {
-	struct ctxprof_contents contents;
+	struct format_contents contents;
 	struct ctxprof_error err;
 	size_t size, count = 0;
 	char *bytes;
 	FILE *out = open_memstream(&bytes, &size);
 
 	if (!out ||
-	    (fit ? ctxprof_ctxp_write(profile, fit, out, &err)
-		 : ctxprof_ctxraw_write(profile, false, out, &err)) ||
+	    (fit ? ctxp_write(profile, fit, out, &err)
+		 : ctxraw_write(profile, false, out, &err)) ||
 	    fclose(out) ||
-	    ctxprof_reader_read(
-		    reader, (struct ctxprof_bytes){ (uint8_t *)bytes, size },
-		    &contents, &err))
+	    format_reader_read(reader, (struct bytes){ (uint8_t *)bytes, size },
+			       &contents, &err))
 		abort();
-	ctxprof_array_each(node, &contents.profiles[0]->nodes)
-		count += ctxprof_node_is_context(node);
+	array_each(node, &contents.profiles[0]->nodes)
+		count += node_is_context(node);
 	free(bytes);
 	return count;
 }
@@ -42,10 +41,10 @@ static uint8_t *repair(const uint8_t *data, size_t size)
 	if (!copy)
 		abort();
 	memcpy(copy, data, size);
-	if (size > sizeof(struct raw_header) &&
+	if (size > sizeof(struct raw_file_header) &&
 	    !memcmp(data, RAW_MAGIC, RAW_MAGIC_SIZE)) {
-		ctxprof_store64(copy + offsetof(struct raw_header, size), size);
-		ctxprof_store64(copy + end, ctxprof_raw_checksum(copy, end));
+		store64(copy + offsetof(struct raw_file_header, size), size);
+		store64(copy + end, raw_checksum(copy, end));
 	}
 	return copy;
 }
@@ -53,28 +52,27 @@ static uint8_t *repair(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	uint8_t *copy = repair(data, size);
-	struct ctxprof_reader *reader = ctxprof_reader_new();
-	struct ctxprof_fit fit = { .totals = size % 2 };
-	struct ctxprof_profile profile = { 0 };
-	struct ctxprof_contents contents;
+	struct format_reader *reader = format_reader_new();
+	struct format_fit fit = { .totals = size % 2 };
+	struct profile profile = { 0 };
+	struct format_contents contents;
 	struct ctxprof_error err;
 
-	if (!ctxprof_reader_read(reader, (struct ctxprof_bytes){ copy, size },
-				 &contents, &err) &&
+	if (!format_reader_read(reader, (struct bytes){ copy, size }, &contents,
+				&err) &&
 	    contents.count &&
-	    (contents.profiles[0]->series.kind & CTXPROF_KIND_CONTEXTUAL)) {
+	    (contents.profiles[0]->series.kind & KIND_CONTEXTUAL)) {
 		profile.series = contents.profiles[0]->series;
 		profile.window = contents.profiles[0]->window;
-		if (!ctxprof_profile_merge(&profile, contents.profiles[0], 1,
-					   &err) &&
-		    !ctxprof_profile_sort(&profile, &err) &&
-		    !ctxprof_profile_fit(&profile, &fit, &err) &&
+		if (!profile_merge(&profile, contents.profiles[0], 1, &err) &&
+		    !profile_sort(&profile, &err) &&
+		    !format_fit(&profile, &fit, &err) &&
 		    contexts_after(reader, &profile, &fit) !=
 			    contexts_after(reader, &profile, NULL))
 			abort();
 	}
-	ctxprof_profile_release(&profile);
-	ctxprof_reader_free(reader);
+	profile_release(&profile);
+	format_reader_free(reader);
 	free(copy);
 	return 0;
 }

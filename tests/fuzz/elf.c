@@ -1,5 +1,5 @@
 /* ELF files, as `symbols` and `export --for` read them. */
-#include "store/format/symtab.h"
+#include "store/format/elf/symtab.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,18 +10,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const int fd = memfd_create("elf", MFD_CLOEXEC);
-	struct ctxprof_names names = { 0 };
-	struct ctxprof_binary binary;
+	struct names names = { 0 };
+	struct binary binary;
 	struct ctxprof_error err;
 	char path[32];
 
 	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
 		abort();
 	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (!ctxprof_binary_open(&binary, path, &err))
-		ctxprof_symtab_read(&names, &binary, &err);
-	ctxprof_binary_close(&binary);
-	ctxprof_names_release(&names);
+	if (!binary_open(&binary, path, &err))
+		symtab_read(&names, &binary, &err);
+	binary_close(&binary);
+	names_release(&names);
 	close(fd);
 	return 0;
 }

@@ -2,8 +2,8 @@
  * The wrapper's reader of IR. What it accepts must make a sound table and
  * be fit to write again.
  */
-#include "runtime/cc/piece.h"
-#include "runtime/cc/sizes.h"
+#include "compiler/piece.h"
+#include "compiler/sizes.h"
 
 #include <stdlib.h>
 
@@ -13,12 +13,11 @@ static void check_piece(const struct ir_module *module,
 			const struct words *roots)
 {
 	const struct piece piece = piece_encode(module, roots, 22);
-	struct ctxprof_raw_table at = { .bytes = piece.bytes,
-					.size = piece.size };
-	struct ctxprof_raw_definition definition;
+	struct raw_table at = { .bytes = piece.bytes, .size = piece.size };
+	struct raw_definition definition;
 	size_t count = 0;
 
-	while (ctxprof_raw_table_next(&at, &definition))
+	while (raw_table_next(&at, &definition))
 		count++;
 	if (at.error.status || count != module->count)
 		abort();

@@ -12,14 +12,12 @@ fuzz fuzz-replay: | need-test
 		$(addprefix $@/,$(FUZZ_CORPORA))
 
 $(BUILD)/obj/wrapper.a: $(filter-out %/main.o,$(call objects,$(WRAPPER_SOURCES)))
-	@rm -f $@
-	$(AR) rcs $@ $^
+	$(archive)
 
 .PRECIOUS: $(BUILD)/fuzzers/% $(BUILD)/obj/%.o
-$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(QUERY) $(STORE) \
-		$(BUILD)/obj/wrapper.a
-	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(QUERY_LIBS) $(STORE_LIBS)
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/wrapper.a \
+		$(INGEST) $(QUERY) $(STORE) $(BASE)
+	$(call link,-fsanitize=fuzzer $(INGEST_LIBS))
 
 # $(call run_fuzzer,OPTIONS) keeps the long log, and shows how it ends.
 run_fuzzer = $< -artifact_prefix=$(BUILD)/$*- -timeout=10 $(1) \

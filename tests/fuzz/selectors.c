@@ -42,8 +42,8 @@ static void fill_store(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = strndup((const char *)data, size), *rest = text;
-	struct ctxprof_parameter parameters[8];
-	struct ctxprof_reply reply;
+	struct query_parameter parameters[8];
+	struct query_reply reply;
 	size_t count = 0;
 
 	if (!text)
@@ -57,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		parameters[count].name = strsep(&value, "=");
 		parameters[count].value = value;
 	}
-	ctxprof_request_run(store->db, text, parameters, count, sink, &reply,
-			    &err);
+	query_request_run(store->db, text, parameters, count, sink, &reply,
+			  &err);
 	free(text);
 	return 0;
 }

@@ -13,33 +13,33 @@
 #include "runtime/raw/sum.h"
 #include "tests/programs/context_line.h"
 
-static struct ctxprof_arena arena;
+static struct rt_arena arena;
 
 static void *allocate(size_t size)
 {
-	void *bytes = ctxprof_arena_take(&arena, size, NULL);
+	void *bytes = rt_arena_take(&arena, size, NULL);
 
 	if (!bytes)
 		errx(3, "out of memory");
 	return bytes;
 }
 
-static void check(const char *path, enum ctxprof_raw_status status,
-		  const struct ctxprof_raw_error *error)
+static void check(const char *path, enum raw_status status,
+		  const struct raw_error *error)
 {
 	if (status)
 		errx(1, "%s: at byte %" PRIu64 ": expected %s", path,
 		     error->offset, error->expected);
 }
 
-static void print_header(const struct ctxprof_raw_view *view)
+static void print_header(const struct raw_view *view)
 {
-	const struct ctxprof_raw_header *header = &view->header;
-	struct ctxprof_raw_section section;
+	const struct raw_header *header = &view->header;
+	struct raw_section section;
 	size_t cursor = 0, tables = 0;
 
-	while (ctxprof_raw_next_extra(&section, view, &cursor))
-		tables += section.type == CTXPROF_RAW_TABLE;
+	while (raw_next_extra(&section, view, &cursor))
+		tables += section.type == RAW_TABLE;
 	printf("#id=");
 	for (size_t i = 0; i < sizeof(header->id); i++)
 		printf("%02x", header->id[i]);
@@ -52,22 +52,22 @@ static void print_header(const struct ctxprof_raw_view *view)
 	       header->spilled, header->profiles, tables);
 }
 
-static void print_trees(const struct ctxprof_raw_trees *trees)
+static void print_trees(const struct raw_trees *trees)
 {
 	uint32_t *depths = allocate(trees->node_count * sizeof(*depths));
 	const uint64_t *counters = trees->counters;
 
 	for (uint32_t i = 0; i < trees->node_count; i++) {
-		const struct ctxprof_raw_node *node = &trees->nodes[i];
+		const struct raw_node *node = &trees->nodes[i];
 		struct ctxprof_context context = {
 			.kind = (enum ctxprof_context_kind)node->kind,
 			.callsite = node->callsite,
 			.guid = trees->functions[node->function].guid,
 			.counters = counters,
-			.counter_count = ctxprof_raw_node_width(trees, node),
+			.counter_count = raw_node_width(trees, node),
 		};
 
-		if (node->parent != CTXPROF_RAW_NO_PARENT)
+		if (node->parent != RAW_NO_PARENT)
 			context.depth = depths[i] = depths[node->parent] + 1;
 		print_context(stdout, &context);
 		counters += context.counter_count;
@@ -77,10 +77,10 @@ static void print_trees(const struct ctxprof_raw_trees *trees)
 static void print_file(const char *path, ZSTD_CCtx *compressor,
 		       ZSTD_DCtx *decompressor)
 {
-	struct ctxprof_raw_memory memory = ctxprof_arena_memory(&arena);
-	struct ctxprof_raw_view view = { .header.more = true };
+	struct raw_memory memory = rt_arena_memory(&arena);
+	struct raw_view view = { .header.more = true };
 	int fd = open(path, O_RDONLY);
-	struct ctxprof_raw_error error;
+	struct raw_error error;
 	struct stat status;
 	const void *bytes;
 	size_t size;
@@ -91,38 +91,36 @@ static void print_file(const char *path, ZSTD_CCtx *compressor,
 	bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes == MAP_FAILED)
 		err(3, "%s", path);
-	if (ctxprof_raw_peek(bytes, size, NULL) == CTXPROF_RAW_FORM_LIVE) {
-		if (ctxprof_raw_lock(fd, AT_FDCWD, path) != CTXPROF_RAW_LOCKED)
+	if (raw_peek(bytes, size, NULL) == RAW_FORM_LIVE) {
+		if (raw_lock(fd, AT_FDCWD, path) != RAW_LOCKED)
 			errx(2, "%s: its process is alive", path);
 		check(path,
-		      ctxprof_raw_recover(&bytes, &size, bytes, size, &memory,
-					  compressor, &error),
+		      raw_recover(&bytes, &size, bytes, size, &memory,
+				  compressor, &error),
 		      &error);
 	}
 	close(fd);
 	while (size && view.header.more) {
-		struct ctxprof_raw_trees trees;
+		struct raw_trees trees;
 
 		check(path,
-		      ctxprof_raw_open(&view, bytes, size, view.end, SIZE_MAX,
-				       &error),
+		      raw_open(&view, bytes, size, view.end, SIZE_MAX, &error),
 		      &error);
 		trees.function_count = view.function_count;
 		trees.node_count = view.node_count;
 		trees.counter_count = view.counter_count;
-		if (!ctxprof_raw_allocate_trees(&trees, &memory))
+		if (!raw_allocate_trees(&trees, &memory))
 			errx(3, "out of memory");
 		trees.counters =
 			allocate(trees.counter_count * sizeof(uint64_t));
 		check(path,
-		      ctxprof_raw_decode(&trees, &view,
-					 allocate(view.scratch_size),
-					 decompressor, &error),
+		      raw_decode(&trees, &view, allocate(view.scratch_size),
+				 decompressor, &error),
 		      &error);
 		print_header(&view);
 		print_trees(&trees);
 	}
-	ctxprof_arena_release(&arena);
+	rt_arena_release(&arena);
 }
 
 int main(int argc, char **argv)

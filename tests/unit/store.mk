@@ -1,4 +1,3 @@
 UNIT_TESTS += $(BUILD)/test/unit-store
-$(BUILD)/test/unit-store: $(call objects,$(call sources,tests/unit/store)) $(STORE)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(STORE_LIBS) -lcriterion
+$(BUILD)/test/unit-store: $(call objects,$(call sources,tests/unit/store)) $(STORE) $(BASE)
+	$(call link,$(STORE_LIBS) -lcriterion)

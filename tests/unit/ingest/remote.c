@@ -1,4 +1,4 @@
-#include "ingest/network/options.h"
+#include "ingest/network_options.h"
 
 #include <criterion/criterion.h>
 
@@ -6,8 +6,7 @@ static enum ctxprof_status check(const char *url)
 {
 	struct ctxprof_error err;
 
-	return ctxprof_remote_check(&(struct ctxprof_remote){ .url = url },
-				    &err);
+	return ingest_remote_check(&(struct ingest_remote){ .url = url }, &err);
 }
 
 Test(remote, a_list_must_name_a_server)

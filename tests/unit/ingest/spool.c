@@ -1,6 +1,6 @@
 #include "ingest/spool/spool.h"
-#include "ingest/stop.h"
-#include "store/base/clock.h"
+#include "base/cli/stop.h"
+#include "base/clock.h"
 
 #include <criterion/criterion.h>
 #include <criterion/redirect.h>
@@ -9,17 +9,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define HOLD CTXPROF_SECOND
+#define HOLD SECOND
 
 static char directory[] = "/tmp/ctxprof-spool-XXXXXX";
-static struct ctxprof_spool *spool;
+static struct spool *spool;
 static struct ctxprof_error err;
 
 static void set_up(void)
 {
 	cr_redirect_stderr();
 	cr_assert(mkdtemp(directory) && !chdir(directory));
-	cr_assert(!ctxprof_stop_init(&err));
+	cr_assert(!stop_init(&err));
 }
 
 static int remove_one(const char *path, const struct stat *info, int type,
@@ -31,7 +31,7 @@ static int remove_one(const char *path, const struct stat *info, int type,
 
 static void tear_down(void)
 {
-	ctxprof_spool_close(spool);
+	spool_close(spool);
 	nftw(directory, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 }
 
@@ -40,7 +40,7 @@ TestSuite(spool, .init = set_up, .fini = tear_down, .timeout = 60);
 static void restart(bool once, size_t batch_size)
 {
 	static const char *const here[] = { "." };
-	const struct ctxprof_spool_options options = {
+	const struct spool_options options = {
 		.directories = here,
 		.directory_count = 1,
 		.once = once,
@@ -48,9 +48,8 @@ static void restart(bool once, size_t batch_size)
 		.batch_size = batch_size,
 	};
 
-	ctxprof_spool_close(spool);
-	cr_assert(!ctxprof_spool_open(&spool, &options, &err), "%s",
-		  err.message);
+	spool_close(spool);
+	cr_assert(!spool_open(&spool, &options, &err), "%s", err.message);
 }
 
 /* Leaves the file open for writing. */
@@ -62,32 +61,32 @@ static int start_file(const char *name, const char *text)
 	return fd;
 }
 
-static struct ctxprof_batch next_within(uint64_t wait)
+static struct spool_batch next_within(uint64_t wait)
 {
-	struct ctxprof_batch batch;
+	struct spool_batch batch;
 
-	cr_assert(!ctxprof_spool_next(
-		spool, &batch, wait ? ctxprof_uptime() + wait : 0, &err));
+	cr_assert(!spool_next(spool, &batch, wait ? clock_uptime() + wait : 0,
+			      &err));
 	return batch;
 }
 
-static struct ctxprof_claim *next_claim(const char *content)
+static struct spool_claim *next_claim(const char *content)
 {
-	const struct ctxprof_batch batch = next_within(0);
-	struct ctxprof_buffer bytes = { 0 };
+	const struct spool_batch batch = next_within(0);
+	struct buffer bytes = { 0 };
 
 	cr_assert_eq(batch.count, 1);
-	cr_assert(!ctxprof_spool_load(spool, batch.claims[0], &bytes, &err));
+	cr_assert(!spool_load(spool, batch.claims[0], &bytes, &err));
 	cr_assert_eq(bytes.size, strlen(content));
 	cr_assert_arr_eq(bytes.data, content, bytes.size);
-	ctxprof_buffer_release(&bytes);
+	buffer_release(&bytes);
 	return batch.claims[0];
 }
 
 Test(spool, a_claim_keeps_its_id_until_it_is_settled)
 {
-	struct ctxprof_claim *claim;
-	struct ctxprof_id id;
+	struct spool_claim *claim;
+	struct id id;
 
 	close(start_file("a.profraw", "one"));
 	restart(true, 0);
@@ -96,7 +95,7 @@ Test(spool, a_claim_keeps_its_id_until_it_is_settled)
 	restart(true, 0);
 	claim = next_claim("one");
 	cr_assert_arr_eq(&claim->id, &id, sizeof(id));
-	ctxprof_spool_settle(spool, claim, NULL);
+	spool_finish(spool, claim, NULL);
 	cr_assert(next_within(0).last);
 	restart(true, 0);
 	cr_assert(next_within(0).last);
@@ -104,15 +103,15 @@ Test(spool, a_claim_keeps_its_id_until_it_is_settled)
 
 Test(spool, a_name_used_again_is_another_profile)
 {
-	struct ctxprof_claim *claim;
-	struct ctxprof_id id;
+	struct spool_claim *claim;
+	struct id id;
 
 	restart(false, 0);
 	close(start_file("a.profraw", "one"));
 	claim = next_claim("one");
 	id = claim->id;
 	close(start_file("a.profraw", "two"));
-	ctxprof_spool_settle(spool, claim, NULL);
+	spool_finish(spool, claim, NULL);
 	cr_assert_arr_neq(&next_claim("two")->id, &id, sizeof(id));
 }
 
@@ -123,15 +122,15 @@ Test(spool, a_writer_that_got_in_before_the_claim_is_waited_for)
 	cr_assert(!mkdir(".claimed", 0700));
 	fd = start_file(".claimed/0123456789abcdef0123456789abcdef", "first");
 	restart(false, 0);
-	cr_assert_eq(next_within(50 * CTXPROF_MILLISECOND).count, 0);
-	cr_assert_eq(ctxprof_spool_counters(spool)->waiting, 1);
+	cr_assert_eq(next_within(50 * MILLISECOND).count, 0);
+	cr_assert_eq(spool_counters(spool)->waiting, 1);
 	cr_assert(dprintf(fd, ", then the rest") > 0 && !close(fd));
 	next_claim("first, then the rest");
 }
 
 Test(spool, a_reader_holds_a_claim_up_but_not_for_ever)
 {
-	const uint64_t start = ctxprof_uptime();
+	const uint64_t start = clock_uptime();
 	int fd;
 
 	close(start_file("a.profraw", "text"));
@@ -139,20 +138,20 @@ Test(spool, a_reader_holds_a_claim_up_but_not_for_ever)
 	cr_assert(fd >= 0);
 	restart(true, 0);
 	next_claim("text");
-	cr_assert_geq(ctxprof_uptime() - start, HOLD);
+	cr_assert_geq(clock_uptime() - start, HOLD);
 	close(fd);
 }
 
 Test(spool, batches_are_bounded_and_a_stop_ends_them)
 {
-	struct ctxprof_batch batch;
+	struct spool_batch batch;
 
 	for (char name[] = "a.profraw"; *name < 'h'; ++*name)
 		close(start_file(name, "text"));
 	restart(false, 3);
 	batch = next_within(0);
 	cr_assert(batch.count >= 1 && batch.count <= 3 && !batch.last);
-	ctxprof_stop_request();
+	stop_request();
 	batch = next_within(0);
 	cr_assert(!batch.count && batch.last);
 }

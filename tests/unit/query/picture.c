@@ -4,13 +4,13 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-static struct ctxprof_profile profile;
+static struct profile profile;
 static struct ctxprof_error err;
 static char *text;
 
 static void release(void)
 {
-	ctxprof_profile_release(&profile);
+	profile_release(&profile);
 	free(text);
 }
 
@@ -18,21 +18,19 @@ TestSuite(picture, .fini = release);
 
 static uint32_t add(uint32_t parent, uint64_t guid, uint64_t count)
 {
-	const struct ctxprof_function function = { .guid = guid,
-						   .counters = 1 };
-	const struct ctxprof_node node = {
-		.kind = parent == CTXPROF_NONE ? CTXPROF_NODE_ROOT
-					       : CTXPROF_NODE_CALL,
+	const struct function function = { .guid = guid, .counters = 1 };
+	const struct node node = {
+		.kind = parent == NO_INDEX ? NODE_ROOT : NODE_CALL,
 		.parent = parent,
-		.target = ctxprof_profile_intern_function(&profile, &function),
+		.target = profile_intern_function(&profile, &function),
 	};
 
-	return ctxprof_profile_count(&profile, &node, &count);
+	return profile_count(&profile, &node, &count);
 }
 
-static void draw(__typeof__(ctxprof_svg_write) *writer)
+static void draw(__typeof__(picture_svg_write) *writer)
 {
-	const struct ctxprof_picture_options options = { 0 };
+	const struct picture_options options = { 0 };
 	size_t size;
 	FILE *out;
 
@@ -55,39 +53,39 @@ static size_t occurrences(const char *wanted)
 
 Test(picture, deep_stacks_are_cut_and_functions_keep_their_totals)
 {
-	uint32_t node = CTXPROF_NONE;
+	uint32_t node = NO_INDEX;
 
-	for (uint32_t i = 0; i < CTXPROF_FRAMES_DEPTH + 200000; i++)
+	for (uint32_t i = 0; i < PICTURE_FRAMES_DEPTH + 200000; i++)
 		node = add(node, 1 + i % 2, 1);
-	draw(ctxprof_folded_write);
-	cr_assert_eq(occurrences("\n"), CTXPROF_FRAMES_DEPTH + 2);
+	draw(picture_folded_write);
+	cr_assert_eq(occurrences("\n"), PICTURE_FRAMES_DEPTH + 2);
 	cr_assert(strstr(text, ";[deeper];0x0000000000000001 100000\n"));
 	cr_assert(strstr(text, ";[deeper];0x0000000000000002 100000\n"));
-	draw(ctxprof_svg_write);
-	cr_assert_eq(occurrences("<title>"), CTXPROF_FRAMES_LEVELS + 1);
-	draw(ctxprof_pprof_write);
+	draw(picture_svg_write);
+	cr_assert_eq(occurrences("<title>"), PICTURE_FRAMES_LEVELS + 1);
+	draw(picture_pprof_write);
 	cr_assert_arr_eq(text, "\x1f\x8b", 2);
 }
 
 Test(picture, a_flame_graph_says_what_it_leaves_out)
 {
-	const uint32_t root = add(CTXPROF_NONE, 1, 0);
+	const uint32_t root = add(NO_INDEX, 1, 0);
 
 	for (uint64_t i = 0; i < 50000; i++)
 		add(root, 2 + i, i < 100 ? 1000 : 1);
-	draw(ctxprof_svg_write);
+	draw(picture_svg_write);
 	cr_assert_eq(occurrences("<title>"), 102);
 	cr_assert(strstr(text, "left out: 49,900."));
 }
 
 Test(picture, the_order_of_nodes_does_not_matter)
 {
-	const uint32_t root = add(CTXPROF_NONE, 5, 1);
+	const uint32_t root = add(NO_INDEX, 5, 1);
 
 	add(root, 9, 2);
-	add(CTXPROF_NONE, 3, 4);
+	add(NO_INDEX, 3, 4);
 	add(root, 7, 8);
-	draw(ctxprof_folded_write);
+	draw(picture_folded_write);
 	cr_assert_str_eq(text, "0x0000000000000003 4\n"
 			       "0x0000000000000005 1\n"
 			       "0x0000000000000005;0x0000000000000007 8\n"

@@ -8,14 +8,14 @@
 TestSuite(request, .init = create_store, .fini = remove_store);
 
 static char body[4096];
-static struct ctxprof_reply reply;
+static struct query_reply reply;
 
 static enum ctxprof_status ask(const char *verb, const char *name,
 			       const char *value)
 {
-	const struct ctxprof_parameter parameter = { name, value };
+	const struct query_parameter parameter = { name, value };
 	FILE *out = fmemopen(body, sizeof(body), "w");
-	const enum ctxprof_status status = ctxprof_request_run(
+	const enum ctxprof_status status = query_request_run(
 		store->db, verb, &parameter, 1, out, &reply, &err);
 
 	fclose(out);

@@ -1,11 +1,10 @@
-#include "query/cli/suggest.h"
+#include "base/cli/suggest.h"
 
 #include <criterion/criterion.h>
 
 static size_t distance(const char *typed, const char *known)
 {
-	return ctxprof_typo_distance(ctxprof_span_of(typed),
-				     ctxprof_span_of(known));
+	return cli_typo_distance(span_of(typed), span_of(known));
 }
 
 Test(suggest, counts_each_kind_of_slip_once)
@@ -20,11 +19,11 @@ Test(suggest, counts_each_kind_of_slip_once)
 
 Test(suggest, keeps_the_nearest_word)
 {
-	struct ctxprof_suggestion suggestion = { .typed = "calers" };
+	struct cli_suggestion suggestion = { .typed = "calers" };
 
-	ctxprof_suggestion_offer(&suggestion, "top");
+	cli_suggestion_offer(&suggestion, "top");
 	cr_assert_null(suggestion.best);
-	ctxprof_suggestion_offer(&suggestion, "callees");
-	ctxprof_suggestion_offer(&suggestion, "callers");
+	cli_suggestion_offer(&suggestion, "callees");
+	cli_suggestion_offer(&suggestion, "callers");
 	cr_assert_str_eq(suggestion.best, "callers");
 }

@@ -14,9 +14,8 @@ Test(symbol, drops_the_path_of_a_static)
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
-		cr_assert_str_eq(
-			ctxprof_symbol_of(ctxprof_span_of(cases[i][0])).text,
-			cases[i][1]);
+		cr_assert_str_eq(query_symbol_of(span_of(cases[i][0])).text,
+				 cases[i][1]);
 }
 
 Test(symbol, strips_templates_but_not_operators_or_traits)
@@ -35,34 +34,33 @@ Test(symbol, strips_templates_but_not_operators_or_traits)
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
-		ctxprof_strip_templates(cases[i][0]);
+		query_strip_templates(cases[i][0]);
 		cr_assert_str_eq(cases[i][0], cases[i][1]);
 	}
 }
 
 Test(symbol, names_a_function_whose_template_is_constrained)
 {
-	struct ctxprof_buffer buffer = { 0 };
-	const struct ctxprof_span symbol =
-		ctxprof_span_of("_ZN1aIiE3putImTnNSt9enable_ifIXsr1bIT_"
-				"EE5valueEiE4typeELi0EEEvS3_");
+	struct buffer buffer = { 0 };
+	const struct span symbol =
+		span_of("_ZN1aIiE3putImTnNSt9enable_ifIXsr1bIT_"
+			"EE5valueEiE4typeELi0EEEvS3_");
 
-	cr_assert_str_eq(ctxprof_short_name(&buffer, 0, symbol).text, "a::put");
-	ctxprof_buffer_release(&buffer);
+	cr_assert_str_eq(query_short_name(&buffer, 0, symbol).text, "a::put");
+	buffer_release(&buffer);
 }
 
 /* Each argument is the one before it twice over. */
 Test(symbol, does_not_spell_out_a_name_of_gigabytes, .timeout = 10)
 {
-	struct ctxprof_buffer buffer = { 0 };
+	struct buffer buffer = { 0 };
 	char symbol[512] = "_ZN1a1fI1bIiE";
 
 	for (const char *last = "23456789ABCDEFGHIJKLMNOPQRSTUVW"; *last;
 	     last++)
 		sprintf(strchr(symbol, '\0'), "S1_IS%c_S%c_E", *last, *last);
 	sprintf(strchr(symbol, '\0'), "EEvv");
-	cr_assert_str_eq(
-		ctxprof_display_name(&buffer, 0, ctxprof_span_of(symbol)).text,
-		"a::f");
-	ctxprof_buffer_release(&buffer);
+	cr_assert_str_eq(query_display_name(&buffer, 0, span_of(symbol)).text,
+			 "a::f");
+	buffer_release(&buffer);
 }

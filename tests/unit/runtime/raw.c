@@ -11,15 +11,15 @@
 
 #define FUNCTIONS 7
 
-static struct ctxprof_arena arena;
-static struct ctxprof_raw_memory memory;
-static struct ctxprof_raw_error error;
+static struct rt_arena arena;
+static struct raw_memory memory;
+static struct raw_error error;
 static ZSTD_CCtx *compressor;
 static ZSTD_DCtx *decompressor;
 
 static void set_up(void)
 {
-	memory = ctxprof_arena_memory(&arena);
+	memory = rt_arena_memory(&arena);
 	compressor = ZSTD_createCCtx();
 	decompressor = ZSTD_createDCtx();
 }
@@ -32,39 +32,38 @@ static uint32_t below(unsigned *seed, uint32_t limit)
 }
 
 /* Of every width, with some nodes that have the same key. */
-static struct ctxprof_raw_profile random_profile(unsigned seed, uint32_t count)
+static struct raw_profile random_profile(unsigned seed, uint32_t count)
 {
-	struct ctxprof_raw_profile profile = {
+	struct raw_profile profile = {
 		.header = { .service = "shop",
 			    .labels = "a=1",
 			    .build = (const uint8_t *)"id",
 			    .build_size = 2 },
 		.trees = { .function_count = FUNCTIONS, .node_count = count },
 	};
-	struct ctxprof_raw_trees *trees = &profile.trees;
+	struct raw_trees *trees = &profile.trees;
 
-	cr_assert(ctxprof_raw_allocate_trees(trees, &memory));
+	cr_assert(raw_allocate_trees(trees, &memory));
 	for (uint32_t i = 0; i < FUNCTIONS; i++)
 		trees->functions[i] =
-			(struct ctxprof_raw_function){ UINT64_MAX - i / 3,
-						       i % 2, 1 + i * i, 0 };
+			(struct raw_function){ UINT64_MAX - i / 3, i % 2,
+					       1 + i * i, 0 };
 	for (uint32_t i = 0; i < count; i++) {
-		struct ctxprof_raw_node *node = &trees->nodes[i];
+		struct raw_node *node = &trees->nodes[i];
 
 		do {
 			node->parent = below(&seed, i + 1) - 1;
 			node->kind = below(&seed, 1U << RAW_KIND_BITS);
 		} while (!raw_stands_below(
-			node->kind, node->parent == CTXPROF_RAW_NO_PARENT
+			node->kind, node->parent == RAW_NO_PARENT
 					    ? RAW_TOP
 					    : trees->nodes[node->parent].kind));
 		node->callsite =
 			below(&seed, 3) & raw_last_callsite(node->kind);
 		node->function = below(&seed, FUNCTIONS);
-		trees->counter_count += ctxprof_raw_node_width(trees, node);
+		trees->counter_count += raw_node_width(trees, node);
 	}
-	trees->counters =
-		ctxprof_raw_allocate(&memory, trees->counter_count, 8);
+	trees->counters = raw_allocate(&memory, trees->counter_count, 8);
 	for (size_t i = 0; i < trees->counter_count; i++)
 		if (!below(&seed, 3))
 			trees->counters[i] = (UINT64_C(1) << below(&seed, 48)) -
@@ -72,29 +71,27 @@ static struct ctxprof_raw_profile random_profile(unsigned seed, uint32_t count)
 	return profile;
 }
 
-static uint8_t *encode(size_t *size, const struct ctxprof_raw_profile *profile)
+static uint8_t *encode(size_t *size, const struct raw_profile *profile)
 {
-	uint8_t *file = ctxprof_raw_allocate(
-		&memory, ctxprof_raw_encode_bound(profile), 2);
+	uint8_t *file = raw_allocate(&memory, raw_encode_bound(profile), 2);
 
-	*size = ctxprof_raw_encode(file, profile, compressor);
+	*size = raw_encode(file, profile, compressor);
 	return file;
 }
 
-static struct ctxprof_raw_profile reload(struct ctxprof_raw_profile profile)
+static struct raw_profile reload(struct raw_profile profile)
 {
 	size_t size;
 	const uint8_t *file = encode(&size, &profile);
 
-	cr_assert_not(ctxprof_raw_load(&profile, file, size, &memory,
-				       decompressor, &error),
-		      "%s", error.expected);
-	cr_assert(ctxprof_raw_unpack(&profile, &memory));
+	cr_assert_not(
+		raw_load(&profile, file, size, &memory, decompressor, &error),
+		"%s", error.expected);
+	cr_assert(raw_unpack(&profile, &memory));
 	return profile;
 }
 
-static void assert_same(const struct ctxprof_raw_trees *a,
-			const struct ctxprof_raw_trees *b)
+static void assert_same(const struct raw_trees *a, const struct raw_trees *b)
 {
 	cr_assert(a->function_count == b->function_count &&
 		  a->node_count == b->node_count &&
@@ -105,23 +102,21 @@ static void assert_same(const struct ctxprof_raw_trees *a,
 	cr_assert_arr_eq(a->counters, b->counters, a->counter_count * 8);
 }
 
-static enum ctxprof_raw_status open_all(const uint8_t *file, size_t size)
+static enum raw_status open_all(const uint8_t *file, size_t size)
 {
-	struct ctxprof_raw_view view = { .header.more = true };
+	struct raw_view view = { .header.more = true };
 
 	while (view.header.more)
-		if (ctxprof_raw_open(&view, file, size, view.end, 1 << 20,
-				     &error))
+		if (raw_open(&view, file, size, view.end, 1 << 20, &error))
 			return error.status;
-	return CTXPROF_RAW_OK;
+	return RAW_OK;
 }
 
 Test(raw, trees_round_trip)
 {
 	for (unsigned seed = 0; seed < 60; seed++) {
-		struct ctxprof_raw_profile profile =
-			random_profile(seed, seed * seed);
-		struct ctxprof_raw_profile copy = reload(profile);
+		struct raw_profile profile = random_profile(seed, seed * seed);
+		struct raw_profile copy = reload(profile);
 
 		assert_same(&profile.trees, &copy.trees);
 	}
@@ -129,46 +124,44 @@ Test(raw, trees_round_trip)
 
 Test(raw, header_and_names_round_trip)
 {
-	struct ctxprof_raw_profile profile = random_profile(1, 5);
+	struct raw_profile profile = random_profile(1, 5);
 	char names[64];
-	size_t size = ctxprof_raw_name_put(names, 7, "main()", 4), cursor = 0;
+	size_t size = raw_name_put(names, 7, "main()", 4), cursor = 0;
 	const char *name;
 	uint64_t guid;
 
 	profile.header.revision = 9;
 	profile.header.origin[15] = 3;
-	profile.extras = &(struct ctxprof_raw_extra){ CTXPROF_RAW_NAMES, 0,
-						      names, size };
+	profile.extras = &(struct raw_extra){ RAW_NAMES, 0, names, size };
 	profile.extra_count = 1;
 	profile = reload(profile);
 	cr_assert_str_eq(profile.header.labels, "a=1");
 	cr_assert(profile.header.revision == 9 &&
 		  profile.header.origin[15] == 3);
-	cr_assert_not(
-		ctxprof_raw_name_next(&guid, &name, names, size - 1, &cursor));
-	cr_assert(ctxprof_raw_name_next(&guid, &name, profile.extras[0].bytes,
-					profile.extras[0].size, &cursor));
+	cr_assert_not(raw_name_next(&guid, &name, names, size - 1, &cursor));
+	cr_assert(raw_name_next(&guid, &name, profile.extras[0].bytes,
+				profile.extras[0].size, &cursor));
 	cr_assert(guid == 7 && !strcmp(name, "main") && cursor == size);
 }
 
 Test(raw, every_prefix_and_flipped_bit_of_a_bundle_is_refused)
 {
-	struct ctxprof_raw_profile profile = random_profile(2, 100);
+	struct raw_profile profile = random_profile(2, 100);
 	uint8_t *file;
 	size_t size;
 
 	profile.header.more = true;
 	file = encode(&size, &profile);
 	profile.header.more = false;
-	size += ctxprof_raw_encode(file + size, &profile, NULL);
-	cr_assert_eq(open_all(file, size), CTXPROF_RAW_OK);
-	cr_assert_eq(open_all(file, size + 1), CTXPROF_RAW_CORRUPT);
+	size += raw_encode(file + size, &profile, NULL);
+	cr_assert_eq(open_all(file, size), RAW_OK);
+	cr_assert_eq(open_all(file, size + 1), RAW_CORRUPT);
 	for (size_t i = 0; i < size; i++) {
-		bool refused = open_all(file, i) == CTXPROF_RAW_TRUNCATED;
+		bool refused = open_all(file, i) == RAW_TRUNCATED;
 
 		for (unsigned bit = 1; bit < 256; bit *= 2) {
 			file[i] ^= (uint8_t)bit;
-			refused &= open_all(file, size) != CTXPROF_RAW_OK;
+			refused &= open_all(file, size) != RAW_OK;
 			file[i] ^= (uint8_t)bit;
 		}
 		if (!refused)
@@ -178,63 +171,61 @@ Test(raw, every_prefix_and_flipped_bit_of_a_bundle_is_refused)
 
 Test(raw, newer_versions_and_large_profiles_are_refused_as_such)
 {
-	struct ctxprof_raw_profile profile = random_profile(3, 70000);
+	struct raw_profile profile = random_profile(3, 70000);
 	size_t size;
 	uint8_t *file = encode(&size, &profile);
 
-	cr_assert_eq(open_all(file, size), CTXPROF_RAW_TOO_LARGE);
-	file[8] = CTXPROF_RAW_VERSION + 1;
-	cr_assert_eq(open_all(file, size), CTXPROF_RAW_NEWER);
+	cr_assert_eq(open_all(file, size), RAW_TOO_LARGE);
+	file[8] = RAW_VERSION + 1;
+	cr_assert_eq(open_all(file, size), RAW_NEWER);
 	cr_assert(error.offset == 8 && error.found == file[8]);
 }
 
 Test(raw, impossible_nodes_are_refused_despite_a_good_checksum)
 {
-	static const struct ctxprof_raw_node wrong[] = {
-		{ 1, 0, 0, CTXPROF_RAW_CALL },
-		{ 2, 0, 0, CTXPROF_RAW_CALL },
-		{ 0, 0, 0, CTXPROF_RAW_CALL },
-		{ 0, 0, 0, CTXPROF_RAW_ROOT },
-		{ 0, 0, FUNCTIONS, CTXPROF_RAW_LINK_FLAT },
-		{ CTXPROF_RAW_NO_PARENT, 1, 0, CTXPROF_RAW_ROOT },
-		{ CTXPROF_RAW_NO_PARENT, 0, 1, CTXPROF_RAW_ROOT },
+	static const struct raw_node wrong[] = {
+		{ 1, 0, 0, RAW_CALL },
+		{ 2, 0, 0, RAW_CALL },
+		{ 0, 0, 0, RAW_CALL },
+		{ 0, 0, 0, RAW_ROOT },
+		{ 0, 0, FUNCTIONS, RAW_LINK_FLAT },
+		{ RAW_NO_PARENT, 1, 0, RAW_ROOT },
+		{ RAW_NO_PARENT, 0, 1, RAW_ROOT },
 	};
 
 	for (size_t i = 0; i < sizeof(wrong) / sizeof(wrong[0]); i++) {
-		struct ctxprof_raw_profile profile = random_profile(0, 2);
+		struct raw_profile profile = random_profile(0, 2);
 		const uint8_t *file;
 		size_t size;
 
 		profile.trees.nodes[0] =
-			(struct ctxprof_raw_node){ CTXPROF_RAW_NO_PARENT, 0, 0,
-						   CTXPROF_RAW_FLAT };
+			(struct raw_node){ RAW_NO_PARENT, 0, 0, RAW_FLAT };
 		profile.trees.nodes[1] = wrong[i];
 		profile.trees.counter_count = 2;
 		file = encode(&size, &profile);
-		cr_assert_eq(ctxprof_raw_load(&profile, file, size, &memory,
-					      NULL, &error),
-			     CTXPROF_RAW_CORRUPT, "case %zu", i);
+		cr_assert_eq(
+			raw_load(&profile, file, size, &memory, NULL, &error),
+			RAW_CORRUPT, "case %zu", i);
 	}
 }
 
 /* Add the profiles that the letters name, and subtract those in capitals. */
-static struct ctxprof_raw_profile sum_of(const char *letters, unsigned seed)
+static struct raw_profile sum_of(const char *letters, unsigned seed)
 {
-	struct ctxprof_raw_sum sum = { .memory = &memory };
-	struct ctxprof_raw_profile profile;
+	struct raw_sum sum = { .memory = &memory };
+	struct raw_profile profile;
 
 	for (; *letters; letters++) {
 		profile = reload(
 			random_profile(seed + (unsigned)*letters % 32, 300));
-		cr_assert(*letters >= 'a'
-				  ? ctxprof_raw_sum_add(&sum, &profile)
-				  : ctxprof_raw_sum_subtract(&sum, &profile));
+		cr_assert(*letters >= 'a' ? raw_sum_add(&sum, &profile)
+					  : raw_sum_subtract(&sum, &profile));
 	}
-	cr_assert(ctxprof_raw_sum_finish(&profile, &sum));
+	cr_assert(raw_sum_finish(&profile, &sum));
 	return reload(profile);
 }
 
-static uint64_t total(struct ctxprof_raw_profile profile)
+static uint64_t total(struct raw_profile profile)
 {
 	uint64_t sum = 0;
 
@@ -246,8 +237,8 @@ static uint64_t total(struct ctxprof_raw_profile profile)
 Test(raw, sums_are_canonical_and_can_be_taken_apart)
 {
 	for (unsigned seed = 0; seed < 100; seed += 10) {
-		struct ctxprof_raw_profile forward = sum_of("ab", seed);
-		struct ctxprof_raw_profile detour = sum_of("cbaC", seed);
+		struct raw_profile forward = sum_of("ab", seed);
+		struct raw_profile detour = sum_of("cbaC", seed);
 
 		assert_same(&forward.trees, &detour.trees);
 		cr_assert_eq(total(forward),
@@ -259,14 +250,14 @@ Test(raw, sums_are_canonical_and_can_be_taken_apart)
 
 Test(raw, sums_saturate_and_say_so)
 {
-	struct ctxprof_raw_profile profile = random_profile(0, 1);
-	struct ctxprof_raw_sum sum = { .memory = &memory };
+	struct raw_profile profile = random_profile(0, 1);
+	struct raw_sum sum = { .memory = &memory };
 
 	profile.trees.counters[0] = UINT64_MAX - 1;
 	profile = reload(profile);
-	cr_assert(ctxprof_raw_sum_add(&sum, &profile) && !sum.saturated);
-	cr_assert(ctxprof_raw_sum_add(&sum, &profile));
-	cr_assert(ctxprof_raw_sum_finish(&profile, &sum));
+	cr_assert(raw_sum_add(&sum, &profile) && !sum.saturated);
+	cr_assert(raw_sum_add(&sum, &profile));
+	cr_assert(raw_sum_finish(&profile, &sum));
 	profile = reload(profile);
 	cr_assert(profile.header.saturated &&
 		  profile.trees.counters[0] == UINT64_MAX);

@@ -26,7 +26,7 @@ Test(settings, durations)
 	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
 		uint64_t ns = 0;
 
-		cr_assert_eq(ctxprof_parse_duration(&ns, cases[i].text),
+		cr_assert_eq(rt_parse_duration(&ns, cases[i].text),
 			     cases[i].milliseconds != 0, "%s", cases[i].text);
 		cr_assert_eq(ns, cases[i].milliseconds * 1000000);
 	}

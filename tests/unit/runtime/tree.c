@@ -2,61 +2,59 @@
 
 #include <criterion/criterion.h>
 
-static struct ctxprof_node *add(struct ctxprof_tree *tree,
-				struct ctxprof_node *parent, uint64_t key,
-				uint32_t counters, struct ctxprof_node *target)
+static struct rt_node *add(struct rt_tree *tree, struct rt_node *parent,
+			   uint64_t key, uint32_t counters,
+			   struct rt_node *target)
 {
-	const struct ctxprof_node model = {
+	const struct rt_node model = {
 		.live = { .guid = key,
 			  .counters = counters,
 			  .callsites = target ? 0 : 2,
-			  .kind = target   ? CTXPROF_RAW_LINK_ANCESTOR
-				  : parent ? CTXPROF_RAW_CALL
-					   : CTXPROF_RAW_ROOT },
+			  .kind = target   ? RAW_LINK_ANCESTOR
+				  : parent ? RAW_CALL
+					   : RAW_ROOT },
 		.parent = parent,
 		.edge = { key, target ? &target->edge : NULL,
-			  parent ? (uintptr_t)ctxprof_node_slots(parent) : 0,
-			  0 },
+			  parent ? (uintptr_t)rt_node_slots(parent) : 0, 0 },
 	};
-	struct ctxprof_node *node = ctxprof_tree_add(tree, &model);
+	struct rt_node *node = rt_tree_add(tree, &model);
 
 	cr_assert_not_null(node);
 	return node;
 }
 
-static uint64_t *counters_of(struct ctxprof_node *node)
+static uint64_t *counters_of(struct rt_node *node)
 {
-	return (uint64_t *)((char *)node + CTXPROF_LIVE_NODE_SIZE);
+	return (uint64_t *)((char *)node + RAW_LIVE_NODE_SIZE);
 }
 
-static struct ctxprof_raw_trees dump(const struct ctxprof_tree *tree)
+static struct raw_trees dump(const struct rt_tree *tree)
 {
-	static struct ctxprof_arena arena;
-	const struct ctxprof_raw_memory memory = ctxprof_arena_memory(&arena);
-	struct ctxprof_raw_sum sum = { .memory = &memory };
-	struct ctxprof_live_scan scan = { .sum = &sum };
-	struct ctxprof_raw_profile profile = { 0 };
+	static struct rt_arena arena;
+	const struct raw_memory memory = rt_arena_memory(&arena);
+	struct raw_sum sum = { .memory = &memory };
+	struct raw_live_scan scan = { .sum = &sum };
+	struct raw_profile profile = { 0 };
 
-	cr_assert(ctxprof_tree_sum(tree, &scan));
-	cr_assert(ctxprof_raw_sum_finish(&profile, &sum));
-	cr_assert(ctxprof_raw_unpack(&profile, &memory));
+	cr_assert(rt_tree_sum(tree, &scan));
+	cr_assert(raw_sum_finish(&profile, &sum));
+	cr_assert(raw_unpack(&profile, &memory));
 	return profile.trees;
 }
 
 Test(tree, a_slot_leads_back_to_its_node_empty_or_not)
 {
-	struct ctxprof_tree *tree = ctxprof_tree_new();
-	struct ctxprof_node *root = add(tree, NULL, 1, 3, NULL);
-	struct ctxprof_node *child = add(tree, root, 2, 1, NULL);
+	struct rt_tree *tree = rt_tree_new();
+	struct rt_node *root = add(tree, NULL, 1, 3, NULL);
+	struct rt_node *child = add(tree, root, 2, 1, NULL);
 
-	cr_assert_eq(ctxprof_slot_owner(ctxprof_node_slots(root)[1]), root);
-	cr_assert_eq(ctxprof_slot_owner(&child->edge), root);
-	cr_assert_eq(ctxprof_slot_owner(&add(tree, child, 1, 1, root)->edge),
-		     child);
-	cr_assert_null(ctxprof_slot_owner(NULL));
+	cr_assert_eq(rt_slot_owner(rt_node_slots(root)[1]), root);
+	cr_assert_eq(rt_slot_owner(&child->edge), root);
+	cr_assert_eq(rt_slot_owner(&add(tree, child, 1, 1, root)->edge), child);
+	cr_assert_null(rt_slot_owner(NULL));
 }
 
-static bool is_odd(const struct ctxprof_node *node, const void *unused)
+static bool is_odd(const struct rt_node *node, const void *unused)
 {
 	(void)unused;
 	return node->live.guid % 2;
@@ -64,19 +62,19 @@ static bool is_odd(const struct ctxprof_node *node, const void *unused)
 
 Test(tree, every_target_of_a_slot_is_found_until_it_is_retired)
 {
-	struct ctxprof_tree *tree = ctxprof_tree_new();
-	struct ctxprof_node *root = add(tree, NULL, 0, 1, NULL);
-	uintptr_t slot = (uintptr_t)ctxprof_node_slots(root);
+	struct rt_tree *tree = rt_tree_new();
+	struct rt_node *root = add(tree, NULL, 0, 1, NULL);
+	uintptr_t slot = (uintptr_t)rt_node_slots(root);
 
 	for (uint64_t key = 1; key <= 5000; key++)
 		add(tree, root, key, 1, NULL)->edge.count = key;
-	ctxprof_tree_retire(tree, is_odd, NULL);
+	rt_tree_retire(tree, is_odd, NULL);
 	for (uint64_t key = 1; key <= 5000; key++) {
-		struct ctxprof_edge *edge = ctxprof_tree_find(tree, slot, key);
+		struct rt_edge *edge = rt_tree_find(tree, slot, key);
 
 		cr_assert_eq(edge ? edge->count : 0, key % 2 ? 0 : key);
 	}
-	cr_assert_null(ctxprof_tree_find(tree, slot + 8, 2));
+	cr_assert_null(rt_tree_find(tree, slot + 8, 2));
 
 	/* A retired edge keeps its counts, and its replacement adds to them. */
 	add(tree, root, 1, 1, NULL)->edge.count = 10;
@@ -86,10 +84,10 @@ Test(tree, every_target_of_a_slot_is_found_until_it_is_retired)
 
 Test(tree, a_node_may_be_larger_than_a_block_and_links_count_entries)
 {
-	struct ctxprof_tree *tree = ctxprof_tree_new();
-	struct ctxprof_node *root = add(tree, NULL, 1, 1, NULL);
-	struct ctxprof_node *huge = add(tree, root, 2, 200000, NULL);
-	struct ctxprof_raw_trees trees;
+	struct rt_tree *tree = rt_tree_new();
+	struct rt_node *root = add(tree, NULL, 1, 1, NULL);
+	struct rt_node *huge = add(tree, root, 2, 200000, NULL);
+	struct raw_trees trees;
 
 	counters_of(huge)[0] = 2;
 	counters_of(huge)[199999] = 7;
@@ -103,14 +101,14 @@ Test(tree, a_node_may_be_larger_than_a_block_and_links_count_entries)
 
 Test(tree, a_restart_keeps_the_nodes_and_zeroes_their_counters)
 {
-	struct ctxprof_tree *tree = ctxprof_tree_new();
-	struct ctxprof_node *node = NULL;
+	struct rt_tree *tree = rt_tree_new();
+	struct rt_node *node = NULL;
 
 	for (uint64_t key = 1; key <= 100; key++) {
 		node = add(tree, node, key, 4, NULL);
 		counters_of(node)[key % 4] = key;
 	}
-	ctxprof_tree_restart(tree);
+	rt_tree_restart(tree);
 	cr_assert_eq(dump(tree).node_count, 0);
 	add(tree, node, 101, 1, NULL)->edge.count = 1;
 	cr_assert_eq(dump(tree).node_count, 101);

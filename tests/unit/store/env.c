@@ -8,16 +8,16 @@
 
 TestSuite(env, .init = fixture_open, .fini = fixture_remove);
 
-static struct ctxprof_profile all;
+static struct profile all;
 
 static void commit(unsigned seed, size_t nodes)
 {
-	struct ctxprof_profile one;
+	struct profile one;
 
-	fixture_profile(&one, seed, nodes, CTXPROF_HOUR);
+	fixture_profile(&one, seed, nodes, HOUR);
 	OK(fixture_commit(&one));
-	OK(ctxprof_profile_merge(&all, &one, 1, &fixture_err));
-	ctxprof_profile_release(&one);
+	OK(profile_merge(&all, &one, 1, &fixture_err));
+	profile_release(&one);
 }
 
 static size_t map_size(void)
@@ -29,20 +29,18 @@ static size_t map_size(void)
 }
 
 /* In another process, commits `profile`, or else dies holding a snapshot. */
-static void elsewhere(const struct ctxprof_profile *profile)
+static void elsewhere(const struct profile *profile)
 {
 	const pid_t child = fork();
 	struct fixture_view open;
 	int status;
 
 	if (!child) {
-		if (ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_WRITE,
-				    &fixture_err))
+		if (db_open(&fixture_db, fixture_path, DB_WRITE, &fixture_err))
 			_exit(1);
 		_exit(profile ? (int)fixture_commit(profile)
 			      : (int)fixture_view_open(
-					&open, (struct ctxprof_period){ 0 },
-					0));
+					&open, (struct db_period){ 0 }, 0));
 	}
 	cr_assert_eq(waitpid(child, &status, 0), child);
 	cr_assert_eq(status, 0);
@@ -58,17 +56,17 @@ Test(env, a_full_map_grows)
 
 Test(env, what_another_writer_adds_is_adopted)
 {
-	struct ctxprof_profile theirs;
+	struct profile theirs;
 
 	commit(1, 100);
 	cr_assert_eq(mdb_env_set_mapsize(fixture_db->env, 1 << 18), 0);
-	fixture_profile(&theirs, 2, 10000, CTXPROF_HOUR);
+	fixture_profile(&theirs, 2, 10000, HOUR);
 	elsewhere(&theirs);
-	OK(ctxprof_profile_merge(&all, &theirs, 1, &fixture_err));
+	OK(profile_merge(&all, &theirs, 1, &fixture_err));
 	fixture_expect(&all);
 	commit(3, 100);
 	fixture_expect(&all);
-	ctxprof_profile_release(&theirs);
+	profile_release(&theirs);
 }
 
 Test(env, a_dead_reader_does_not_make_the_file_grow)
@@ -78,35 +76,34 @@ Test(env, a_dead_reader_does_not_make_the_file_grow)
 	for (int i = 0; i < 5; i++)
 		commit(1, 500);
 	elsewhere(NULL);
-	size = ctxprof_env_file_size(fixture_db);
+	size = db_env_file_size(fixture_db);
 	for (int i = 0; i < 40; i++)
 		commit(1, 500);
-	cr_assert_lt(ctxprof_env_file_size(fixture_db), 2 * size);
+	cr_assert_lt(db_env_file_size(fixture_db), 2 * size);
 }
 
-static enum ctxprof_status fail_after_merging(struct ctxprof_txn *txn,
-					      void *profile,
+static enum ctxprof_status fail_after_merging(struct db_txn *txn, void *profile,
 					      struct ctxprof_error *err)
 {
-	OK(ctxprof_txn_merge(txn, profile, err));
-	return ctxprof_fail(err, CTXPROF_IO, "on purpose");
+	OK(db_txn_merge(txn, profile, err));
+	return fail(err, CTXPROF_IO, "on purpose");
 }
 
 Test(env, a_failed_transaction_leaves_no_trace)
 {
-	struct ctxprof_profile lost;
+	struct profile lost;
 
 	commit(1, 300);
-	fixture_profile(&lost, 2, 300, CTXPROF_HOUR);
-	cr_assert_eq(ctxprof_db_write(fixture_db, fail_after_merging, &lost,
-				      &fixture_err),
-		     CTXPROF_IO);
+	fixture_profile(&lost, 2, 300, HOUR);
+	cr_assert_eq(
+		db_write(fixture_db, fail_after_merging, &lost, &fixture_err),
+		CTXPROF_IO);
 	commit(3, 300);
 	fixture_expect(&all);
-	ctxprof_profile_release(&lost);
+	profile_release(&lost);
 }
 
-static enum ctxprof_status raise_version(struct ctxprof_txn *txn, void *context,
+static enum ctxprof_status raise_version(struct db_txn *txn, void *context,
 					 struct ctxprof_error *err)
 {
 	(void)context, (void)err;
@@ -116,11 +113,10 @@ static enum ctxprof_status raise_version(struct ctxprof_txn *txn, void *context,
 
 Test(env, a_newer_format_is_refused_by_name)
 {
-	OK(ctxprof_db_write(fixture_db, raise_version, NULL, &fixture_err));
-	ctxprof_db_close(fixture_db);
+	OK(db_write(fixture_db, raise_version, NULL, &fixture_err));
+	db_close(fixture_db);
 	fixture_db = NULL;
-	cr_assert(ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_CREATE,
-				  &fixture_err));
+	cr_assert(db_open(&fixture_db, fixture_path, DB_CREATE, &fixture_err));
 	cr_assert(strstr(fixture_err.message, "format version 2"));
 }
 
@@ -140,14 +136,14 @@ static const uint8_t *map_of(const void *inside)
 	const uint8_t *page =
 		(const uint8_t *)inside - (uintptr_t)inside % 4096;
 
-	return page - 4096 * ctxprof_load64(page);
+	return page - 4096 * load64(page);
 }
 
 static void expect_right_or_damaged(void)
 {
-	struct ctxprof_profile stored;
+	struct profile stored;
 	const enum ctxprof_status status =
-		fixture_load(&stored, (struct ctxprof_period){ 0 });
+		fixture_load(&stored, (struct db_period){ 0 });
 
 	if (status)
 		cr_assert_eq(status, CTXPROF_DAMAGED, "%s",
@@ -155,7 +151,7 @@ static void expect_right_or_damaged(void)
 	else
 		cr_assert(fixture_same(&stored, &all) &&
 			  stored.names.list.count == all.names.list.count);
-	ctxprof_profile_release(&stored);
+	profile_release(&stored);
 	cr_assert_eq(fixture_verify(), CTXPROF_DAMAGED);
 }
 
@@ -172,16 +168,16 @@ static void damage_each(const uint8_t *map, MDB_val field, size_t stride)
 
 Test(env, a_flipped_bit_in_any_key_or_value_is_never_a_wrong_count)
 {
-	struct ctxprof_records records;
+	struct db_records records;
 	size_t damaged = 0;
 
-	fixture_profile(&all, 5, 60, CTXPROF_HOUR);
-	ctxprof_array_each(function, &all.functions)
-		cr_assert(ctxprof_names_set(&all.names, function->guid,
-					    ctxprof_span_of("name")));
+	fixture_profile(&all, 5, 60, HOUR);
+	array_each(function, &all.functions)
+		cr_assert(
+			names_set(&all.names, function->guid, span_of("name")));
 	OK(fixture_commit(&all));
-	OK(ctxprof_env_begin(fixture_db, MDB_RDONLY, &records, &fixture_err));
-	for (int table = 0; table < CTXPROF_TABLES; table++) {
+	OK(db_env_begin(fixture_db, MDB_RDONLY, &records, &fixture_err));
+	for (int table = 0; table < DB_TABLES; table++) {
 		MDB_cursor *cursor;
 		MDB_val key, value;
 
@@ -193,7 +189,7 @@ Test(env, a_flipped_bit_in_any_key_or_value_is_never_a_wrong_count)
 		}
 		mdb_cursor_close(cursor);
 	}
-	ctxprof_env_abort(fixture_db, &records);
+	db_env_abort(fixture_db, &records);
 	cr_assert_gt(damaged, 30);
 	fixture_expect(&all);
 }

@@ -10,15 +10,15 @@ static const char good[] = "FlatProfiles: [{Guid: 1, Counters: [1]}]";
 struct item {
 	const char *text;
 	char key;
-	enum ctxprof_outcome outcome;
+	enum merge_outcome outcome;
 	struct item *meanwhile; /* merged by another merger during the load */
 };
 
 static void run(struct item *items, size_t count);
 
 static enum ctxprof_status load(void *context, size_t index,
-				struct ctxprof_input *input,
-				struct ctxprof_buffer *buffer,
+				struct merge_input *input,
+				struct buffer *buffer,
 				struct ctxprof_error *err)
 {
 	struct item *item = (struct item *)context + index;
@@ -29,37 +29,37 @@ static enum ctxprof_status load(void *context, size_t index,
 		run(item->meanwhile, 1);
 	item->meanwhile = NULL;
 	if (!item->text)
-		return ctxprof_fail(err, CTXPROF_IO, "unreadable");
-	input->bytes = (struct ctxprof_bytes){ (const uint8_t *)item->text,
-					       strlen(item->text) };
+		return fail(err, CTXPROF_IO, "unreadable");
+	input->bytes = (struct bytes){ (const uint8_t *)item->text,
+				       strlen(item->text) };
 	if (item->key)
-		ctxprof_id_derive(&input->id, &item->key, 1);
+		id_derive(&input->id, &item->key, 1);
 	return CTXPROF_OK;
 }
 
 static void settle(void *context, size_t index,
-		   const struct ctxprof_receipt *receipt)
+		   const struct merge_receipt *receipt)
 {
 	((struct item *)context)[index].outcome = receipt->outcome;
 }
 
 static void run(struct item *items, size_t count)
 {
-	struct ctxprof_merger *merger = ctxprof_merger_new(fixture_db, 1);
-	const struct ctxprof_job job = { count, items, load, settle };
+	struct merger *merger = merger_new(fixture_db, 1);
+	const struct merge_job job = { count, items, load, settle };
 
-	OK(ctxprof_merger_run(merger, &job, &fixture_err));
-	ctxprof_merger_free(merger);
+	OK(merger_run(merger, &job, &fixture_err));
+	merger_free(merger);
 }
 
 static void expect_entries(uint64_t entries)
 {
-	struct ctxprof_profile stored;
+	struct profile stored;
 
-	OK(fixture_load(&stored, (struct ctxprof_period){ 0 }));
+	OK(fixture_load(&stored, (struct db_period){ 0 }));
 	cr_assert_eq(stored.cells.items[0], entries);
 	cr_assert_eq(stored.stats.profiles, entries);
-	ctxprof_profile_release(&stored);
+	profile_release(&stored);
 }
 
 Test(merge, identity_is_the_id_and_never_the_content)
@@ -72,16 +72,16 @@ Test(merge, identity_is_the_id_and_never_the_content)
 		{ .text = good, .key = 'a' },
 		{ .key = 'b' },
 	};
-	static const enum ctxprof_outcome outcomes[] = {
-		CTXPROF_MERGED, CTXPROF_MERGED,	   CTXPROF_REJECTED,
-		CTXPROF_MERGED, CTXPROF_DUPLICATE, CTXPROF_DEFERRED,
+	static const enum merge_outcome outcomes[] = {
+		OUTCOME_MERGED, OUTCOME_MERGED,	   OUTCOME_REJECTED,
+		OUTCOME_MERGED, OUTCOME_DUPLICATE, OUTCOME_DEFERRED,
 	};
 
-	run(items, CTXPROF_LENGTH(items));
-	for (size_t i = 0; i < CTXPROF_LENGTH(items); i++)
+	run(items, ARRAY_LENGTH(items));
+	for (size_t i = 0; i < ARRAY_LENGTH(items); i++)
 		cr_assert_eq(items[i].outcome, outcomes[i], "input %zu", i);
 	run(&items[3], 1);
-	cr_assert_eq(items[3].outcome, CTXPROF_DUPLICATE);
+	cr_assert_eq(items[3].outcome, OUTCOME_DUPLICATE);
 	expect_entries(3);
 }
 
@@ -93,9 +93,9 @@ Test(merge, two_writers_racing_for_one_id_count_it_once)
 		{ .text = good, .key = 'b', .meanwhile = &theirs },
 	};
 
-	run(ours, CTXPROF_LENGTH(ours));
-	cr_assert_eq(theirs.outcome, CTXPROF_MERGED);
-	cr_assert_eq(ours[0].outcome, CTXPROF_DUPLICATE);
-	cr_assert_eq(ours[1].outcome, CTXPROF_MERGED);
+	run(ours, ARRAY_LENGTH(ours));
+	cr_assert_eq(theirs.outcome, OUTCOME_MERGED);
+	cr_assert_eq(ours[0].outcome, OUTCOME_DUPLICATE);
+	cr_assert_eq(ours[1].outcome, OUTCOME_MERGED);
 	expect_entries(2);
 }

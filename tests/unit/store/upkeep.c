@@ -5,32 +5,31 @@
 
 TestSuite(upkeep, .init = fixture_open, .fini = fixture_remove);
 
-static struct ctxprof_profile kept;
-static struct ctxprof_removal removal;
+static struct profile kept;
+static struct db_removal removal;
 
 /* Commits a profile from that many hours before today began. */
 static void commit_aged(unsigned hours, bool keep)
 {
-	const uint64_t today = ctxprof_now() / CTXPROF_DAY * CTXPROF_DAY;
-	struct ctxprof_profile one;
+	const uint64_t today = clock_now() / DAY * DAY;
+	struct profile one;
 
-	fixture_profile(&one, hours, 200, today - hours * CTXPROF_HOUR);
+	fixture_profile(&one, hours, 200, today - hours * HOUR);
 	OK(fixture_commit(&one));
 	if (keep)
-		OK(ctxprof_profile_merge(&kept, &one, 1, &fixture_err));
-	ctxprof_profile_release(&one);
+		OK(profile_merge(&kept, &one, 1, &fixture_err));
+	profile_release(&one);
 }
 
-static enum ctxprof_status prune(struct ctxprof_retention retention,
-				 bool dry_run)
+static enum ctxprof_status prune(struct db_retention retention, bool dry_run)
 {
-	return ctxprof_db_prune(fixture_db, &retention, dry_run, &removal,
-				&fixture_err);
+	return db_prune(fixture_db, &retention, dry_run, &removal,
+			&fixture_err);
 }
 
 Test(upkeep, retention_rebuilds_the_total_from_what_remains)
 {
-	const struct ctxprof_retention month = { .counts = 30 * CTXPROF_DAY };
+	const struct db_retention month = { .counts = 30 * DAY };
 
 	commit_aged(40 * 24, false);
 	commit_aged(35 * 24, false);
@@ -48,12 +47,12 @@ Test(upkeep, old_hours_become_days_that_late_profiles_join)
 	for (unsigned hours = 10 * 24 - 2; hours <= 10 * 24 + 2; hours++)
 		commit_aged(hours, true);
 	commit_aged(1, true);
-	OK(prune(ctxprof_default_retention, false));
+	OK(prune(db_default_retention, false));
 	cr_assert_eq(removal.rolled_hours, 5);
 	commit_aged(10 * 24 + 9, true);
 	fixture_expect(&kept);
-	OK(ctxprof_db_delete(fixture_db, NULL, (struct ctxprof_period){ 0 },
-			     false, &removal, &fixture_err));
+	OK(db_delete(fixture_db, NULL, (struct db_period){ 0 }, false, &removal,
+		     &fixture_err));
 	cr_assert_eq(removal.windows, 3);
 	cr_assert_eq(removal.profiles, 7);
 }
@@ -63,10 +62,10 @@ Test(upkeep, a_deleted_series_leaves_nothing_and_can_start_again)
 	uint64_t records;
 
 	commit_aged(1, false);
-	OK(ctxprof_db_delete(fixture_db, NULL, (struct ctxprof_period){ 0 },
-			     false, &removal, &fixture_err));
+	OK(db_delete(fixture_db, NULL, (struct db_period){ 0 }, false, &removal,
+		     &fixture_err));
 	cr_assert_eq(removal.series, 1);
-	OK(ctxprof_db_verify(fixture_db, NULL, NULL, &records, &fixture_err));
+	OK(db_verify(fixture_db, NULL, NULL, &records, &fixture_err));
 	cr_assert_eq(records, 1);
 	commit_aged(2, true);
 	fixture_expect(&kept);
@@ -74,14 +73,14 @@ Test(upkeep, a_deleted_series_leaves_nothing_and_can_start_again)
 
 Test(upkeep, deleting_the_unknown_build_spares_the_known)
 {
-	const struct ctxprof_series wanted = { .build = CTXPROF_NO_BUILD };
+	const struct series wanted = { .build = NO_BUILD };
 
 	commit_aged(1, false);
-	fixture_profile(&kept, 2, 200, CTXPROF_DAY);
+	fixture_profile(&kept, 2, 200, DAY);
 	strcpy(kept.series.build, "known");
 	OK(fixture_commit(&kept));
-	OK(ctxprof_db_delete(fixture_db, &wanted, (struct ctxprof_period){ 0 },
-			     false, &removal, &fixture_err));
+	OK(db_delete(fixture_db, &wanted, (struct db_period){ 0 }, false,
+		     &removal, &fixture_err));
 	cr_assert_eq(removal.series, 1);
 	fixture_expect(&kept);
 }
@@ -90,54 +89,52 @@ Test(upkeep, only_a_newer_roll_up_replaces_a_window)
 {
 	static const uint64_t revisions[] = { 1, 3, 2, 3 };
 
-	for (unsigned i = 0; i < CTXPROF_LENGTH(revisions); i++) {
-		struct ctxprof_profile one;
+	for (unsigned i = 0; i < ARRAY_LENGTH(revisions); i++) {
+		struct profile one;
 
-		fixture_profile(&one, i, 200, CTXPROF_DAY);
+		fixture_profile(&one, i, 200, DAY);
 		one.series.origin.bytes[0] = 1;
 		one.revision = revisions[i];
-		one.window = (struct ctxprof_window){ CTXPROF_DAY,
-						      i ? CTXPROF_DAY
-							: CTXPROF_HOUR };
+		one.window = (struct window){ DAY, i ? DAY : HOUR };
 		OK(fixture_commit(&one));
 		if (i == 1)
-			OK(ctxprof_profile_merge(&kept, &one, 1, &fixture_err));
-		ctxprof_profile_release(&one);
+			OK(profile_merge(&kept, &one, 1, &fixture_err));
+		profile_release(&one);
 	}
 	fixture_expect(&kept);
 }
 
-static enum ctxprof_status remember(struct ctxprof_txn *txn, void *id,
+static enum ctxprof_status remember(struct db_txn *txn, void *id,
 				    struct ctxprof_error *err)
 {
-	return ctxprof_txn_remember(txn, id, err);
+	return db_txn_remember(txn, id, err);
 }
 
-static enum ctxprof_status has_id(const struct ctxprof_id *id, bool *merged)
+static enum ctxprof_status has_id(const struct id *id, bool *merged)
 {
-	struct ctxprof_snapshot *snapshot;
+	struct db_snapshot *snapshot;
 	enum ctxprof_status status;
 
-	OK(ctxprof_snapshot_open(&snapshot, fixture_db, &fixture_err));
-	status = ctxprof_snapshot_has_id(snapshot, id, merged, &fixture_err);
-	ctxprof_snapshot_close(snapshot);
+	OK(db_snapshot_open(&snapshot, fixture_db, &fixture_err));
+	status = db_snapshot_has_id(snapshot, id, merged, &fixture_err);
+	db_snapshot_close(snapshot);
 	return status;
 }
 
 Test(upkeep, a_forgotten_id_is_stale_and_a_newer_one_is_not)
 {
-	struct ctxprof_id id;
+	struct id id;
 	bool merged;
 
-	ctxprof_id_new(&id);
-	OK(ctxprof_db_write(fixture_db, remember, &id, &fixture_err));
-	OK(prune(ctxprof_default_retention, false));
+	id_new(&id);
+	OK(db_write(fixture_db, remember, &id, &fixture_err));
+	OK(prune(db_default_retention, false));
 	OK(has_id(&id, &merged));
 	cr_assert(merged);
 	usleep(1100 * 1000); /* the time of a merge is kept in seconds */
-	OK(prune((struct ctxprof_retention){ .ids = 1 }, false));
+	OK(prune((struct db_retention){ .ids = 1 }, false));
 	cr_assert_eq(has_id(&id, &merged), CTXPROF_STALE);
-	ctxprof_id_new(&id);
+	id_new(&id);
 	OK(has_id(&id, &merged));
 	cr_assert_not(merged);
 }
@@ -145,12 +142,10 @@ Test(upkeep, a_forgotten_id_is_stale_and_a_newer_one_is_not)
 Test(upkeep, compaction_waits_for_every_user_to_leave)
 {
 	commit_aged(1, true);
-	cr_assert_eq(ctxprof_db_compact(fixture_path, &fixture_err),
-		     CTXPROF_BUSY);
-	ctxprof_db_close(fixture_db);
-	OK(ctxprof_db_compact(fixture_path, &fixture_err));
-	OK(ctxprof_db_open(&fixture_db, fixture_path, CTXPROF_DB_WRITE,
-			   &fixture_err));
+	cr_assert_eq(db_compact(fixture_path, &fixture_err), CTXPROF_BUSY);
+	db_close(fixture_db);
+	OK(db_compact(fixture_path, &fixture_err));
+	OK(db_open(&fixture_db, fixture_path, DB_WRITE, &fixture_err));
 	commit_aged(2, true);
 	fixture_expect(&kept);
 }

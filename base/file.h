@@ -1,0 +1,51 @@
+/* Reading a file whole, and replacing one whole. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <stdio.h>
+
+/*
+ * Replace the content of `into` with all of `fd`, a file or a pipe, and give
+ * the time it was last written (Unix ns) in `modified` unless that is NULL.
+ * Files are copied, never mapped: their owner may cut them short at any time.
+ * Messages do not name the file.
+ */
+enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
+			      struct ctxprof_error *err);
+
+/* The same by name; "-" is standard input. */
+enum ctxprof_status file_load(const char *path, struct buffer *into,
+			      uint64_t *modified, struct ctxprof_error *err);
+
+/* Make the creation or renaming of `path` durable. */
+enum ctxprof_status file_sync_parent(const char *path,
+				     struct ctxprof_error *err);
+
+/*
+ * A file that appears under its name whole and synced, or not at all. Devices,
+ * pipes and standard output (NULL or "-") are written directly.
+ */
+struct output_file {
+	FILE *stream;
+	char *path;
+	char *temporary;
+	bool unnamed; /* it gets the temporary name only at the commit */
+};
+
+enum ctxprof_status output_open(struct output_file *output, const char *path,
+				struct ctxprof_error *err);
+
+/* Reports any write to `stream` that failed, so writers need not check each. */
+enum ctxprof_status output_commit(struct output_file *output,
+				  struct ctxprof_error *err);
+
+/* Discards what was not committed. Accepts a zeroed output. */
+void output_release(struct output_file *output);
+
+/* $CTXPROF_DB, or else "ctxprof.db". */
+const char *default_store_path(void);
+
+#endif

@@ -1,0 +1,76 @@
+#include "base/id.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum {
+	TIMED = 7,
+	DERIVED = 8
+};
+
+static void set_version(struct id *id, unsigned version)
+{
+	id->bytes[6] = (uint8_t)(version << 4 | (id->bytes[6] & 0x0f));
+	id->bytes[8] = (uint8_t)(0x80 | (id->bytes[8] & 0x3f));
+}
+
+void id_new(struct id *id)
+{
+	const uint64_t time = htobe64(clock_now() / MILLISECOND << 16);
+
+	memcpy(id->bytes, &time, 6);
+	arc4random_buf(id->bytes + 6, sizeof(id->bytes) - 6);
+	set_version(id, TIMED);
+}
+
+void id_derive(struct id *id, const void *key, size_t size)
+{
+	const XXH128_hash_t hash = XXH3_128bits(key, size);
+
+	store64(id->bytes, hash.low64);
+	store64(id->bytes + 8, hash.high64);
+	set_version(id, DERIVED);
+}
+
+uint64_t id_time(const struct id *id)
+{
+	uint64_t time;
+
+	if (id->bytes[6] >> 4 != TIMED)
+		return 0;
+	memcpy(&time, id->bytes, sizeof(time));
+	if (__builtin_mul_overflow(be64toh(time) >> 16, MILLISECOND, &time))
+		return UINT64_MAX;
+	return time;
+}
+
+const char *id_format(char text[ID_TEXT], const struct id *id)
+{
+	return format_hex(text, id->bytes, sizeof(id->bytes));
+}
+
+bool id_parse(struct span span, struct id *id)
+{
+	struct id parsed;
+	size_t count = 0;
+
+	for (size_t i = 0; i + 1 < span.length; i += 2) {
+		char pair[4] = "0x";
+		uint64_t value;
+
+		i += span.text[i] == '-';
+		if (count == sizeof(parsed.bytes) || i + 1 == span.length)
+			return false;
+		memcpy(pair + 2, span.text + i, 2);
+		if (!parse_u64((struct span){ pair, 4 }, &value))
+			return false;
+		parsed.bytes[count++] = (uint8_t)value;
+		if (count == sizeof(parsed.bytes) && i + 2 == span.length) {
+			*id = parsed;
+			return true;
+		}
+	}
+	return false;
+}

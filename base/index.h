@@ -1,0 +1,59 @@
+/*
+ * A hash index over the items of an array that only grows. It holds positions
+ * and leaves hashing and comparing to its user:
+ *
+ *	index_probe(slot, &index, hash(key))
+ *		if (equal(&items[*slot], key))
+ *			return *slot;
+ */
+#ifndef BASE_INDEX_H
+#define BASE_INDEX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* No item: an empty slot, a failed search, the parent of a root. */
+#define NO_INDEX UINT32_MAX
+
+/* A zeroed index is empty, and cannot be probed before its first update. */
+struct hash_index {
+	uint32_t *slots;
+	size_t mask;
+	size_t count; /* the first `count` items are indexed */
+};
+
+typedef uint64_t index_hash(const void *items, size_t position);
+
+/* Make room for `count` items. An update must follow before the next probe. */
+bool index_reserve(struct hash_index *index, size_t count);
+
+bool index_extend(struct hash_index *index, const void *items, size_t count,
+		  index_hash *hash);
+
+/* Index the items added since the last call. False when memory is out. */
+static inline bool index_update(struct hash_index *index, const void *items,
+				size_t count, index_hash *hash)
+{
+	return (index->count == count && index->slots) ||
+	       index_extend(index, items, count, hash);
+}
+
+void index_release(struct hash_index *index);
+
+#define index_probe(slot, index, hash)                                         \
+	for (const uint32_t *(slot) = &(index)->slots[(hash) & (index)->mask]; \
+	     *(slot) != NO_INDEX;                                              \
+	     (slot) = &(index)->slots[(size_t)((slot) - (index)->slots + 1) &  \
+				      (index)->mask])
+
+/* Hashes two words into one, all of whose bits depend on both. */
+static inline uint64_t hash_mix(uint64_t a, uint64_t b)
+{
+	uint64_t hash = a * UINT64_C(0x9e3779b97f4a7c15) + b;
+
+	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+	return hash ^ hash >> 32;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/*
+ * Group commit for profiles that arrive one by one: all that came while the
+ * last commit was being made go into the next.
+ */
+#ifndef INGEST_INTAKE_H
+#define INGEST_INTAKE_H
+
+#include "ingest/daemon.h"
+#include "ingest/network_options.h"
+#include "ingest/protocol.h"
+#include "ingest/queue.h"
+
+#include <stdio.h>
+
+/* One profile on its way in. Set `done` and `upload`, and zero the rest. */
+struct intake_submission {
+	/*
+	 * Called on a merging thread, once the commit is on disk or has failed;
+	 * or at once, on the submitter's, for a refusal that only defers.
+	 */
+	void (*done)(struct intake_submission *submission,
+		     const struct merge_receipt *receipt);
+	struct ingest_upload upload;
+
+	/*
+	 * Once this is set the body is dropped. The submission is then recorded
+	 * as a reject if the status is one that rejects, and else deferred.
+	 */
+	struct ctxprof_error refusal;
+
+	struct buffer body;
+	uint64_t share; /* of the intake's memory */
+	uint64_t submitted;
+	struct queue_item queued;
+};
+
+struct intake;
+
+enum ctxprof_status intake_start(struct intake **out,
+				 struct ingest_daemon *daemon,
+				 const struct ingest_server_options *options,
+				 struct ctxprof_error *err);
+
+/* Finishes what was submitted. Accepts NULL. */
+void intake_stop(struct intake *intake);
+
+/* Make room for a body that is to have `size` bytes, or set the refusal. */
+void intake_expect(struct intake *intake, struct intake_submission *submission,
+		   uint64_t size);
+
+/* Add to the body, expected or not, or set the refusal. */
+void intake_append(struct intake *intake, struct intake_submission *submission,
+		   const void *data, size_t size);
+
+/* The submission is the intake's until `done`, which finds it released. */
+void intake_submit(struct intake *intake, struct intake_submission *submission);
+
+/* Give up the body. Doing so twice is harmless. */
+void intake_release(struct intake *intake,
+		    struct intake_submission *submission);
+
+/* False, with the reason, for a while after a commit has failed. */
+bool intake_ready(struct intake *intake, struct ctxprof_error *why);
+
+void intake_metrics(struct intake *intake, FILE *out);
+
+#endif

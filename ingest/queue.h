@@ -1,0 +1,49 @@
+/* Threads that take work from one list, oldest first. */
+#ifndef INGEST_QUEUE_H
+#define INGEST_QUEUE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A member of whatever waits in a queue. */
+struct queue_item {
+	struct queue_item *next;
+};
+
+#define container_of(pointer, type, member) \
+	((type *)((char *)(pointer) - offsetof(type, member)))
+
+struct queue;
+
+/* Each thread runs `work`, which takes from the queue until that ends. */
+enum ctxprof_status queue_start(struct queue **out, unsigned threads,
+				void (*work)(struct queue *queue,
+					     unsigned thread, void *context),
+				void *context, struct ctxprof_error *err);
+
+/* Lets the threads finish all that waits. Accepts NULL. */
+void queue_stop(struct queue *queue);
+
+void queue_put(struct queue *queue, struct queue_item *item);
+
+/* How much company is enough for the first item, and how long it may wait. */
+struct queue_wait {
+	size_t enough;
+	uint64_t duration;
+};
+
+/* By whether another of the queue's threads is at work. */
+struct queue_wait_policy {
+	struct queue_wait alone, beside;
+};
+
+/*
+ * Wait for an item, linger unless that is NULL, and take up to `most`. Gives 0
+ * at the queue's end.
+ */
+size_t queue_take(struct queue *queue, struct queue_item **items, size_t most,
+		  const struct queue_wait_policy *lingering);
+
+#endif

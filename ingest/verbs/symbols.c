@@ -1,0 +1,94 @@
+/* The verb `symbols`: teach a store the function names of some binaries. */
+#include "ingest/verbs/verbs.h"
+
+#include "store/db/txn.h"
+#include "store/format/elf/symtab.h"
+#include "store/model/table.h"
+
+static enum ctxprof_status read_binary(struct profile *found, const char *path,
+				       struct ctxprof_error *err)
+{
+	struct binary binary;
+	enum ctxprof_status status = binary_open(&binary, path, err);
+
+	if (status)
+		goto done;
+	memcpy(found->series.build, binary.build, sizeof(binary.build));
+	if (!binary.table)
+		status = symtab_read(&found->names, &binary, err);
+	else if (profile_add_table(found, binary.table))
+		status = profile_apply_tables(found, err);
+	else
+		status = fail_nomem(err);
+	if (!status && !found->names.list.count)
+		status = fail(err, CTXPROF_NOT_FOUND,
+			      "it has neither a function table nor "
+			      "symbols; give a copy that is not stripped");
+	if (status)
+		error_prefix(err, "%s", path);
+done:
+	binary_close(&binary);
+	return status;
+}
+
+static enum ctxprof_status learn(struct db_txn *txn, void *found,
+				 struct ctxprof_error *err)
+{
+	return db_txn_learn(txn, found, err);
+}
+
+static enum ctxprof_status store(struct profile *found, const char *db_path,
+				 struct ctxprof_error *err)
+{
+	struct db *db;
+	enum ctxprof_status status;
+
+	TRY(db_open(&db, db_path, DB_CREATE, err));
+	status = db_write(db, learn, found, err);
+	db_close(db);
+	return status;
+}
+
+static void announce(const struct profile *found, const char *path)
+{
+	const size_t count = found->names.list.count;
+
+	cli_print_text(stdout, span_of(path));
+	printf(": build %s, %zu name%s from its %s\n", found->series.build,
+	       count, cli_plural(count),
+	       found->tables.count ? "function table" : "symbol table");
+}
+
+static enum ctxprof_status run(const struct cli_call *call,
+			       struct ctxprof_error *err)
+{
+	enum ctxprof_status status = CTXPROF_OK, worst = CTXPROF_OK;
+
+	for (size_t i = 0; !status && i < call->operand_count; i++) {
+		struct profile found = { 0 };
+		const enum ctxprof_status its =
+			read_binary(&found, call->operands[i], err);
+
+		if (its) {
+			cli_say("%s", err->message);
+			worst = worst ? worst : its;
+		} else if (!(status = store(&found, call->db, err))) {
+			announce(&found, call->operands[i]);
+		}
+		profile_release(&found);
+	}
+	return status ?: cli_fail_quietly(err, worst);
+}
+
+const struct cli_verb ingest_verb_symbols = {
+	.name = "symbols",
+	.operands = "BINARY...",
+	.min_operands = 1,
+	.max_operands = CLI_MANY,
+	.summary = "learn function names from executables and shared libraries",
+	.details =
+		"A binary that ctxprof-cc built also gives hashes, even when\n"
+		"stripped. Any other needs its symbols, and -g for static\n"
+		"functions that were compiled from another directory.",
+	.run = run,
+};

@@ -1,0 +1,73 @@
+/* Exports: export.c selects, checks and delivers; formats.c writes. */
+#ifndef QUERY_EXPORT_EXPORT_H
+#define QUERY_EXPORT_EXPORT_H
+
+#include "query/answer.h"
+
+struct export;
+
+/* Options that only some formats have a use for. */
+enum export_takes {
+	EXPORT_TAKES_TOTALS = 1 << 0,
+	EXPORT_TAKES_RECORDS = 1 << 1, /* --llvm, --sparse, filters, --remap */
+	EXPORT_TAKES_TARGET = 1 << 2,  /* --for and --path-map */
+	EXPORT_TAKES_MEASURE = 1 << 3, /* a picture: --by, --cs, a base */
+	EXPORT_TAKES_DECAY = 1 << 4,
+	EXPORT_TAKES_FALL = 1 << 5, /* we can read it back */
+};
+
+struct export_format {
+	const char *name;
+	const char *file_name;
+	const char *content_type;
+	enum ctxprof_status (*write)(struct export *export, FILE *out,
+				     struct ctxprof_error *err);
+	unsigned needs; /* enum scope_need */
+	unsigned load;	/* enum db_load */
+	unsigned takes; /* enum export_takes */
+};
+
+/* Its field is a pointer to a format. */
+cli_option_parser export_option_format;
+
+/* What to write and where. */
+struct export_delivery {
+	const struct export_format *format;
+	const char *path;
+	size_t by; /* 0 for the sum of all counters, 1 for entries */
+};
+
+extern const struct cli_option export_delivery_options[];
+
+struct export_settings {
+	struct query_ask ask;
+	struct export_delivery delivery;
+
+	uint64_t min_profiles;
+	struct query_maybe max_rejected;
+	double max_fall; /* 100 allows any */
+
+	size_t totals; /* enum format_totals */
+	uint64_t release;
+	bool sparse, across_libraries;
+	struct cli_words functions, no_functions;
+	const char *remap;
+	struct cli_words binaries, path_maps;
+};
+
+/* An export under way. Unless it needs no sum, the answer has its profile. */
+struct export
+{
+	struct query_answer *answer;
+	const struct export_settings *settings;
+	const struct profile *base;
+	bool kept; /* some function passed the filters */
+};
+
+/* Show how the answer's profile differs from `base`, in a picture's format. */
+enum ctxprof_status
+export_draw_difference(struct query_answer *answer,
+		       const struct export_delivery *delivery,
+		       const struct profile *base, struct ctxprof_error *err);
+
+#endif

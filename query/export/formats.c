@@ -1,0 +1,311 @@
+/* The formats of `export`: from its settings to each writer's own options. */
+#include "query/export/export.h"
+
+#include "base/file.h"
+#include "query/csir.h"
+#include "query/pgo/pgo.h"
+#include "query/picture/picture.h"
+#include "query/symbol.h"
+#include "store/format/contextual.h"
+#include "store/format/instrprof/export.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void note(void *context, const char *sentence)
+{
+	const struct export *export = context;
+
+	if (export->answer->local)
+		cli_say("%s", sentence);
+}
+
+/* Applies --for and --path-map; `flatten` also makes the profile ordinary. */
+static enum ctxprof_status fit_target(struct export *export, bool flatten,
+				      struct ctxprof_error *err)
+{
+	const struct export_settings *settings = export->settings;
+	const struct pgo_options options = {
+		.binaries = settings->binaries.items,
+		.binary_count = settings->binaries.count,
+		.path_maps = settings->path_maps.items,
+		.path_map_count = settings->path_maps.count,
+	};
+	struct profile *profile = &export->answer->profile;
+	struct profile fitted = { 0 };
+	struct pgo_report report = { 0 };
+	enum ctxprof_status status;
+	char *rest = report.text;
+
+	if (!flatten && !options.binary_count && !options.path_map_count)
+		return CTXPROF_OK;
+	status = (flatten ? pgo_flatten : pgo_fit)(&fitted, profile, &options,
+						   &report, err);
+	profile_release(profile);
+	*profile = fitted;
+	while (rest && *rest)
+		note(export, strsep(&rest, "\n"));
+	return status;
+}
+
+static enum ctxprof_status fit_contexts(struct export *export,
+					struct format_fit *fit,
+					struct ctxprof_error *err)
+{
+	fit->totals = (enum format_totals)export->settings->totals;
+	TRY(fit_target(export, false, err));
+	TRY(format_fit(&export->answer->profile, fit, err));
+	if (export->answer->local && fit->too_deep)
+		cli_say("%" PRIu64 " contexts were deeper than clang can "
+			"read, and are now unhandled",
+			fit->too_deep);
+	if (export->answer->local && fit->conflicts)
+		cli_say("%" PRIu64 " GUID%s, such as 0x%016" PRIx64
+			", had several shapes; the lesser ones, with %" PRIu64
+			" entries, were left out",
+			fit->conflicts, cli_plural(fit->conflicts),
+			fit->first_conflict, fit->dropped_entries);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status write_ctxp(struct export *export, FILE *out,
+				      struct ctxprof_error *err)
+{
+	struct format_fit fit = { 0 };
+
+	TRY(fit_contexts(export, &fit, err));
+	return ctxp_write(&export->answer->profile, &fit, out, err);
+}
+
+static enum ctxprof_status write_yaml(struct export *export, FILE *out,
+				      struct ctxprof_error *err)
+{
+	struct format_fit fit = { 0 };
+
+	TRY(fit_contexts(export, &fit, err));
+	return ctxp_yaml_write(&export->answer->profile, &fit, out, err);
+}
+
+static bool matches_any(const struct cli_words *patterns, struct span name,
+			struct buffer *scratch)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		const char *pattern = patterns->items[i];
+
+		if (!fnmatch(pattern, name.text, 0) ||
+		    !fnmatch(pattern, query_symbol_of(name).text, 0) ||
+		    !fnmatch(pattern, query_short_name(scratch, 0, name).text,
+			     0) ||
+		    !fnmatch(pattern, query_display_name(scratch, 0, name).text,
+			     0))
+			return true;
+	}
+	return false;
+}
+
+static bool keep_function(void *context, struct span name)
+{
+	struct export *export = context;
+	const struct export_settings *settings = export->settings;
+	struct buffer *scratch = &export->answer->namer.scratch;
+	const bool keep = (!settings->functions.count ||
+			   matches_any(&settings->functions, name, scratch)) &&
+			  !matches_any(&settings->no_functions, name, scratch);
+
+	export->kept |= keep;
+	return keep;
+}
+
+static enum ctxprof_status remap(struct profile *profile, const char *path,
+				 struct ctxprof_error *err)
+{
+	struct buffer text = { 0 };
+	const bool failed = file_load(path, &text, NULL, err) ||
+			    instrprof_remap(profile, buffer_bytes(&text), err);
+
+	buffer_release(&text);
+	return failed ? fail_in(err, "%s", path) : CTXPROF_OK;
+}
+
+static enum ctxprof_status write_records(struct export *export,
+					 __typeof__(profdata_write) *write,
+					 FILE *out, struct ctxprof_error *err)
+{
+	const struct export_settings *settings = export->settings;
+	struct profile *profile = &export->answer->profile;
+	const bool filtered =
+		settings->functions.count || settings->no_functions.count;
+	const struct instrprof_options options = {
+		.release = (unsigned)settings->release,
+		.sparse = settings->sparse,
+		.keep = filtered ? keep_function : NULL,
+		.note = note,
+		.context = export,
+	};
+
+	TRY(fit_target(export, profile->series.kind & KIND_CONTEXTUAL, err));
+	if (settings->across_libraries)
+		TRY(instrprof_resolve_calls(profile, err));
+	if (settings->remap)
+		TRY(remap(profile, settings->remap, err));
+	TRY(write(profile, &options, out, err));
+	if (filtered && !export->kept)
+		return fail(err, CTXPROF_NOT_FOUND,
+			    "no function passes the filters");
+	return query_namer_check(&export->answer->namer, err);
+}
+
+static enum ctxprof_status write_profdata(struct export *export, FILE *out,
+					  struct ctxprof_error *err)
+{
+	return write_records(export, profdata_write, out, err);
+}
+
+static enum ctxprof_status write_proftext(struct export *export, FILE *out,
+					  struct ctxprof_error *err)
+{
+	return write_records(export, proftext_write, out, err);
+}
+
+static enum ctxprof_status write_order(struct export *export, FILE *out,
+				       struct ctxprof_error *err)
+{
+	TRY(fit_target(export, false, err));
+	query_keep_pass(&export->answer->profile, false);
+	return pgo_order_write(&export->answer->profile, out, err);
+}
+
+static enum ctxprof_status draw(struct export *export,
+				__typeof__(picture_svg_write) *write, FILE *out,
+				struct ctxprof_error *err)
+{
+	struct profile *profile = &export->answer->profile;
+	const struct picture_options options = {
+		.entries = export->settings->delivery.by,
+		.baseline = export->base,
+	};
+
+	if (options.entries)
+		TRY(query_need_entries(profile->series.kind, err));
+	query_keep_pass(profile, export->answer->ask->sensitive);
+	TRY(fit_target(export, false, err));
+	return write(profile, &options, out, err);
+}
+
+static enum ctxprof_status write_pprof(struct export *export, FILE *out,
+				       struct ctxprof_error *err)
+{
+	return draw(export, picture_pprof_write, out, err);
+}
+
+static enum ctxprof_status write_folded(struct export *export, FILE *out,
+					struct ctxprof_error *err)
+{
+	note(export, PICTURE_CAVEAT);
+	return draw(export, picture_folded_write, out, err);
+}
+
+static enum ctxprof_status write_svg(struct export *export, FILE *out,
+				     struct ctxprof_error *err)
+{
+	return draw(export, picture_svg_write, out, err);
+}
+
+/* One window of one series, as a roll-up that names where it came from. */
+static enum ctxprof_status write_window(struct query_answer *answer,
+					const struct db_stored_series *series,
+					const struct db_sum *sum, bool more,
+					FILE *out, struct ctxprof_error *err)
+{
+	const struct window window = sum->window;
+	const struct db_selection selection = {
+		.series = &series,
+		.count = 1,
+		.period = { window.start, window.start + window.length },
+	};
+	struct profile *profile = &answer->profile;
+	struct db_view *view;
+	enum ctxprof_status status;
+
+	TRY(db_view_open(&view, answer->snapshot, &selection, err));
+	profile_clear(profile);
+	status = db_view_load_all(view, DB_LOAD_NAMES | DB_LOAD_TABLES, profile,
+				  err);
+	db_view_close(view);
+	TRY(status);
+	profile->series = series->series;
+	if (!id_is_set(&profile->series.origin))
+		profile->series.origin =
+			db_origin(db_snapshot_info(answer->snapshot), window);
+	profile->window = window;
+	profile->revision = sum->revision;
+	return ctxraw_write(profile, more, out, err);
+}
+
+static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
+					struct ctxprof_error *err)
+{
+	struct query_answer *answer = export->answer;
+	const struct db_series_list *series = &answer->scope.series;
+	enum ctxprof_status status = CTXPROF_OK;
+	db_sums windows = { 0 };
+
+	for (size_t i = 0; !status && i < series->count; i++) {
+		windows.count = 0;
+		status = db_snapshot_windows(answer->snapshot, series->items[i],
+					     answer->ask->selector.period,
+					     &windows, err);
+		for (size_t j = 0; !status && j < windows.count; j++)
+			status = write_window(
+				answer, series->items[i], &windows.items[j],
+				i + 1 < series->count || j + 1 < windows.count,
+				out, err);
+	}
+	free(windows.items);
+	return status;
+}
+
+#define BINARY "application/octet-stream"
+#define TEXT "text/plain; charset=utf-8"
+
+#define SYMBOLS (DB_LOAD_NAMES | DB_LOAD_HASHES | DB_LOAD_TABLES)
+#define SUMMED (EXPORT_TAKES_TARGET | EXPORT_TAKES_DECAY)
+
+/* What the formats of one family have in common. */
+#define CONTEXTS                                             \
+	.needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_ONE_BUILD, \
+	.load = DB_LOAD_HASHES,                              \
+	.takes = SUMMED | EXPORT_TAKES_TOTALS | EXPORT_TAKES_FALL
+#define RECORDS                             \
+	.load = SYMBOLS | DB_LOAD_METADATA, \
+	.takes = SUMMED | EXPORT_TAKES_RECORDS | EXPORT_TAKES_FALL
+#define PICTURE                                   \
+	.load = DB_LOAD_NAMES | DB_LOAD_UNSORTED, \
+	.takes = SUMMED | EXPORT_TAKES_MEASURE
+
+static const struct export_format formats[] = {
+	{ "profdata", "profile.profdata", BINARY, write_profdata, RECORDS },
+	{ "proftext", "profile.proftext", TEXT, write_proftext, RECORDS },
+	{ "ctxp", "profile.ctxp", BINARY, write_ctxp, CONTEXTS },
+	{ "yaml", "profile.yaml", TEXT, write_yaml, CONTEXTS },
+	{ "order", "profile.order", TEXT, write_order, .load = SYMBOLS,
+	  .takes = SUMMED },
+	{ "pprof", "profile.pb.gz", BINARY, write_pprof, PICTURE },
+	{ "folded", "profile.folded", TEXT, write_folded, PICTURE },
+	{ "svg", "profile.svg", "image/svg+xml", write_svg, PICTURE },
+	{ "ctxraw", "profile.ctxraw", BINARY, write_ctxraw,
+	  .needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_NO_SUM,
+	  .takes = EXPORT_TAKES_FALL },
+};
+
+enum ctxprof_status export_option_format(void *field, const char *text,
+					 struct ctxprof_error *err)
+{
+	size_t choice = 0;
+
+	TRY(cli_option_choose(text, formats, ARRAY_LENGTH(formats),
+			      sizeof(*formats), &choice, err));
+	*(const struct export_format **)field = &formats[choice];
+	return CTXPROF_OK;
+}

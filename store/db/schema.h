@@ -1,0 +1,168 @@
+/*
+ * The store's format, which ctxprof-store(5) describes. Like LMDB's own pages,
+ * these records are in the machine's byte order. They have no padding, and any
+ * change to them needs a new version and a migration.
+ */
+#ifndef STORE_DB_SCHEMA_H
+#define STORE_DB_SCHEMA_H
+
+#include "store/model/profile.h"
+
+#include <assert.h>
+
+#define DB_VERSION 1
+
+/* key -> value */
+enum db_table {
+	DB_TABLE_META,	       /* 0 -> meta; 1 -> time of expiry */
+	DB_TABLE_SERIES,       /* digest -> series id, series text */
+	DB_TABLE_DICTIONARIES, /* digest -> dictionary header */
+	DB_TABLE_PAGES,	       /* dictionary, array, page -> items */
+	DB_TABLE_SUMS,	       /* series, hour -> sum */
+	DB_TABLE_COUNTS,       /* series, hour, chunk -> packed chunk */
+	DB_TABLE_METADATA,     /* series, hour, part -> blob */
+	DB_TABLE_NAMES,	       /* GUID -> name, NUL */
+	DB_TABLE_MODULES,      /* module, part -> function table blob */
+	DB_TABLE_HASHES,       /* module, GUID, counters -> hash */
+	DB_TABLE_TIMED_IDS,    /* id -> second at which it was merged */
+	DB_TABLE_OTHER_IDS,    /* the same, for ids that hold no time */
+	DB_TABLE_REJECTS,      /* id -> reject, series, name, reason */
+	DB_TABLES
+};
+
+/* The "hour" under which a series' total is kept; it sorts last. */
+#define DB_ALL_TIME UINT32_MAX
+
+struct db_meta {
+	uint32_t version; /* first in every version */
+	uint32_t next_id; /* for series and dictionaries */
+	struct id id;
+	uint64_t revision;
+	uint64_t horizon; /* the time in the newest forgotten id */
+};
+
+struct db_sum_record {
+	uint64_t profiles, first, last, folded, spilled;
+	uint64_t revision, contexts, entries, bytes;
+	uint32_t hours; /* 0 for the total */
+	uint32_t saturated;
+};
+
+struct db_reject_record {
+	uint64_t time;
+	uint64_t status;
+};
+
+/*
+ * A dictionary numbers the functions and nodes of some series, and gives each
+ * its place in their vectors of counts. Those stay until it is renumbered.
+ * It is four arrays, each cut into pages that fit one page of LMDB.
+ */
+enum db_array {
+	DB_ARRAY_FUNCTIONS,
+	DB_ARRAY_NODES,	 /* the model's nodes */
+	DB_ARRAY_CHAINS, /* one for each node */
+	DB_ARRAY_SLOTS,
+	DB_ARRAYS
+};
+
+struct db_dictionary_header {
+	uint64_t revision;
+	uint32_t id;
+	uint32_t kind;
+	uint32_t lengths[DB_ARRAYS];
+	uint32_t cells;
+	uint32_t first_root, first_flat; /* chains of siblings */
+	uint32_t unused;
+};
+
+/*
+ * One with no counters stands for a GUID as the target of links and of call
+ * values, and its chain is of those.
+ */
+struct db_function {
+	uint64_t guid, shape;
+	uint64_t hash; /* if its module's table had arrived when it was added */
+	uint32_t counters;
+	uint16_t mark, hashed;
+	uint32_t value_sites[VALUE_KINDS], bitmap_bytes;
+	uint32_t cell; /* of its total; an ordinary flat node shares it */
+	uint32_t first_node;
+};
+
+/* Chains run from the newest node to the oldest, and end at NO_INDEX. */
+struct db_chains {
+	uint32_t first_child, next_sibling;
+	uint32_t next_of_function;
+};
+
+/*
+ * The hash table on the GUID: open addressing, a slot for each function, in
+ * whole pages. A slot repeats all that a lookup needs to reach the counts.
+ */
+struct db_slot {
+	uint64_t guid;
+	uint64_t shape; /* or the hash, if the function has one */
+	uint32_t counters, cell;
+	uint32_t function;
+	uint8_t mark;
+	uint8_t used;
+	uint8_t more; /* a later slot answers the same search */
+	uint8_t hashed;
+};
+
+static_assert(sizeof(struct db_meta) == 40, "format");
+static_assert(sizeof(struct db_sum_record) == 80, "format");
+static_assert(sizeof(struct db_dictionary_header) == 48, "format");
+static_assert(sizeof(struct db_function) == 56, "format");
+static_assert(sizeof(struct node) == 24, "format");
+static_assert(sizeof(struct db_slot) == 32, "format");
+
+static inline uint32_t db_item_size(enum db_array array)
+{
+	static const uint32_t sizes[] = {
+		sizeof(struct db_function),
+		sizeof(struct node),
+		sizeof(struct db_chains),
+		sizeof(struct db_slot),
+	};
+
+	return sizes[array];
+}
+
+/* 4096 bytes, less LMDB's page header and our checksum. */
+static inline uint32_t db_items_per_page(enum db_array array)
+{
+	return (4096 - 16 - 8) / db_item_size(array);
+}
+
+/* Where the search for a GUID's shapes, or for the edges to it, starts. */
+static inline uint32_t db_home_slot(uint64_t guid, bool edges, uint32_t slots)
+{
+	return (uint32_t)((hash_mix(guid, edges) >> 32) * slots >> 32);
+}
+
+/* Such a context has its weight, the sum of its subtree, just before `cell`. */
+static inline bool db_node_has_weight(const struct node *node)
+{
+	return node_is_context(node) && node->kind != NODE_FLAT;
+}
+
+static inline struct function
+db_function_of_record(const struct db_function *record)
+{
+	const uint32_t *sites = record->value_sites;
+
+	return (struct function){
+		.guid = record->guid,
+		.shape = record->shape,
+		.counters = record->counters,
+		.mark = record->mark,
+		.value_sites = { sites[0], sites[1], sites[2] },
+		.bitmap_bytes = record->bitmap_bytes,
+		.hashed = record->hashed,
+		.hash = record->hash,
+	};
+}
+
+#endif

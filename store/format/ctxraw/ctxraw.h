@@ -1,0 +1,20 @@
+/* What the reader and the writer of raw profiles agree on. */
+#ifndef STORE_FORMAT_CTXRAW_CTXRAW_H
+#define STORE_FORMAT_CTXRAW_CTXRAW_H
+
+#include "runtime/raw/raw.h"
+#include "store/model/profile.h"
+
+/* Calls X(raw kind, model's kind) for each kind of node. */
+#define CTXRAW_KINDS(X)                          \
+	X(RAW_ROOT, NODE_ROOT)                   \
+	X(RAW_CALL, NODE_CALL)                   \
+	X(RAW_UNHANDLED, NODE_UNHANDLED)         \
+	X(RAW_FLAT, NODE_FLAT)                   \
+	X(RAW_LINK_ANCESTOR, NODE_LINK_ANCESTOR) \
+	X(RAW_LINK_ROOT, NODE_LINK_ROOT)         \
+	X(RAW_LINK_FLAT, NODE_LINK_FLAT)         \
+	X(RAW_TOTAL, NODE_ROOT_ENTRIES)          \
+	X(RAW_SIZE, NODE_VALUE_SIZE)
+
+#endif

@@ -1,0 +1,463 @@
+/* Reading raw profiles, bundles of them, and dead processes' live files. */
+#include "base/clock.h"
+#include "runtime/raw/spool.h"
+#include "store/format/ctxraw/ctxraw.h"
+#include "store/format/format.h"
+#include "store/model/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+/* The tables kept for later files. Past either bound, all are forgotten. */
+#define TABLES_KEPT 256
+#define TABLE_BYTES_KEPT ((size_t)128 << 20)
+
+/* More working memory than this is given back before a profile is merged. */
+#define SCRATCH_KEPT ((size_t)16 << 20)
+
+/* The most that zstd can make of a byte: 128 KiB from a block of four. */
+#define MAX_EXPANSION 32768
+
+struct known_table {
+	uint64_t digest; /* of the section as it is stored */
+	struct function_table *table;
+};
+
+/* What a node's target becomes, if it is a context and if it is a link. */
+struct targets {
+	uint64_t of[2];
+};
+
+struct ctxraw_state {
+	ZSTD_DCtx *zstd;
+	struct buffer scratch;
+	ARRAY(struct raw_function) functions;
+	ARRAY(struct raw_node) nodes;
+	ARRAY(struct targets) targets;
+	ARRAY(struct known_table) tables;
+	size_t table_bytes;
+};
+
+static void forget_tables(struct ctxraw_state *state)
+{
+	array_each(known, &state->tables)
+		table_unref(known->table);
+	state->tables.count = state->table_bytes = 0;
+}
+
+static void release_scratch(struct ctxraw_state *state)
+{
+	free(state->nodes.items);
+	state->nodes.items = NULL;
+	state->nodes.capacity = 0;
+	buffer_release(&state->scratch);
+}
+
+static void free_state(void *opaque)
+{
+	struct ctxraw_state *state = opaque;
+
+	forget_tables(state);
+	free(state->tables.items);
+	free(state->targets.items);
+	free(state->functions.items);
+	release_scratch(state);
+	ZSTD_freeDCtx(state->zstd);
+	free(state);
+}
+
+static enum ctxprof_status explain(const struct raw_error *raw,
+				   struct ctxprof_error *err)
+{
+	enum ctxprof_status status = CTXPROF_CORRUPT;
+	const char *cause = "";
+
+	if (raw->status == RAW_NOMEM)
+		return fail_nomem(err);
+	if (raw->status == RAW_TRUNCATED) {
+		cause = "cut short: ";
+	} else if (raw->status == RAW_TOO_LARGE) {
+		status = CTXPROF_LIMIT;
+		cause = "over the limit on decoded size: ";
+	} else if (raw->status == RAW_NEWER) {
+		status = CTXPROF_UNSUPPORTED;
+		cause = "written by a newer ctxprof: ";
+	}
+	return fail(err, status,
+		    "offset %" PRIu64 ": %sexpected %s, found %" PRIu64,
+		    raw->offset, cause, raw->expected, raw->found);
+}
+
+/* A size that cannot be true is refused before memory is set aside for it. */
+static enum ctxprof_status check_size(const struct raw_section *section,
+				      struct ctxprof_error *err)
+{
+	const struct raw_error raw = { RAW_CORRUPT, section->offset,
+				       "a size to which the section can expand",
+				       section->size };
+
+	return section->size / MAX_EXPANSION > section->stored_size
+		       ? explain(&raw, err)
+		       : CTXPROF_OK;
+}
+
+static enum ctxprof_status read_window(struct profile *profile,
+				       const struct raw_header *header,
+				       struct ctxprof_error *err)
+{
+	const uint64_t latest = UINT64_MAX / SECOND;
+
+	memcpy(&profile->series.origin, header->origin, sizeof(header->origin));
+	if (!id_is_set(&profile->series.origin))
+		return CTXPROF_OK;
+	if (!header->window_length || header->window_length > latest ||
+	    header->window_start > latest - header->window_length)
+		return fail(err, CTXPROF_CORRUPT,
+			    "expected a roll-up's window, found "
+			    "%" PRIu64 " seconds from %" PRIu64,
+			    header->window_length, header->window_start);
+	profile->window.start = header->window_start * SECOND;
+	profile->window.length = header->window_length * SECOND;
+	profile->revision = header->revision;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_header(struct profile *profile,
+				       const struct raw_view *view,
+				       struct ctxprof_error *err)
+{
+	const struct raw_header *header = &view->header;
+	struct series *series = &profile->series;
+
+	_Static_assert(2 * RAW_BUILD_MAX <= MAX_BUILD,
+		       "a build id fits in a series");
+	TRY(check_limit("functions", view->function_count, MAX_FUNCTIONS, err));
+	TRY(check_limit("contexts", view->node_count, MAX_NODES, err));
+	TRY(check_limit("counters", view->counter_count, MAX_CELLS, err));
+	series->kind = header->kind | KIND_CONTEXTUAL;
+	if (series->kind & ~(uint32_t)(KIND_CONTEXTUAL | KIND_SAMPLED))
+		return fail(err, CTXPROF_UNSUPPORTED,
+			    "expected a contextual profile, found the "
+			    "kind 0x%" PRIx32,
+			    header->kind);
+	memcpy(&profile->id, header->id, sizeof(header->id));
+	profile->stats = (struct stats){
+		.profiles = header->profiles,
+		.first = header->start_ns,
+		.last = header->end_ns,
+		.folded = header->folded,
+		.spilled = header->spilled,
+		.saturated = header->saturated,
+	};
+	format_hex(series->build, header->build, header->build_size);
+	TRY(series_set_service(series, span_of(header->service), err));
+	TRY(series_add_labels(series, span_of(header->labels), err));
+	return read_window(profile, header, err);
+}
+
+/* A function without counters is there only for tallies to name. */
+static enum ctxprof_status take_functions(struct profile *profile,
+					  const struct raw_trees *trees,
+					  struct targets *targets,
+					  struct ctxprof_error *err)
+{
+	uint32_t count = 0, widest = 0;
+
+	for (uint32_t i = 0; i < trees->function_count; i++) {
+		const struct raw_function *from = &trees->functions[i];
+
+		targets[i] = (struct targets){ { count, from->guid } };
+		profile->functions.items[count] = (struct function){
+			.guid = from->guid,
+			.shape = from->module,
+			.counters = from->counters,
+		};
+		count += from->counters != 0;
+		widest = from->counters > widest ? from->counters : widest;
+	}
+	profile->functions.count = count;
+	return check_limit("counters in one function", widest, MAX_COUNTERS,
+			   err);
+}
+
+/* Kinds come in no order that could be predicted, so nothing branches. */
+static enum ctxprof_status take_nodes(struct profile *profile,
+				      const struct raw_trees trees,
+				      const struct targets *targets,
+				      struct ctxprof_error *err)
+{
+#define FROM_RAW(raw, ours) [raw] = (ours),
+	static const uint8_t kinds[] = { CTXRAW_KINDS(FROM_RAW) };
+	struct node *to = profile->nodes.items;
+	uint32_t cell = 0, last_site = 0;
+
+	_Static_assert(RAW_NO_PARENT == NO_INDEX, "parents carry over");
+	for (uint32_t i = 0; i < trees.node_count; i++) {
+		const struct raw_node from = trees.nodes[i];
+		const bool tally = from.kind > RAW_FLAT;
+		const uint32_t widths[] = {
+			trees.functions[from.function].counters, 1
+		};
+
+		to[i] = (struct node){
+			.target = from.kind == RAW_TOTAL
+					  ? 0
+					  : targets[from.function].of[tally],
+			.parent = from.parent,
+			.site = from.callsite,
+			.kind = kinds[from.kind],
+			.cell = cell,
+		};
+		cell += widths[tally];
+		last_site =
+			from.callsite > last_site ? from.callsite : last_site;
+	}
+	profile->nodes.count = trees.node_count;
+	profile->cells.count = cell;
+	return check_limit("as a callsite's index", last_site, MAX_SITES - 1,
+			   err);
+}
+
+static enum ctxprof_status read_trees(struct ctxraw_state *state,
+				      struct profile *profile,
+				      const struct raw_view *view,
+				      struct ctxprof_error *err)
+{
+	const size_t functions = view->function_count, nodes = view->node_count;
+	struct raw_trees trees;
+	struct raw_error raw;
+
+	TRY(check_size(&view->functions, err));
+	TRY(check_size(&view->nodes, err));
+	TRY(check_size(&view->counters, err));
+	buffer_clear(&state->scratch);
+	if (!buffer_extend(&state->scratch, view->scratch_size) ||
+	    !array_reserve(&state->functions, functions) ||
+	    !array_reserve(&state->targets, functions) ||
+	    !array_reserve(&state->nodes, nodes) ||
+	    !array_reserve(&profile->functions, functions) ||
+	    !array_reserve(&profile->nodes, nodes) ||
+	    !array_reserve(&profile->cells, view->counter_count))
+		return fail_nomem(err);
+	trees = (struct raw_trees){ .functions = state->functions.items,
+				    .nodes = state->nodes.items,
+				    .counters = profile->cells.items };
+	if (raw_decode(&trees, view, state->scratch.data, state->zstd, &raw))
+		return explain(&raw, err);
+	TRY(take_functions(profile, &trees, state->targets.items, err));
+	return take_nodes(profile, trees, state->targets.items, err);
+}
+
+/* Expands and checks a table, and puts it last among those kept. */
+static enum ctxprof_status learn_table(struct ctxraw_state *state,
+				       const struct raw_section *section,
+				       uint64_t digest,
+				       struct ctxprof_error *err)
+{
+	const struct known_table known = { digest, table_new(section->module,
+							     section->size) };
+	struct raw_error raw;
+	enum ctxprof_status status;
+
+	if (!known.table)
+		return fail_nomem(err);
+	if (state->tables.count == TABLES_KEPT ||
+	    state->table_bytes > TABLE_BYTES_KEPT)
+		forget_tables(state);
+	status = raw_expand(known.table->data, section, state->zstd, &raw)
+			 ? explain(&raw, err)
+			 : table_visit(known.table, NULL, NULL, err);
+	if (!status && !array_push(&state->tables, known))
+		status = fail_nomem(err);
+	if (status)
+		table_unref(known.table);
+	else
+		state->table_bytes += section->size;
+	return status;
+}
+
+static enum ctxprof_status read_table(struct ctxraw_state *state,
+				      struct profile *profile,
+				      const struct raw_section *section,
+				      struct ctxprof_error *err)
+{
+	const uint64_t digest = XXH3_64bits_withSeed(
+		section->stored, section->stored_size, section->module);
+	struct function_table *table = NULL;
+
+	array_each(known, &state->tables)
+		if (known->digest == digest)
+			table = known->table;
+	if (!table) {
+		TRY(learn_table(state, section, digest, err));
+		table = state->tables.items[state->tables.count - 1].table;
+	}
+	return profile_add_table(profile, table) ? CTXPROF_OK : fail_nomem(err);
+}
+
+static enum ctxprof_status read_names(struct profile *profile,
+				      struct span names,
+				      struct ctxprof_error *err)
+{
+	size_t cursor = 0;
+	const char *text;
+	uint64_t guid;
+
+	while (raw_name_next(&guid, &text, names.text, names.length, &cursor)) {
+		const struct span name = span_of(text);
+
+		TRY(check_limit("bytes in a name", name.length, MAX_NAME, err));
+		if (!names_set(&profile->names, guid, name))
+			return fail_nomem(err);
+	}
+	if (cursor != names.length)
+		return fail(err, CTXPROF_CORRUPT,
+			    "expected a GUID and a name, found the end "
+			    "of the names");
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status read_extra(struct ctxraw_state *state,
+				      struct profile *profile,
+				      const struct raw_section *section,
+				      struct ctxprof_error *err)
+{
+	struct raw_error raw;
+	struct span text;
+
+	TRY(check_size(section, err));
+	if (section->type == RAW_TABLE)
+		return read_table(state, profile, section, err);
+	if (section->type != RAW_NAMES && section->type != RAW_BUILD_NAME)
+		return CTXPROF_OK;
+	buffer_clear(&state->scratch);
+	if (!buffer_extend(&state->scratch, section->size + 1))
+		return fail_nomem(err);
+	if (raw_expand(state->scratch.data, section, state->zstd, &raw))
+		return explain(&raw, err);
+	text = (struct span){ (const char *)state->scratch.data,
+			      section->size };
+	return section->type == RAW_NAMES
+		       ? read_names(profile, text, err)
+		       : series_set_build(&profile->series, text, err);
+}
+
+static enum ctxprof_status read_profile(struct ctxraw_state *state,
+					struct profile *profile,
+					const struct raw_view *view,
+					struct ctxprof_error *err)
+{
+	struct raw_section section;
+
+	TRY(read_header(profile, view, err));
+	TRY(read_trees(state, profile, view, err));
+	for (size_t at = 0; raw_next_extra(&section, view, &at);)
+		TRY(read_extra(state, profile, &section, err));
+	if (state->scratch.capacity > SCRATCH_KEPT)
+		release_scratch(state);
+	return CTXPROF_OK;
+}
+
+/* The limit on decoded size holds for a bundle as a whole. */
+static enum ctxprof_status read_bundle(struct format_reader *reader,
+				       struct ctxraw_state *state,
+				       struct bytes bytes,
+				       struct ctxprof_error *err)
+{
+	struct raw_view view = { .header.more = bytes.size };
+	size_t room = MAX_DECODED_SIZE;
+
+	while (view.header.more) {
+		struct profile *profile = format_reader_blank(reader);
+		struct raw_error raw;
+		size_t used;
+
+		if (!profile)
+			return fail_nomem(err);
+		if (raw_open(&view, bytes.data, bytes.size, view.end, room,
+			     &raw))
+			return explain(&raw, err);
+		TRY(read_profile(state, profile, &view, err));
+		if (view.header.more) {
+			used = profile_memory(profile);
+			room -= used < room ? used : room;
+		}
+	}
+	return CTXPROF_OK;
+}
+
+struct ctxraw_recovery {
+	ARRAY(void *) blocks;
+};
+
+static void *allocate(void *context, size_t size)
+{
+	struct ctxraw_recovery *recovery = context;
+	void *block;
+
+	if (!array_reserve(&recovery->blocks, 1) ||
+	    !(block = calloc(1, size ?: 1)))
+		return NULL;
+	return recovery->blocks.items[recovery->blocks.count++] = block;
+}
+
+static enum ctxprof_status read_live(struct format_reader *reader,
+				     struct ctxraw_state *state,
+				     struct bytes bytes,
+				     struct ctxprof_error *err)
+{
+	struct ctxraw_recovery recovery = { 0 };
+	const struct raw_memory memory = { allocate, &recovery };
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	struct raw_error raw;
+	enum ctxprof_status status;
+	const void *recovered;
+	size_t size;
+
+	if (!zstd)
+		return fail_nomem(err);
+	if (raw_recover(&recovered, &size, bytes.data, bytes.size, &memory,
+			zstd, &raw))
+		status = explain(&raw, err);
+	else
+		status = read_bundle(reader, state,
+				     (struct bytes){ recovered, size }, err);
+	array_each(block, &recovery.blocks)
+		free(*block);
+	free((void *)recovery.blocks.items);
+	ZSTD_freeCCtx(zstd);
+	return status;
+}
+
+/* A file cut within its header is still ours to explain. */
+static bool matches_ctxraw(struct bytes bytes)
+{
+	uint8_t start[RAW_PEEK_SIZE] = { 0 };
+
+	memcpy(start, bytes.data,
+	       bytes.size < sizeof(start) ? bytes.size : sizeof(start));
+	return raw_peek(start, sizeof(start), NULL) != RAW_FORM_OTHER;
+}
+
+static enum ctxprof_status read_ctxraw(struct format_reader *reader,
+				       void **opaque, struct bytes bytes,
+				       struct ctxprof_error *err)
+{
+	struct ctxraw_state *state = *opaque ?: calloc(1, sizeof(*state));
+
+	*opaque = state;
+	if (!state || (!state->zstd && !(state->zstd = ZSTD_createDCtx())))
+		return fail_nomem(err);
+	if (raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_LIVE)
+		return read_live(reader, state, bytes, err);
+	return read_bundle(reader, state, bytes, err);
+}
+
+const struct format format_ctxraw = {
+	.name = "ctxraw",
+	.matches = matches_ctxraw,
+	.read = read_ctxraw,
+	.free_state = free_state,
+};

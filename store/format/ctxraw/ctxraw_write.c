@@ -1,0 +1,197 @@
+/* Writing a contextual profile as a raw one, with nothing lost. */
+#include "base/clock.h"
+#include "store/format/contextual.h"
+#include "store/format/ctxraw/ctxraw.h"
+
+#include <stdlib.h>
+#include <zstd.h>
+
+struct ctxraw_writer {
+	const struct profile *profile;
+	uint8_t build[RAW_BUILD_MAX];
+	ARRAY(struct raw_function) functions;
+	ARRAY(struct raw_node) nodes;
+	ARRAY(struct raw_extra) extras;
+	struct hash_index guids; /* of `functions` */
+	struct buffer names;
+};
+
+static uint64_t hash_guid_at(const void *functions, size_t position)
+{
+	const struct raw_function *list = functions;
+
+	return hash_mix(list[position].guid, 0);
+}
+
+/* Any function with this GUID; one without counters is listed if need be. */
+static uint32_t find_callee(struct ctxraw_writer *writer, uint64_t guid)
+{
+	const struct raw_function bare = { .guid = guid };
+
+	if (!index_update(&writer->guids, writer->functions.items,
+			  writer->functions.count, hash_guid_at))
+		return NO_INDEX;
+	index_probe(slot, &writer->guids, hash_guid_at(&bare, 0))
+		if (writer->functions.items[*slot].guid == guid)
+			return *slot;
+	if (!array_push(&writer->functions, bare))
+		return NO_INDEX;
+	return (uint32_t)writer->functions.count - 1;
+}
+
+static bool list_trees(struct ctxraw_writer *writer)
+{
+#define TO_RAW(raw, ours) [ours] = (raw),
+	static const uint8_t kinds[] = { CTXRAW_KINDS(TO_RAW) };
+	const struct profile *profile = writer->profile;
+
+	array_each(function, &profile->functions) {
+		const struct raw_function raw = {
+			.guid = function->guid,
+			.module = function->shape,
+			.counters = function->counters,
+		};
+
+		if (!array_push(&writer->functions, raw))
+			return false;
+	}
+	array_each(node, &profile->nodes) {
+		struct raw_node raw = { node->parent, node->site,
+					(uint32_t)node->target,
+					kinds[node->kind] };
+
+		if (node->kind == NODE_ROOT_ENTRIES)
+			raw.function =
+				(uint32_t)profile->nodes.items[node->parent]
+					.target;
+		else if (!node_is_context(node))
+			raw.function = find_callee(writer, node->target);
+		if (raw.function == NO_INDEX ||
+		    !array_push(&writer->nodes, raw))
+			return false;
+	}
+	return true;
+}
+
+static bool add_extra(struct ctxraw_writer *writer, uint32_t type,
+		      uint64_t module, const void *bytes, size_t size)
+{
+	const struct raw_extra extra = { type, module, bytes, size };
+
+	return !size || array_push(&writer->extras, extra);
+}
+
+static bool list_extras(struct ctxraw_writer *writer)
+{
+	const struct names *names = &writer->profile->names;
+
+	array_each(table, &writer->profile->tables)
+		if (!add_extra(writer, RAW_TABLE, (*table)->module,
+			       (*table)->data, (*table)->size))
+			return false;
+	array_each(name, &names->list) {
+		const char *text = name_text(names, name).text;
+		const size_t length = strlen(text);
+		uint8_t *entry = buffer_extend(&writer->names,
+					       sizeof(name->guid) + length + 1);
+
+		if (!entry)
+			return false;
+		raw_name_put(entry, name->guid, text, length);
+	}
+	return add_extra(writer, RAW_NAMES, 0, writer->names.data,
+			 writer->names.size);
+}
+
+/* The bytes that `hex` spells and how many they are, or 0 if it spells none. */
+static uint32_t parse_build_id(uint8_t *bytes, const char *hex)
+{
+	const size_t length = strlen(hex);
+
+	if (length % 2 || strspn(hex, "0123456789abcdef") != length)
+		return 0;
+	for (size_t i = 0; i < length; i += 2) {
+		const char pair[] = { hex[i], hex[i + 1], '\0' };
+
+		bytes[i / 2] = (uint8_t)strtoul(pair, NULL, 16);
+	}
+	return (uint32_t)length / 2;
+}
+
+static struct raw_header make_header(struct ctxraw_writer *writer, bool more)
+{
+	const struct profile *profile = writer->profile;
+	const struct series *series = &profile->series;
+	struct raw_header header = {
+		.service = series->service,
+		.labels = series->labels,
+		.build = writer->build,
+		.build_size = parse_build_id(writer->build, series->build),
+		.kind = series->kind,
+		.start_ns = profile->stats.first,
+		.end_ns = profile->stats.last,
+		.folded = profile->stats.folded,
+		.spilled = profile->stats.spilled,
+		.profiles = profile->stats.profiles,
+		.saturated = profile->stats.saturated,
+		.more = more,
+		.revision = profile->revision,
+		.window_start = profile->window.start / SECOND,
+		.window_length = profile->window.length / SECOND,
+	};
+
+	memcpy(header.id, &profile->id, sizeof(header.id));
+	memcpy(header.origin, &series->origin, sizeof(header.origin));
+	return header;
+}
+
+static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
+{
+	const struct profile *profile = writer->profile;
+	const char *build = profile->series.build;
+	struct raw_profile raw = { .header = make_header(writer, more) };
+	ZSTD_CCtx *zstd;
+	void *bytes;
+	bool done;
+
+	if (!list_trees(writer) || !list_extras(writer) ||
+	    !add_extra(writer, RAW_BUILD_NAME, 0, build,
+		       raw.header.build_size ? 0 : strlen(build)))
+		return false;
+	raw.trees = (struct raw_trees){
+		.functions = writer->functions.items,
+		.nodes = writer->nodes.items,
+		.counters = profile->cells.items,
+		.function_count = (uint32_t)writer->functions.count,
+		.node_count = (uint32_t)writer->nodes.count,
+		.counter_count = profile->cells.count,
+	};
+	raw.extras = writer->extras.items;
+	raw.extra_count = (uint32_t)writer->extras.count;
+	zstd = ZSTD_createCCtx();
+	bytes = malloc(raw_encode_bound(&raw));
+	done = zstd && bytes;
+	if (done)
+		(void)fwrite(bytes, 1, raw_encode(bytes, &raw, zstd), out);
+	free(bytes);
+	ZSTD_freeCCtx(zstd);
+	return done;
+}
+
+enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
+				 FILE *out, struct ctxprof_error *err)
+{
+	struct ctxraw_writer writer = { .profile = profile };
+	bool done;
+
+	if (!(profile->series.kind & KIND_CONTEXTUAL))
+		return fail(err, CTXPROF_USAGE,
+			    "ctxraw holds only contextual profiles");
+	done = write_profile(&writer, more, out);
+	free(writer.functions.items);
+	free(writer.nodes.items);
+	free(writer.extras.items);
+	index_release(&writer.guids);
+	buffer_release(&writer.names);
+	return done ? CTXPROF_OK : fail_nomem(err);
+}

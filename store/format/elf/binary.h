@@ -1,0 +1,33 @@
+/* An executable or shared library: which build it is, and its table. */
+#ifndef STORE_FORMAT_ELF_BINARY_H
+#define STORE_FORMAT_ELF_BINARY_H
+
+#include "store/model/profile.h"
+
+#include <gelf.h>
+#include <stdio.h>
+
+struct binary {
+	FILE *file;
+	Elf *elf;
+	char build[MAX_BUILD + 1];    /* as its profiles name it */
+	struct function_table *table; /* checked; NULL if it has none */
+};
+
+/* Close it after a failure too. Messages name the file. */
+enum ctxprof_status binary_open(struct binary *binary, const char *path,
+				struct ctxprof_error *err);
+void binary_close(struct binary *binary);
+
+/*
+ * The content of a section, unpacked; empty if the file has no such section or
+ * leaves its content out. It lasts as long as the binary is open.
+ */
+enum ctxprof_status binary_section(struct binary *binary, const char *name,
+				   struct bytes *content,
+				   struct ctxprof_error *err);
+
+/* Fail with what libelf last reported. */
+enum ctxprof_status binary_fail(struct ctxprof_error *err);
+
+#endif

@@ -1,0 +1,65 @@
+"""Checks the direction of includes, and that each struct has one definition."""
+
+import collections
+import graphlib
+import pathlib
+import re
+import sys
+
+# What a top-level folder may include besides itself: folders or files.
+MAY_INCLUDE = {
+    "base": [],
+    "runtime": ["base"],
+    "compiler": ["base", "runtime/raw", "runtime/twin.h"],
+    "store": ["base", "runtime/raw"],
+    "query": ["base", "store"],
+    "ingest": ["base", "runtime", "store", "query"],
+}
+
+
+def forbidden_includes(includes):
+    for source, header in includes:
+        top = source.parts[0]
+        if not any(header.is_relative_to(allowed)
+                   for allowed in [top, *MAY_INCLUDE[top]]):
+            yield f"{source}: {top}/ must not include {header}"
+
+
+def cycles(includes, unit):
+    """The first cycle among the units that `unit` groups files into."""
+    graph = collections.defaultdict(dict)
+    for source, header in includes:
+        if unit(source) != unit(header):
+            graph[unit(source)][unit(header)] = f"{source} includes {header}"
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        ring = error.args[1]
+        yield "a cycle: " + ", ".join(
+            graph[user][used] for used, user in zip(ring, ring[1:]))
+
+
+def ambiguous_structs(texts):
+    homes = collections.defaultdict(set)
+    for path, text in texts.items():
+        for name in re.findall(r"\b(?:struct|union) (\w+) \{", text):
+            homes[name].add(str(path))
+    for name, paths in sorted(homes.items()):
+        if len(paths) > 1:
+            yield f"struct {name} is defined in " + " and ".join(sorted(paths))
+
+
+def main():
+    texts = {path: path.read_text() for top in MAY_INCLUDE
+             for path in pathlib.Path(top).rglob("*")
+             if path.suffix in (".c", ".h", ".cpp")}
+    includes = [(path, pathlib.Path(header)) for path, text in texts.items()
+                for header in re.findall(r'^#include "(.*/.*)"', text, re.M)]
+    faults = [*forbidden_includes(includes),
+              *cycles(includes, lambda path: path.parent),
+              *ambiguous_structs(texts)]
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()
