@@ -42,7 +42,8 @@ class Manual(support.TestCase):
 
     def test_every_variable_is_described(self):
         manual = "".join(page.read_text() for page in MAN.glob("*.[137]"))
-        variables = {name for folder in ("runtime", "store", "query", "ingest")
+        variables = {name for folder in ("base", "runtime", "compiler",
+                                          "store", "query", "ingest")
                      for source in (support.ROOT / folder).rglob("*.c")
                      for name in re.findall(r'"(CTXPROF_[A-Z]+)"',
                                             source.read_text())}

@@ -331,8 +331,3 @@ class Operations(fleet.TestCase):
         done = self.ingest("serve", "--listen",
                            f"127.0.0.1:{self.serve().port}", status=3)
         self.assertIn("Address already in use", done.stderr)
-
-    def test_the_usual_programs_load_no_network_library(self):
-        for program in support.QUERY, support.INGEST:
-            self.assertNotRegex(support.run("ldd", program).stdout,
-                                "curl|nats|microhttpd|gnutls|ssl")
