@@ -17,7 +17,8 @@ test: all $(UNIT_TESTS) $(TEST_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/run.py --only='$(ONLY)' $(UNIT_TESTS)
 
 # A finding ends the program with a status that no test expects.
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g -DCTXPROF_ASSERTIONS \
+	-fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitized:
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test

@@ -27,7 +27,7 @@ define sanitized_runtime
 TEST_TOOLS += $(BUILD)/test/libctxprof-$(1).a
 $(BUILD)/obj/$(1)/%.o: %.c | need-test
 	@mkdir -p $$(@D)
-	$(CLANG) $$(LANGUAGE) -O1 -g -fPIC -fvisibility=hidden \
+	$(CLANG) $$(LANGUAGE) -O1 -g -DCTXPROF_ASSERTIONS -fPIC -fvisibility=hidden \
 		-fsanitize=$(SANITIZE.$(1)) -MMD -MP -c $$< -o $$@
 $(BUILD)/test/libctxprof-$(1).a: runtime/exports \
 		$(call runtime_objects,$(1),$(RUNTIME_SOURCES) $(RUNTIME_ABI_SOURCES))
