@@ -10,12 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/output.h"
+#include "runtime/names.h"
 
 /* Out of the way of programs that expect the lowest free descriptor. */
 #define HIGH_DESCRIPTOR 512
 
-struct ledger {
+/* A block that holds a checkpoint. */
+struct checkpoint_slot {
 	struct raw_live_block *block;
 	uint64_t offset;
 };
@@ -25,8 +26,8 @@ static struct live_file {
 	int fd;
 	dev_t device;
 	ino_t inode;
-	struct ledger ledgers[2]; /* written in turn */
-	uint64_t previous_ledger;
+	struct checkpoint_slot slots[2]; /* written in turn */
+	uint64_t previous_checkpoint;
 	bool failed;
 } file;
 
@@ -84,16 +85,16 @@ static void *map_range(void *fixed_address, uint64_t offset, size_t size)
 /* Called by hooks, with no lock. */
 static bool back_chunk(struct rt_chunk *chunk)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	uint64_t offset;
 
 	if (!file.header)
 		return true;
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	offset = fetch_add(&file_size, chunk->size);
 	if (map_range(chunk->start, offset, chunk->size))
 		chunk->offset = offset;
-	rt_signal_guard_end(&shield);
+	rt_signal_guard_end(&guard);
 	/* A fixed mapping that fails may have removed the old one. */
 	return chunk->offset || rt_map(chunk->start, chunk->size);
 }
@@ -135,7 +136,7 @@ static void create(void)
 	int fd, error;
 
 	rt_new_id(id);
-	fd = rt_output_create(&names, id);
+	fd = rt_names_choose(&names, id) ?: rt_names_create_temporary(&names);
 	error = fd < 0 ? fd : prepare(fd, id);
 	if (fd >= 0)
 		close(fd);
@@ -155,13 +156,20 @@ void rt_continuous_start(void)
 	store_release(&rt_node_arena.current, NULL);
 }
 
-/* The ledger block that is not in use, with room for `size` bytes, or NULL. */
-static const struct ledger *spare_ledger(size_t size)
+/* The slot that the header names; if it names none, either will do. */
+static struct checkpoint_slot *current_slot(void)
 {
-	struct ledger *spare =
-		&file.ledgers[file.ledgers[0].offset &&
-			      file.ledgers[0].offset == file.header->ledger];
-	struct ledger larger;
+	return file.slots[0].offset == file.header->checkpoint ? &file.slots[0]
+							       : &file.slots[1];
+}
+
+/* The slot that is not in use, with room for `size` bytes, or NULL. */
+static const struct checkpoint_slot *spare_slot(size_t size)
+{
+	struct checkpoint_slot *spare = current_slot() == &file.slots[0]
+						? &file.slots[1]
+						: &file.slots[0];
+	struct checkpoint_slot larger;
 
 	size += sizeof(*spare->block);
 	if (spare->block && spare->block->size >= size)
@@ -176,12 +184,13 @@ static const struct ledger *spare_ledger(size_t size)
 	return spare;
 }
 
-void rt_continuous_note(const struct raw_profile *written,
-			const struct raw_profile *merged, const void *pending,
-			size_t pending_size, const struct raw_memory *scratch)
+void rt_continuous_checkpoint(const struct raw_profile *written,
+			      const struct raw_profile *merged,
+			      const void *pending, size_t pending_size,
+			      const struct raw_memory *scratch)
 {
 	struct raw_live_checkpoint sizes = { .pending = pending_size };
-	const struct ledger *ledger = NULL;
+	const struct checkpoint_slot *slot = NULL;
 	char *bytes = NULL, *at;
 
 	if (written)
@@ -192,46 +201,44 @@ void rt_continuous_note(const struct raw_profile *written,
 	if (bytes) {
 		sizes.written = raw_encode(bytes, written, NULL);
 		sizes.merged = raw_encode(bytes + sizes.written, merged, NULL);
-		ledger = spare_ledger(sizeof(sizes) + sizes.written +
-				      sizes.merged + sizes.pending);
+		slot = spare_slot(sizeof(sizes) + sizes.written + sizes.merged +
+				  sizes.pending);
 	}
-	if (ledger) {
-		at = mempcpy(ledger->block + 1, &sizes, sizeof(sizes));
+	if (slot) {
+		at = mempcpy(slot->block + 1, &sizes, sizeof(sizes));
 		at = mempcpy(at, bytes, sizes.written + sizes.merged);
 		if (pending)
 			at = mempcpy(at, pending, pending_size);
-		ledger->block->used =
-			(size_t)(at - (char *)(ledger->block + 1));
+		slot->block->used = (size_t)(at - (char *)(slot->block + 1));
 	} else {
 		report_once(-ENOMEM);
 	}
-	file.previous_ledger = file.header->ledger;
-	store_release(&file.header->ledger, ledger ? ledger->offset : 0);
+	file.previous_checkpoint = file.header->checkpoint;
+	store_release(&file.header->checkpoint, slot ? slot->offset : 0);
 }
 
-void rt_continuous_checkpoint(bool delivered)
+void rt_continuous_finish_dump(bool delivered)
 {
-	const struct ledger *ledger = file.ledgers;
-
 	if (!file.header)
 		return;
 	if (!delivered) {
-		store_release(&file.header->ledger, file.previous_ledger);
-	} else if (file.header->ledger) {
-		ledger += ledger->offset != file.header->ledger;
+		store_release(&file.header->checkpoint,
+			      file.previous_checkpoint);
+	} else if (file.header->checkpoint) {
 		store_release(
-			&((struct raw_live_checkpoint *)(ledger->block + 1))
+			&((struct raw_live_checkpoint *)(current_slot()->block +
+							 1))
 				 ->pending,
 			0);
 	}
 }
 
-/* Void first: a file that cannot be removed then gives nothing. */
+/* With no checkpoint, a file that cannot be removed is recovered as empty. */
 void rt_continuous_remove(void)
 {
 	if (!file.header)
 		return;
-	store_release(&file.header->ledger, 0);
+	store_release(&file.header->checkpoint, 0);
 	unlink(names.unique);
 }
 

@@ -15,16 +15,17 @@ void rt_continuous_start(void);
 bool rt_continuous_is_on(void);
 
 /*
- * Replace the file's ledger (see raw/live.h) in one step. If there is no room,
- * or no `written`, the file is void until the next one: it must never repeat
- * counts.
+ * Replace the file's checkpoint (see raw/live.h) in one step. If there is no
+ * room, or no `written`, the file is void until the next one: it must never
+ * repeat counts.
  */
-void rt_continuous_note(const struct raw_profile *written,
-			const struct raw_profile *merged, const void *pending,
-			size_t pending_size, const struct raw_memory *scratch);
+void rt_continuous_checkpoint(const struct raw_profile *written,
+			      const struct raw_profile *merged,
+			      const void *pending, size_t pending_size,
+			      const struct raw_memory *scratch);
 
-/* The pending dump went out, or else the ledger before it holds again. */
-void rt_continuous_checkpoint(bool delivered);
+/* The pending dump went out, or else the checkpoint before it holds again. */
+void rt_continuous_finish_dump(bool delivered);
 
 /* Nothing in the file is wanted any more. */
 void rt_continuous_remove(void);

@@ -3,8 +3,6 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 
-#include "runtime/module.h"
-#include "runtime/process.h"
 #include "runtime/roots.h"
 
 #define MAX_STACK 192
@@ -52,10 +50,10 @@ struct rt_watch {
 /* The samples in which a function played each part. */
 struct votes {
 	uint64_t guid;
-	uint64_t pump, handler, helper;
+	uint64_t event_loop, handler, helper;
 };
 
-struct election {
+struct root_votes {
 	struct votes votes[RT_MAX_ROOTS];
 	size_t count;
 };
@@ -92,15 +90,15 @@ static void load_unwinder(void)
 
 void rt_detect_start(uint64_t ns)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	if (!load_acquire(&unwind))
 		load_unwinder();
 	store_relaxed(&duration_ns, ns);
 	store_release(&deadline_ns, coarse_now() + ns);
 	rt_roots_reconsider();
-	rt_signal_guard_end(&shield);
+	rt_signal_guard_end(&guard);
 }
 
 bool rt_detecting(void)
@@ -197,7 +195,7 @@ static int read_stack(void *stack[MAX_STACK + 2], const struct rt_tree *tree,
 	for (int i = 0; i < size; i++) {
 		struct detect_function *function = find_function(
 			tree, BY_ADDRESS(tree->watch),
-			rt_process_function((uintptr_t)stack[i] - 1));
+			rt_registry_function((uintptr_t)stack[i] - 1));
 
 		if (function)
 			stack[depth++] = function;
@@ -257,12 +255,13 @@ static void record(struct rt_tree *tree, const struct rt_node *link,
 /* Choosing */
 
 /*
- * A pump is called once and then calls others for a long time: it is a thread's
- * first function, or it was seen to last, or it began late and is still going.
- * A function with a musttail call cannot be a root, so we look below it too.
+ * An event loop is called once and then calls others for a long time: it is a
+ * thread's first function, or it was seen to last, or it began late and is
+ * still going. A function with a musttail call cannot be a root, so we look
+ * below it too.
  */
-static bool is_pump(const struct rt_watch *watch,
-		    const struct detect_frame *frame)
+static bool is_event_loop(const struct rt_watch *watch,
+			  const struct detect_frame *frame)
 {
 	uint64_t entries = load_relaxed(&frame->function->by_key.count);
 
@@ -279,40 +278,40 @@ static bool is_pump(const struct rt_watch *watch,
 		       load_relaxed(&watch->samples);
 }
 
-/* The outermost frame of the path to `frame` that is no pump, or NULL. */
+/* The outermost frame of the path to `frame` that is no event loop, or NULL. */
 static const struct detect_frame *handler_of(const struct rt_watch *watch,
 					     const struct detect_frame *frame)
 {
 	const struct detect_frame *handler = NULL;
 
 	for (; frame; frame = frame->parent)
-		if (!is_pump(watch, frame))
+		if (!is_event_loop(watch, frame))
 			handler = frame;
 	return handler;
 }
 
-static struct votes *find_votes(struct election *election, uint64_t guid)
+static struct votes *find_votes(struct root_votes *all, uint64_t guid)
 {
-	for (size_t i = 0; i < election->count; i++)
-		if (election->votes[i].guid == guid)
-			return &election->votes[i];
+	for (size_t i = 0; i < all->count; i++)
+		if (all->votes[i].guid == guid)
+			return &all->votes[i];
 	return NULL;
 }
 
-static void nominate(struct election *election, const struct rt_watch *watch,
+static void nominate(struct root_votes *all, const struct rt_watch *watch,
 		     const struct detect_frame *frame)
 {
 	uint64_t guid = frame->function->guid;
 
-	if (handler_of(watch, frame) == frame && !find_votes(election, guid) &&
-	    election->count < RT_MAX_ROOTS)
-		election->votes[election->count++].guid = guid;
+	if (handler_of(watch, frame) == frame && !find_votes(all, guid) &&
+	    all->count < RT_MAX_ROOTS)
+		all->votes[all->count++].guid = guid;
 }
 
-static void vote(struct election *election, const struct rt_watch *watch,
+static void vote(struct root_votes *all, const struct rt_watch *watch,
 		 const struct detect_frame *frame)
 {
-	struct votes *votes = find_votes(election, frame->function->guid);
+	struct votes *votes = find_votes(all, frame->function->guid);
 	const struct detect_frame *handler =
 		votes ? handler_of(watch, frame) : NULL;
 	uint64_t samples = load_relaxed(&frame->edge.count);
@@ -320,15 +319,15 @@ static void vote(struct election *election, const struct rt_watch *watch,
 	if (!votes)
 		return;
 	if (!handler)
-		votes->pump += samples;
+		votes->event_loop += samples;
 	else if (handler == frame)
 		votes->handler += samples;
 	else if (handler->function != frame->function)
 		votes->helper += samples;
 }
 
-static void each_frame(struct election *election, uint64_t deadline,
-		       void (*visit)(struct election *election,
+static void each_frame(struct root_votes *all, uint64_t deadline,
+		       void (*visit)(struct root_votes *all,
 				     const struct rt_watch *watch,
 				     const struct detect_frame *frame))
 {
@@ -340,22 +339,23 @@ static void each_frame(struct election *election, uint64_t deadline,
 		for (const struct detect_frame *frame =
 			     load_acquire(&watch->frames);
 		     frame; frame = frame->next)
-			visit(election, watch, frame);
+			visit(all, watch, frame);
 	}
 }
 
-/* What pumps call is a root, unless it is more often a pump or a helper. */
+/* What event loops call is a root, unless it is more often a loop or a helper.
+ */
 static void choose_roots(uint64_t deadline)
 {
-	struct election *election = rt_allocate(sizeof(*election));
+	struct root_votes *all = rt_allocate(sizeof(*all));
 
-	if (election) {
-		each_frame(election, deadline, nominate);
-		each_frame(election, deadline, vote);
-		for (size_t i = 0; i < election->count; i++) {
-			const struct votes *votes = &election->votes[i];
+	if (all) {
+		each_frame(all, deadline, nominate);
+		each_frame(all, deadline, vote);
+		for (size_t i = 0; i < all->count; i++) {
+			const struct votes *votes = &all->votes[i];
 
-			if (votes->handler >= votes->pump + votes->helper)
+			if (votes->handler >= votes->event_loop + votes->helper)
 				rt_roots_add(votes->guid);
 		}
 	}
@@ -390,7 +390,7 @@ static bool count_quickly(const struct rt_node *link,
 void rt_detect_observe(const struct rt_node *link, const struct rt_call *call)
 {
 	uint64_t deadline = load_acquire(&deadline_ns), now;
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	struct rt_tree *tree;
 
 	if (!deadline || rt_local.busy)
@@ -402,7 +402,7 @@ void rt_detect_observe(const struct rt_node *link, const struct rt_call *call)
 		return;
 	}
 
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	if (now >= deadline) {
 		if (compare_exchange(&deadline_ns, &deadline, 0))
 			choose_roots(deadline);
@@ -411,5 +411,5 @@ void rt_detect_observe(const struct rt_node *link, const struct rt_call *call)
 		rt_thread_return(tree);
 	}
 	rt_local.busy = false;
-	rt_signal_guard_end(&shield);
+	rt_signal_guard_end(&guard);
 }

@@ -7,7 +7,7 @@
 #ifndef RUNTIME_DETECT_H
 #define RUNTIME_DETECT_H
 
-#include "runtime/core.h"
+#include "runtime/call.h"
 
 /* Detect for this long from now. Loads libunwind; call it with no lock held. */
 void rt_detect_start(uint64_t ns);

@@ -6,8 +6,6 @@
 #include <zstd.h>
 
 #include "runtime/continuous.h"
-#include "runtime/module.h"
-#include "runtime/process.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
 
@@ -71,8 +69,8 @@ static bool describe(struct raw_profile *profile,
 	rt_new_id(header->id);
 	header->service = rt_settings.service;
 	header->labels = rt_settings.labels;
-	header->build = rt_this_module->image.build;
-	header->build_size = rt_this_module->image.build_size;
+	header->build = rt_registry_host()->image.build;
+	header->build_size = rt_registry_host()->image.build_size;
 	header->roots = rt_roots_ways();
 	header->end_ns = rt_clock_ns(CLOCK_REALTIME);
 	header->start_ns =
@@ -126,7 +124,7 @@ int rt_dump_encode(struct rt_dump *dump)
 int rt_dump_load(struct rt_dump *dump, struct raw_profile *profile,
 		 const void *bytes, size_t size)
 {
-	const struct rt_image *image = &rt_this_module->image;
+	const struct rt_image *image = &rt_registry_host()->image;
 	size_t needed = ZSTD_estimateDCtxSize();
 	void *space = raw_allocate(&dump->memory, needed, 1);
 	struct raw_error error;
@@ -155,10 +153,10 @@ static void note(const struct dump_kept *written, uint64_t written_ns,
 		return;
 	start(&scratch);
 	merged.header.service = merged.header.labels = "";
-	rt_continuous_note(describe(&base, &scratch.memory, written_ns) ? &base
-									: NULL,
-			   &merged, dump ? dump->bytes : NULL,
-			   dump ? dump->size : 0, &scratch.memory);
+	rt_continuous_checkpoint(
+		describe(&base, &scratch.memory, written_ns) ? &base : NULL,
+		&merged, dump ? dump->bytes : NULL, dump ? dump->size : 0,
+		&scratch.memory);
 	rt_arena_release(&scratch.arena);
 }
 
@@ -173,7 +171,7 @@ static int send(struct rt_dump *dump, struct dump_kept *total,
 		return error;
 	note(total, end_ns, dump);
 	error = deliver(dump, context);
-	rt_continuous_checkpoint(!error);
+	rt_continuous_finish_dump(!error);
 	if (error)
 		return error;
 	swap(&history.written, total);
@@ -223,16 +221,16 @@ done:
 
 static int read_counts(struct rt_dump *dump, const struct dump_kept *base)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	int error;
 
 	start(dump);
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	error = add_threads(&dump->sum) ? finish(dump, base) : -ENOMEM;
 	if (!error && base == &history.written)
 		error = rt_dump_encode(dump);
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return error;
 }
 
@@ -257,11 +255,11 @@ int rt_dump_snapshot(struct rt_dump *dump)
 int rt_dump_reset(bool discard)
 {
 	struct dump_kept reset = { 0 }, written = { 0 };
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	struct rt_dump dump;
 	int error = 0;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	start(&dump);
 	if (!add_threads(&dump.sum) || !keep(&reset, &dump.sum) ||
@@ -279,19 +277,19 @@ done:
 	rt_arena_release(&reset.arena);
 	rt_arena_release(&written.arena);
 	rt_arena_release(&dump.arena);
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return error;
 }
 
 int rt_dump_merge(const void *buffer, size_t size, bool apply)
 {
 	struct raw_profile profile;
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	struct rt_dump dump;
 	struct dump_kept merged = { 0 };
 	int error;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	start(&dump);
 	error = rt_dump_load(&dump, &profile, buffer, size);
@@ -307,18 +305,18 @@ int rt_dump_merge(const void *buffer, size_t size, bool apply)
 done:
 	rt_arena_release(&merged.arena);
 	rt_arena_release(&dump.arena);
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return error;
 }
 
 int rt_dump_note_header(void)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	note(&history.written, history.written_ns, NULL);
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return 0;
 }
 

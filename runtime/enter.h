@@ -2,7 +2,7 @@
 #ifndef RUNTIME_ENTER_H
 #define RUNTIME_ENTER_H
 
-#include "runtime/core.h"
+#include "runtime/call.h"
 
 /* Count the call, and return the node for its counters, or NULL if it fails. */
 struct rt_edge *rt_enter(const struct rt_call *call);

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_GROW_H
 #define RUNTIME_GROW_H
 
-#include "runtime/core.h"
+#include "runtime/call.h"
 
 /* Where a call comes from: a callsite, somewhere under a root, or neither. */
 struct rt_origin {

@@ -18,18 +18,6 @@ struct function_data {
 /* Counters of the largest function that needs no memory to go uncounted. */
 #define NOWHERE_WORDS ((size_t)16 << 10)
 
-/* A signal may come between a caller's two stores, so `slot` is never NULL. */
-__thread struct rt_local rt_local = { .slot = { &rt_no_slot } };
-struct rt_edge *rt_no_slot;
-
-#define LLVM_NAME(name, offset)                                 \
-	__asm__(".globl " name "\n.hidden " name "\n.set " name \
-		", rt_local + " #offset)
-
-LLVM_NAME("__llvm_ctx_profile_expected_callee", 0);
-LLVM_NAME("__llvm_ctx_profile_callsite", 16);
-_Static_assert(offsetof(struct rt_local, slot) == 16, "as named above");
-
 static bool wrong_compiler;
 
 /*

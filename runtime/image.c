@@ -1,5 +1,6 @@
 #include "runtime/image.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
@@ -208,4 +209,16 @@ void rt_image_symbols(const struct rt_image *image,
 		return;
 	visit_symbols(file, (size_t)status.st_size, image->bias, visit);
 	munmap(file, (size_t)status.st_size);
+}
+
+/* Looked up, because naming dlopen() makes a static link print a warning. */
+void *rt_dlopen(const char *path, int flags)
+{
+	void *(*open_library)(const char *, int) =
+		dlsym(RTLD_DEFAULT, "dlopen");
+	void *library = open_library ? open_library(path, flags) : NULL;
+
+	if (!library)
+		dlerror(); /* or the program's next call would get our error */
+	return library;
 }

@@ -40,4 +40,7 @@ uintptr_t rt_image_function(const struct rt_image *image, uintptr_t address);
 void rt_image_symbols(const struct rt_image *image,
 		      void (*visit)(const char *name, uintptr_t address));
 
+/* dlopen(), which leaves no error behind and fails in a static program. */
+void *rt_dlopen(const char *path, int flags);
+
 #endif

@@ -35,17 +35,17 @@ static void *run(void *unused)
 {
 	uint64_t interval = rt_settings.interval_ns;
 	uint64_t now = rt_clock_ns(CLOCK_MONOTONIC), due = now + interval;
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 
 	pthread_setname_np(pthread_self(), "ctxprof");
 	do {
 		sleep_until(due < now + NS_PER_SECOND ? due
 						      : now + NS_PER_SECOND);
 		now = rt_clock_ns(CLOCK_MONOTONIC);
-		if (now < due || !rt_lock(&shield, 0))
+		if (now < due || !rt_lock(&guard, 0))
 			continue;
 		rt_output_unasked(RT_PERIODIC);
-		rt_unlock(&shield);
+		rt_unlock(&guard);
 
 		/* Skip the turns that a slow dump or a suspension missed. */
 		now = rt_clock_ns(CLOCK_MONOTONIC);

@@ -3,7 +3,7 @@
 
 /*
  * Start the thread that CTXPROF_INTERVAL asks for, if it does. Call this under
- * a shield, so that the thread never takes a signal that is meant for the
+ * a signal guard, so that the thread never takes a signal that is meant for the
  * program.
  */
 void rt_interval_start(void);

@@ -4,7 +4,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "runtime/detect.h"
+#include "runtime/dump.h"
+#include "runtime/enter.h"
+#include "runtime/output.h"
 #include "runtime/process.h"
+#include "runtime/settings.h"
+#include "runtime/signals.h"
 
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
@@ -27,6 +33,33 @@ extern const char __start_ctxprof_table[]
 extern const char __stop_ctxprof_table[]
 	__attribute__((weak, visibility("hidden")));
 
+static int set_labels(const char *labels)
+{
+	return rt_settings_set_labels(labels) ?: rt_dump_note_header();
+}
+
+/* This module's own table, which is in use only if it is the host. */
+const struct rt_core rt_core = {
+	.attach_host = rt_module_ready,
+	.attach = rt_process_attach,
+	.detach = rt_process_detach,
+	.start = rt_process_start,
+	.enter = rt_enter,
+	.leave = rt_leave,
+	.write_file = rt_output_file,
+	.write_fd = rt_output_fd,
+	.write_buffer = rt_output_buffer,
+	.buffer_size = rt_dump_size,
+	.merge = rt_dump_merge,
+	.snapshot = rt_dump_snapshot,
+	.reset = rt_dump_reset,
+	.set_pattern = rt_settings_set_pattern,
+	.set_labels = set_labels,
+	.detect = rt_detect_start,
+	.sigaction = rt_signals_action,
+	.settings = &rt_settings,
+};
+
 const struct rt_core *rt_host;
 struct rt_module *rt_this_module;
 
@@ -48,13 +81,13 @@ struct rt_module *rt_module_attach(void)
 {
 	struct rt_module *module = NULL;
 	const struct rt_core *host;
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	struct rt_image image;
 
 	if (rt_local.busy)
 		return NULL;
 	rt_local.busy = true;
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	host = rt_module_host();
 	if (host == &rt_core || host->attach_host()) {
 		rt_image_describe(&image, &rt_this_module);
@@ -65,20 +98,8 @@ struct rt_module *rt_module_attach(void)
 	if (module)
 		store_release(&rt_this_module, module);
 	rt_local.busy = false;
-	rt_signal_guard_end(&shield);
+	rt_signal_guard_end(&guard);
 	return module;
-}
-
-/* Looked up, because naming dlopen() makes a static link print a warning. */
-void *rt_dlopen(const char *path, int flags)
-{
-	void *(*open_library)(const char *, int) =
-		dlsym(RTLD_DEFAULT, "dlopen");
-	void *library = open_library ? open_library(path, flags) : NULL;
-
-	if (!library)
-		dlerror(); /* or the program's next call would get our error */
-	return library;
 }
 
 static void on_load(void)

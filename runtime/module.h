@@ -1,8 +1,42 @@
-/* The part of the runtime that works in every module, host or not. */
+/*
+ * Clang refers to its thread-local variables as hidden, so every instrumented
+ * module links a runtime of its own. The first one loaded is the host: it keeps
+ * all the state, and the others reach it through its table of functions.
+ */
 #ifndef RUNTIME_MODULE_H
 #define RUNTIME_MODULE_H
 
-#include "runtime/core.h"
+#include "runtime/call.h"
+
+/* Raise it when any structure that modules share changes. */
+#define RT_CORE_VERSION 2
+
+struct rt_dump;
+
+struct rt_core {
+	const struct rt_module *(*attach_host)(void);
+	struct rt_module *(*attach)(const struct rt_image *image,
+				    const void *table, size_t table_size);
+	void (*detach)(struct rt_module *module);
+	void (*start)(void);
+
+	struct rt_edge *(*enter)(const struct rt_call *call);
+	void (*leave)(uint64_t key);
+
+	int (*write_file)(void);
+	int (*write_fd)(int fd);
+	int (*write_buffer)(void *buffer, size_t size, size_t *length);
+	size_t (*buffer_size)(void);
+	int (*merge)(const void *buffer, size_t size, bool apply);
+	int (*snapshot)(struct rt_dump *dump);
+	int (*reset)(bool discard);
+	int (*set_pattern)(const char *pattern);
+	int (*set_labels)(const char *labels);
+	void (*detect)(uint64_t ns);
+	int (*sigaction)(int number, const struct sigaction *action,
+			 struct sigaction *old);
+	struct rt_settings *settings;
+};
 
 /* Both are NULL until the module is attached. */
 extern const struct rt_core *rt_host;
@@ -21,8 +55,5 @@ static inline const struct rt_module *rt_module_ready(void)
 
 /* The host's table, whether or not this module is attached. */
 const struct rt_core *rt_module_host(void);
-
-/* dlopen(), which leaves no error behind and fails in a static program. */
-void *rt_dlopen(const char *path, int flags);
 
 #endif

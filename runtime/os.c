@@ -13,47 +13,58 @@
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pid_t owner;
 
-void rt_signal_guard_begin(struct rt_signal_guard *shield)
+void rt_signal_guard_begin(struct rt_signal_guard *guard)
 {
 	sigset_t all;
 
-	shield->error = errno;
+	guard->error = errno;
 	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &shield->mask);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+	pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 }
 
-void rt_signal_guard_end(const struct rt_signal_guard *shield)
+void rt_signal_guard_end(const struct rt_signal_guard *guard)
 {
-	pthread_setcancelstate(shield->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &shield->mask, NULL);
-	errno = shield->error;
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+	errno = guard->error;
 }
 
-bool rt_lock(struct rt_signal_guard *shield, unsigned seconds)
+bool rt_lock(struct rt_signal_guard *guard, unsigned seconds)
 {
 	struct timespec limit;
 
-	rt_signal_guard_begin(shield);
+	rt_signal_guard_begin(guard);
 	clock_gettime(CLOCK_REALTIME, &limit);
 	limit.tv_sec += seconds;
 	if (seconds ? !pthread_mutex_timedlock(&lock, &limit)
 		    : !pthread_mutex_lock(&lock))
 		return true;
-	rt_signal_guard_end(shield);
+	rt_signal_guard_end(guard);
 	return false;
 }
 
-void rt_unlock(const struct rt_signal_guard *shield)
+void rt_unlock(const struct rt_signal_guard *guard)
 {
 	pthread_mutex_unlock(&lock);
-	rt_signal_guard_end(shield);
+	rt_signal_guard_end(guard);
 }
 
 void rt_lock_after_fork(void)
 {
 	lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+}
+
+void rt_own_process(void)
+{
+	owner = getpid();
+}
+
+bool rt_process_is_ours(void)
+{
+	return owner == getpid();
 }
 
 void *rt_map(void *fixed_address, size_t size)
@@ -144,12 +155,12 @@ int rt_reserve(int fd, uint64_t offset, uint64_t size)
 
 void rt_report(int error, const char *format, ...)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	char text[384], line[512];
 	va_list arguments;
 	int length;
 
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
@@ -160,5 +171,5 @@ void rt_report(int error, const char *format, ...)
 			  error ? ": " : "",
 			  error ? strerrordesc_np(-error) : "");
 	rt_write_all(STDERR_FILENO, line, (size_t)length);
-	rt_signal_guard_end(&shield);
+	rt_signal_guard_end(&guard);
 }

@@ -38,19 +38,28 @@ struct rt_signal_guard {
 	int error;
 };
 
-void rt_signal_guard_begin(struct rt_signal_guard *shield);
-void rt_signal_guard_end(const struct rt_signal_guard *shield);
+void rt_signal_guard_begin(struct rt_signal_guard *guard);
+void rt_signal_guard_end(const struct rt_signal_guard *guard);
 
 /*
  * The one lock, for dumps, settings and the list of modules. It is held under
- * a shield, so no signal handler can wait for its own thread. Counting never
- * takes it. False, with the shield lowered, if this thread holds it already
+ * a signal guard, so no signal handler can wait for its own thread. Counting
+ * never takes it. False, with the guard ended, if this thread holds it already
  * (the runtime called an instrumented part of libc) or `seconds`, unless 0,
  * pass.
  */
-bool rt_lock(struct rt_signal_guard *shield, unsigned seconds);
-void rt_unlock(const struct rt_signal_guard *shield);
+bool rt_lock(struct rt_signal_guard *guard, unsigned seconds);
+void rt_unlock(const struct rt_signal_guard *guard);
 void rt_lock_after_fork(void);
+
+/* The counts in memory are this process's: at the start, and after a fork. */
+void rt_own_process(void);
+
+/*
+ * False in a child that had no fork handler, after vfork() or a raw clone(). It
+ * cannot tell its parent's counts from its own, and writes nothing.
+ */
+bool rt_process_is_ours(void);
 
 /* Zeroed private pages, or NULL. Calls nothing that a program may replace. */
 void *rt_map(void *fixed_address, size_t size);
@@ -64,8 +73,8 @@ void rt_new_id(uint8_t id[16]);
 void rt_hex(char *out, const uint8_t *bytes, size_t size);
 
 /*
- * These two return 0 or a negative errno. Call them under a shield: they take
- * back the SIGPIPE or SIGXFSZ that a failure raises.
+ * These two return 0 or a negative errno. Call them under a signal guard: they
+ * take back the SIGPIPE or SIGXFSZ that a failure raises.
  */
 int rt_write_all(int fd, const void *bytes, size_t size);
 int rt_reserve(int fd, uint64_t offset, uint64_t size);

@@ -5,17 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "runtime/continuous.h"
-#include "runtime/module.h"
-#include "runtime/process.h"
-#include "runtime/raw/checksum.h"
+#include "runtime/names.h"
+#include "runtime/os.h"
 #include "runtime/raw/spool.h"
 #include "runtime/settings.h"
-
-#define SUFFIX ".ctxraw"
 
 /* After this long, a dump gives up on a pool and goes to a file of its own. */
 #define POOL_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -25,98 +21,6 @@
 
 /* Those of the last dump. They are too large for a signal handler's stack. */
 static struct rt_names dump_names;
-
-/* Processes share a pool if they have the same build, service and labels. */
-static void pool_signature(char *out)
-{
-	const struct rt_image *image = &rt_this_module->image;
-	const char *service = rt_settings.service;
-	const char *labels = rt_settings.labels;
-	const uint64_t parts[] = {
-		raw_checksum(image->build, image->build_size),
-		raw_checksum(service, strlen(service)),
-		raw_checksum(labels, strlen(labels)),
-	};
-	uint64_t signature = raw_checksum(parts, sizeof(parts));
-
-	rt_hex(out, (const uint8_t *)&signature, sizeof(signature));
-}
-
-static bool expand(struct rt_names *names, const char *pattern)
-{
-	const struct rt_image *image = &rt_this_module->image;
-	size_t length = 0;
-
-	if (*pattern != '/')
-		length = (size_t)snprintf(names->wanted, PATH_MAX, "%s/",
-					  rt_settings.directory);
-	for (; *pattern && length < PATH_MAX; pattern++) {
-		char text[2 * RAW_BUILD_MAX + 1] = { *pattern };
-		int field = *pattern == '%' ? *++pattern : 0;
-		struct utsname system;
-
-		if (field == 'p')
-			snprintf(text, sizeof(text), "%d", (int)getpid());
-		else if (field == 'h' && !uname(&system))
-			snprintf(text, sizeof(text), "%s", system.nodename);
-		else if (field == 'b')
-			rt_hex(text, image->build, image->build_size);
-		else if (field == 'm')
-			pool_signature(text);
-		names->is_pool |= field == 'm';
-		length += (size_t)snprintf(names->wanted + length,
-					   PATH_MAX - length, "%s", text);
-	}
-	return length < PATH_MAX;
-}
-
-static int choose_names(struct rt_names *names, const uint8_t *id)
-{
-	char digits[2 * RAW_ID_SIZE + 1];
-	const char *pattern = rt_settings.pattern;
-	const char *suffix;
-	int stem;
-
-	rt_hex(digits, id, RAW_ID_SIZE);
-	names->is_pool = false;
-	if (!expand(names, *pattern ? pattern : SUFFIX))
-		return -ENAMETOOLONG;
-	suffix = strrchr(names->wanted, '.');
-	if (!suffix || strcmp(suffix, SUFFIX))
-		suffix = strchr(names->wanted, '\0');
-	stem = (int)(suffix - names->wanted);
-	if (snprintf(names->unique, PATH_MAX, "%.*s%s%s" SUFFIX, stem,
-		     names->wanted, *pattern ? "." : "", digits) >= PATH_MAX ||
-	    snprintf(names->temporary, PATH_MAX, "%s.tmp", names->unique) >=
-		    PATH_MAX)
-		return -ENAMETOOLONG;
-	if (!*pattern)
-		memcpy(names->wanted, names->unique, strlen(names->unique) + 1);
-	return 0;
-}
-
-static int create_temporary(struct rt_names *names)
-{
-	const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
-	char *path = names->temporary;
-	int fd = open(path, flags, 0666), error = 0;
-
-	if (fd >= 0 || errno != ENOENT)
-		return fd >= 0 ? fd : -errno;
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(path, 0777) && errno != EEXIST && !error)
-			error = errno;
-		*slash = '/';
-	}
-	fd = open(path, flags, 0666);
-	return fd >= 0 ? fd : -(error ?: errno);
-}
-
-int rt_output_create(struct rt_names *names, const uint8_t *id)
-{
-	return choose_names(names, id) ?: create_temporary(names);
-}
 
 /* Rename, but fail with EEXIST rather than replace a file. */
 static int rename_new(const char *from, const char *to)
@@ -134,7 +38,7 @@ static int rename_new(const char *from, const char *to)
 static int publish(const struct rt_dump *dump, const char *name,
 		   int (*move)(const char *from, const char *to))
 {
-	int fd = create_temporary(&dump_names), error;
+	int fd = rt_names_create_temporary(&dump_names), error;
 
 	if (fd < 0)
 		return fd;
@@ -271,7 +175,7 @@ static int to_device(struct rt_dump *dump)
 /* Nothing is overwritten: if the wanted name is taken, a unique one does. */
 static int to_file(struct rt_dump *dump, void *unused)
 {
-	int error = choose_names(&dump_names, dump->profile.header.id);
+	int error = rt_names_choose(&dump_names, dump->profile.header.id);
 	struct stat status;
 
 	(void)unused;
@@ -312,15 +216,15 @@ static int to_buffer(struct rt_dump *dump, void *context)
 static int write_asked(int (*deliver)(struct rt_dump *dump, void *context),
 		       void *context)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	int error;
 
 	if (!rt_process_is_ours())
 		return -ECHILD;
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	error = rt_dump_write(RT_ASKED, deliver, context);
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return error;
 }
 
@@ -355,4 +259,12 @@ void rt_output_unasked(enum rt_occasion occasion)
 			  *dump_names.wanted ? dump_names.wanted
 					     : "the profile");
 	failing = error;
+}
+
+void rt_output_last(void)
+{
+	if (load_relaxed(&rt_settings.exit_dump))
+		rt_output_unasked(RT_LAST);
+	else
+		rt_continuous_remove();
 }

@@ -2,115 +2,33 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "runtime/continuous.h"
 #include "runtime/detect.h"
 #include "runtime/grow.h"
 #include "runtime/interval.h"
-#include "runtime/module.h"
 #include "runtime/output.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
 #include "runtime/signals.h"
 
-static struct rt_module *modules;
-static uint64_t loadings;
 static uint64_t detection_ns;
 static bool configured;
-static pid_t pid;
 
-static __thread struct rt_signal_guard fork_shield;
-
-struct rt_module *rt_modules(void)
-{
-	return load_acquire(&modules);
-}
-
-uintptr_t rt_process_function(uintptr_t address)
-{
-	for (const struct rt_module *module = rt_modules(); module;
-	     module = module->next)
-		if (load_acquire(&module->loading) &&
-		    rt_range_has(module->image.all, address))
-			return rt_image_function(&module->image, address);
-	return 0;
-}
-
-static bool has_key_in(const struct rt_node *node, const void *range)
-{
-	return rt_range_has(*(const struct rt_range *)range,
-			    rt_node_key(node) & RT_KEY_ADDRESS);
-}
-
-/*
- * The record for `image`, if there is one. Keys are addresses, so the edges of
- * an unloaded module are retired when its addresses come to mean something
- * else.
- */
-static struct rt_module *find_module(const struct rt_image *image, uint64_t id)
-{
-	struct rt_module *found = NULL, *module;
-
-	for (module = modules; module; module = module->next)
-		if (module->id == id && module->image.all.end &&
-		    module->image.all.start == image->all.start)
-			return module;
-	for (module = modules; module; module = module->next) {
-		struct rt_range *old = &module->image.all;
-
-		if (module->loading)
-			continue;
-		if (module->id == id && !found)
-			found = module;
-		else if (old->start >= image->all.end ||
-			 old->end <= image->all.start)
-			continue;
-		rt_trees_retire(has_key_in, old);
-		*old = (struct rt_range){ 0 };
-	}
-	return found;
-}
-
-static struct rt_module *load_module(const struct rt_image *image,
-				     const void *table, size_t table_size)
-{
-	uint64_t id = raw_module_id(image->build, image->build_size);
-	struct rt_module *module = find_module(image, id);
-
-	if (!module) {
-		module = rt_allocate(sizeof(*module));
-		if (!module)
-			return NULL;
-		module->id = id;
-		module->next = modules;
-		store_release(&modules, module);
-	}
-	if (!module->loading) {
-		module->image = *image;
-		module->roots_resolved = false;
-		if (!module->table_copied) {
-			module->table = table;
-			module->table_size = table_size;
-		}
-		store_release(&module->loading, ++loadings);
-	}
-	return module;
-}
+static __thread struct rt_signal_guard fork_guard;
 
 /* The host's first hook may come before libc knows the environment. */
-static void configure(struct rt_module *host)
+static void configure(void)
 {
-	store_release(&rt_this_module, host);
-	if (!environ && !pid) {
-		pid = getpid();
+	static bool waited;
+
+	rt_own_process();
+	if (!environ && !exchange(&waited, true))
 		return;
-	}
 	configured = true;
-	pid = getpid();
 	rt_settings_read();
-	detection_ns = rt_roots_configure(host);
+	detection_ns = rt_roots_configure(rt_registry_host());
 	if (rt_settings.continuous) {
 		rt_continuous_start();
 		rt_local.tree = NULL; /* it is not in the file */
@@ -121,22 +39,22 @@ static void configure(struct rt_module *host)
 struct rt_module *rt_process_attach(const struct rt_image *image,
 				    const void *table, size_t table_size)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	struct rt_module *module;
 	bool has_new_table = false;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return NULL;
-	module = load_module(image, table, table_size);
+	module = rt_registry_load(image, table, table_size);
 	if (module && !configured)
-		configure(rt_this_module ?: module);
+		configure();
 	if (module && configured && !module->roots_resolved) {
 		rt_roots_resolve(module);
 		module->roots_resolved = true;
-		has_new_table = module != rt_this_module &&
+		has_new_table = module != rt_registry_host() &&
 				module->table_size && !module->table_written;
 	}
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	if (has_new_table)
 		rt_dump_note_header();
 	return module;
@@ -144,42 +62,31 @@ struct rt_module *rt_process_attach(const struct rt_image *image,
 
 void rt_process_detach(struct rt_module *module)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return;
-	store_release(&module->loading, 0);
-	if (module->table_size && !module->table_written &&
-	    !module->table_copied) {
-		void *copy = rt_allocate(module->table_size);
-
-		module->table_copied = copy;
-		if (copy)
-			module->table =
-				memcpy(copy, module->table, module->table_size);
-		else
-			module->table_size = 0;
-	}
-	rt_unlock(&shield);
+	rt_registry_unload(module);
+	rt_unlock(&guard);
 }
 
 /* No signal handler may count in the child before its counters are its own. */
 static void before_fork(void)
 {
-	rt_signal_guard_begin(&fork_shield);
+	rt_signal_guard_begin(&fork_guard);
 }
 
 static void after_fork_in_parent(void)
 {
-	fork_shield.error = errno; /* fork()'s own, if it failed */
-	rt_signal_guard_end(&fork_shield);
+	fork_guard.error = errno; /* fork()'s own, if it failed */
+	rt_signal_guard_end(&fork_guard);
 }
 
 static void after_fork_in_child(void)
 {
 	struct rt_tree *tree = rt_thread_after_fork();
 
-	pid = getpid();
+	rt_own_process();
 	rt_lock_after_fork();
 	rt_grow_after_fork(tree);
 	rt_continuous_after_fork(tree);
@@ -187,20 +94,21 @@ static void after_fork_in_child(void)
 		rt_tree_restart(tree);
 	rt_dump_begin();
 	rt_interval_start();
-	rt_signal_guard_end(&fork_shield);
+	rt_signal_guard_end(&fork_guard);
 }
 
 void rt_process_start(void)
 {
 	static bool started;
-	struct rt_signal_guard shield;
+	const struct rt_module *host = rt_registry_host();
+	struct rt_signal_guard guard;
 	int error;
 
 	if (!configured)
-		rt_module_attach();
+		rt_process_attach(&host->image, host->table, host->table_size);
 	if (exchange(&started, true))
 		return;
-	rt_signal_guard_begin(&shield);
+	rt_signal_guard_begin(&guard);
 	error = pthread_atfork(before_fork, after_fork_in_parent,
 			       after_fork_in_child);
 	if (error)
@@ -210,29 +118,16 @@ void rt_process_start(void)
 	if (detection_ns)
 		rt_detect_start(detection_ns);
 	rt_interval_start();
-	rt_signal_guard_end(&shield);
-}
-
-void rt_process_end(void)
-{
-	if (load_relaxed(&rt_settings.exit_dump))
-		rt_output_unasked(RT_LAST);
-	else
-		rt_continuous_remove();
-}
-
-bool rt_process_is_ours(void)
-{
-	return pid == getpid();
+	rt_signal_guard_end(&guard);
 }
 
 void rt_process_exit(void)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 
-	if (!rt_process_is_ours() || !rt_lock(&shield, 0))
+	if (!rt_process_is_ours() || !rt_lock(&guard, 0))
 		return;
-	rt_process_end();
+	rt_output_last();
 	rt_roots_check();
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 }

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_ROOTS_H
 #define RUNTIME_ROOTS_H
 
-#include "runtime/core.h"
+#include "runtime/call.h"
 
 #define RT_MAX_ROOTS 1024
 

@@ -293,14 +293,14 @@ void rt_settings_read(void)
 
 static int set(bool (*take)(const char *text), const char *text)
 {
-	struct rt_signal_guard shield;
+	struct rt_signal_guard guard;
 	int error;
 
-	if (!rt_lock(&shield, 0))
+	if (!rt_lock(&guard, 0))
 		return -EDEADLK;
 	text = text ? rt_keep_text(text, strlen(text)) : "";
 	error = !text ? -ENOMEM : take(text) ? 0 : -EINVAL;
-	rt_unlock(&shield);
+	rt_unlock(&guard);
 	return error;
 }
 

@@ -15,6 +15,18 @@
 /* For later keys, pthread_setspecific() calls calloc(). */
 #define PREALLOCATED_KEYS 32
 
+/* A signal may come between a caller's two stores, so `slot` is never NULL. */
+__thread struct rt_local rt_local = { .slot = { &rt_no_slot } };
+struct rt_edge *rt_no_slot;
+
+#define LLVM_NAME(name, offset)                                 \
+	__asm__(".globl " name "\n.hidden " name "\n.set " name \
+		", rt_local + " #offset)
+
+LLVM_NAME("__llvm_ctx_profile_expected_callee", 0);
+LLVM_NAME("__llvm_ctx_profile_callsite", 16);
+_Static_assert(offsetof(struct rt_local, slot) == 16, "as named above");
+
 static struct rt_tree *trees;
 static uint64_t spares; /* trees that are free or leaving */
 static uint64_t leases;

@@ -17,7 +17,8 @@ struct raw_live_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t flags;
-	uint64_t ledger; /* offset of the current ledger block; 0: void */
+	uint64_t checkpoint; /* offset of the current checkpoint block; 0: void
+			      */
 	uint8_t id[RAW_ID_SIZE];
 };
 
@@ -38,7 +39,7 @@ struct raw_live_block {
 };
 
 /*
- * Follows a ledger's block header, and is followed by three raw profiles of
+ * Follows a checkpoint's block header, and is followed by three raw profiles of
  * these sizes. What the process had not written is its nodes, plus `merged`,
  * less `written`, which also has the header and tables for it. `pending` is a
  * dump that `written` includes but that may not have gone out.

@@ -90,30 +90,32 @@ static enum raw_status load(struct raw_profile *profile,
 	return err->status;
 }
 
-static enum raw_status read_ledger(struct recover_recovery *from,
-				   uint64_t offset, struct raw_error *err)
+static enum raw_status read_checkpoint(struct recover_recovery *from,
+				       uint64_t offset, struct raw_error *err)
 {
-	struct raw_live_checkpoint ledger = { 0 };
+	struct raw_live_checkpoint checkpoint = { 0 };
 	struct raw_live_block block;
-	size_t at = offset + sizeof(block) + sizeof(ledger);
+	size_t at = offset + sizeof(block) + sizeof(checkpoint);
 
 	if (read_block(&block, from, offset, err))
 		return err->status;
 	if (block.type == RAW_LIVE_CHECKPOINT)
-		memcpy(&ledger, from->file + offset + sizeof(block),
-		       sizeof(ledger));
-	if (!ledger.written || ledger.written > block.used ||
-	    ledger.merged > block.used || ledger.pending > block.used ||
-	    sizeof(ledger) + ledger.written + ledger.merged + ledger.pending >
+		memcpy(&checkpoint, from->file + offset + sizeof(block),
+		       sizeof(checkpoint));
+	if (!checkpoint.written || checkpoint.written > block.used ||
+	    checkpoint.merged > block.used || checkpoint.pending > block.used ||
+	    sizeof(checkpoint) + checkpoint.written + checkpoint.merged +
+			    checkpoint.pending >
 		    block.used)
-		return raw_fail(err, RAW_CORRUPT, offset, "a whole ledger",
+		return raw_fail(err, RAW_CORRUPT, offset, "a whole checkpoint",
 				block.used);
-	from->pending = from->file + at + ledger.written + ledger.merged;
-	from->pending_size = ledger.pending;
-	if (load(&from->written, from, at, ledger.written, err))
+	from->pending =
+		from->file + at + checkpoint.written + checkpoint.merged;
+	from->pending_size = checkpoint.pending;
+	if (load(&from->written, from, at, checkpoint.written, err))
 		return err->status;
-	return load(&from->merged, from, at + ledger.written, ledger.merged,
-		    err);
+	return load(&from->merged, from, at + checkpoint.written,
+		    checkpoint.merged, err);
 }
 
 /* What was never written, then the pending dump as it is. */
@@ -161,9 +163,10 @@ enum raw_status raw_recover(const void **out, size_t *out_size,
 	if (!header.version || header.version > RAW_VERSION)
 		return raw_fail(err, RAW_NEWER, sizeof(header.magic),
 				"live file version 1 or 2", header.version);
-	if (!header.ledger)
+	if (!header.checkpoint)
 		return RAW_OK;
-	if (read_ledger(&from, header.ledger, err) || scan_threads(&from, err))
+	if (read_checkpoint(&from, header.checkpoint, err) ||
+	    scan_threads(&from, err))
 		return err->status;
 	return write_out(out, out_size, &from, zstd, err);
 }

@@ -1,4 +1,5 @@
-"""Checks the direction of includes, and that each struct has one definition."""
+"""Checks that includes and calls point one way, and that each struct has one
+definition."""
 
 import collections
 import graphlib
@@ -16,6 +17,11 @@ MAY_INCLUDE = {
     "ingest": ["base", "runtime", "store", "query"],
 }
 
+# An external function or variable of ours, whose name has a prefix.
+DEFINITION = re.compile(
+    r"^(?!static|extern)(?:[a-z_][\w *]*[ *\n])"
+    r"([a-z]+_\w+)(?:\([^;{]*\)\n\{|(?:\[\w*\])?(?: =|;))", re.M)
+
 
 def forbidden_includes(includes):
     for source, header in includes:
@@ -25,12 +31,22 @@ def forbidden_includes(includes):
             yield f"{source}: {top}/ must not include {header}"
 
 
-def cycles(includes, unit):
+def references(texts):
+    """Pairs of a file and another whose function or variable it names."""
+    code = {path: re.sub(r'/\*.*?\*/|"(?:\\.|[^"\\\n])*"', "", text, flags=re.S)
+            for path, text in texts.items() if path.suffix == ".c"}
+    homes = {name: path for path, text in code.items()
+             for name in DEFINITION.findall(text)}
+    return [(path, homes[name]) for path, text in code.items()
+            for name in sorted(set(re.findall(r"\w+", text)) & homes.keys())]
+
+
+def cycles(uses, unit):
     """The first cycle among the units that `unit` groups files into."""
     graph = collections.defaultdict(dict)
-    for source, header in includes:
-        if unit(source) != unit(header):
-            graph[unit(source)][unit(header)] = f"{source} includes {header}"
+    for user, used in uses:
+        if unit(user) != unit(used):
+            graph[unit(user)][unit(used)] = f"{user} uses {used}"
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:
@@ -55,8 +71,11 @@ def main():
              if path.suffix in (".c", ".h", ".cpp")}
     includes = [(path, pathlib.Path(header)) for path, text in texts.items()
                 for header in re.findall(r'^#include "(.*/.*)"', text, re.M)]
+    between_files = [(user, used) for user, used in includes + references(texts)
+                     if user.parts[0] == used.parts[0] == "runtime"]
     faults = [*forbidden_includes(includes),
               *cycles(includes, lambda path: path.parent),
+              *cycles(between_files, lambda path: path.with_suffix("")),
               *ambiguous_structs(texts)]
     sys.exit("\n".join(faults) or None)
 

@@ -1,5 +1,6 @@
-/* A harder pump: it starts after a long set-up that uses the handlers' helper,
- * it reaches them through a musttail call, and one of them is a compiled root.
+/* A harder event loop: it starts after a long set-up that uses the handlers'
+ * helper, it reaches them through a musttail call, and one of them is a
+ * compiled root.
  *
  * ROOTS: handle_admin
  * ENV: CTXPROF_ROOTS=auto:300ms
@@ -36,7 +37,7 @@ NOINLINE int dispatch(int message)
 	__attribute__((musttail)) return handlers[message % 2](message);
 }
 
-NOINLINE void pump(int messages, useconds_t pause)
+NOINLINE void event_loop(int messages, useconds_t pause)
 {
 	for (int message = 0; message < messages; message++) {
 		dispatch(message);
@@ -49,8 +50,8 @@ int main(void)
 {
 	helper(0);
 	usleep(50 * 1000);
-	pump(200, 4000);
+	event_loop(200, 4000);
 	RESTART();
-	pump(200, 0);
+	event_loop(200, 0);
 	return 0;
 }
