@@ -9,55 +9,55 @@
 #include <stdlib.h>
 
 /* A single pass ends after this many batches in a row that got nowhere. */
-#define MAX_FRUITLESS 3
+#define MAX_STALLED 3
 
 /* How often an idle daemon looks at its log and at the time to prune. */
 #define TICK (SECOND / 2)
 
 /* Stands between the merger and a job, to count and log what passes. */
-struct witness {
+struct job_observer {
 	const struct merge_job *job;
 	struct ingest_daemon *daemon;
 	const char **names;
 };
 
-static enum ctxprof_status witness_load(void *context, size_t index,
+static enum ctxprof_status observe_load(void *context, size_t index,
 					struct merge_input *input,
 					struct buffer *buffer,
 					struct ctxprof_error *err)
 {
-	struct witness *witness = context;
-	const enum ctxprof_status status = witness->job->load(
-		witness->job->context, index, input, buffer, err);
+	struct job_observer *observer = context;
+	const enum ctxprof_status status = observer->job->load(
+		observer->job->context, index, input, buffer, err);
 
-	witness->names[index] = input->name;
+	observer->names[index] = input->name;
 	return status;
 }
 
-static void witness_settle(void *context, size_t index,
+static void observe_receipt(void *context, size_t index,
 			   const struct merge_receipt *receipt)
 {
-	const struct witness *witness = context;
-	struct ingest_daemon *daemon = witness->daemon;
+	const struct job_observer *observer = context;
+	struct ingest_daemon *daemon = observer->daemon;
 
 	daemon->counters.inputs[receipt->outcome]++;
 	if (receipt->outcome == OUTCOME_MERGED) {
 		daemon->counters.bytes += receipt->size;
-		daemon->news.bytes += receipt->size;
-		daemon->news.merged++;
+		daemon->unlogged.bytes += receipt->size;
+		daemon->unlogged.merged++;
 	} else if (receipt->outcome == OUTCOME_DUPLICATE) {
-		daemon->news.repeats++;
+		daemon->unlogged.repeats++;
 	} else {
 		cli_log("%s %s (%s): %s",
 			receipt->outcome == OUTCOME_REJECTED ? "rejected"
 							     : "put off",
-			witness->names[index],
+			observer->names[index],
 			status_name(receipt->error->status),
 			receipt->error->message);
 	}
 	if (receipt->saturated)
-		daemon->news.saturated = true;
-	witness->job->settle(witness->job->context, index, receipt);
+		daemon->unlogged.saturated = true;
+	observer->job->settle(observer->job->context, index, receipt);
 }
 
 /* True for one caller a second. */
@@ -70,22 +70,22 @@ static bool take_turn(_Atomic uint64_t *due)
 	       atomic_compare_exchange_strong(due, &seen, now + SECOND);
 }
 
-static void log_news(struct ingest_daemon *daemon)
+static void log_merged(struct ingest_daemon *daemon)
 {
 	char size[CLI_COUNT_TEXT], more[64] = "";
 	uint64_t merged, repeats;
 
-	if ((!daemon->news.merged && !daemon->news.repeats) ||
-	    !take_turn(&daemon->news.due))
+	if ((!daemon->unlogged.merged && !daemon->unlogged.repeats) ||
+	    !take_turn(&daemon->unlogged.due))
 		return;
-	merged = atomic_exchange(&daemon->news.merged, 0);
-	repeats = atomic_exchange(&daemon->news.repeats, 0);
-	cli_format_bytes(size, atomic_exchange(&daemon->news.bytes, 0));
+	merged = atomic_exchange(&daemon->unlogged.merged, 0);
+	repeats = atomic_exchange(&daemon->unlogged.repeats, 0);
+	cli_format_bytes(size, atomic_exchange(&daemon->unlogged.bytes, 0));
 	if (repeats)
 		(void)sprintf(more, ", %" PRIu64 " merged before", repeats);
 	cli_log("merged %" PRIu64 " profile%s (%s)%s%s", merged,
 		cli_plural(merged), size, more,
-		atomic_exchange(&daemon->news.saturated, false)
+		atomic_exchange(&daemon->unlogged.saturated, false)
 			? "; some counts are saturated"
 			: "");
 }
@@ -96,33 +96,33 @@ enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
 					struct ctxprof_error *err)
 {
 	struct ingest_daemon_counters *counters = &daemon->counters;
-	struct witness witness = {
+	struct job_observer observer = {
 		.job = job,
 		.daemon = daemon,
 		.names = (const char **)calloc(job->count + 1, sizeof(char *)),
 	};
-	const struct merge_job witnessed = { job->count, &witness, witness_load,
-					     witness_settle };
+	const struct merge_job observed = { job->count, &observer, observe_load,
+					     observe_receipt };
 	const uint64_t start = clock_uptime();
 	enum ctxprof_status status;
 
-	if (witness.names)
-		status = merger_run(merger, &witnessed, err);
+	if (observer.names)
+		status = merger_run(merger, &observed, err);
 	else
 		status = fail_nomem(err);
-	free((void *)witness.names);
+	free((void *)observer.names);
 	counters->busy_time += clock_uptime() - start;
 	counters->failing = status != CTXPROF_OK;
 	if (status) {
 		counters->failed_commits++;
-		if (take_turn(&daemon->news.failure_due))
+		if (take_turn(&daemon->unlogged.failure_due))
 			cli_log("cannot commit %zu input%s (%s): %s",
 				job->count, cli_plural(job->count),
 				status_name(status), err->message);
 	} else {
 		counters->commits++;
 		counters->last_commit = clock_now();
-		log_news(daemon);
+		log_merged(daemon);
 	}
 	return status;
 }
@@ -130,7 +130,7 @@ enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
 struct spool_delivery {
 	const struct ingest_daemon *daemon;
 	struct spool_batch batch;
-	atomic_bool fruitful;
+	atomic_bool progress;
 };
 
 static enum ctxprof_status load_claim(void *context, size_t index,
@@ -150,14 +150,14 @@ static enum ctxprof_status load_claim(void *context, size_t index,
 	return CTXPROF_OK;
 }
 
-static void settle_claim(void *context, size_t index,
+static void finish_claim(void *context, size_t index,
 			 const struct merge_receipt *receipt)
 {
 	struct spool_delivery *delivery = context;
 
 	if (receipt->outcome == OUTCOME_DEFERRED)
 		return;
-	delivery->fruitful = true;
+	delivery->progress = true;
 	spool_finish(delivery->daemon->spool, delivery->batch.claims[index],
 		     receipt->outcome == OUTCOME_REJECTED ? receipt->error
 							  : NULL);
@@ -188,9 +188,9 @@ static uint64_t prune(const struct ingest_daemon *daemon)
 	return interval;
 }
 
-static void tend(struct ingest_daemon *daemon, uint64_t *prune_at)
+static void do_upkeep(struct ingest_daemon *daemon, uint64_t *prune_at)
 {
-	log_news(daemon);
+	log_merged(daemon);
 	if (clock_uptime() >= *prune_at) {
 		const uint64_t interval = prune(daemon);
 
@@ -204,12 +204,12 @@ static enum ctxprof_status drain(struct ingest_daemon *daemon,
 {
 	uint64_t prune_at = once ? UINT64_MAX : 0;
 
-	for (unsigned fruitless = 0; !once || fruitless < MAX_FRUITLESS;) {
+	for (unsigned stalled = 0; !once || stalled < MAX_STALLED;) {
 		struct spool_delivery delivery = { .daemon = daemon };
 		struct merge_job job = { 0, &delivery, load_claim,
-					 settle_claim };
+					 finish_claim };
 
-		tend(daemon, &prune_at);
+		do_upkeep(daemon, &prune_at);
 		TRY(spool_next(daemon->spool, &delivery.batch,
 			       once ? 0 : clock_uptime() + TICK, err));
 		if (delivery.batch.last)
@@ -221,7 +221,7 @@ static enum ctxprof_status drain(struct ingest_daemon *daemon,
 				return fail_in(err, "the inputs are kept");
 			stop_wait(SECOND);
 		}
-		fruitless = delivery.fruitful ? 0 : fruitless + 1;
+		stalled = delivery.progress ? 0 : stalled + 1;
 	}
 	return fail(err, CTXPROF_IO,
 		    "some inputs cannot be read, and are kept");
@@ -237,7 +237,7 @@ enum ctxprof_status ingest_daemon_run(struct ingest_daemon *daemon, bool once,
 		uint64_t prune_at = 0;
 
 		do
-			tend(daemon, &prune_at);
+			do_upkeep(daemon, &prune_at);
 		while (!stop_wait(TICK));
 		return CTXPROF_OK;
 	}
@@ -246,8 +246,8 @@ enum ctxprof_status ingest_daemon_run(struct ingest_daemon *daemon, bool once,
 		return fail_nomem(err);
 	status = drain(daemon, merger, once, err);
 	merger_free(merger);
-	daemon->news.due = 0;
-	log_news(daemon);
+	daemon->unlogged.due = 0;
+	log_merged(daemon);
 	if (!status && once)
 		prune(daemon);
 	return status;

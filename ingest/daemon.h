@@ -26,12 +26,12 @@ struct ingest_daemon {
 
 	struct ingest_daemon_counters counters;
 
-	/* What the log has yet to say, and when it may speak again. */
+	/* What has not been logged yet, and when the next lines are due. */
 	struct {
 		_Atomic uint64_t merged, repeats, bytes;
 		atomic_bool saturated;
 		_Atomic uint64_t due, failure_due;
-	} news;
+	} unlogged;
 };
 
 /*

@@ -211,6 +211,8 @@ static enum ctxprof_status run_verb(const struct cli_command *command,
 	if (call.operand_count > verb->max_operands)
 		return fail(err, CTXPROF_USAGE, "unexpected argument '%s'",
 			    call.operands[verb->max_operands]);
+	if (!verb->daemon)
+		cli_heap_prepare();
 	call.settings = cli_verb_settings(verb);
 	if (!call.settings)
 		return fail_nomem(err);
@@ -269,7 +271,6 @@ int cli_program_main(const struct cli_program *program, int argc, char **argv)
 
 	/* Each message is then one write, whoever shares the log. */
 	setvbuf(stderr, line, _IOLBF, sizeof(line));
-	cli_heap_prepare();
 	status = run(&command, argv + (argc > 0), &err);
 	if ((fflush(stdout) || ferror(stdout)) && !status && errno != EPIPE) {
 		error_set_errno(&err, "standard output");

@@ -33,6 +33,8 @@ struct cli_verb {
 	size_t settings_size;
 	const void *defaults; /* NULL for zeros */
 
+	bool daemon; /* it runs for long, so malloc keeps its defaults */
+
 	/*
 	 * A failure is printed and becomes the exit status. If the verb has
 	 * said all there is to say, it leaves the message empty.

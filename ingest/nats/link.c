@@ -12,7 +12,7 @@ enum {
 	PING_INTERVAL = 10000,
 	WRITE_DEADLINE = 10000,
 	REQUEST_WAIT = 3000,
-	FAREWELL_WAIT = 500,
+	CLOSE_WAIT = 500,
 };
 
 enum ctxprof_status nats_check(natsStatus status, const char *doing,
@@ -159,7 +159,7 @@ void nats_link_close(struct nats_link *link)
 	if (link->connection && natsConnection_Status(link->connection) ==
 					NATS_CONN_STATUS_CONNECTED)
 		(void)natsConnection_FlushTimeout(link->connection,
-						  FAREWELL_WAIT);
+						  CLOSE_WAIT);
 	natsSubscription_Destroy(link->inbox);
 	jsCtx_Destroy(link->stream);
 	natsConnection_Destroy(link->connection);
@@ -171,5 +171,5 @@ void nats_link_close(struct nats_link *link)
 void nats_link_release(struct nats_link *link)
 {
 	nats_link_close(link);
-	(void)nats_CloseAndWait(FAREWELL_WAIT);
+	(void)nats_CloseAndWait(CLOSE_WAIT);
 }

@@ -29,20 +29,20 @@ struct publisher {
 
 /* What cannot be read still goes to some server, which records the reject. */
 static enum ctxprof_status find_shard(struct publisher *publisher,
-				      const struct push_upload *parcel,
+				      const struct push_upload *upload,
 				      unsigned *shard,
 				      struct ctxprof_error *err)
 {
 	struct format_contents contents;
 	struct series series = { 0 };
 	const enum ctxprof_status status = format_reader_read(
-		publisher->reader, buffer_bytes(&parcel->body), &contents, err);
+		publisher->reader, buffer_bytes(&upload->body), &contents, err);
 
 	if (status && !status_rejects(status))
 		return status;
 	if (!status && contents.count)
 		series = contents.profiles[0]->series;
-	(void)series_override(&series, &parcel->upload.series, err);
+	(void)series_override(&series, &upload->header.series, err);
 	*shard = nats_shard_of(&series);
 	return CTXPROF_OK;
 }
@@ -100,10 +100,10 @@ static natsStatus address(const struct publisher *publisher, natsMsg *message,
 }
 
 static enum ctxprof_status publish(struct publisher *publisher,
-				   const struct push_upload *parcel,
+				   const struct push_upload *upload,
 				   unsigned shard, struct ctxprof_error *err)
 {
-	struct bytes body = buffer_bytes(&parcel->body);
+	struct bytes body = buffer_bytes(&upload->body);
 	const bool in_parts = body.size > part_size(publisher);
 	char subject[NATS_SUBJECT_SIZE];
 	struct buffer list = { 0 };
@@ -120,7 +120,7 @@ static enum ctxprof_status publish(struct publisher *publisher,
 			natsMsg_Create(&message, subject, NULL,
 				       (const char *)body.data, (int)body.size);
 	if (!status)
-		status = address(publisher, message, &parcel->upload);
+		status = address(publisher, message, &upload->header);
 	if (!status && in_parts)
 		status = natsMsgHeader_Set(message, NATS_IN_PARTS, "1");
 	if (!status)
@@ -136,14 +136,14 @@ static enum ctxprof_status publish(struct publisher *publisher,
 	return nats_check(status, "publish", err);
 }
 
-static bool is_awaited(const struct push_upload *parcel)
+static bool is_awaited(const struct push_upload *upload)
 {
-	return parcel->outcome == OUTCOME_DEFERRED && !parcel->why.status;
+	return upload->outcome == OUTCOME_DEFERRED && !upload->why.status;
 }
 
 /* Take one receipt, waiting a little if need be. */
 static void take_receipt(struct publisher *publisher,
-			 struct push_upload *parcels, size_t count)
+			 struct push_upload *uploads, size_t count)
 {
 	enum merge_outcome outcome;
 	struct ctxprof_error why;
@@ -160,11 +160,11 @@ static void take_receipt(struct publisher *publisher,
 	natsMsg_Destroy(message);
 	late = named && outcome < OUTCOME_REJECTED;
 	for (size_t i = 0; named && i < count; i++) {
-		if (parcels[i].outcome != OUTCOME_DEFERRED ||
-		    !id_same(&parcels[i].upload.id, &id))
+		if (uploads[i].outcome != OUTCOME_DEFERRED ||
+		    !id_same(&uploads[i].header.id, &id))
 			continue;
-		parcels[i].outcome = outcome;
-		parcels[i].why = why;
+		uploads[i].outcome = outcome;
+		uploads[i].why = why;
 		late = false;
 	}
 	if (late)
@@ -173,7 +173,7 @@ static void take_receipt(struct publisher *publisher,
 
 /* Catch up with the receipts that came since the last time. */
 static void take_late_receipts(struct publisher *publisher,
-			       struct push_upload *parcels, size_t count)
+			       struct push_upload *uploads, size_t count)
 {
 	int waiting = 0;
 
@@ -183,8 +183,8 @@ static void take_late_receipts(struct publisher *publisher,
 		take_receipt(publisher, NULL, 0);
 	for (size_t i = 0; i < publisher->late_count && i < LATE_RECEIPTS; i++)
 		for (size_t k = 0; k < count; k++)
-			if (id_same(&publisher->late[i], &parcels[k].upload.id))
-				parcels[k].outcome = OUTCOME_MERGED;
+			if (id_same(&publisher->late[i], &uploads[k].header.id))
+				uploads[k].outcome = OUTCOME_MERGED;
 }
 
 static enum ctxprof_status connect_link(struct publisher *publisher,
@@ -201,8 +201,8 @@ static enum ctxprof_status connect_link(struct publisher *publisher,
 	return nats_link_open(&publisher->link, subject, err);
 }
 
-static enum ctxprof_status send_parcels(struct push_transport *transport,
-					struct push_upload *parcels,
+static enum ctxprof_status send_uploads(struct push_transport *transport,
+					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
 {
 	struct publisher *publisher = (struct publisher *)transport;
@@ -210,24 +210,24 @@ static enum ctxprof_status send_parcels(struct push_transport *transport,
 	uint64_t deadline = RECEIPT_WAIT;
 
 	TRY(connect_link(publisher, err));
-	take_late_receipts(publisher, parcels, count);
+	take_late_receipts(publisher, uploads, count);
 	for (size_t i = 0; i < count && !stop_requested(); i++) {
-		if (!is_awaited(&parcels[i]))
+		if (!is_awaited(&uploads[i]))
 			continue;
-		TRY(find_shard(publisher, &parcels[i], &shards[i], err));
-		TRY(publish(publisher, &parcels[i], shards[i], err));
-		deadline += parcels[i].body.size * (SECOND >> 20);
+		TRY(find_shard(publisher, &uploads[i], &shards[i], err));
+		TRY(publish(publisher, &uploads[i], shards[i], err));
+		deadline += uploads[i].body.size * (SECOND >> 20);
 	}
 	deadline += clock_uptime();
 	for (size_t i = 0; i < count; i++) {
-		while (is_awaited(&parcels[i])) {
+		while (is_awaited(&uploads[i])) {
 			if (clock_uptime() > deadline || stop_requested() ||
 			    !nats_link_is_open(&publisher->link))
 				return fail(err, CTXPROF_BUSY,
 					    "no receipt from the merge "
 					    "server of shard %u",
 					    shards[i]);
-			take_receipt(publisher, parcels, count);
+			take_receipt(publisher, uploads, count);
 		}
 	}
 	return CTXPROF_OK;
@@ -252,7 +252,7 @@ enum ctxprof_status push_nats_transport(struct push_transport **out,
 	if (!publisher)
 		return fail_nomem(err);
 	publisher->transport =
-		(struct push_transport){ send_parcels, free_publisher };
+		(struct push_transport){ send_uploads, free_publisher };
 	*out = &publisher->transport;
 	id_new(&agent);
 	id_format(publisher->agent, &agent);

@@ -16,7 +16,7 @@ enum {
 
 struct transfer {
 	CURL *handle;
-	struct push_upload *parcel; /* NULL while it is free */
+	struct push_upload *upload; /* NULL while it is free */
 	struct curl_slist *headers;
 	struct buffer answer;
 	char error[CURL_ERROR_SIZE];
@@ -58,7 +58,7 @@ static bool add_headers(const struct client *client, struct transfer *transfer)
 {
 	char id[ID_TEXT];
 
-	id_format(id, &transfer->parcel->upload.id);
+	id_format(id, &transfer->upload->header.id);
 	return add_header(transfer, "Idempotency-Key: ", id) &&
 	       add_header(transfer,
 			  "Content-Type: ", "application/octet-stream") &&
@@ -70,7 +70,7 @@ static bool add_headers(const struct client *client, struct transfer *transfer)
 static bool set_url(const struct client *client, struct transfer *transfer)
 {
 	const char *base = client->remote->url;
-	char *query = ingest_upload_encode(&transfer->parcel->upload), *url;
+	char *query = ingest_upload_encode(&transfer->upload->header), *url;
 	size_t length = strlen(base);
 	bool set = false;
 
@@ -88,18 +88,18 @@ static bool set_url(const struct client *client, struct transfer *transfer)
 /* With `last`, the connection is closed: a fleet's idle ones would be many. */
 static enum ctxprof_status begin(struct client *client,
 				 struct transfer *transfer,
-				 struct push_upload *parcel, bool last,
+				 struct push_upload *upload, bool last,
 				 struct ctxprof_error *err)
 {
 	CURL *handle = transfer->handle;
 
-	transfer->parcel = parcel;
+	transfer->upload = upload;
 	if (!set_url(client, transfer) || !add_headers(client, transfer) ||
 	    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers) ||
 	    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
-			     (curl_off_t)parcel->body.size) ||
+			     (curl_off_t)upload->body.size) ||
 	    curl_easy_setopt(handle, CURLOPT_POSTFIELDS,
-			     (const char *)parcel->body.data ?: "") ||
+			     (const char *)upload->body.data ?: "") ||
 	    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)last) ||
 	    curl_multi_add_handle(client->all, handle))
 		return fail_nomem(err);
@@ -112,26 +112,26 @@ static void end(struct client *client, struct transfer *transfer)
 	curl_slist_free_all(transfer->headers);
 	buffer_clear(&transfer->answer);
 	transfer->headers = NULL;
-	transfer->parcel = NULL;
+	transfer->upload = NULL;
 }
 
 /* Only three statuses blame the file, and only a receipt vouches for it. */
 static void judge(const struct transfer *transfer)
 {
-	struct push_upload *parcel = transfer->parcel;
+	struct push_upload *upload = transfer->upload;
 	const enum merge_outcome said = ingest_receipt_decode(
-		buffer_bytes(&transfer->answer), &parcel->why);
+		buffer_bytes(&transfer->answer), &upload->why);
 	long status = 0;
 
 	curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
-	error_prefix(&parcel->why, "HTTP %ld", status);
+	error_prefix(&upload->why, "HTTP %ld", status);
 	if (status == 400 || status == 413 || status == 422) {
-		parcel->outcome = OUTCOME_REJECTED;
-		if (!status_rejects(parcel->why.status))
-			parcel->why.status =
+		upload->outcome = OUTCOME_REJECTED;
+		if (!status_rejects(upload->why.status))
+			upload->why.status =
 				status == 413 ? CTXPROF_LIMIT : CTXPROF_CORRUPT;
 	} else if (status / 100 == 2 && said < OUTCOME_REJECTED) {
-		parcel->outcome = said;
+		upload->outcome = said;
 	}
 }
 
@@ -139,14 +139,14 @@ static enum ctxprof_status collect(struct client *client, size_t *under_way,
 				   struct ctxprof_error *err)
 {
 	enum ctxprof_status status = CTXPROF_OK;
-	const CURLMsg *news;
+	const CURLMsg *message;
 	int left;
 
-	while ((news = curl_multi_info_read(client->all, &left))) {
-		const CURLcode result = news->data.result;
+	while ((message = curl_multi_info_read(client->all, &left))) {
+		const CURLcode result = message->data.result;
 		struct transfer *transfer;
 
-		curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE,
+		curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE,
 				  &transfer);
 		if (result)
 			status = fail(err, CTXPROF_BUSY, "%s",
@@ -170,7 +170,7 @@ static enum ctxprof_status check(CURLMcode code, struct ctxprof_error *err)
 
 /* Once a connection has failed, what is under way ends and no more begins. */
 static enum ctxprof_status transfer_all(struct client *client,
-					struct push_upload *parcels,
+					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
 {
 	struct curl_waitfd stop = { stop_descriptor(), CURL_WAIT_POLLIN, 0 };
@@ -181,10 +181,10 @@ static enum ctxprof_status transfer_all(struct client *client,
 	while (under_way || (begun < count && !status)) {
 		for (size_t i = 0; i < CONNECTIONS && begun < count && !status;
 		     i++) {
-			if (client->transfers[i].parcel)
+			if (client->transfers[i].upload)
 				continue;
 			TRY(begin(client, &client->transfers[i],
-				  &parcels[begun], count - begun <= CONNECTIONS,
+				  &uploads[begun], count - begun <= CONNECTIONS,
 				  err));
 			begun++;
 			under_way++;
@@ -199,17 +199,17 @@ static enum ctxprof_status transfer_all(struct client *client,
 	return status;
 }
 
-static enum ctxprof_status send_parcels(struct push_transport *transport,
-					struct push_upload *parcels,
+static enum ctxprof_status send_uploads(struct push_transport *transport,
+					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
 {
 	struct client *client = (struct client *)transport;
 	enum ctxprof_status status;
 
 	TRY(ingest_tokens_load(&client->tokens, err));
-	status = transfer_all(client, parcels, count, err);
+	status = transfer_all(client, uploads, count, err);
 	for (size_t i = 0; i < CONNECTIONS; i++)
-		if (client->transfers[i].parcel)
+		if (client->transfers[i].upload)
 			end(client, &client->transfers[i]);
 	return status;
 }
@@ -276,7 +276,7 @@ enum ctxprof_status push_http_transport(struct push_transport **out,
 	if (!client)
 		return fail_nomem(err);
 	client->transport =
-		(struct push_transport){ send_parcels, free_client };
+		(struct push_transport){ send_uploads, free_client };
 	*out = &client->transport;
 	client->remote = remote;
 	client->tokens.path = remote->token_file;

@@ -33,7 +33,7 @@ struct agent {
 	/* One round. */
 	size_t count;
 	struct spool_claim *claims[PUSH_MAX_UPLOADS];
-	struct push_upload parcels[PUSH_MAX_UPLOADS];
+	struct push_upload uploads[PUSH_MAX_UPLOADS];
 };
 
 static bool is_compressed(const struct buffer *file)
@@ -72,26 +72,26 @@ static void reject(struct agent *agent, struct spool_claim *claim,
 /* Add a file to the round, and return the size that it takes. */
 static size_t pack(struct agent *agent, struct spool_claim *claim)
 {
-	struct push_upload *parcel = &agent->parcels[agent->count];
+	struct push_upload *upload = &agent->uploads[agent->count];
 	struct ctxprof_error err;
 
-	*parcel = (struct push_upload){
-		.upload = { .id = claim->id,
+	*upload = (struct push_upload){
+		.header = { .id = claim->id,
 			    .series = *agent->series,
 			    .time = claim->time,
 			    .force = agent->options->force },
 		.outcome = OUTCOME_DEFERRED,
 	};
-	ingest_upload_set_name(&parcel->upload, claim->path);
-	if (spool_load(agent->spool, claim, &parcel->body, &err)) {
+	ingest_upload_set_name(&upload->header, claim->path);
+	if (spool_load(agent->spool, claim, &upload->body, &err)) {
 		if (status_rejects(err.status))
 			reject(agent, claim, &err);
-		buffer_release(&parcel->body);
+		buffer_release(&upload->body);
 		return 0;
 	}
-	compress(agent->zstd, &parcel->body);
+	compress(agent->zstd, &upload->body);
 	agent->claims[agent->count++] = claim;
-	return parcel->body.size;
+	return upload->body.size;
 }
 
 /* Send the round. Returns how many files are left over, and why in `err`. */
@@ -99,17 +99,17 @@ static size_t deliver(struct agent *agent, struct ctxprof_error *err)
 {
 	size_t committed = 0, left = 0;
 
-	(void)agent->transport->send(agent->transport, agent->parcels,
+	(void)agent->transport->send(agent->transport, agent->uploads,
 				     agent->count, err);
 	for (size_t i = 0; i < agent->count; i++) {
-		struct push_upload *parcel = &agent->parcels[i];
+		struct push_upload *upload = &agent->uploads[i];
 
-		buffer_release(&parcel->body);
-		if (parcel->outcome == OUTCOME_REJECTED) {
-			reject(agent, agent->claims[i], &parcel->why);
-		} else if (parcel->outcome == OUTCOME_DEFERRED) {
-			if (parcel->why.status)
-				*err = parcel->why;
+		buffer_release(&upload->body);
+		if (upload->outcome == OUTCOME_REJECTED) {
+			reject(agent, agent->claims[i], &upload->why);
+		} else if (upload->outcome == OUTCOME_DEFERRED) {
+			if (upload->why.status)
+				*err = upload->why;
 			left++;
 		} else {
 			spool_finish(agent->spool, agent->claims[i], NULL);

@@ -9,7 +9,7 @@
 #define PUSH_MAX_UPLOADS 64
 
 struct push_upload {
-	struct ingest_upload upload;
+	struct ingest_upload header;
 	struct buffer body;
 
 	/* Deferred, unless the merge server's answer says otherwise. */
@@ -19,11 +19,11 @@ struct push_upload {
 
 struct push_transport {
 	/*
-	 * Try each parcel once, and wait for the receipts or a stop. A failure
+	 * Try each upload once, and wait for the receipts or a stop. A failure
 	 * is the reason for those that were left without a reason of their own.
 	 */
 	enum ctxprof_status (*send)(struct push_transport *transport,
-				    struct push_upload *parcels, size_t count,
+				    struct push_upload *uploads, size_t count,
 				    struct ctxprof_error *err);
 	void (*free)(struct push_transport *transport);
 };

@@ -4,6 +4,15 @@
 
 #include <stdlib.h>
 
+void server_exchange_resume(struct server_exchange *exchange)
+{
+	/* Once resumed, the exchange may be freed at any time. */
+	struct server_state *state = exchange->state;
+
+	MHD_resume_connection(exchange->connection);
+	state->suspended--;
+}
+
 const char *server_exchange_header(const struct server_exchange *exchange,
 				   const char *name)
 {
@@ -156,7 +165,7 @@ void server_respond_error(struct server_exchange *exchange,
 }
 
 void server_respond_buffer(struct server_exchange *exchange, const char *type,
-			   struct server_response_buffer *spill)
+			   struct server_response_buffer *buffer)
 {
 	const char *known = server_exchange_header(exchange, "If-None-Match");
 	struct MHD_Response *response;
@@ -164,8 +173,8 @@ void server_respond_buffer(struct server_exchange *exchange, const char *type,
 	struct ctxprof_error err;
 	bool unchanged;
 
-	if (server_response_buffer_finish(spill, &response, etag, &err)) {
-		server_response_buffer_free(spill);
+	if (server_response_buffer_finish(buffer, &response, etag, &err)) {
+		server_response_buffer_free(buffer);
 		server_respond_error(exchange, &err);
 		return;
 	}

@@ -2,8 +2,8 @@
 #ifndef INGEST_SERVER_EXCHANGE_H
 #define INGEST_SERVER_EXCHANGE_H
 
-#include "ingest/intake.h"
 #include "ingest/server/response_buffer.h"
+#include "ingest/server/state.h"
 #include "query/request.h"
 
 #define SERVER_MAX_PARAMETERS 128
@@ -11,7 +11,7 @@
 struct server_route;
 
 struct server_exchange {
-	struct server_http *http;
+	struct server_state *state;
 	struct MHD_Connection *connection;
 	const struct server_route *route;
 	const char *rest; /* of the path, after the route's */
@@ -20,10 +20,13 @@ struct server_exchange {
 	unsigned status;
 	struct MHD_Response *response;
 
-	bool parked;
+	bool was_suspended;
 	struct queue_item queued;
 	struct intake_submission submission;
 };
+
+/* Hand a suspended exchange back, its response decided, from any thread. */
+void server_exchange_resume(struct server_exchange *exchange);
 
 /* NULL if the request has none of that name. */
 const char *server_exchange_header(const struct server_exchange *exchange,
@@ -55,9 +58,9 @@ void server_respond_problem(struct server_exchange *exchange, unsigned status,
 void server_respond_error(struct server_exchange *exchange,
 			  const struct ctxprof_error *err);
 
-/* Takes the spill. Answers 304 if the client has that content already. */
+/* Takes the buffer. Answers 304 if the client has that content already. */
 void server_respond_buffer(struct server_exchange *exchange, const char *type,
-			   struct server_response_buffer *spill);
+			   struct server_response_buffer *buffer);
 
 /* Add a header to the response that was decided. */
 void server_respond_header(struct server_exchange *exchange, const char *name,

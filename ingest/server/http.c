@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "ingest/metrics.h"
 #include "ingest/server/address.h"
+#include "ingest/server/routes.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,54 +16,55 @@
 #define DEFAULT_MAX_CONNECTIONS 1024
 #define DEFAULT_REQUEST_TIMEOUT (5 * MINUTE)
 #define IDLE_TIMEOUT (30 * SECOND)
-#define FAREWELL_TIME (2 * SECOND)
+#define LAST_ANSWERS_TIME (2 * SECOND)
 #define ANSWER_MEMORY (UINT64_C(128) << 20)
 #define CONNECTION_MEMORY ((size_t)32 << 10)
 #define MAX_DRAINED_BODY (UINT64_C(16) << 20)
 #define SPARE_DESCRIPTORS 128
 
-static enum MHD_Result send_response(struct server_exchange *exchange)
-{
-	struct server_http *http = exchange->http;
+struct server_http {
+	struct server_state *state;
+	struct MHD_Daemon *library;
+	struct buffer certificate, key;
+	struct queue *lanes[SERVER_LANE_INTAKE];
+	uint64_t max_connections, request_timeout;
 
+	pthread_t sweeper;
+	bool sweeping;
+	_Atomic unsigned unanswered; /* of the requests that were suspended */
+};
+
+static enum MHD_Result send_response(struct server_http *http, struct server_exchange *exchange)
+{
 	/* When connections run short, idle ones must not keep others out. */
-	if (http->peers.count > http->max_connections / 4 * 3)
+	if (http->state->peers.count > http->max_connections / 4 * 3)
 		server_respond_header(exchange, "Connection", "close");
 	if (!exchange->response)
 		return MHD_NO;
-	http->responses[exchange->status]++;
+	http->state->responses[exchange->status]++;
 	server_peer_allow(exchange->connection, http->request_timeout);
 	return MHD_queue_response(exchange->connection, exchange->status,
 				  exchange->response);
 }
 
-void server_http_resume(struct server_exchange *exchange)
+static enum MHD_Result suspend(struct server_http *http, struct server_exchange *exchange)
 {
-	struct server_http *http = exchange->http;
-
-	MHD_resume_connection(exchange->connection);
-	http->parked--;
-}
-
-static enum MHD_Result park(struct server_exchange *exchange)
-{
-	struct server_http *http = exchange->http;
 	const enum server_lane lane = exchange->route->lane;
 
 	/* Count first: a stop then either sees this one or is seen by it. */
-	http->parked++;
+	http->state->suspended++;
 	if (stop_requested()) {
-		http->parked--;
+		http->state->suspended--;
 		server_respond_problem(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				       "busy", "the server is stopping");
-		return send_response(exchange);
+		return send_response(http, exchange);
 	}
-	http->owed++;
-	exchange->parked = true;
+	http->unanswered++;
+	exchange->was_suspended = true;
 	server_peer_allow(exchange->connection, 0);
 	MHD_suspend_connection(exchange->connection);
 	if (lane == SERVER_LANE_INTAKE)
-		intake_submit(http->server->intake, &exchange->submission);
+		intake_submit(http->state->intake, &exchange->submission);
 	else
 		queue_put(http->lanes[lane], &exchange->queued);
 	return MHD_YES;
@@ -80,7 +81,7 @@ static void work_lane(struct queue *queue, unsigned thread, void *context)
 			container_of(item, struct server_exchange, queued);
 
 		exchange->route->run(exchange);
-		server_http_resume(exchange);
+		server_exchange_resume(exchange);
 	}
 }
 
@@ -101,17 +102,17 @@ static enum MHD_Result on_request(void *context,
 				  struct MHD_Connection *connection,
 				  const char *path, const char *method,
 				  const char *version, const char *piece,
-				  size_t *size, void **state)
+				  size_t *size, void **request)
 {
-	struct server_exchange *exchange = *state;
+	struct server_exchange *exchange = *request;
 	struct server_http *http = context;
 
 	(void)version;
 	if (!exchange) {
-		*state = exchange = calloc(1, sizeof(*exchange));
+		*request = exchange = calloc(1, sizeof(*exchange));
 		if (!exchange)
 			return MHD_NO;
-		exchange->http = http;
+		exchange->state = http->state;
 		exchange->connection = connection;
 		server_peer_allow(connection, http->request_timeout);
 		server_route_find(exchange, method, path);
@@ -122,60 +123,43 @@ static enum MHD_Result on_request(void *context,
 			return MHD_YES;
 	} else if (*size) {
 		if (exchange->submission.done)
-			intake_append(http->server->intake,
+			intake_append(http->state->intake,
 				      &exchange->submission, piece, *size);
 		*size = 0;
 		return MHD_YES;
 	}
 	if (exchange->route && !exchange->status)
-		return park(exchange);
-	return send_response(exchange);
+		return suspend(http, exchange);
+	return send_response(http, exchange);
 }
 
 static void on_completion(void *context, struct MHD_Connection *connection,
-			  void **state, enum MHD_RequestTerminationCode code)
+			  void **request, enum MHD_RequestTerminationCode code)
 {
-	struct server_exchange *exchange = *state;
+	struct server_exchange *exchange = *request;
 	struct server_http *http = context;
 
 	(void)code;
-	server_peer_allow(connection, http->peers.patience);
+	server_peer_allow(connection, http->state->peers.patience);
 	if (!exchange)
 		return;
-	intake_release(http->server->intake, &exchange->submission);
+	intake_release(http->state->intake, &exchange->submission);
 	if (exchange->response)
 		MHD_destroy_response(exchange->response);
-	http->owed -= exchange->parked;
+	http->unanswered -= exchange->was_suspended;
 	free(exchange);
-	*state = NULL;
+	*request = NULL;
 }
 
-static void *keep(void *argument)
+static void *sweep(void *argument)
 {
 	struct server_http *http = argument;
 
 	while (!stop_wait(SECOND / 2)) {
-		server_peers_sweep(&http->peers);
-		server_access_refresh(&http->access);
+		server_peers_sweep(&http->state->peers);
+		server_access_refresh(&http->state->access);
 	}
 	return NULL;
-}
-
-void server_http_metrics(struct server_http *http, FILE *out)
-{
-	metric(out, "http_connections", "Open connections.", http->peers.count);
-	metric(out, "http_timeouts_total",
-	       "Connections cut for being idle or slow.", http->peers.timeouts);
-	metric_head(out, "http_responses_total", "Responses, by status.");
-	for (unsigned i = 0; i < ARRAY_LENGTH(http->responses); i++) {
-		char code[8];
-
-		if (!http->responses[i] && i != MHD_HTTP_OK)
-			continue;
-		(void)snprintf(code, sizeof(code), "%u", i);
-		metric_sample(out, "http_responses_total", "code", code,
-			      http->responses[i]);
-	}
 }
 
 static enum ctxprof_status load_pem(struct buffer *text, const char *path,
@@ -233,7 +217,7 @@ static enum ctxprof_status start_library(struct server_http *http, int fd,
 		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completion, http },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)server_peers_notify,
-		  &http->peers },
+		  &http->state->peers },
 		{ tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
 		  http->key.data },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, http->certificate.data },
@@ -262,18 +246,18 @@ static enum ctxprof_status start(struct server_http *http,
 	const unsigned processors = parallel_processors();
 	struct server_listener listener;
 
-	TRY(server_access_init(&http->access, options, err));
+	TRY(server_access_init(&http->state->access, options, err));
 	TRY(load_certificate(http, options, err));
 	TRY(queue_start(&http->lanes[SERVER_LANE_QUERY], processors + 2,
 			work_lane, NULL, err));
 	TRY(queue_start(&http->lanes[SERVER_LANE_EXPORT], 2, work_lane, NULL,
 			err));
-	errno = pthread_create(&http->keeper, NULL, keep, http);
+	errno = pthread_create(&http->sweeper, NULL, sweep, http);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
-	http->keeping = true;
+	http->sweeping = true;
 	TRY(server_listen(&listener, options->listen ?: INGEST_DEFAULT_ADDRESS,
-			  server_access_has_tokens(&http->access), err));
+			  server_access_has_tokens(&http->state->access), err));
 	TRY(start_library(http, listener.fd, err));
 	cli_log("listening on %s://%s", http->key.data ? "https" : "http",
 		listener.address);
@@ -284,7 +268,7 @@ static enum ctxprof_status start(struct server_http *http,
 }
 
 enum ctxprof_status
-server_http_start(struct server_http **out, struct server *server,
+server_http_start(struct server_http **out, struct server_state *state,
 		  const struct ingest_server_options *options,
 		  struct ctxprof_error *err)
 {
@@ -296,14 +280,15 @@ server_http_start(struct server_http **out, struct server *server,
 	if (!http)
 		return fail_nomem(err);
 	*http = (struct server_http){
-		.server = server,
-		.answers.limit = ANSWER_MEMORY,
-		.peers.lock = PTHREAD_MUTEX_INITIALIZER,
-		.peers.patience =
-			timeout < IDLE_TIMEOUT ? timeout : IDLE_TIMEOUT,
+		.state = state,
 		.max_connections = fit_descriptors(
 			options->max_connections ?: DEFAULT_MAX_CONNECTIONS),
 		.request_timeout = timeout,
+	};
+	state->answers.limit = ANSWER_MEMORY;
+	state->peers = (struct server_peers){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.patience = timeout < IDLE_TIMEOUT ? timeout : IDLE_TIMEOUT,
 	};
 	status = start(http, options, err);
 	if (status)
@@ -320,13 +305,13 @@ void server_http_stop(struct server_http *http)
 	if (!http)
 		return;
 	stop_request();
-	while (http->parked)
+	while (http->state->suspended)
 		usleep(1000);
-	deadline = clock_uptime() + FAREWELL_TIME;
-	while (http->owed && clock_uptime() < deadline)
+	deadline = clock_uptime() + LAST_ANSWERS_TIME;
+	while (http->unanswered && clock_uptime() < deadline)
 		usleep(1000);
-	if (http->keeping)
-		pthread_join(http->keeper, NULL);
+	if (http->sweeping)
+		pthread_join(http->sweeper, NULL);
 	if (http->library)
 		MHD_stop_daemon(http->library);
 	for (size_t i = 0; i < ARRAY_LENGTH(http->lanes); i++)

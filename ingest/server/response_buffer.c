@@ -25,122 +25,122 @@ static const char *temporary_directory(void)
 	return secure_getenv("TMPDIR") ?: "/var/tmp";
 }
 
-static bool move_to_file(struct server_response_buffer *spill)
+static bool move_to_file(struct server_response_buffer *buffer)
 {
-	struct buffer *bytes = &spill->bytes;
+	struct buffer *bytes = &buffer->bytes;
 	const int fd = open(temporary_directory(),
 			    O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
 	if (fd < 0)
 		return false;
-	spill->file = fdopen(fd, "w");
-	if (!spill->file) {
+	buffer->file = fdopen(fd, "w");
+	if (!buffer->file) {
 		close(fd);
 		return false;
 	}
-	if (bytes->size && !fwrite(bytes->data, bytes->size, 1, spill->file))
+	if (bytes->size && !fwrite(bytes->data, bytes->size, 1, buffer->file))
 		return false;
 	buffer_release(bytes);
-	budget_return(spill->memory, &spill->share);
+	budget_return(buffer->memory, &buffer->share);
 	return true;
 }
 
-static bool keep(struct server_response_buffer *spill, const char *data,
+static bool keep(struct server_response_buffer *buffer, const char *data,
 		 size_t size)
 {
-	if (!spill->file &&
-	    budget_raise(spill->memory, &spill->share, spill->size + size)) {
-		buffer_put(&spill->bytes, data, size);
+	if (!buffer->file &&
+	    budget_raise(buffer->memory, &buffer->share, buffer->size + size)) {
+		buffer_put(&buffer->bytes, data, size);
 		errno = ENOMEM;
-		return !spill->bytes.failed;
+		return !buffer->bytes.failed;
 	}
-	return (spill->file || move_to_file(spill)) &&
-	       fwrite(data, 1, size, spill->file) == size;
+	return (buffer->file || move_to_file(buffer)) &&
+	       fwrite(data, 1, size, buffer->file) == size;
 }
 
 static ssize_t on_write(void *cookie, const char *data, size_t size)
 {
-	struct server_response_buffer *spill = cookie;
+	struct server_response_buffer *buffer = cookie;
 
-	if (!spill->error && !keep(spill, data, size))
-		spill->error = errno;
-	if (spill->error) {
-		errno = spill->error;
+	if (!buffer->error && !keep(buffer, data, size))
+		buffer->error = errno;
+	if (buffer->error) {
+		errno = buffer->error;
 		return 0;
 	}
-	XXH3_128bits_update(spill->hash, data, size);
-	spill->size += size;
+	XXH3_128bits_update(buffer->hash, data, size);
+	buffer->size += size;
 	return (ssize_t)size;
 }
 
 struct server_response_buffer *server_response_buffer_new(struct budget *memory,
 							  FILE **stream)
 {
-	struct server_response_buffer *spill = calloc(1, sizeof(*spill));
+	struct server_response_buffer *buffer = calloc(1, sizeof(*buffer));
 
-	if (!spill)
+	if (!buffer)
 		return NULL;
-	spill->memory = memory;
-	spill->hash = XXH3_createState();
-	spill->stream = fopencookie(
-		spill, "w", (cookie_io_functions_t){ .write = on_write });
-	if (!spill->hash || !spill->stream) {
-		server_response_buffer_free(spill);
+	buffer->memory = memory;
+	buffer->hash = XXH3_createState();
+	buffer->stream = fopencookie(
+		buffer, "w", (cookie_io_functions_t){ .write = on_write });
+	if (!buffer->hash || !buffer->stream) {
+		server_response_buffer_free(buffer);
 		return NULL;
 	}
-	XXH3_128bits_reset(spill->hash);
-	*stream = spill->stream;
-	return spill;
+	XXH3_128bits_reset(buffer->hash);
+	*stream = buffer->stream;
+	return buffer;
 }
 
-void server_response_buffer_free(struct server_response_buffer *spill)
+void server_response_buffer_free(struct server_response_buffer *buffer)
 {
-	if (!spill)
+	if (!buffer)
 		return;
-	spill->error = ECANCELED;
-	if (spill->stream)
-		(void)fclose(spill->stream);
-	if (spill->file)
-		(void)fclose(spill->file);
-	buffer_release(&spill->bytes);
-	budget_return(spill->memory, &spill->share);
-	XXH3_freeState(spill->hash);
-	free(spill);
+	buffer->error = ECANCELED;
+	if (buffer->stream)
+		(void)fclose(buffer->stream);
+	if (buffer->file)
+		(void)fclose(buffer->file);
+	buffer_release(&buffer->bytes);
+	budget_return(buffer->memory, &buffer->share);
+	XXH3_freeState(buffer->hash);
+	free(buffer);
 }
 
-static void on_sent(void *spill)
+static void on_sent(void *buffer)
 {
-	server_response_buffer_free(spill);
+	server_response_buffer_free(buffer);
 }
 
 static ssize_t on_read(void *cookie, uint64_t offset, char *to, size_t size)
 {
-	const struct server_response_buffer *spill = cookie;
-	const ssize_t got = pread(fileno(spill->file), to, size, (off_t)offset);
+	const struct server_response_buffer *buffer = cookie;
+	const ssize_t got = pread(fileno(buffer->file), to, size, (off_t)offset);
 
 	return got > 0 ? got : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
 enum ctxprof_status server_response_buffer_finish(
-	struct server_response_buffer *spill, struct MHD_Response **response,
+	struct server_response_buffer *buffer, struct MHD_Response **response,
 	char etag[SERVER_ETAG_SIZE], struct ctxprof_error *err)
 {
 	XXH128_hash_t hash;
 
-	if (fflush(spill->stream) || (spill->file && fflush(spill->file)) ||
-	    (errno = spill->error))
+	if (fflush(buffer->stream) || (buffer->file && fflush(buffer->file)) ||
+	    (errno = buffer->error))
 		return fail_errno(err, "cannot keep the answer in %s",
 				  temporary_directory());
-	hash = XXH3_128bits_digest(spill->hash);
+	hash = XXH3_128bits_digest(buffer->hash);
 	(void)snprintf(etag, SERVER_ETAG_SIZE,
 		       "\"%016" PRIx64 "%016" PRIx64 "\"", hash.high64,
 		       hash.low64);
-	if (spill->file)
+	if (buffer->file)
 		*response = MHD_create_response_from_callback(
-			spill->size, 1 << 16, on_read, spill, on_sent);
+			buffer->size, 1 << 16, on_read, buffer, on_sent);
 	else
 		*response =
 			MHD_create_response_from_buffer_with_free_callback_cls(
-				spill->size, spill->bytes.data, on_sent, spill);
+				buffer->size, buffer->bytes.data, on_sent, buffer);
 	return *response ? CTXPROF_OK : fail_nomem(err);
 }

@@ -16,14 +16,14 @@
 
 struct server_response_buffer;
 
-/* NULL without memory. The stream belongs to the spill. */
+/* NULL without memory. The stream belongs to the buffer. */
 struct server_response_buffer *server_response_buffer_new(struct budget *memory,
 							  FILE **stream);
-void server_response_buffer_free(struct server_response_buffer *spill);
+void server_response_buffer_free(struct server_response_buffer *buffer);
 
-/* End the stream. On success the response takes the spill's place. */
+/* End the stream. On success the response takes the buffer's place. */
 enum ctxprof_status server_response_buffer_finish(
-	struct server_response_buffer *spill, struct MHD_Response **response,
+	struct server_response_buffer *buffer, struct MHD_Response **response,
 	char etag[SERVER_ETAG_SIZE], struct ctxprof_error *err);
 
 #endif

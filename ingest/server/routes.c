@@ -2,7 +2,6 @@
 
 #include "ingest/metrics.h"
 #include "ingest/server/assets.h"
-#include "ingest/server/http.h"
 #include "query/answer.h"
 
 #include <inttypes.h>
@@ -20,7 +19,7 @@ static void on_receipt(struct intake_submission *submission,
 	else if (receipt->outcome == OUTCOME_DEFERRED)
 		status = MHD_HTTP_SERVICE_UNAVAILABLE;
 	server_respond_json(exchange, status, ingest_receipt_encode(receipt));
-	server_http_resume(exchange);
+	server_exchange_resume(exchange);
 }
 
 static enum ctxprof_status read_upload(struct server_exchange *exchange,
@@ -56,7 +55,7 @@ static void post_profile(struct server_exchange *exchange)
 		server_respond_error(exchange, &err);
 	} else {
 		exchange->submission.done = on_receipt;
-		intake_expect(exchange->http->server->intake,
+		intake_expect(exchange->state->intake,
 			      &exchange->submission,
 			      server_exchange_length(exchange));
 	}
@@ -84,26 +83,25 @@ static void ask(struct server_exchange *exchange, const char *verb,
 		const char *guid)
 {
 	struct server_parameters parameters = { { { "guid", guid } }, !!guid };
-	struct server_http *http = exchange->http;
 	struct query_reply reply = { 0 };
 	struct ctxprof_error err;
 	FILE *out;
-	struct server_response_buffer *spill =
-		server_response_buffer_new(&http->answers, &out);
+	struct server_response_buffer *buffer =
+		server_response_buffer_new(&exchange->state->answers, &out);
 
-	if (!spill) {
+	if (!buffer) {
 		server_respond_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				    NULL);
 		return;
 	}
 	if (server_exchange_parameters(exchange, &parameters, &err) ||
-	    query_request_run(http->server->daemon->db, verb, parameters.items,
+	    query_request_run(exchange->state->daemon->db, verb, parameters.items,
 			      parameters.count, out, &reply, &err)) {
-		server_response_buffer_free(spill);
+		server_response_buffer_free(buffer);
 		server_respond_error(exchange, &err);
 		return;
 	}
-	server_respond_buffer(exchange, reply.content_type, spill);
+	server_respond_buffer(exchange, reply.content_type, buffer);
 	if (reply.file_name && exchange->status < MHD_HTTP_BAD_REQUEST)
 		describe_export(exchange, &reply);
 }
@@ -126,17 +124,16 @@ static void get_query(struct server_exchange *exchange)
 static void get_metrics(struct server_exchange *exchange)
 {
 	FILE *out;
-	struct server_response_buffer *spill =
-		server_response_buffer_new(&exchange->http->answers, &out);
+	struct server_response_buffer *buffer =
+		server_response_buffer_new(&exchange->state->answers, &out);
 
-	if (!spill) {
+	if (!buffer) {
 		server_respond_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				    NULL);
 		return;
 	}
-	server_metrics(exchange->http->server, out);
-	server_http_metrics(exchange->http, out);
-	server_respond_buffer(exchange, METRICS_TYPE, spill);
+	server_metrics(exchange->state, out);
+	server_respond_buffer(exchange, METRICS_TYPE, buffer);
 }
 
 static void get_health(struct server_exchange *exchange)
@@ -148,7 +145,7 @@ static void get_readiness(struct server_exchange *exchange)
 {
 	struct ctxprof_error why;
 
-	if (server_ready(exchange->http->server, &why))
+	if (server_ready(exchange->state, &why))
 		get_health(exchange);
 	else
 		server_respond_problem(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
@@ -218,7 +215,7 @@ void server_route_find(struct server_exchange *exchange, const char *method,
 
 	while (!(exchange->rest = match(route->path, path)))
 		route++;
-	denial = server_access_check(&exchange->http->access, &caller,
+	denial = server_access_check(&exchange->state->access, &caller,
 				     route->right);
 	if (denial) {
 		server_respond_problem(exchange, denial->status, denial->code,

@@ -1,13 +1,15 @@
 #include "ingest/server/server.h"
 
-#include "base/cli/stop.h"
-#include "ingest/metrics.h"
-#include "ingest/nats/consumer.h"
 #include "ingest/server/http.h"
 
 #include <stdlib.h>
 
-/* A guard that was asked for must never be passed over in silence. */
+struct server {
+	struct server_state state;
+	struct server_http *http; /* NULL without HTTP */
+};
+
+/* Refuses options that would have no effect, such as a token without HTTP. */
 static enum ctxprof_status check(const struct ingest_server_options *options,
 				 bool listens, struct ctxprof_error *err)
 {
@@ -40,13 +42,13 @@ enum ctxprof_status server_start(struct server **out,
 	server = calloc(1, sizeof(*server));
 	if (!server)
 		return fail_nomem(err);
-	server->daemon = daemon;
-	status = intake_start(&server->intake, daemon, options, err);
+	server->state.daemon = daemon;
+	status = intake_start(&server->state.intake, daemon, options, err);
 	if (!status && options->nats.url)
-		status = nats_consumer_start(&server->consumer, daemon->db,
-					     server->intake, options, err);
+		status = nats_consumer_start(&server->state.consumer, daemon->db,
+					     server->state.intake, options, err);
 	if (!status && listens)
-		status = server_http_start(&server->http, server, options, err);
+		status = server_http_start(&server->http, &server->state, options, err);
 	if (status)
 		server_stop(server);
 	else
@@ -59,29 +61,7 @@ void server_stop(struct server *server)
 	if (!server)
 		return;
 	server_http_stop(server->http);
-	nats_consumer_stop(server->consumer);
-	intake_stop(server->intake);
+	nats_consumer_stop(server->state.consumer);
+	intake_stop(server->state.intake);
 	free(server);
-}
-
-bool server_ready(struct server *server, struct ctxprof_error *why)
-{
-	if (stop_requested())
-		error_set(why, CTXPROF_BUSY, "the server is stopping");
-	else if (server->consumer && !nats_consumer_ready(server->consumer))
-		error_set(why, CTXPROF_BUSY,
-			  "not consuming from NATS; see the log");
-	else
-		return intake_ready(server->intake, why);
-	return false;
-}
-
-void server_metrics(struct server *server, FILE *out)
-{
-	metrics_of_daemon(server->daemon, out);
-	intake_metrics(server->intake, out);
-	if (server->consumer)
-		metric(out, "nats_consuming",
-		       "1 while connected and in charge of its shards.",
-		       nats_consumer_ready(server->consumer));
 }

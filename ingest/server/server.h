@@ -4,12 +4,7 @@
 
 #include "ingest/intake.h"
 
-struct server {
-	struct ingest_daemon *daemon;
-	struct intake *intake;
-	struct nats_consumer *consumer; /* NULL without NATS */
-	struct server_http *http;	/* NULL without HTTP */
-};
+struct server;
 
 /*
  * Works on threads of its own until a stop (see base/cli/stop.h). A daemon with
@@ -22,11 +17,5 @@ enum ctxprof_status server_start(struct server **out,
 
 /* Commits and acknowledges what has arrived whole. Accepts NULL. */
 void server_stop(struct server *server);
-
-/* Whether it is worth sending profiles here, and if not, why. */
-bool server_ready(struct server *server, struct ctxprof_error *why);
-
-/* All but those of HTTP itself. */
-void server_metrics(struct server *server, FILE *out);
 
 #endif

@@ -105,6 +105,7 @@ const struct cli_verb ingest_verb_watch = {
 		    GROUP(ingest_thread_options, threads),
 		    GROUP(ingest_http_options, server) },
 	.settings_size = sizeof(struct watch_settings),
+	.daemon = true,
 	.run = run_daemon,
 };
 
@@ -117,6 +118,7 @@ const struct cli_verb ingest_verb_serve = {
 		    GROUP(ingest_retention_options, retention),
 		    GROUP(ingest_thread_options, threads) },
 	.settings_size = sizeof(struct watch_settings),
+	.daemon = true,
 	.run = run_daemon,
 };
 
@@ -130,5 +132,6 @@ const struct cli_verb ingest_verb_push = {
 		    GROUP(ingest_spool_options, spool),
 		    GROUP(query_series_options, series) },
 	.settings_size = sizeof(struct watch_settings),
+	.daemon = true,
 	.run = run_agent,
 };

@@ -1,6 +1,7 @@
 """Headless Chromium, driven through ChromeDriver's WebDriver protocol."""
 
 import base64
+import contextlib
 import http.client
 import json
 import os
@@ -21,6 +22,10 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 if os.geteuid() == 0:
     FLAGS.append("--no-sandbox")  # Chromium refuses to start as root without.
+
+
+class Stale(AssertionError):
+    """The page replaced an element between finding it and using it."""
 
 
 class Browser:
@@ -69,7 +74,9 @@ class Browser:
         response = self.http.getresponse()
         value = json.load(response)["value"]
         if response.status != 200:
-            raise AssertionError(f"{path}: {value['message']}")
+            stale = value["error"] == "stale element reference"
+            raise (Stale if stale else AssertionError)(
+                f"{path}: {value['message']}")
         return value
 
     def devtools(self, command, **parameters):
@@ -109,7 +116,11 @@ class Browser:
                              ".map(element => element.textContent)", selector)
 
     def click(self, selector, text=""):
-        self.call(f"/element/{self.find(selector, text)[ELEMENT]}/click")
+        def clicked():
+            with contextlib.suppress(Stale):
+                self.call(f"/element/{self.find(selector, text)[ELEMENT]}/click")
+                return True
+        support.wait_until(clicked, f"{selector} {text} stays to be clicked")
 
     def press(self, keys):
         """Types wherever the focus is."""

@@ -1,0 +1,27 @@
+/* What the HTTP server's requests share, and its reports on itself. */
+#ifndef INGEST_SERVER_STATE_H
+#define INGEST_SERVER_STATE_H
+
+#include "ingest/budget.h"
+#include "ingest/nats/consumer.h"
+#include "ingest/server/access.h"
+#include "ingest/server/peers.h"
+
+struct server_state {
+	struct ingest_daemon *daemon;
+	struct intake *intake;
+	struct nats_consumer *consumer; /* NULL without NATS */
+
+	struct server_access access;
+	struct server_peers peers;
+	struct budget answers;		 /* that wait for their clients */
+	_Atomic unsigned suspended;	 /* requests, while they are worked on */
+	_Atomic uint64_t responses[600]; /* by status */
+};
+
+/* Whether it is worth sending profiles here, and if not, why. */
+bool server_ready(struct server_state *state, struct ctxprof_error *why);
+
+void server_metrics(struct server_state *state, FILE *out);
+
+#endif
