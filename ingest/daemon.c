@@ -35,7 +35,7 @@ static enum ctxprof_status observe_load(void *context, size_t index,
 }
 
 static void observe_receipt(void *context, size_t index,
-			   const struct merge_receipt *receipt)
+			    const struct merge_receipt *receipt)
 {
 	const struct job_observer *observer = context;
 	struct ingest_daemon *daemon = observer->daemon;
@@ -102,7 +102,7 @@ enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
 		.names = (const char **)calloc(job->count + 1, sizeof(char *)),
 	};
 	const struct merge_job observed = { job->count, &observer, observe_load,
-					     observe_receipt };
+					    observe_receipt };
 	const uint64_t start = clock_uptime();
 	enum ctxprof_status status;
 

@@ -1,7 +1,6 @@
 #include "ingest/intake.h"
 
 #include "base/clock.h"
-#include "base/parallel.h"
 #include "ingest/budget.h"
 #include "ingest/metrics.h"
 
@@ -17,30 +16,22 @@
  */
 #define UNREADY_TIME (10 * SECOND)
 
-#define LINGER_ALONE (10 * MILLISECOND)
-#define LINGER_BESIDE (30 * MILLISECOND)
+#define MAX_GROUP 4096
 
-enum {
-	MERGERS = 2, /* one decodes while the other commits */
-	GOOD_GROUP = 32,
-	MAX_GROUP = 4096,
-};
-
-struct group {
+/* A thread that commits all that is in its queue, over and over. */
+struct committer {
 	struct intake *intake;
+	struct queue *queue;
 	struct merger *merger;
-	_Atomic size_t crowd; /* how many were pending when it was committed */
-	struct queue_item *members[MAX_GROUP];
+	struct queue_item *group[MAX_GROUP];
 };
 
 struct intake {
 	struct ingest_daemon *daemon;
-	struct queue *queue;
-	struct group groups[MERGERS];
+	struct committer usual;
 	struct budget memory;
 	uint64_t max_body;
 
-	_Atomic size_t pending;
 	_Atomic uint64_t unready_until;
 	_Atomic uint64_t pushed_back;
 	struct metric_histogram_data latency;
@@ -108,7 +99,6 @@ void intake_append(struct intake *intake, struct intake_submission *submission,
 static void finish(struct intake *intake, struct intake_submission *submission,
 		   const struct merge_receipt *receipt)
 {
-	intake->pending--;
 	intake_release(intake, submission);
 	submission->done(submission, receipt);
 }
@@ -131,25 +121,25 @@ void intake_submit(struct intake *intake, struct intake_submission *submission)
 		(void)series_override(&submission->upload.series, given,
 				      refusal);
 	submission->submitted = clock_uptime();
-	intake->pending++;
 	if (refusal->status && !status_rejects(refusal->status))
 		defer(intake, submission, refusal);
 	else
-		queue_put(intake->queue, &submission->queued);
+		queue_put(intake->usual.queue, &submission->queued);
 }
 
-static struct intake_submission *member(const struct group *group, size_t index)
+static struct intake_submission *member(const struct committer *committer,
+					size_t index)
 {
-	return container_of(group->members[index], struct intake_submission,
+	return container_of(committer->group[index], struct intake_submission,
 			    queued);
 }
 
-static enum ctxprof_status load(void *group, size_t index,
+static enum ctxprof_status load(void *committer, size_t index,
 				struct merge_input *input,
 				struct buffer *buffer,
 				struct ctxprof_error *err)
 {
-	const struct intake_submission *submission = member(group, index);
+	const struct intake_submission *submission = member(committer, index);
 	const struct ingest_upload *upload = &submission->upload;
 
 	(void)buffer;
@@ -167,63 +157,51 @@ static enum ctxprof_status load(void *group, size_t index,
 	return submission->refusal.status;
 }
 
-static void settle(void *context, size_t index,
-		   const struct merge_receipt *receipt)
+static void on_receipt(void *context, size_t index,
+		       const struct merge_receipt *receipt)
 {
-	struct group *group = context;
-	struct intake_submission *submission = member(group, index);
+	struct committer *committer = context;
+	struct intake_submission *submission = member(committer, index);
 
-	if (!group->crowd) {
-		group->crowd = group->intake->pending;
-		group->intake->unready_until = 0;
-	}
-	histogram_add(&group->intake->latency,
+	committer->intake->unready_until = 0;
+	histogram_add(&committer->intake->latency,
 		      clock_uptime() - submission->submitted);
-	finish(group->intake, submission, receipt);
+	finish(committer->intake, submission, receipt);
 }
 
-/*
- * A commit costs about the same for one profile as for many. Clients that just
- * got their receipts are about to send again, so it pays to wait for a share of
- * the crowd that was there a moment ago; a lone client never waits. And a
- * second merger is worth a processor, which queries want too, only for a good
- * group.
- */
-static struct queue_wait_policy plan(size_t crowd, uint64_t last_duration)
+static void commit_groups(struct queue *queue, void *context)
 {
-	const size_t share = crowd / MERGERS;
-
-	return (struct queue_wait_policy){
-		.alone = { share, last_duration < LINGER_ALONE ? last_duration
-							       : LINGER_ALONE },
-		.beside = { share > GOOD_GROUP ? share : GOOD_GROUP,
-			    LINGER_BESIDE },
-	};
-}
-
-static void merge_groups(struct queue *queue, unsigned thread, void *context)
-{
-	struct intake *intake = context;
-	struct group *group = &intake->groups[thread];
-	struct merge_job job = { .context = group,
-				 .load = load,
-				 .settle = settle };
-	struct queue_wait_policy lingering = plan(0, 0);
+	struct committer *committer = context;
+	struct intake *intake = committer->intake;
+	struct merge_job job = { 0, committer, load, on_receipt };
 	struct ctxprof_error err;
 
-	while ((job.count = queue_take(queue, group->members, MAX_GROUP,
-				       &lingering))) {
-		const uint64_t start = clock_uptime();
-
-		group->crowd = 0;
-		if (ingest_daemon_merge(intake->daemon, group->merger, &job,
-					&err)) {
-			intake->unready_until = clock_uptime() + UNREADY_TIME;
-			for (size_t i = 0; i < job.count; i++)
-				defer(intake, member(group, i), &err);
-		}
-		lingering = plan(group->crowd, clock_uptime() - start);
+	while ((job.count = queue_take(queue, committer->group, MAX_GROUP))) {
+		if (!ingest_daemon_merge(intake->daemon, committer->merger,
+					 &job, &err))
+			continue;
+		intake->unready_until = clock_uptime() + UNREADY_TIME;
+		for (size_t i = 0; i < job.count; i++)
+			defer(intake, member(committer, i), &err);
 	}
+}
+
+static enum ctxprof_status start_committer(struct committer *committer,
+					   struct intake *intake,
+					   unsigned threads,
+					   struct ctxprof_error *err)
+{
+	committer->intake = intake;
+	committer->merger = merger_new(intake->daemon->db, threads);
+	if (!committer->merger)
+		return fail_nomem(err);
+	return queue_start(&committer->queue, 1, commit_groups, committer, err);
+}
+
+static void stop_committer(struct committer *committer)
+{
+	queue_stop(committer->queue);
+	merger_free(committer->merger);
 }
 
 bool intake_ready(struct intake *intake, struct ctxprof_error *why)
@@ -256,9 +234,8 @@ enum ctxprof_status intake_start(struct intake **out,
 				 const struct ingest_server_options *options,
 				 struct ctxprof_error *err)
 {
-	const unsigned threads = daemon->threads ?: parallel_processors();
 	struct intake *intake = calloc(1, sizeof(*intake));
-	enum ctxprof_status status = CTXPROF_OK;
+	enum ctxprof_status status;
 
 	if (!intake)
 		return fail_nomem(err);
@@ -267,18 +244,7 @@ enum ctxprof_status intake_start(struct intake **out,
 	if (intake->max_body > MAX_FILE_SIZE)
 		intake->max_body = MAX_FILE_SIZE;
 	intake->memory.limit = options->max_buffered ?: DEFAULT_MAX_BUFFERED;
-	for (size_t i = 0; !status && i < MERGERS; i++) {
-		struct group *group = &intake->groups[i];
-
-		group->intake = intake;
-		group->merger = merger_new(daemon->db,
-					   (threads + MERGERS - 1) / MERGERS);
-		if (!group->merger)
-			status = fail_nomem(err);
-	}
-	if (!status)
-		status = queue_start(&intake->queue, MERGERS, merge_groups,
-				     intake, err);
+	status = start_committer(&intake->usual, intake, daemon->threads, err);
 	if (status)
 		intake_stop(intake);
 	else
@@ -290,8 +256,6 @@ void intake_stop(struct intake *intake)
 {
 	if (!intake)
 		return;
-	queue_stop(intake->queue);
-	for (size_t i = 0; i < MERGERS; i++)
-		merger_free(intake->groups[i].merger);
+	stop_committer(&intake->usual);
 	free(intake);
 }

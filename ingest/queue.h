@@ -20,7 +20,7 @@ struct queue;
 /* Each thread runs `work`, which takes from the queue until that ends. */
 enum ctxprof_status queue_start(struct queue **out, unsigned threads,
 				void (*work)(struct queue *queue,
-					     unsigned thread, void *context),
+					     void *context),
 				void *context, struct ctxprof_error *err);
 
 /* Lets the threads finish all that waits. Accepts NULL. */
@@ -28,22 +28,7 @@ void queue_stop(struct queue *queue);
 
 void queue_put(struct queue *queue, struct queue_item *item);
 
-/* How much company is enough for the first item, and how long it may wait. */
-struct queue_wait {
-	size_t enough;
-	uint64_t duration;
-};
-
-/* By whether another of the queue's threads is at work. */
-struct queue_wait_policy {
-	struct queue_wait alone, beside;
-};
-
-/*
- * Wait for an item, linger unless that is NULL, and take up to `most`. Gives 0
- * at the queue's end.
- */
-size_t queue_take(struct queue *queue, struct queue_item **items, size_t most,
-		  const struct queue_wait_policy *lingering);
+/* Wait for an item, and take up to `most`. Gives 0 at the queue's end. */
+size_t queue_take(struct queue *queue, struct queue_item **items, size_t most);
 
 #endif

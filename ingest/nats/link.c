@@ -158,8 +158,7 @@ void nats_link_close(struct nats_link *link)
 {
 	if (link->connection && natsConnection_Status(link->connection) ==
 					NATS_CONN_STATUS_CONNECTED)
-		(void)natsConnection_FlushTimeout(link->connection,
-						  CLOSE_WAIT);
+		(void)natsConnection_FlushTimeout(link->connection, CLOSE_WAIT);
 	natsSubscription_Destroy(link->inbox);
 	jsCtx_Destroy(link->stream);
 	natsConnection_Destroy(link->connection);

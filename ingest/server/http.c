@@ -34,7 +34,8 @@ struct server_http {
 	_Atomic unsigned unanswered; /* of the requests that were suspended */
 };
 
-static enum MHD_Result send_response(struct server_http *http, struct server_exchange *exchange)
+static enum MHD_Result send_response(struct server_http *http,
+				     struct server_exchange *exchange)
 {
 	/* When connections run short, idle ones must not keep others out. */
 	if (http->state->peers.count > http->max_connections / 4 * 3)
@@ -47,7 +48,8 @@ static enum MHD_Result send_response(struct server_http *http, struct server_exc
 				  exchange->response);
 }
 
-static enum MHD_Result suspend(struct server_http *http, struct server_exchange *exchange)
+static enum MHD_Result suspend(struct server_http *http,
+			       struct server_exchange *exchange)
 {
 	const enum server_lane lane = exchange->route->lane;
 
@@ -70,13 +72,12 @@ static enum MHD_Result suspend(struct server_http *http, struct server_exchange 
 	return MHD_YES;
 }
 
-static void work_lane(struct queue *queue, unsigned thread, void *context)
+static void work_lane(struct queue *queue, void *context)
 {
 	struct queue_item *item;
 
-	(void)thread;
 	(void)context;
-	while (queue_take(queue, &item, 1, NULL)) {
+	while (queue_take(queue, &item, 1)) {
 		struct server_exchange *exchange =
 			container_of(item, struct server_exchange, queued);
 

@@ -116,7 +116,8 @@ static void on_sent(void *buffer)
 static ssize_t on_read(void *cookie, uint64_t offset, char *to, size_t size)
 {
 	const struct server_response_buffer *buffer = cookie;
-	const ssize_t got = pread(fileno(buffer->file), to, size, (off_t)offset);
+	const ssize_t got =
+		pread(fileno(buffer->file), to, size, (off_t)offset);
 
 	return got > 0 ? got : MHD_CONTENT_READER_END_WITH_ERROR;
 }
@@ -141,6 +142,7 @@ enum ctxprof_status server_response_buffer_finish(
 	else
 		*response =
 			MHD_create_response_from_buffer_with_free_callback_cls(
-				buffer->size, buffer->bytes.data, on_sent, buffer);
+				buffer->size, buffer->bytes.data, on_sent,
+				buffer);
 	return *response ? CTXPROF_OK : fail_nomem(err);
 }

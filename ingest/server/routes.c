@@ -55,8 +55,7 @@ static void post_profile(struct server_exchange *exchange)
 		server_respond_error(exchange, &err);
 	} else {
 		exchange->submission.done = on_receipt;
-		intake_expect(exchange->state->intake,
-			      &exchange->submission,
+		intake_expect(exchange->state->intake, &exchange->submission,
 			      server_exchange_length(exchange));
 	}
 }
@@ -95,8 +94,9 @@ static void ask(struct server_exchange *exchange, const char *verb,
 		return;
 	}
 	if (server_exchange_parameters(exchange, &parameters, &err) ||
-	    query_request_run(exchange->state->daemon->db, verb, parameters.items,
-			      parameters.count, out, &reply, &err)) {
+	    query_request_run(exchange->state->daemon->db, verb,
+			      parameters.items, parameters.count, out, &reply,
+			      &err)) {
 		server_response_buffer_free(buffer);
 		server_respond_error(exchange, &err);
 		return;

@@ -45,10 +45,12 @@ enum ctxprof_status server_start(struct server **out,
 	server->state.daemon = daemon;
 	status = intake_start(&server->state.intake, daemon, options, err);
 	if (!status && options->nats.url)
-		status = nats_consumer_start(&server->state.consumer, daemon->db,
-					     server->state.intake, options, err);
+		status =
+			nats_consumer_start(&server->state.consumer, daemon->db,
+					    server->state.intake, options, err);
 	if (!status && listens)
-		status = server_http_start(&server->http, &server->state, options, err);
+		status = server_http_start(&server->http, &server->state,
+					   options, err);
 	if (status)
 		server_stop(server);
 	else

@@ -23,9 +23,11 @@ void server_metrics(struct server_state *state, FILE *out)
 		metric(out, "nats_consuming",
 		       "1 while connected and in charge of its shards.",
 		       nats_consumer_ready(state->consumer));
-	metric(out, "http_connections", "Open connections.", state->peers.count);
+	metric(out, "http_connections", "Open connections.",
+	       state->peers.count);
 	metric(out, "http_timeouts_total",
-	       "Connections cut for being idle or slow.", state->peers.timeouts);
+	       "Connections cut for being idle or slow.",
+	       state->peers.timeouts);
 	metric_head(out, "http_responses_total", "Responses, by status.");
 	for (unsigned i = 0; i < ARRAY_LENGTH(state->responses); i++) {
 		char code[8];

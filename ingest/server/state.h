@@ -14,8 +14,8 @@ struct server_state {
 
 	struct server_access access;
 	struct server_peers peers;
-	struct budget answers;		 /* that wait for their clients */
-	_Atomic unsigned suspended;	 /* requests, while they are worked on */
+	struct budget answers;	    /* that wait for their clients */
+	_Atomic unsigned suspended; /* requests, while they are worked on */
 	_Atomic uint64_t responses[600]; /* by status */
 };
 
