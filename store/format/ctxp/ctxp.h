@@ -54,10 +54,4 @@ enum ctxp_record {
 #define CTXP_OPENING(block) (CTXP_ENTER | (uint64_t)(block) << 2 | 2 << 10)
 #define CTXP_OPENING_BITS 14
 
-/* The "more" bits of eight groups, and masks to pack and unpack their data. */
-#define CTXP_MORE UINT64_C(0x820820820820)
-#define CTXP_GROUPS UINT64_C(0x01f01f01f01f)
-#define CTXP_PAIRS UINT64_C(0x0003ff0003ff)
-#define CTXP_QUADS UINT64_C(0x0000000fffff)
-
 #endif

@@ -32,6 +32,12 @@ static inline uint64_t peek(const struct bits *bits)
 	return load64(last) >> bits->at % 8;
 }
 
+/* The "more" bits of eight groups, and masks to gather their data. */
+#define CTXP_MORE UINT64_C(0x820820820820)
+#define CTXP_GROUPS UINT64_C(0x01f01f01f01f)
+#define CTXP_PAIRS UINT64_C(0x0003ff0003ff)
+#define CTXP_QUADS UINT64_C(0x0000000fffff)
+
 /* Takes up to eight groups at once, and says whether they ended a number. */
 static inline bool take_groups(struct bits *bits, uint64_t *value)
 {
