@@ -67,13 +67,6 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 	return cursor->bytes.data + cursor->offset - size;
 }
 
-static inline uint32_t cursor_take32(struct cursor *cursor)
-{
-	const uint8_t *from = cursor_take(cursor, 4);
-
-	return from ? load32(from) : 0;
-}
-
 static inline uint64_t cursor_take64(struct cursor *cursor)
 {
 	const uint8_t *from = cursor_take(cursor, 8);

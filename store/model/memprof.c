@@ -40,25 +40,25 @@ const struct memprof_field memprof_fields[MEMPROF_FIELDS] = {
 	{ "AccessHistogram", 8, MAX },
 };
 
-bool memprof_next(const struct metadata *metadata, enum metadata_type topic,
+bool memprof_next(const struct metadata *metadata, enum metadata_type type,
 		  size_t *position, struct memprof_site *site)
 {
-	struct metadata_entry fact;
+	struct metadata_entry entry;
 
-	if (!metadata_next(metadata, topic, position, &fact))
+	if (!metadata_next(metadata, type, position, &entry))
 		return false;
 	*site = (struct memprof_site){
-		.function = fact.key[0],
-		.frames = (const struct memprof_frame *)(fact.key + 1),
-		.frame_count = (fact.key_count - 1) * sizeof(uint64_t) /
+		.function = entry.key[0],
+		.frames = (const struct memprof_frame *)(entry.key + 1),
+		.frame_count = (entry.key_count - 1) * sizeof(uint64_t) /
 			       sizeof(struct memprof_frame),
 	};
-	if (topic == METADATA_ALLOCATION) {
-		site->present = fact.values[0];
-		site->fields = fact.values + 1;
+	if (type == METADATA_ALLOCATION) {
+		site->present = entry.values[0];
+		site->fields = entry.values + 1;
 	} else {
-		site->callees = fact.values;
-		site->callee_count = fact.value_count;
+		site->callees = entry.values;
+		site->callee_count = entry.value_count;
 	}
 	return true;
 }

@@ -1,4 +1,4 @@
-/* Memory profiles, as facts of metadata. */
+/* Memory profiles, as entries of metadata. */
 #ifndef STORE_MODEL_MEMPROF_H
 #define STORE_MODEL_MEMPROF_H
 
@@ -21,7 +21,7 @@ struct memprof_field {
 
 extern const struct memprof_field memprof_fields[MEMPROF_FIELDS];
 
-/* Inside a fact's key, and so made of whole words. */
+/* Inside an entry's key, and so made of whole words. */
 struct memprof_frame {
 	uint64_t function; /* its GUID */
 	uint64_t line;	   /* counted from the function's first */
@@ -51,12 +51,12 @@ struct memprof_site {
 /*
  * To list the sites of one function:
  *
- *	size_t at = metadata_seek(metadata, topic, guid);
+ *	size_t at = metadata_seek(metadata, type, guid);
  *
- *	while (memprof_next(metadata, topic, &at, &site) &&
+ *	while (memprof_next(metadata, type, &at, &site) &&
  *	       site.function == guid)
  */
-bool memprof_next(const struct metadata *metadata, enum metadata_type topic,
+bool memprof_next(const struct metadata *metadata, enum metadata_type type,
 		  size_t *position, struct memprof_site *site);
 
 /* Combine `weight` times the values of an allocation with `values`. */

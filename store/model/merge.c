@@ -3,62 +3,177 @@
 
 #include <stdlib.h>
 
-struct merge {
-	struct profile *to;
-	const struct profile *from;
-	uint64_t weight;
+/* A sum keeps the placements of so many layouts, the latest used first. */
+#define PLACEMENTS_KEPT 32
 
-	/* So many nodes, and unless 0 all functions, have equal places. */
-	size_t shared;
-	uint32_t *functions; /* otherwise: where each of `from` is in `to` */
-	uint32_t *nodes;     /* the same, for the nodes after the shared ones */
+/* Cells that are neighbours in both profiles, and so add as one vector. */
+struct cell_run {
+	uint32_t from, to, length;
 };
 
-static inline void add_cells(const struct merge *merge, uint64_t *to,
-			     const uint64_t *from, size_t length)
+/* Where the nodes of one profile belong in a sum. */
+struct placement {
+	struct placement *next;
+	struct profile_layout layout;
+	ARRAY(uint32_t) functions, nodes;
+	ARRAY(struct cell_run) runs;
+};
+
+static void free_placements(struct placement *first)
+{
+	for (struct placement *next; first; first = next) {
+		next = first->next;
+		free(first->functions.items);
+		free(first->nodes.items);
+		free(first->runs.items);
+		free(first);
+	}
+}
+
+void profile_forget_layouts(struct profile *profile)
+{
+	free_placements(profile->placements);
+	profile->placements = NULL;
+}
+
+/*
+ * Moves to the front of the sum's list the placement of a layout, or else an
+ * empty one. NULL when memory is out.
+ */
+static struct placement *find_placement(struct profile *sum,
+					struct profile_layout layout)
+{
+	struct placement **link = &sum->placements, *found;
+
+	for (int i = 1; *link && i < PLACEMENTS_KEPT; i++) {
+		if ((*link)->layout.key == layout.key)
+			break;
+		link = &(*link)->next;
+	}
+	found = *link ?: calloc(1, sizeof(*found));
+	if (!found)
+		return NULL;
+	*link = found->next;
+	found->next = sum->placements;
+	if (!layout.key || found->layout.key != layout.key ||
+	    found->layout.nodes != layout.nodes)
+		found->functions.count = found->nodes.count =
+			found->runs.count = 0;
+	found->layout = layout;
+	return sum->placements = found;
+}
+
+static bool place_functions(struct profile *sum, const struct profile *from,
+			    struct placement *placement)
+{
+	uint32_t place = NO_INDEX;
+
+	if (!array_reserve(&placement->functions, from->functions.count))
+		return false;
+	array_each(function, &from->functions) {
+		place = profile_intern_function_at(sum, function, place + 1);
+		if (place == NO_INDEX)
+			return false;
+		placement->functions.items[placement->functions.count++] =
+			place;
+	}
+	return names_merge(&sum->names, &from->names);
+}
+
+/* Goes on up to node `end` of `from`, and starts a run of its own. */
+static bool place_nodes(struct profile *sum, const struct profile *from,
+			struct placement *placement, size_t end)
+{
+	const uint32_t *functions = placement->functions.items;
+	size_t i = placement->nodes.count;
+	struct cell_run run = { 0 };
+	uint32_t *places, place;
+
+	if (!array_reserve(&placement->nodes, end - i))
+		return false;
+	places = placement->nodes.items;
+	for (place = i ? places[i - 1] : NO_INDEX; i < end; i++) {
+		const struct node *node = &from->nodes.items[i];
+		uint32_t cell;
+
+		places[i] = place = profile_intern_like(
+			sum, node,
+			node->parent == NO_INDEX ? NO_INDEX
+						 : places[node->parent],
+			node_is_context(node) ? functions[node->target]
+					      : node->target,
+			place + 1);
+		if (place == NO_INDEX)
+			return false;
+		cell = sum->nodes.items[place].cell;
+		if (node->cell != run.from + run.length ||
+		    cell != run.to + run.length) {
+			if (run.length && !array_push(&placement->runs, run))
+				return false;
+			run = (struct cell_run){ node->cell, cell, 0 };
+		}
+		run.length += node_width(from, node);
+	}
+	placement->nodes.count = end;
+	return !run.length || array_push(&placement->runs, run);
+}
+
+/* Returns whether any sum reached the ceiling. */
+static bool add_cells(uint64_t *to, const uint64_t *from, size_t length,
+		      uint64_t weight)
 {
 	bool saturated = false;
 
-	if (merge->weight == 1) {
-		saturated = counts_add(to, from, length);
-	} else {
-		for (size_t i = 0; i < length; i++) {
-			const uint64_t count =
-				count_times(from[i], merge->weight);
+	if (weight == 1)
+		return counts_add(to, from, length);
+	for (size_t i = 0; i < length; i++) {
+		const uint64_t count = count_times(from[i], weight);
 
-			saturated |= counts_add(&to[i], &count, 1);
-		}
+		saturated |= counts_add(&to[i], &count, 1);
 	}
-	if (saturated)
-		merge->to->stats.saturated = true;
+	return saturated;
 }
 
-static size_t layout_cells(const struct profile *profile)
+static bool merge_counts(struct profile *sum, const struct profile *from,
+			 uint64_t weight)
 {
-	return profile->layout_nodes < profile->nodes.count
-		       ? profile->nodes.items[profile->layout_nodes].cell
-		       : profile->cells.count;
+	struct placement *placement = find_placement(sum, from->layout);
+	size_t layout_runs;
+
+	if (!placement ||
+	    (!placement->functions.count &&
+	     !place_functions(sum, from, placement)) ||
+	    !place_nodes(sum, from, placement, from->layout.nodes))
+		return false;
+	layout_runs = placement->runs.count;
+	if (!place_nodes(sum, from, placement, from->nodes.count))
+		return false;
+	array_each(run, &placement->runs)
+		sum->stats.saturated |= add_cells(sum->cells.items + run->to,
+						  from->cells.items + run->from,
+						  run->length, weight);
+	placement->nodes.count = from->layout.nodes;
+	placement->runs.count = layout_runs;
+	if (!from->layout.key) {
+		sum->placements = placement->next;
+		placement->next = NULL;
+		free_placements(placement);
+	}
+	return true;
 }
 
 bool profile_adopt(struct profile *to, const struct profile *from)
 {
-	const size_t nodes =
-		from->layout ? from->layout_nodes : from->nodes.count;
-	const size_t cells =
-		from->layout ? layout_cells(from) : from->cells.count;
-
-	if (!nodes)
+	if (!from->nodes.count)
 		return true;
 	if (!array_reserve(&to->functions, from->functions.count) ||
-	    !array_reserve(&to->nodes, nodes) ||
-	    !array_reserve(&to->cells, cells) ||
+	    !array_reserve(&to->nodes, from->nodes.count) ||
+	    !array_reserve(&to->cells, from->cells.count) ||
 	    !names_merge(&to->names, &from->names))
 		return false;
-	to->layout = from->layout;
 	to->functions.count = from->functions.count;
-	to->layout_nodes = from->layout ? nodes : 0;
-	to->nodes.count = nodes;
-	to->cells.count = cells;
+	to->nodes.count = from->nodes.count;
+	to->cells.count = from->cells.count;
 	memcpy(to->functions.items, from->functions.items,
 	       to->functions.count * sizeof(*to->functions.items));
 	memcpy(to->nodes.items, from->nodes.items,
@@ -67,116 +182,16 @@ bool profile_adopt(struct profile *to, const struct profile *from)
 	return true;
 }
 
-static bool merge_functions(struct merge *merge)
-{
-	const struct profile *from = merge->from;
-	uint32_t place = NO_INDEX;
-
-	for (size_t i = 0; i < from->functions.count; i++) {
-		merge->functions[i] = place = profile_intern_function_at(
-			merge->to, &from->functions.items[i], place + 1);
-		if (place == NO_INDEX)
-			return false;
-	}
-	return true;
-}
-
-/* Nodes that are neighbours on both sides, whose cells add as one vector. */
-struct model_run {
-	const struct node *first, *last; /* in `from` */
-	uint32_t shift; /* from their cells there to those in `to` */
-};
-
-static void add_run(const struct merge *merge, const struct model_run *run)
-{
-	const struct node *first = run->first, *last = run->last;
-
-	if (first)
-		add_cells(merge,
-			  merge->to->cells.items + (first->cell + run->shift),
-			  node_cells(merge->from, first),
-			  last->cell + node_width(merge->from, last) -
-				  first->cell);
-}
-
-static bool merge_nodes(struct merge *merge)
-{
-	const struct profile *from = merge->from;
-	struct profile *to = merge->to;
-	const size_t shared = merge->shared;
-	const uint32_t *functions = shared ? NULL : merge->functions;
-	uint32_t *places = merge->nodes, place = (uint32_t)shared - 1;
-	struct model_run run = { 0 };
-
-	for (size_t i = shared; i < from->nodes.count; i++) {
-		const struct node *node = &from->nodes.items[i];
-		const uint32_t next = place + 1;
-		uint32_t parent = node->parent, shift;
-		uint64_t target = node->target;
-
-		if (parent != NO_INDEX && parent >= shared)
-			parent = places[parent - shared];
-		if (functions && node_is_context(node))
-			target = functions[target];
-		place = profile_intern_like(to, node, parent, target, next);
-		if (place == NO_INDEX)
-			return false;
-		places[i - shared] = place;
-		shift = to->nodes.items[place].cell - node->cell;
-		if (place != next || shift != run.shift || !run.first) {
-			add_run(merge, &run);
-			run = (struct model_run){ .first = node,
-						  .shift = shift };
-		}
-		run.last = node;
-	}
-	add_run(merge, &run);
-	return true;
-}
-
-static bool merge_counts(struct merge *merge)
-{
-	const struct profile *from = merge->from;
-	struct profile *to = merge->to;
-	size_t functions = from->functions.count;
-	bool done;
-
-	if (from->layout && from->layout_nodes && !from->mixed) {
-		if (!to->functions.count && !profile_adopt(to, from))
-			return false;
-		if (to->layout == from->layout &&
-		    to->layout_nodes == from->layout_nodes &&
-		    layout_cells(to) == layout_cells(from)) {
-			merge->shared = from->layout_nodes;
-			functions = 0;
-			add_cells(merge, to->cells.items, from->cells.items,
-				  layout_cells(from));
-		}
-	}
-	to->mixed |= !merge->shared;
-	merge->functions = reallocarray(
-		NULL, functions + from->nodes.count - merge->shared + 1,
-		sizeof(uint32_t));
-	if (!merge->functions)
-		return false;
-	merge->nodes = merge->functions + functions;
-	done = (merge->shared || (merge_functions(merge) &&
-				  names_merge(&to->names, &from->names))) &&
-	       merge_nodes(merge);
-	free(merge->functions);
-	return done;
-}
-
 enum ctxprof_status profile_merge(struct profile *profile,
 				  const struct profile *from, uint64_t weight,
 				  struct ctxprof_error *err)
 {
-	struct merge merge = { .to = profile, .from = from, .weight = weight };
 	struct stats stats = from->stats;
 
 	if (profile->ends || profile->weights)
 		profile_truncate(profile, profile->nodes.count);
-	if (!merge_counts(&merge))
+	profile->layout = (struct profile_layout){ 0 };
+	if (!merge_counts(profile, from, weight))
 		return fail_nomem(err);
 	array_each(table, &from->tables)
 		if (!profile_add_table(profile, *table))
@@ -184,7 +199,5 @@ enum ctxprof_status profile_merge(struct profile *profile,
 	stats.folded = count_times(stats.folded, weight);
 	stats.spilled = count_times(stats.spilled, weight);
 	stats_add(&profile->stats, &stats);
-	if (!from->metadata)
-		return CTXPROF_OK;
 	return metadata_merge(&profile->metadata, from->metadata, weight, err);
 }

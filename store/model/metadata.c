@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* In `words`, a fact is a head word, its key, and its values. */
+/* In `words`, an entry is a head word, its key, and its values. */
 #define COUNT_BITS 28
 #define COUNT_MASK ((UINT64_C(1) << COUNT_BITS) - 1)
 
 struct metadata {
 	ARRAY(uint64_t) words;
-	ARRAY(size_t) starts; /* of the facts in `words` */
+	ARRAY(size_t) starts; /* of the entries in `words` */
 };
 
 static struct metadata_entry unpack(const uint64_t *head)
@@ -21,7 +21,7 @@ static struct metadata_entry unpack(const uint64_t *head)
 	const size_t key_count = *head >> COUNT_BITS & COUNT_MASK;
 
 	return (struct metadata_entry){
-		.topic = (enum metadata_type)(*head >> 2 * COUNT_BITS),
+		.type = (enum metadata_type)(*head >> 2 * COUNT_BITS),
 		.key = head + 1,
 		.key_count = key_count,
 		.values = head + 1 + key_count,
@@ -29,47 +29,47 @@ static struct metadata_entry unpack(const uint64_t *head)
 	};
 }
 
-static size_t fact_count(const struct metadata *metadata)
+static size_t entry_count(const struct metadata *metadata)
 {
 	return metadata ? metadata->starts.count : 0;
 }
 
-/* Outside the metadata, gives a fact that sorts after all others. */
-static struct metadata_entry fact_at(const struct metadata *metadata,
-				     size_t position)
+/* Outside the metadata, gives an entry that sorts after all others. */
+static struct metadata_entry entry_at(const struct metadata *metadata,
+				      size_t position)
 {
 	if (!metadata || position >= metadata->starts.count)
-		return (struct metadata_entry){ .topic = METADATA_TYPES };
+		return (struct metadata_entry){ .type = METADATA_TYPES };
 	return unpack(metadata->words.items + metadata->starts.items[position]);
 }
 
 static uint64_t *values_at(struct metadata *metadata, size_t position)
 {
-	return (uint64_t *)fact_at(metadata, position).values;
+	return (uint64_t *)entry_at(metadata, position).values;
 }
 
 static int compare(const struct metadata_entry *a,
 		   const struct metadata_entry *b)
 {
-	if (a->topic != b->topic)
-		return COMPARE(a->topic, b->topic);
+	if (a->type != b->type)
+		return COMPARE(a->type, b->type);
 	for (size_t i = 0; i < a->key_count && i < b->key_count; i++)
 		if (a->key[i] != b->key[i])
 			return COMPARE(a->key[i], b->key[i]);
 	return COMPARE(a->key_count, b->key_count);
 }
 
-/* The position of the first fact that does not sort before `wanted`. */
+/* The position of the first entry that does not sort before `wanted`. */
 static size_t lower_bound(const struct metadata *metadata,
 			  const struct metadata_entry *wanted)
 {
-	size_t low = 0, high = fact_count(metadata);
+	size_t low = 0, high = entry_count(metadata);
 
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
-		const struct metadata_entry fact = fact_at(metadata, middle);
+		const struct metadata_entry entry = entry_at(metadata, middle);
 
-		if (compare(&fact, wanted) < 0)
+		if (compare(&entry, wanted) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -78,66 +78,66 @@ static size_t lower_bound(const struct metadata *metadata,
 }
 
 static size_t topic_start(const struct metadata *metadata,
-			  enum metadata_type topic)
+			  enum metadata_type type)
 {
-	return lower_bound(metadata,
-			   &(struct metadata_entry){ .topic = topic });
+	return lower_bound(metadata, &(struct metadata_entry){ .type = type });
 }
 
-size_t metadata_seek(const struct metadata *metadata, enum metadata_type topic,
+size_t metadata_seek(const struct metadata *metadata, enum metadata_type type,
 		     uint64_t word)
 {
-	return lower_bound(metadata,
-			   &(struct metadata_entry){ .topic = topic,
-						     .key = &word,
-						     .key_count = 1 });
+	return lower_bound(
+		metadata, &(struct metadata_entry){
+				  .type = type, .key = &word, .key_count = 1 });
 }
 
-size_t metadata_count(const struct metadata *metadata, enum metadata_type topic)
+size_t metadata_count(const struct metadata *metadata, enum metadata_type type)
 {
-	return topic_start(metadata, topic + 1) - topic_start(metadata, topic);
+	return topic_start(metadata, type + 1) - topic_start(metadata, type);
 }
 
 bool metadata_has_memprof(const struct metadata *metadata)
 {
 	return topic_start(metadata, METADATA_ALLOCATION) <
-	       fact_count(metadata);
+	       entry_count(metadata);
 }
 
-bool metadata_next(const struct metadata *metadata, enum metadata_type topic,
-		   size_t *position, struct metadata_entry *fact)
+bool metadata_next(const struct metadata *metadata, enum metadata_type type,
+		   size_t *position, struct metadata_entry *entry)
 {
 	if (!*position)
-		*position = topic_start(metadata, topic);
-	*fact = fact_at(metadata, (*position)++);
-	return fact->topic == topic;
+		*position = topic_start(metadata, type);
+	*entry = entry_at(metadata, (*position)++);
+	return entry->type == type;
 }
 
-static bool append(struct metadata *metadata, const struct metadata_entry *fact)
+static bool append(struct metadata *metadata,
+		   const struct metadata_entry *entry)
 {
-	const size_t size = 1 + fact->key_count + fact->value_count;
+	const size_t size = 1 + entry->key_count + entry->value_count;
 	uint64_t *to;
 
-	if (fact->key_count > COUNT_MASK || fact->value_count > COUNT_MASK ||
+	if (entry->key_count > COUNT_MASK || entry->value_count > COUNT_MASK ||
 	    !array_reserve(&metadata->words, size) ||
 	    !array_push(&metadata->starts, metadata->words.count))
 		return false;
 	to = metadata->words.items + metadata->words.count;
 	metadata->words.count += size;
-	*to++ = (uint64_t)fact->topic << 2 * COUNT_BITS |
-		(uint64_t)fact->key_count << COUNT_BITS | fact->value_count;
-	for (size_t i = 0; i < fact->key_count; i++)
-		*to++ = fact->key[i];
-	for (size_t i = 0; i < fact->value_count; i++)
-		*to++ = fact->values[i];
+	*to++ = (uint64_t)entry->type << 2 * COUNT_BITS |
+		(uint64_t)entry->key_count << COUNT_BITS | entry->value_count;
+	for (size_t i = 0; i < entry->key_count; i++)
+		*to++ = entry->key[i];
+	for (size_t i = 0; i < entry->value_count; i++)
+		*to++ = entry->values[i];
 	return true;
 }
 
-bool metadata_add(struct metadata **metadata, const struct metadata_entry *fact)
+bool metadata_add(struct metadata **metadata,
+		  const struct metadata_entry *entry)
 {
 	if (!*metadata && !(*metadata = calloc(1, sizeof(**metadata))))
 		return false;
-	return append(*metadata, fact);
+	return append(*metadata, entry);
 }
 
 uint64_t metadata_digest(struct bytes bytes)
@@ -145,7 +145,7 @@ uint64_t metadata_digest(struct bytes bytes)
 	return XXH3_64bits(bytes.data, bytes.size);
 }
 
-bool metadata_add_bytes(struct metadata **metadata, enum metadata_type topic,
+bool metadata_add_bytes(struct metadata **metadata, enum metadata_type type,
 			struct bytes bytes)
 {
 	const size_t count = 2 + (bytes.size + 7) / 8;
@@ -159,34 +159,34 @@ bool metadata_add_bytes(struct metadata **metadata, enum metadata_type topic,
 	for (size_t i = 0; i < bytes.size; i++)
 		key[2 + i / 8] |= (uint64_t)bytes.data[i] << i % 8 * 8;
 	added = metadata_add(metadata,
-			     &(struct metadata_entry){ .topic = topic,
+			     &(struct metadata_entry){ .type = type,
 						       .key = key,
 						       .key_count = count });
 	free(key);
 	return added;
 }
 
-void metadata_entry_put_bytes(const struct metadata_entry *fact,
+void metadata_entry_put_bytes(const struct metadata_entry *entry,
 			      struct buffer *out)
 {
-	uint8_t *to = buffer_extend(out, fact->key[1]);
+	uint8_t *to = buffer_extend(out, entry->key[1]);
 
-	for (size_t i = 0; to && i < fact->key[1]; i++)
-		to[i] = (uint8_t)(fact->key[2 + i / 8] >> i % 8 * 8);
+	for (size_t i = 0; to && i < entry->key[1]; i++)
+		to[i] = (uint8_t)(entry->key[2 + i / 8] >> i % 8 * 8);
 }
 
-bool metadata_has_function(const struct metadata_entry *fact, size_t word)
+bool metadata_has_function(const struct metadata_entry *entry, size_t word)
 {
 	const size_t frame = sizeof(struct memprof_frame) / sizeof(uint64_t);
 
-	if (word >= fact->key_count)
-		return fact->topic == METADATA_CALL_SITE;
-	if (fact->topic == METADATA_TRACE)
+	if (word >= entry->key_count)
+		return entry->type == METADATA_CALL_SITE;
+	if (entry->type == METADATA_TRACE)
 		return word > 0;
-	if (fact->topic == METADATA_FOREIGN_CALL)
+	if (entry->type == METADATA_FOREIGN_CALL)
 		return word < 2;
-	return (fact->topic == METADATA_ALLOCATION ||
-		fact->topic == METADATA_CALL_SITE) &&
+	return (entry->type == METADATA_ALLOCATION ||
+		entry->type == METADATA_CALL_SITE) &&
 	       (!word || word % frame == 1);
 }
 
@@ -194,14 +194,14 @@ bool metadata_each_guid(const struct metadata *metadata,
 			bool (*take)(void *context, uint64_t guid),
 			void *context)
 {
-	for (size_t at = 0; at < fact_count(metadata); at++) {
-		const struct metadata_entry fact = fact_at(metadata, at);
+	for (size_t at = 0; at < entry_count(metadata); at++) {
+		const struct metadata_entry entry = entry_at(metadata, at);
 
 		/* Here the values follow the key. */
-		for (size_t i = 0; i < fact.key_count + fact.value_count; i++)
-			if ((fact.topic == METADATA_VTABLE ||
-			     metadata_has_function(&fact, i)) &&
-			    !take(context, fact.key[i]))
+		for (size_t i = 0; i < entry.key_count + entry.value_count; i++)
+			if ((entry.type == METADATA_VTABLE ||
+			     metadata_has_function(&entry, i)) &&
+			    !take(context, entry.key[i]))
 				return false;
 	}
 	return true;
@@ -212,7 +212,7 @@ static int compare_words(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Makes the values of the last fact the sorted union of its own and `more`. */
+/* Makes the values of the last entry the sorted union of its own and `more`. */
 static bool unite(struct metadata *metadata, const struct metadata_entry *more)
 {
 	const size_t start = metadata->starts.items[metadata->starts.count - 1];
@@ -235,53 +235,53 @@ static bool unite(struct metadata *metadata, const struct metadata_entry *more)
 	return count <= COUNT_MASK;
 }
 
-/* Combines `weight` times the values of `fact` with as many others. */
-static void combine(uint64_t *values, const struct metadata_entry *fact,
+/* Combines `weight` times the values of `entry` with as many others. */
+static void combine(uint64_t *values, const struct metadata_entry *entry,
 		    uint64_t weight)
 {
-	const bool counts_traces = fact->topic == METADATA_TRACE ||
-				   fact->topic == METADATA_TRACES_SEEN;
+	const bool counts_traces = entry->type == METADATA_TRACE ||
+				   entry->type == METADATA_TRACES_SEEN;
 
-	if (fact->topic == METADATA_ALLOCATION) {
-		memprof_combine(values, fact->values, weight);
+	if (entry->type == METADATA_ALLOCATION) {
+		memprof_combine(values, entry->values, weight);
 		return;
 	}
-	for (size_t i = 0; i < fact->value_count; i++)
+	for (size_t i = 0; i < entry->value_count; i++)
 		values[i] = count_add(
 			values[i],
-			count_times(fact->values[i],
+			count_times(entry->values[i],
 				    counts_traces && !i ? 1 : weight));
 }
 
-/* Whether a new fact, to go before `position`, is one trace too many. */
+/* Whether a new entry, to go before `position`, is one trace too many. */
 static bool surplus(const struct metadata *metadata,
-		    const struct metadata_entry *fact, size_t position)
+		    const struct metadata_entry *entry, size_t position)
 {
-	return fact->topic == METADATA_TRACE &&
-	       position - topic_start(metadata, fact->topic) >= TRACES_KEPT;
+	return entry->type == METADATA_TRACE &&
+	       position - topic_start(metadata, entry->type) >= TRACES_KEPT;
 }
 
-/* Adds a fact that sorts at or after the last one of a sealed metadata. */
-static bool absorb(struct metadata *metadata, const struct metadata_entry *fact,
-		   uint64_t weight)
+/* Adds an entry that sorts at or after the last one of sealed metadata. */
+static bool absorb(struct metadata *metadata,
+		   const struct metadata_entry *entry, uint64_t weight)
 {
 	static const uint64_t zeros[1 + MEMPROF_FIELDS];
-	const bool is_set = fact->topic == METADATA_CALL_SITE;
+	const bool is_set = entry->type == METADATA_CALL_SITE;
 	const struct metadata_entry last =
-		fact_at(metadata, fact_count(metadata) - 1);
-	const struct metadata_entry blank = { fact->topic, fact->key,
-					      fact->key_count, zeros,
-					      is_set ? 0 : fact->value_count };
+		entry_at(metadata, entry_count(metadata) - 1);
+	const struct metadata_entry blank = { entry->type, entry->key,
+					      entry->key_count, zeros,
+					      is_set ? 0 : entry->value_count };
 
-	if (!fact_count(metadata) || compare(&last, fact)) {
-		if (surplus(metadata, fact, fact_count(metadata)))
+	if (!entry_count(metadata) || compare(&last, entry)) {
+		if (surplus(metadata, entry, entry_count(metadata)))
 			return true;
 		if (!append(metadata, &blank))
 			return false;
 	}
 	if (is_set)
-		return unite(metadata, fact);
-	combine(values_at(metadata, fact_count(metadata) - 1), fact, weight);
+		return unite(metadata, entry);
+	combine(values_at(metadata, entry_count(metadata) - 1), entry, weight);
 	return true;
 }
 
@@ -315,42 +315,42 @@ bool metadata_seal(struct metadata *metadata)
 	struct metadata sealed = { 0 };
 	bool whole = true;
 
-	if (!fact_count(metadata))
+	if (!entry_count(metadata))
 		return true;
 	qsort_r(metadata->starts.items, metadata->starts.count, sizeof(size_t),
 		compare_starts, metadata->words.items);
-	for (size_t i = 0; whole && i < fact_count(metadata); i++) {
-		const struct metadata_entry fact = fact_at(metadata, i);
+	for (size_t i = 0; whole && i < entry_count(metadata); i++) {
+		const struct metadata_entry entry = entry_at(metadata, i);
 
-		whole = absorb(&sealed, &fact, 1);
+		whole = absorb(&sealed, &entry, 1);
 	}
 	return replace(metadata, &sealed, whole);
 }
 
 /*
- * Most files of a program bring no new fact, and then its metadata, which may
+ * Most files of a program bring no new entry, and then its metadata, which may
  * be large, need not be built again. False if `from` does bring one.
  */
 static bool merge_in_place(struct metadata *metadata,
 			   const struct metadata *from, uint64_t weight,
 			   bool trial)
 {
-	for (size_t i = 0, at = 0; i < fact_count(from); i++, at++) {
-		const struct metadata_entry fact = fact_at(from, i);
-		struct metadata_entry known = fact_at(metadata, at);
+	for (size_t i = 0, at = 0; i < entry_count(from); i++, at++) {
+		const struct metadata_entry entry = entry_at(from, i);
+		struct metadata_entry known = entry_at(metadata, at);
 
-		if (compare(&known, &fact)) {
-			at = lower_bound(metadata, &fact);
-			known = fact_at(metadata, at);
+		if (compare(&known, &entry)) {
+			at = lower_bound(metadata, &entry);
+			known = entry_at(metadata, at);
 		}
-		if (compare(&known, &fact)) {
-			if (!surplus(metadata, &fact, at))
+		if (compare(&known, &entry)) {
+			if (!surplus(metadata, &entry, at))
 				return false;
-		} else if (fact.topic == METADATA_CALL_SITE) {
-			if (fact.value_count)
+		} else if (entry.type == METADATA_CALL_SITE) {
+			if (entry.value_count)
 				return false;
 		} else if (!trial) {
-			combine(values_at(metadata, at), &fact, weight);
+			combine(values_at(metadata, at), &entry, weight);
 		}
 	}
 	return true;
@@ -364,7 +364,7 @@ enum ctxprof_status metadata_merge(struct metadata **metadata,
 	size_t i = 0, j = 0;
 	bool whole = true;
 
-	if (!fact_count(from))
+	if (!entry_count(from))
 		return CTXPROF_OK;
 	if (!*metadata && !(*metadata = calloc(1, sizeof(**metadata))))
 		return fail_nomem(err);
@@ -372,9 +372,9 @@ enum ctxprof_status metadata_merge(struct metadata **metadata,
 		merge_in_place(*metadata, from, weight, false);
 		return CTXPROF_OK;
 	}
-	while (whole && (i < fact_count(*metadata) || j < fact_count(from))) {
-		const struct metadata_entry ours = fact_at(*metadata, i),
-					    theirs = fact_at(from, j);
+	while (whole && (i < entry_count(*metadata) || j < entry_count(from))) {
+		const struct metadata_entry ours = entry_at(*metadata, i),
+					    theirs = entry_at(from, j);
 
 		if (compare(&ours, &theirs) <= 0) {
 			whole = absorb(&sum, &ours, 1);
@@ -395,19 +395,19 @@ void metadata_encode(const struct metadata *metadata, struct buffer *out)
 		buffer_put64(out, *word);
 }
 
-/* Whether a fact has the form that its topic's users rely on. */
-static bool well_formed(const struct metadata_entry *fact)
+/* Whether an entry has the form that its type's users rely on. */
+static bool well_formed(const struct metadata_entry *entry)
 {
 	const size_t frame = sizeof(struct memprof_frame) / sizeof(uint64_t);
-	const size_t keys = fact->key_count, values = fact->value_count;
+	const size_t keys = entry->key_count, values = entry->value_count;
 
-	switch (fact->topic) {
+	switch (entry->type) {
 	case METADATA_VERSIONS:
 	case METADATA_DATA_COLD:
 		return keys == 2 && !values;
 	case METADATA_BINARY_ID:
 	case METADATA_DATA_NAME:
-		return keys > 2 && (fact->key[1] - 1) / 8 == keys - 3 &&
+		return keys > 2 && (entry->key[1] - 1) / 8 == keys - 3 &&
 		       !values;
 	case METADATA_VTABLE:
 		return keys == 1 && !values;
@@ -430,8 +430,8 @@ static bool well_formed(const struct metadata_entry *fact)
 	}
 }
 
-static enum ctxprof_status find_facts(struct metadata *metadata,
-				      struct ctxprof_error *err)
+static enum ctxprof_status find_entries(struct metadata *metadata,
+					struct ctxprof_error *err)
 {
 	struct metadata_entry last = { 0 };
 
@@ -439,16 +439,16 @@ static enum ctxprof_status find_facts(struct metadata *metadata,
 		const uint64_t head = metadata->words.items[at];
 		const size_t size = 1 + (head >> COUNT_BITS & COUNT_MASK) +
 				    (head & COUNT_MASK);
-		struct metadata_entry fact = { .topic = METADATA_TYPES };
+		struct metadata_entry entry = { .type = METADATA_TYPES };
 
 		if (size <= metadata->words.count - at)
-			fact = unpack(metadata->words.items + at);
-		if (!well_formed(&fact) || compare(&last, &fact) >= 0)
+			entry = unpack(metadata->words.items + at);
+		if (!well_formed(&entry) || compare(&last, &entry) >= 0)
 			return fail(err, CTXPROF_CORRUPT,
-				    "annex: word %zu starts no fact", at);
+				    "metadata: word %zu starts no entry", at);
 		if (!array_push(&metadata->starts, at))
 			return fail_nomem(err);
-		last = fact;
+		last = entry;
 		at += size;
 	}
 	return CTXPROF_OK;
@@ -462,7 +462,8 @@ enum ctxprof_status metadata_decode(struct metadata **out, struct bytes bytes,
 
 	if (bytes.size % 8)
 		return fail(err, CTXPROF_CORRUPT,
-			    "annex: %zu bytes are not whole words", bytes.size);
+			    "metadata: %zu bytes are not whole words",
+			    bytes.size);
 	metadata = calloc(1, sizeof(*metadata));
 	if (!metadata || !array_reserve(&metadata->words, bytes.size / 8)) {
 		status = fail_nomem(err);
@@ -471,7 +472,7 @@ enum ctxprof_status metadata_decode(struct metadata **out, struct bytes bytes,
 	for (size_t at = 0; at < bytes.size; at += 8)
 		metadata->words.items[metadata->words.count++] =
 			load64(bytes.data + at);
-	status = find_facts(metadata, err);
+	status = find_entries(metadata, err);
 	if (!status) {
 		*out = metadata;
 		metadata = NULL;

@@ -3,9 +3,9 @@
  * formats that its compilers write, vtable lists, temporal traces and memory
  * profiles.
  *
- * Metadata is a sorted set of facts. A fact has a topic, a key and values, all
- * made of 64-bit words; facts with one topic and key combine their values by
- * the topic's rule. NULL is an empty metadata.
+ * Metadata is a sorted set of entries. An entry has a type, a key and values,
+ * all made of 64-bit words; entries with one type and key combine their values
+ * by the type's rule. NULL is empty metadata.
  */
 #ifndef STORE_MODEL_METADATA_H
 #define STORE_MODEL_METADATA_H
@@ -13,7 +13,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* Stores keep these numbers. Values add up, unless a topic says otherwise. */
+/* Stores keep these numbers. Values add up, unless a type says otherwise. */
 enum metadata_type {
 	/* Key: the first and last indexed version that a compiler may write. */
 	METADATA_VERSIONS,
@@ -31,8 +31,7 @@ enum metadata_type {
 	 */
 	METADATA_FOREIGN_CALL,
 
-	/* The rest make a memory profile; see metadata_memprof.h for these two.
-	 */
+	/* The rest make a memory profile; see memprof.h for these two. */
 	METADATA_ALLOCATION,
 	METADATA_CALL_SITE,
 
@@ -54,7 +53,7 @@ enum metadata_type {
 #define TRACES_KEPT 100
 
 struct metadata_entry {
-	enum metadata_type topic;
+	enum metadata_type type;
 	const uint64_t *key;
 	size_t key_count;
 	const uint64_t *values;
@@ -64,38 +63,37 @@ struct metadata_entry {
 struct metadata;
 
 /*
- * Copy a fact into `*metadata`, which is allocated when needed. Seal the
+ * Copy an entry into `*metadata`, which is allocated when needed. Seal the
  * metadata before any other use. Both return false when memory is out.
  */
 bool metadata_add(struct metadata **metadata,
-		  const struct metadata_entry *fact);
+		  const struct metadata_entry *entry);
 bool metadata_seal(struct metadata *metadata);
 
-/* Add a fact whose key is a digest of `bytes`, their size and themselves. */
-bool metadata_add_bytes(struct metadata **metadata, enum metadata_type topic,
+/* Add an entry whose key is a digest of `bytes`, their size and themselves. */
+bool metadata_add_bytes(struct metadata **metadata, enum metadata_type type,
 			struct bytes bytes);
 uint64_t metadata_digest(struct bytes bytes);
 
-/* Append the bytes of such a fact. */
-void metadata_entry_put_bytes(const struct metadata_entry *fact,
+/* Append the bytes of such an entry. */
+void metadata_entry_put_bytes(const struct metadata_entry *entry,
 			      struct buffer *out);
 
 /*
- * Step through the facts of one topic in the order of their keys, starting
+ * Step through the entries of one type in the order of their keys, starting
  * with `*position` at 0. They last until the metadata changes.
  */
-bool metadata_next(const struct metadata *metadata, enum metadata_type topic,
-		   size_t *position, struct metadata_entry *fact);
+bool metadata_next(const struct metadata *metadata, enum metadata_type type,
+		   size_t *position, struct metadata_entry *entry);
 
-/* The position of a topic's first fact whose key starts at `word` or more. */
-size_t metadata_seek(const struct metadata *metadata, enum metadata_type topic,
+/* The position of a type's first entry whose key starts at `word` or more. */
+size_t metadata_seek(const struct metadata *metadata, enum metadata_type type,
 		     uint64_t word);
 
-size_t metadata_count(const struct metadata *metadata,
-		      enum metadata_type topic);
+size_t metadata_count(const struct metadata *metadata, enum metadata_type type);
 
 /* Whether a word, counting through key and values, is a function's GUID. */
-bool metadata_has_function(const struct metadata_entry *fact, size_t word);
+bool metadata_has_function(const struct metadata_entry *entry, size_t word);
 
 /* Pass on each GUID of a function or vtable, until `take` returns false. */
 bool metadata_each_guid(const struct metadata *metadata,

@@ -40,8 +40,9 @@ void profile_truncate(struct profile *profile, size_t count)
 	}
 	if (count < profile->node_index.count)
 		index_release(&profile->node_index);
-	if (count < profile->layout_nodes)
-		profile->layout = profile->layout_nodes = 0;
+	if (count < profile->layout.nodes)
+		profile->layout = (struct profile_layout){ 0 };
+	profile_forget_layouts(profile);
 	free(profile->ends);
 	free(profile->weights);
 	profile->ends = NULL;
@@ -61,8 +62,8 @@ void profile_clear(struct profile *profile)
 	profile->metadata = NULL;
 	profile->functions.count = profile->cells.count = 0;
 	profile->tables.count = 0;
-	profile->layout = profile->revision = 0;
-	profile->mixed = false;
+	profile->layout = (struct profile_layout){ 0 };
+	profile->revision = 0;
 	profile->id = series->origin = (struct id){ 0 };
 	profile->stats = (struct stats){ 0 };
 	profile->window = (struct window){ 0 };
@@ -174,19 +175,6 @@ uint32_t profile_count(struct profile *profile, const struct node *node,
 				   node_width(profile, node));
 	}
 	return position;
-}
-
-enum ctxprof_status profile_weigh(struct profile *profile,
-				  struct ctxprof_error *err)
-{
-	uint64_t *weights = calloc(profile->nodes.count + 1, sizeof(*weights));
-
-	if (!weights)
-		return fail_nomem(err);
-	profile_sum_subtrees(profile, weights);
-	free(profile->weights);
-	profile->weights = weights;
-	return CTXPROF_OK;
 }
 
 void profile_sum_subtrees(const struct profile *profile, uint64_t *weights)

@@ -84,6 +84,16 @@ struct function_table {
 	uint8_t data[];
 };
 
+/*
+ * Profiles with the same nonzero key have the same names, functions and first
+ * `nodes` nodes, as the runs of one program do. A sum works out where those
+ * belong only once.
+ */
+struct profile_layout {
+	uint64_t key;
+	size_t nodes;
+};
+
 /* A zeroed profile is empty. */
 struct profile {
 	struct id id;
@@ -101,19 +111,10 @@ struct profile {
 	ARRAY(struct function_table *) tables;
 	struct metadata *metadata;
 
-	/*
-	 * A reader may promise that all profiles with the same nonzero `layout`
-	 * have the same names, functions and first `layout_nodes` nodes, none
-	 * of them twice. Those then merge as one vector addition.
-	 *
-	 * A sum that is `mixed` has gained other functions too. It still starts
-	 * with its layout, but promises nothing to a profile that it joins.
-	 */
-	uint64_t layout;
-	size_t layout_nodes;
-	bool mixed;
+	struct profile_layout layout; /* a reader's to set; merging clears it */
+	struct placement *placements; /* private to merge.c */
 
-	/* By node, or NULL: see profile_sort and _weigh. */
+	/* By node, or NULL: see profile_sort and profile_sum_subtrees. */
 	uint32_t *ends;
 	uint64_t *weights;
 
@@ -166,9 +167,12 @@ enum ctxprof_status profile_merge(struct profile *profile,
 				  const struct profile *from, uint64_t weight,
 				  struct ctxprof_error *err);
 
+/* Drop what merging has noted about positions, because they change. */
+void profile_forget_layouts(struct profile *profile);
+
 /*
- * Give an empty profile the functions and nodes of `from`, or those of its
- * layout, with counts of zero. False when memory is out.
+ * Give an empty profile the names, functions and nodes of `from`, repeats
+ * included, with counts of zero. False when memory is out.
  */
 bool profile_adopt(struct profile *to, const struct profile *from);
 
@@ -190,13 +194,9 @@ enum ctxprof_status profile_sort(struct profile *profile,
 	     (child) = (profile)->ends[child])
 
 /*
- * Fill `weights`: for a context, the sum of its counters and of those of all
- * contexts below it; 0 for a tally. Sorting keeps them.
+ * Fill the zeroed `weights`: for a context, the sum of its counters and of
+ * those of all contexts below it; 0 for a tally. Sorting keeps a profile's own.
  */
-enum ctxprof_status profile_weigh(struct profile *profile,
-				  struct ctxprof_error *err);
-
-/* The same into a zeroed array of the caller's. */
 void profile_sum_subtrees(const struct profile *profile, uint64_t *weights);
 
 static inline bool function_same(const struct function *a,

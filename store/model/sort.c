@@ -252,7 +252,8 @@ enum ctxprof_status profile_sort(struct profile *profile,
 		SWAP(profile->ends, to->ends);
 		SWAP(profile->weights, to->weights);
 		profile->stats.saturated |= to->stats.saturated;
-		profile->layout = profile->layout_nodes = 0;
+		profile->layout = (struct profile_layout){ 0 };
+		profile_forget_layouts(profile);
 	}
 	profile_release(to);
 	free(sort.functions);

@@ -120,12 +120,12 @@ enum ctxprof_status instrprof_add_bits(struct profile *profile,
 bool instrprof_add_vtable(struct profile *profile, uint64_t guid,
 			  struct span name)
 {
-	const struct metadata_entry fact = { .topic = METADATA_VTABLE,
-					     .key = &guid,
-					     .key_count = 1 };
+	const struct metadata_entry entry = { .type = METADATA_VTABLE,
+					      .key = &guid,
+					      .key_count = 1 };
 
 	return names_set(&profile->names, guid, name) &&
-	       metadata_add(&profile->metadata, &fact);
+	       metadata_add(&profile->metadata, &entry);
 }
 
 bool instrprof_trace_start(struct instrprof_trace *trace)
@@ -153,9 +153,9 @@ bool instrprof_add_trace(struct profile *profile, struct instrprof_trace *trace,
 
 bool instrprof_add_traces_seen(struct profile *profile, uint64_t count)
 {
-	const struct metadata_entry fact = { .topic = METADATA_TRACES_SEEN,
-					     .values = &count,
-					     .value_count = 1 };
+	const struct metadata_entry entry = { .type = METADATA_TRACES_SEEN,
+					      .values = &count,
+					      .value_count = 1 };
 
-	return !count || metadata_add(&profile->metadata, &fact);
+	return !count || metadata_add(&profile->metadata, &entry);
 }

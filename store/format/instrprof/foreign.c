@@ -63,12 +63,12 @@ bool instrprof_foreign_add(struct profile *profile,
 			[HASH] = caller->shape,	 [COUNTERS] = caller->counters,
 			[SITE] = tally->site,
 		};
-		const struct metadata_entry fact = { METADATA_FOREIGN_CALL, key,
-						     KEY_WORDS,
-						     node_cells(profile, tally),
-						     1 };
+		const struct metadata_entry entry = {
+			METADATA_FOREIGN_CALL, key, KEY_WORDS,
+			node_cells(profile, tally), 1
+		};
 
-		if (calls[i].guid && !metadata_add(&profile->metadata, &fact))
+		if (calls[i].guid && !metadata_add(&profile->metadata, &entry))
 			return false;
 	}
 	return true;
@@ -85,11 +85,11 @@ static int compare_functions(const void *key, const void *item)
 		       ?: -(function->mark != MARK_NONE);
 }
 
-/* Moves a fact's count from the target 0 to its callee. */
-static bool resolve(struct profile *profile, const struct metadata_entry *fact)
+/* Moves an entry's count from the target 0 to its callee. */
+static bool resolve(struct profile *profile, const struct metadata_entry *entry)
 {
 	const struct function *caller = bsearch(
-		fact->key, profile->functions.items, profile->functions.count,
+		entry->key, profile->functions.items, profile->functions.count,
 		sizeof(*caller), compare_functions);
 	struct node node = { .kind = NODE_FLAT, .parent = NO_INDEX };
 	uint64_t count, *unnamed;
@@ -103,27 +103,27 @@ static bool resolve(struct profile *profile, const struct metadata_entry *fact)
 		return false;
 	node = (struct node){ .kind = NODE_VALUE_CALL,
 			      .parent = place,
-			      .site = (uint32_t)fact->key[SITE] };
+			      .site = (uint32_t)entry->key[SITE] };
 	place = profile_intern_node(profile, &node);
 	if (place == NO_INDEX)
 		return false;
 	unnamed = node_cells(profile, &profile->nodes.items[place]);
-	count = fact->values[0] < *unnamed ? fact->values[0] : *unnamed;
+	count = entry->values[0] < *unnamed ? entry->values[0] : *unnamed;
 	*unnamed -= count;
-	node.target = fact->key[CALLEE];
+	node.target = entry->key[CALLEE];
 	return profile_count(profile, &node, &count) != NO_INDEX;
 }
 
 enum ctxprof_status instrprof_resolve_calls(struct profile *sorted,
 					    struct ctxprof_error *err)
 {
-	struct metadata_entry fact;
+	struct metadata_entry entry;
 	size_t at = 0;
 
 	while (sorted->functions.count &&
 	       metadata_next(sorted->metadata, METADATA_FOREIGN_CALL, &at,
-			     &fact))
-		if (!resolve(sorted, &fact))
+			     &entry))
+		if (!resolve(sorted, &entry))
 			return fail_nomem(err);
 	return profile_sort(sorted, err);
 }

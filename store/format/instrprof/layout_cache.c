@@ -23,7 +23,7 @@ static uint64_t hash_bytes(struct bytes bytes, uint64_t seed)
 	return XXH3_64bits_withSeed(bytes.data, bytes.size, seed);
 }
 
-/* Leaves out an address, and the distance to a section that is absent. */
+/* The header without the fields that differ between runs of one program. */
 static void steady_header(const struct instrprof_segment *segment,
 			  uint64_t header[PROFRAW_FIELDS])
 {
@@ -34,7 +34,7 @@ static void steady_header(const struct instrprof_segment *segment,
 		header[PROFRAW_BITMAPS_DELTA] = 0;
 }
 
-/* Leaves out their absolute pointers. */
+/* Hashes the records but for their absolute pointers, which differ by run. */
 static uint64_t hash_records(const struct instrprof_segment *segment,
 			     uint64_t seed)
 {
@@ -352,8 +352,7 @@ static enum ctxprof_status make_layout(struct instrprof_layout *layout,
 		return fail_nomem(err);
 	TRY(metadata_merge(&layout->metadata, profile->metadata, 1, err));
 	memcpy(layout->build, profile->series.build, sizeof(layout->build));
-	profile->layout = key;
-	profile->layout_nodes = profile->nodes.count;
+	profile->layout = (struct profile_layout){ key, profile->nodes.count };
 	layout->memory += profile_memory(profile);
 	return CTXPROF_OK;
 }
@@ -414,7 +413,7 @@ instrprof_layouts_get(struct instrprof_layouts *layouts,
 	struct instrprof_layout *layout;
 
 	array_each(known, &layouts->list) {
-		if ((*known)->profile.layout == key &&
+		if ((*known)->profile.layout.key == key &&
 		    fits(*known, segments, count)) {
 			*out = *known;
 			(*out)->used = layouts->file;

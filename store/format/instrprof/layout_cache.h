@@ -24,7 +24,7 @@ struct instrprof_extra {
 
 /* How to read one segment. All its offsets have been checked. */
 struct instrprof_plan {
-	uint64_t header[PROFRAW_FIELDS]; /* which vouches for them */
+	uint64_t header[PROFRAW_FIELDS]; /* that they were checked against */
 	ARRAY(struct instrprof_run) runs;
 	ARRAY(struct instrprof_extra) extras;
 	struct instrprof_addresses addresses;
@@ -33,7 +33,7 @@ struct instrprof_plan {
 struct instrprof_layout {
 	/*
 	 * Has a context for each function, and the counts of the last file. Its
-	 * `layout` is a hash of all that stays the same, or 0 until it is made.
+	 * layout's key is a hash of all that stays the same, or 0 until then.
 	 */
 	struct profile profile;
 	char build[MAX_BUILD + 1];
@@ -53,8 +53,9 @@ struct instrprof_layout {
 struct instrprof_layouts {
 	ARRAY(struct instrprof_layout *) list;
 	uint64_t file; /* the caller counts files here */
-	uint64_t
-		keys[INSTRPROF_LAYOUTS_REMEMBERED]; /* of layouts made lately */
+
+	/* Of the layouts made lately. */
+	uint64_t keys[INSTRPROF_LAYOUTS_REMEMBERED];
 	size_t made;
 	struct instrprof_guids guids;
 };

@@ -19,7 +19,7 @@ static bool add_cold(struct data *data, bool literal, uint64_t id)
 {
 	return metadata_add(
 		data->metadata,
-		&(struct metadata_entry){ .topic = METADATA_DATA_COLD,
+		&(struct metadata_entry){ .type = METADATA_DATA_COLD,
 					  .key = (uint64_t[]){ literal, id },
 					  .key_count = 2 });
 }
@@ -123,15 +123,15 @@ static void put_lists(const struct metadata *metadata, struct buffer *file)
 	const size_t literals = metadata_seek(metadata, cold, 1);
 	const size_t symbols = literals - metadata_seek(metadata, cold, 0);
 	struct buffer names = { 0 };
-	struct metadata_entry fact, name;
+	struct metadata_entry entry, name;
 	size_t at = 0;
 
 	while (metadata_next(metadata, METADATA_DATA_NAME, &at, &name))
 		put_name(&name, &names);
 	for (at = 0;
-	     metadata_next(metadata, cold, &at, &fact) && !fact.key[0];) {
+	     metadata_next(metadata, cold, &at, &entry) && !entry.key[0];) {
 		size_t place = metadata_seek(metadata, METADATA_DATA_NAME,
-					     fact.key[1]);
+					     entry.key[1]);
 
 		if (metadata_next(metadata, METADATA_DATA_NAME, &place, &name))
 			put_name(&name, &names);
@@ -141,8 +141,8 @@ static void put_lists(const struct metadata *metadata, struct buffer *file)
 	instrprof_put_strings(file, &names);
 	buffer_release(&names);
 	buffer_put64(file, metadata_count(metadata, cold) - symbols);
-	for (at = literals; metadata_next(metadata, cold, &at, &fact);)
-		buffer_put64(file, fact.key[1]);
+	for (at = literals; metadata_next(metadata, cold, &at, &entry);)
+		buffer_put64(file, entry.key[1]);
 }
 
 void memprof_write_data(const struct metadata *metadata, struct buffer *file)

@@ -203,18 +203,18 @@ static bool read_callees(struct memprof *memprof, struct instrprof_input *in)
 
 static enum ctxprof_status read_sites(struct memprof *memprof,
 				      struct instrprof_input *in,
-				      enum metadata_type topic)
+				      enum metadata_type type)
 {
 	for (uint64_t count = instrprof_take(in, 8); count; count--) {
 		TRY(read_stack(memprof, in));
 		memprof->values.count = 0;
-		if (topic == METADATA_ALLOCATION ? !read_fields(memprof, in)
-						 : !read_callees(memprof, in))
+		if (type == METADATA_ALLOCATION ? !read_fields(memprof, in)
+						: !read_callees(memprof, in))
 			return fail_nomem(in->err);
 		if (memprof->metadata &&
 		    !metadata_add(
 			    memprof->metadata,
-			    &(struct metadata_entry){ topic, memprof->key.items,
+			    &(struct metadata_entry){ type, memprof->key.items,
 						      memprof->key.count,
 						      memprof->values.items,
 						      memprof->values.count }))

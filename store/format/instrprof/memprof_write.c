@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #define TOPICS 2
-static const enum metadata_type topics[TOPICS] = { METADATA_ALLOCATION,
-						   METADATA_CALL_SITE };
+static const enum metadata_type types[TOPICS] = { METADATA_ALLOCATION,
+						  METADATA_CALL_SITE };
 
 /* The fields that LLVM tells cold allocations by. */
 enum {
@@ -130,16 +130,15 @@ static void summarise(uint64_t *summary, const uint64_t *fields)
 }
 
 /* Fills the arrays, the schema, the summary and the list of functions. */
-static void gather(struct memprof_writer *writer, enum metadata_type topic)
+static void gather(struct memprof_writer *writer, enum metadata_type type)
 {
 	const struct metadata *metadata = writer->metadata;
 	struct memprof_site site, other;
 	size_t at = 0, count = writer->functions.count;
 
-	while (memprof_next(metadata, topic, &at, &site)) {
+	while (memprof_next(metadata, type, &at, &site)) {
 		const size_t stacks = writer->stacks.list.count;
-		size_t first =
-			metadata_seek(metadata, topics[0], site.function);
+		size_t first = metadata_seek(metadata, types[0], site.function);
 
 		place_stack(writer, &site);
 		writer->schema |= site.present;
@@ -149,8 +148,8 @@ static void gather(struct memprof_writer *writer, enum metadata_type topic)
 		    writer->functions.items[writer->functions.count - 1] ==
 			    site.function)
 			continue;
-		if (topic != topics[0] &&
-		    memprof_next(metadata, topics[0], &first, &other) &&
+		if (type != types[0] &&
+		    memprof_next(metadata, types[0], &first, &other) &&
 		    other.function == site.function)
 			continue;
 		if (!array_push(&writer->functions, site.function))
@@ -195,12 +194,11 @@ static void put_record(void *context, size_t entry)
 	start = file->size;
 	for (size_t i = 0; i < TOPICS; i++) {
 		const size_t blank = instrprof_put_blank(file);
-		size_t at =
-			metadata_seek(writer->metadata, topics[i], function);
+		size_t at = metadata_seek(writer->metadata, types[i], function);
 		struct memprof_site site;
 		uint64_t count = 0;
 
-		for (; memprof_next(writer->metadata, topics[i], &at, &site) &&
+		for (; memprof_next(writer->metadata, types[i], &at, &site) &&
 		       site.function == function;
 		     count++)
 			put_site(writer, &site);
@@ -258,7 +256,7 @@ void memprof_write(const struct metadata *metadata,
 	};
 
 	for (size_t i = 0; i < TOPICS; i++)
-		gather(&writer, topics[i]);
+		gather(&writer, types[i]);
 	put_section(&writer);
 	free(writer.frames.list.items);
 	free(writer.stacks.list.items);

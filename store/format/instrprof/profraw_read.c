@@ -224,7 +224,7 @@ static enum ctxprof_status start_over(struct instrprof_layout *layout,
 {
 	struct profile *profile = &layout->profile;
 
-	profile_truncate(profile, profile->layout_nodes);
+	profile_truncate(profile, profile->layout.nodes);
 	profile->id = (struct id){ 0 };
 	profile->stats = (struct stats){ .profiles = 1 };
 	profile->series = (struct series){ .kind = segment->kind };

@@ -68,31 +68,31 @@ static bool rename_guid(const struct remap *remap, struct profile *profile,
 	return names_set(&profile->names, *guid, name);
 }
 
-static bool rename_fact(struct remap *remap, struct profile *profile,
-			struct metadata_entry fact)
+static bool rename_entry(struct remap *remap, struct profile *profile,
+			 struct metadata_entry entry)
 {
 	remap->words.count = 0;
 	if (!array_reserve(&remap->words, 1))
 		return false;
-	for (size_t i = 0; i < fact.key_count + fact.value_count; i++) {
-		uint64_t word = i < fact.key_count
-					? fact.key[i]
-					: fact.values[i - fact.key_count];
+	for (size_t i = 0; i < entry.key_count + entry.value_count; i++) {
+		uint64_t word = i < entry.key_count
+					? entry.key[i]
+					: entry.values[i - entry.key_count];
 
-		if ((metadata_has_function(&fact, i) &&
+		if ((metadata_has_function(&entry, i) &&
 		     !rename_guid(remap, profile, &word)) ||
 		    !array_push(&remap->words, word))
 			return false;
 	}
-	fact.key = remap->words.items;
-	fact.values = fact.key + fact.key_count;
-	return metadata_add(&remap->metadata, &fact);
+	entry.key = remap->words.items;
+	entry.values = entry.key + entry.key_count;
+	return metadata_add(&remap->metadata, &entry);
 }
 
 static bool rename_all(struct remap *remap, struct profile *profile)
 {
 	struct metadata *old = profile->metadata;
-	struct metadata_entry fact;
+	struct metadata_entry entry;
 
 	array_each(function, &profile->functions)
 		if (!rename_guid(remap, profile, &function->guid))
@@ -101,9 +101,9 @@ static bool rename_all(struct remap *remap, struct profile *profile)
 		if (node_is_edge(node) &&
 		    !rename_guid(remap, profile, &node->target))
 			return false;
-	for (enum metadata_type topic = 0; topic < METADATA_TYPES; topic++)
-		for (size_t at = 0; metadata_next(old, topic, &at, &fact);)
-			if (!rename_fact(remap, profile, fact))
+	for (enum metadata_type type = 0; type < METADATA_TYPES; type++)
+		for (size_t at = 0; metadata_next(old, type, &at, &entry);)
+			if (!rename_entry(remap, profile, entry))
 				return false;
 	profile->metadata = remap->metadata;
 	remap->metadata = old;

@@ -48,8 +48,9 @@ static uint64_t total_at(const struct profile *profile, uint32_t context)
 }
 
 /* Of equal sums the later wins: it has more counters, or a hotter mark. */
-static void settle(struct instrprof_selection *selection, struct census *census,
-		   struct span name, uint32_t *kept, uint32_t rival)
+static void choose_rival(struct instrprof_selection *selection,
+			 struct census *census, struct span name,
+			 uint32_t *kept, uint32_t rival)
 {
 	const struct profile *profile = selection->profile;
 
@@ -151,7 +152,8 @@ select_function(struct instrprof_selection *selection, struct census *census,
 	for (uint32_t at = first; at < end; at = profile->ends[at]) {
 		if (kept && function_at(profile, *kept)->shape ==
 				    function_at(profile, at)->shape) {
-			settle(selection, census, function.name, kept, at);
+			choose_rival(selection, census, function.name, kept,
+				     at);
 			continue;
 		}
 		if (!array_push(&selection->contexts, at))
@@ -170,19 +172,19 @@ static void select_traces(struct instrprof_selection *selection)
 	const struct metadata *metadata = selection->profile->metadata;
 	const size_t count = metadata_count(metadata, METADATA_TRACE);
 	uint64_t spare = count < TRACES_KEPT ? TRACES_KEPT - count : 0;
-	struct metadata_entry fact;
+	struct metadata_entry entry;
 	size_t at = 0;
 
-	if (metadata_next(metadata, METADATA_TRACES_SEEN, &at, &fact))
-		selection->traces_seen = fact.values[0];
+	if (metadata_next(metadata, METADATA_TRACES_SEEN, &at, &entry))
+		selection->traces_seen = entry.values[0];
 	for (at = 0; selection->trace_count < TRACES_KEPT &&
-		     metadata_next(metadata, METADATA_TRACE, &at, &fact);) {
+		     metadata_next(metadata, METADATA_TRACE, &at, &entry);) {
 		uint64_t copies =
-			1 + (fact.values[0] - 1 < spare ? fact.values[0] - 1
-							: spare);
-		uint64_t weight = fact.values[1];
+			1 + (entry.values[0] - 1 < spare ? entry.values[0] - 1
+							 : spare);
+		uint64_t weight = entry.values[1];
 		struct instrprof_selected_trace trace = {
-			.guids = fact.key + 1, .length = fact.key_count - 1
+			.guids = entry.key + 1, .length = entry.key_count - 1
 		};
 
 		for (spare -= copies - 1; copies; copies--) {

@@ -110,7 +110,7 @@ bool instrprof_add_versions(struct profile *profile, unsigned first,
 	return metadata_add(
 		&profile->metadata,
 		&(struct metadata_entry){
-			.topic = METADATA_VERSIONS,
+			.type = METADATA_VERSIONS,
 			.key = (uint64_t[]){ range.first, range.last },
 			.key_count = 2 });
 }
@@ -157,13 +157,13 @@ static enum ctxprof_status work_out(const struct profile *profile,
 		profile->functions.count && !(profile->series.kind & KIND_IR);
 	struct range fits = { 1, INDEXED_NEWEST };
 	struct range seen = { INDEXED_NEWEST, 0 };
-	struct metadata_entry fact;
+	struct metadata_entry entry;
 	size_t at = 0;
 
 	while (metadata_next(profile->metadata, METADATA_VERSIONS, &at,
-			     &fact)) {
-		const struct range one = { (unsigned)fact.key[0],
-					   (unsigned)fact.key[1] };
+			     &entry)) {
+		const struct range one = { (unsigned)entry.key[0],
+					   (unsigned)entry.key[1] };
 
 		seen.first = MIN(seen.first, one.first);
 		seen.last = MAX(seen.last, one.last);

@@ -135,6 +135,13 @@ enum ctxprof_status fixture_load(struct profile *profile,
 	return status;
 }
 
+void fixture_weigh(struct profile *profile)
+{
+	profile->weights = calloc(profile->nodes.count + 1, sizeof(uint64_t));
+	cr_assert(profile->weights);
+	profile_sum_subtrees(profile, profile->weights);
+}
+
 bool fixture_same(struct profile *a, struct profile *b)
 {
 	OK(profile_sort(a, &fixture_err));

@@ -38,6 +38,9 @@ void fixture_view_close(struct fixture_view *open);
 enum ctxprof_status fixture_load(struct profile *profile,
 				 struct db_period period);
 
+/* Fills in its `weights`. */
+void fixture_weigh(struct profile *profile);
+
 /* Whether they have the same nodes and counts. Sorts both. */
 bool fixture_same(struct profile *a, struct profile *b);
 

@@ -8,9 +8,9 @@ enum {
 	PARTS = 12
 };
 
-static void add(struct metadata **metadata, struct metadata_entry fact)
+static void add(struct metadata **metadata, struct metadata_entry entry)
 {
-	cr_assert(metadata_add(metadata, &fact));
+	cr_assert(metadata_add(metadata, &entry));
 }
 
 static uint64_t below(unsigned *seed, unsigned limit)
@@ -88,7 +88,7 @@ Test(metadata, order_and_grouping_do_not_matter)
 	assert_same(forward, halves[1]);
 }
 
-Test(metadata, decoding_restores_it_and_refuses_a_cut_fact)
+Test(metadata, decoding_restores_it_and_refuses_a_cut_entry)
 {
 	struct buffer bytes = encode_and_free(random_metadata(1));
 	struct metadata *metadata = NULL;

@@ -47,13 +47,33 @@ Test(model, a_shared_layout_merges_like_any_profile)
 
 	fixture_profile(&one, 2, 500, 1);
 	OK(profile_merge(&plain, &one, 5, &fixture_err));
-	one.layout = 1;
-	one.layout_nodes = one.nodes.count / 2;
+	one.layout = (struct profile_layout){ 1, one.nodes.count / 2 };
 	OK(profile_merge(&fast, &one, 4, &fixture_err));
 	OK(profile_merge(&fast, &one, 1, &fixture_err));
-	cr_assert_eq(fast.layout, 1);
 	cr_assert(fixture_same(&fast, &plain));
 	profile_release(&one);
+	profile_release(&fast);
+	profile_release(&plain);
+}
+
+Test(model, a_sum_meets_more_layouts_than_it_remembers)
+{
+	struct profile fast = { 0 }, plain = { 0 };
+
+	for (unsigned i = 0; i < 300; i++) {
+		const unsigned program = 1 + i * i % (i < 100 ? 5 : 97);
+		struct profile one;
+
+		fixture_profile(&one, program, 30, 1);
+		OK(profile_merge(&plain, &one, i + 1, &fixture_err));
+		one.layout =
+			(struct profile_layout){ program, one.nodes.count / 2 };
+		OK(profile_merge(&fast, &one, i + 1, &fixture_err));
+		if (i == 50)
+			OK(profile_sort(&fast, &fixture_err));
+		profile_release(&one);
+	}
+	cr_assert(fixture_same(&fast, &plain));
 	profile_release(&fast);
 	profile_release(&plain);
 }
@@ -65,8 +85,7 @@ Test(model, sums_that_outgrew_one_layout_keep_their_own_functions)
 
 	fixture_profile(&first, 1, 3, 1);
 	OK(profile_merge(&plain, &first, 2, &fixture_err));
-	first.layout = 1;
-	first.layout_nodes = first.nodes.count;
+	first.layout = (struct profile_layout){ 1, first.nodes.count };
 	for (unsigned i = 0; i < 2; i++) {
 		struct profile other;
 

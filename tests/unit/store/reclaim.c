@@ -37,7 +37,7 @@ static uint32_t add_function(struct profile *profile, const char *name,
 
 static void add_vtable(struct profile *profile, const char *name)
 {
-	const struct metadata_entry fact = { .topic = METADATA_VTABLE,
+	const struct metadata_entry fact = { .type = METADATA_VTABLE,
 					     .key = &(uint64_t){ guid_of_text(
 						     name) },
 					     .key_count = 1 };
@@ -233,7 +233,7 @@ static void expect_derived(struct profile *expected)
 	OK(db_view_load_totals(open.view, 0, &totals, &fixture_err));
 	fixture_view_close(&open);
 	cr_assert(fixture_same(&tree, expected));
-	OK(profile_weigh(expected, &fixture_err));
+	fixture_weigh(expected);
 	cr_assert_arr_eq(tree.weights, expected->weights,
 			 tree.nodes.count * sizeof(*tree.weights));
 	array_each(node, &expected->nodes) {

@@ -152,7 +152,7 @@ Test(view, a_cut_tree_has_the_weights_of_the_whole)
 	struct profile slice = { 0 };
 	size_t next = 0;
 
-	OK(profile_weigh(&all, &fixture_err));
+	fixture_weigh(&all);
 	OK(db_view_load_tree(open.view, NULL, only_roots, NULL, DB_LOAD_FLAT,
 			     &slice, &fixture_err));
 	for (uint32_t i = 0; i < all.nodes.count; i++) {
