@@ -1,18 +1,44 @@
 """Timing and reporting for the benchmarks."""
 
 import collections
+import operator
 import os
 import pathlib
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
 import support
 
 Usage = collections.namedtuple("Usage", "wall cpu peak_mib")
+
+
+class Median(float):
+    """The median of some runs, which keeps their values."""
+
+    def __new__(cls, values):
+        values = list(values)
+        self = super().__new__(cls, statistics.median(values))
+        self.values = values
+        return self
+
+
+def combine(function, *medians):
+    """The median of `function`, applied to the runs of each round."""
+    return Median(map(function, *(median.values for median in medians)))
+
+
+def ratio(ours, theirs):
+    return combine(operator.truediv, ours, theirs)
+
+
+def mean(medians):
+    """The geometric mean, taken in each round."""
+    return combine(lambda *values: statistics.geometric_mean(values), *medians)
 
 
 def scratch(name):
@@ -31,22 +57,50 @@ def once(*command, env=None, **options):
     """
     command = [str(word) for word in command]
     options.setdefault("stdout", subprocess.DEVNULL)
-    options.setdefault("stderr", subprocess.DEVNULL)
     env = support.environment(env)
-    start = time.perf_counter()
-    process = subprocess.Popen(command, env=env, **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command[:8])
+    with tempfile.TemporaryFile("w+", errors="replace") as messages:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=env, stderr=messages, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            messages.seek(0)
+            raise AssertionError(f"{' '.join(command)[:500]}: exit status "
+                                 f"{process.returncode}\n{messages.read()}")
     return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
+def peak_mib(*command, **options):
+    """A command's peak memory, which as our own child would include ours."""
+    done = support.run("time", "-f%M", *command, timeout=600, **options)
+    return int(done.stderr.split()[-1]) / 1024
+
+
 def side_by_side(*contenders, rounds=5):
-    """Calls functions that return a Usage in turn; gives each one's median."""
+    """Calls functions that return a Usage in turn; gives each one's Medians."""
     results = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [Usage(*map(statistics.median, zip(*runs))) for runs in zip(*results)]
+    return [Usage(*map(Median, zip(*runs))) for runs in zip(*results)]
+
+
+def deviation(median):
+    """Half the distance between the quartiles."""
+    low, _, high = statistics.quantiles(median.values, method="inclusive")
+    return (high - low) / 2
+
+
+def spread(value):
+    return f" ±{deviation(value) / value:.0%}" if isinstance(value, Median) else ""
+
+
+def times(value):
+    digits = 2 if value < 3 else 1 if value < 30 else 0
+    return f"{value:.{digits}f}x{spread(value)}"
+
+
+def span(values, show=times):
+    """The lowest and the highest of several results."""
+    return f"{show(float(min(values)))} to {show(float(max(values)))}"
 
 
 def seconds(value):
@@ -73,3 +127,25 @@ def report_within(work, ours, floor, target):
     """Reports two times, where ours is to be at most `target` times `floor`."""
     report(work, seconds(ours), seconds(floor), f"{ours / floor:.2f}x as long",
            f"at most {target}x", ours / floor <= target)
+
+
+def report_gain(work, ours, peer):
+    """Reports two builds' times as shares of the plain build's."""
+    ours, peer = (combine(lambda share: 1 - share, each) for each in (ours, peer))
+    cells = [f"{gain:.1%} ±{100 * deviation(gain):.1f}"
+                      for gain in (ours, peer)]
+    report(work, *cells, f"{ours / peer:.0%} of the gain", "95%",
+           ours >= 0.95 * peer)
+
+
+def detail(work, ours, peer="", result=""):
+    """Prints a measurement that the next row sums up."""
+    print(f"    {work}: " + "; ".join(filter(None, (ours, peer, result))),
+          flush=True)
+
+
+def run_parts(*parts):
+    """Runs the functions that the command line names, or else all."""
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()

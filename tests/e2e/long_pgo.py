@@ -3,34 +3,12 @@
 import os
 import pathlib
 import random
-import shutil
 
 import pgo
+import sources
 import support
 
 PUSH_BACK = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9push_backEc"
-
-
-def download(package):
-    """Unpacks a Debian source package, leaving the system's apt state alone."""
-    home = support.BUILD / "sources" / package
-    if not (home / "unpacked").exists():
-        shutil.rmtree(home, ignore_errors=True)
-        (home / "lists" / "partial").mkdir(parents=True)
-        mirrors = support.run("apt-get", "indextargets", "--no-release-info",
-                              "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)")
-        mirror = next(line for line in mirrors.stdout.splitlines()
-                      if line.endswith("/debian/ bookworm main"))
-        (home / "sources.list").write_text(f"deb-src {mirror}\n")
-        apt = ["apt-get", f"-oDir::Etc::SourceList={home}/sources.list",
-               "-oDir::Etc::SourceParts=-", f"-oDir::State::Lists={home}/lists",
-               f"-oDir::Cache={home}"]
-        support.run(*apt, "update", timeout=600)
-        support.run(*apt, "source", "--download-only", package, cwd=home)
-        support.run("tar", "-xf", next(home.glob("*.orig.tar.?z")),
-                    "--one-top-level=partial", "--strip-components=1", cwd=home)
-        (home / "partial").rename(home / "unpacked")
-    return home / "unpacked"
 
 
 class Workloads(pgo.WorkloadCase):
@@ -68,7 +46,7 @@ class Package(pgo.WorkloadCase):
     def build(self, name, compiler, flags):
         folder = self.dir / name
         folder.mkdir()
-        support.run(download("xz-utils") / "configure", f"CC={compiler}",
+        support.run(sources.download("xz-utils") / "configure", f"CC={compiler}",
                     f"CFLAGS=-O2 {flags}", "--disable-static", "--disable-nls",
                     "--disable-doc", "--disable-scripts", "--disable-lzmadec",
                     "--disable-xzdec", "--disable-lzmainfo", cwd=folder,

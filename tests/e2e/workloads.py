@@ -5,6 +5,7 @@ Both take `[THREADS [REQUESTS [SEED]]]` (by default 1, 20 and 1), have the root
 """
 
 import fcntl
+import functools
 import hashlib
 import pathlib
 
@@ -28,10 +29,11 @@ HEADERS = [support.PROGRAMS / name
 LIBRARIES = ("-lm", "-pthread")
 
 
-def cached(name, command, inputs=()):
+def cached(name, command, inputs=(), remake_with=None):
     """The output of `command -o OUTPUT`, made again if an input is newer.
 
-    The inputs are `inputs` and the words of the command that are paths.
+    The inputs are `inputs` and the words of the command that are paths. Given
+    `remake_with`, that function runs the command, whatever the output's age.
     """
     digest = hashlib.sha256(repr([str(word) for word in command]).encode())
     output = CACHE / digest.hexdigest()[:16] / name
@@ -41,9 +43,11 @@ def cached(name, command, inputs=()):
     with open(output.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         newest = max(path.stat().st_mtime_ns for path in inputs)
-        if not output.exists() or output.stat().st_mtime_ns < newest:
+        if (remake_with or not output.exists()
+                or output.stat().st_mtime_ns < newest):
             partial = output.with_name("partial")
-            support.run(*command, "-o", partial, timeout=600)
+            run = remake_with or functools.partial(support.run, timeout=600)
+            run(*command, "-o", partial)
             partial.replace(output)
     return output
 
