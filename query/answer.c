@@ -28,9 +28,9 @@ const struct cli_option query_limit_options[] = {
 	{ 0 },
 };
 
-const struct cli_option query_pass_options[] = {
+const struct cli_option query_csir_options[] = {
 	{ "cs", NULL, "count the context-sensitive (CSIR) records instead",
-	  cli_option_flag, FIELD(sensitive) },
+	  cli_option_flag, FIELD(csir) },
 	{ 0 },
 };
 

@@ -34,13 +34,13 @@ struct query_ask {
 
 	/* For the verbs that list these options. */
 	struct query_maybe limit;
-	bool sensitive; /* --cs */
+	bool csir; /* --cs */
 	const char *guid, *name;
 };
 
 extern const struct cli_option query_ask_options[]; /* --kind, --json */
 extern const struct cli_option query_limit_options[];
-extern const struct cli_option query_pass_options[];
+extern const struct cli_option query_csir_options[];
 extern const struct cli_option query_function_options[];
 
 #define QUERY_ASK_GROUPS                                                       \

@@ -1,6 +1,6 @@
 #include "query/csir.h"
 
-static bool has_first_pass(const struct profile *profile)
+static bool has_plain_records(const struct profile *profile)
 {
 	array_each(function, &profile->functions)
 		if (!query_function_is_csir(function, profile->series.kind))
@@ -8,26 +8,26 @@ static bool has_first_pass(const struct profile *profile)
 	return false;
 }
 
-bool query_keep_pass(struct profile *profile, bool sensitive)
+bool query_keep_csir(struct profile *profile, bool csir)
 {
 	const uint32_t kind = profile->series.kind;
 	const struct node *nodes = profile->nodes.items;
 
-	if (!sensitive && !(kind & KIND_CSIR))
+	if (!csir && !(kind & KIND_CSIR))
 		return false;
-	sensitive = sensitive || !has_first_pass(profile);
+	csir = csir || !has_plain_records(profile);
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &nodes[i];
 		const struct function *function = node_function(
 			profile,
 			node_is_context(node) ? node : &nodes[node->parent]);
 
-		if (query_function_is_csir(function, kind) == sensitive)
+		if (query_function_is_csir(function, kind) == csir)
 			continue;
 		memset(node_cells(profile, node), 0,
 		       node_width(profile, node) * sizeof(uint64_t));
 		if (profile->weights)
 			profile->weights[i] = 0;
 	}
-	return sensitive;
+	return csir;
 }

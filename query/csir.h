@@ -1,14 +1,15 @@
 /*
- * Context-sensitive PGO (CSIR) counts a program in two passes, before and after
- * inlining, and keeps the records of both in one profile. They describe the
- * same work, so whatever adds up functions must take one pass only.
+ * Context-sensitive PGO (CSIR) counts a program twice: plain records before
+ * inlining, and CSIR records after it. One profile holds both, and they
+ * describe the same work, so whatever adds up functions must take only one of
+ * the two.
  */
 #ifndef QUERY_CSIR_H
 #define QUERY_CSIR_H
 
 #include "store/model/profile.h"
 
-/* Whether a function, in a profile of this kind, is from the second pass. */
+/* Whether a function, in a profile of this kind, is a CSIR record. */
 static inline bool query_function_is_csir(const struct function *function,
 					  uint32_t kind)
 {
@@ -16,9 +17,9 @@ static inline bool query_function_is_csir(const struct function *function,
 }
 
 /*
- * Keep the second pass if `sensitive` or if there is no other, and otherwise
- * the first, by zeroing all other counts. Returns whether it kept the second.
+ * Keep the CSIR records if `csir` or if there are no others, and otherwise the
+ * plain ones, by zeroing all other counts. Returns whether it kept CSIR.
  */
-bool query_keep_pass(struct profile *profile, bool sensitive);
+bool query_keep_csir(struct profile *profile, bool csir);
 
 #endif

@@ -1,4 +1,4 @@
-/* Exports: export.c selects, checks and delivers; formats.c writes. */
+/* Writing an export in one of the formats, and putting it in place. */
 #ifndef QUERY_EXPORT_EXPORT_H
 #define QUERY_EXPORT_EXPORT_H
 
@@ -63,6 +63,10 @@ struct export
 	const struct profile *base;
 	bool kept; /* some function passed the filters */
 };
+
+/* Write it to its file, to standard output or into the answer. */
+enum ctxprof_status export_deliver(struct export *export,
+				   struct ctxprof_error *err);
 
 /* Show how the answer's profile differs from `base`, in a picture's format. */
 enum ctxprof_status

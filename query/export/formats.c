@@ -22,8 +22,8 @@ static void note(void *context, const char *sentence)
 }
 
 /* Applies --for and --path-map; `flatten` also makes the profile ordinary. */
-static enum ctxprof_status fit_target(struct export *export, bool flatten,
-				      struct ctxprof_error *err)
+static enum ctxprof_status retarget(struct export *export, bool flatten,
+				    struct ctxprof_error *err)
 {
 	const struct export_settings *settings = export->settings;
 	const struct pgo_options options = {
@@ -40,8 +40,8 @@ static enum ctxprof_status fit_target(struct export *export, bool flatten,
 
 	if (!flatten && !options.binary_count && !options.path_map_count)
 		return CTXPROF_OK;
-	status = (flatten ? pgo_flatten : pgo_fit)(&fitted, profile, &options,
-						   &report, err);
+	status = (flatten ? pgo_flatten : pgo_retarget)(&fitted, profile,
+							&options, &report, err);
 	profile_release(profile);
 	*profile = fitted;
 	while (rest && *rest)
@@ -49,12 +49,12 @@ static enum ctxprof_status fit_target(struct export *export, bool flatten,
 	return status;
 }
 
-static enum ctxprof_status fit_contexts(struct export *export,
+static enum ctxprof_status prepare_ctxp(struct export *export,
 					struct format_fit *fit,
 					struct ctxprof_error *err)
 {
 	fit->totals = (enum format_totals)export->settings->totals;
-	TRY(fit_target(export, false, err));
+	TRY(retarget(export, false, err));
 	TRY(format_fit(&export->answer->profile, fit, err));
 	if (export->answer->local && fit->too_deep)
 		cli_say("%" PRIu64 " contexts were deeper than clang can "
@@ -74,7 +74,7 @@ static enum ctxprof_status write_ctxp(struct export *export, FILE *out,
 {
 	struct format_fit fit = { 0 };
 
-	TRY(fit_contexts(export, &fit, err));
+	TRY(prepare_ctxp(export, &fit, err));
 	return ctxp_write(&export->answer->profile, &fit, out, err);
 }
 
@@ -83,7 +83,7 @@ static enum ctxprof_status write_yaml(struct export *export, FILE *out,
 {
 	struct format_fit fit = { 0 };
 
-	TRY(fit_contexts(export, &fit, err));
+	TRY(prepare_ctxp(export, &fit, err));
 	return ctxp_yaml_write(&export->answer->profile, &fit, out, err);
 }
 
@@ -144,7 +144,7 @@ static enum ctxprof_status write_records(struct export *export,
 		.context = export,
 	};
 
-	TRY(fit_target(export, profile->series.kind & KIND_CONTEXTUAL, err));
+	TRY(retarget(export, profile->series.kind & KIND_CONTEXTUAL, err));
 	if (settings->across_libraries)
 		TRY(instrprof_resolve_calls(profile, err));
 	if (settings->remap)
@@ -171,8 +171,8 @@ static enum ctxprof_status write_proftext(struct export *export, FILE *out,
 static enum ctxprof_status write_order(struct export *export, FILE *out,
 				       struct ctxprof_error *err)
 {
-	TRY(fit_target(export, false, err));
-	query_keep_pass(&export->answer->profile, false);
+	TRY(retarget(export, false, err));
+	query_keep_csir(&export->answer->profile, false);
 	return pgo_order_write(&export->answer->profile, out, err);
 }
 
@@ -188,8 +188,8 @@ static enum ctxprof_status draw(struct export *export,
 
 	if (options.entries)
 		TRY(query_need_entries(profile->series.kind, err));
-	query_keep_pass(profile, export->answer->ask->sensitive);
-	TRY(fit_target(export, false, err));
+	query_keep_csir(profile, export->answer->ask->csir);
+	TRY(retarget(export, false, err));
 	return write(profile, &options, out, err);
 }
 

@@ -122,7 +122,7 @@ enum ctxprof_status pgo_flatten(struct profile *out,
 	enum ctxprof_status status;
 
 	if (!(profile->series.kind & KIND_CONTEXTUAL))
-		return pgo_fit(out, profile, options, report, err);
+		return pgo_retarget(out, profile, options, report, err);
 	status = pgo_plan_make(&plan, report, err);
 	if (status)
 		goto done;

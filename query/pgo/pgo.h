@@ -35,15 +35,16 @@ struct pgo_report {
  * a changed function go, and their unchanged callees become unhandled, or flat
  * if it was the root that changed. With `binaries`, several builds become one.
  */
-enum ctxprof_status pgo_fit(struct profile *out, const struct profile *profile,
-			    const struct pgo_options *options,
-			    struct pgo_report *report,
-			    struct ctxprof_error *err);
+enum ctxprof_status pgo_retarget(struct profile *out,
+				 const struct profile *profile,
+				 const struct pgo_options *options,
+				 struct pgo_report *report,
+				 struct ctxprof_error *err);
 
 /*
  * Apply the options and give an ordinary profile. From a contextual one, that
- * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted,
- * less the sizes of memory operations; builds add up where their hashes agree.
+ * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted;
+ * builds add up where their hashes agree.
  */
 enum ctxprof_status pgo_flatten(struct profile *out,
 				const struct profile *profile,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 struct variant_addition {
-	struct pgo_variants *catalog;
+	struct pgo_variants *set;
 	uint64_t module;
 	pgo_renamer *rename;
 	void *context;
@@ -16,28 +16,27 @@ static enum ctxprof_status add(void *context,
 	const struct variant_addition *to = context;
 	struct pgo_variant variant = {
 		.module = to->module,
-		.position = to->catalog->variants.count,
+		.position = to->set->variants.count,
 		.definition = *definition->raw,
 	};
 
 	TRY(to->rename(to->context, definition, &variant.guid, err));
-	if (!array_push(&to->catalog->variants, variant))
+	if (!array_push(&to->set->variants, variant))
 		return fail_nomem(err);
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status pgo_variants_add(struct pgo_variants *catalog,
+enum ctxprof_status pgo_variants_add(struct pgo_variants *set,
 				     struct function_table *table,
 				     pgo_renamer *rename, void *context,
 				     struct ctxprof_error *err)
 {
-	struct variant_addition to = { catalog, table->module, rename,
-				       context };
+	struct variant_addition to = { set, table->module, rename, context };
 
-	array_each(known, &catalog->tables)
+	array_each(known, &set->tables)
 		if ((*known)->module == table->module)
 			return CTXPROF_OK;
-	if (!array_push(&catalog->tables, table))
+	if (!array_push(&set->tables, table))
 		return fail_nomem(err);
 	table->references++;
 	return table_visit(table, add, &to, err);
@@ -62,50 +61,49 @@ static int compare_variants(const void *left, const void *right)
 	return COMPARE(a->position, b->position);
 }
 
-void pgo_variants_sort(struct pgo_variants *catalog)
+void pgo_variants_sort(struct pgo_variants *set)
 {
-	if (catalog->variants.count)
-		qsort(catalog->variants.items, catalog->variants.count,
-		      sizeof(*catalog->variants.items), compare_variants);
+	if (set->variants.count)
+		qsort(set->variants.items, set->variants.count,
+		      sizeof(*set->variants.items), compare_variants);
 }
 
-void pgo_variants_release(struct pgo_variants *catalog)
+void pgo_variants_release(struct pgo_variants *set)
 {
-	array_each(table, &catalog->tables)
+	array_each(table, &set->tables)
 		table_unref(*table);
-	free(catalog->tables.items);
-	free(catalog->variants.items);
+	free(set->tables.items);
+	free(set->variants.items);
 }
 
-static struct pgo_variant *variant_at(const struct pgo_variants *catalog,
+static struct pgo_variant *variant_at(const struct pgo_variants *set,
 				      size_t position, uint64_t guid)
 {
-	if (position == catalog->variants.count ||
-	    catalog->variants.items[position].guid != guid)
+	if (position == set->variants.count ||
+	    set->variants.items[position].guid != guid)
 		return NULL;
-	return &catalog->variants.items[position];
+	return &set->variants.items[position];
 }
 
-struct pgo_variant *pgo_variants_first(const struct pgo_variants *catalog,
+struct pgo_variant *pgo_variants_first(const struct pgo_variants *set,
 				       uint64_t guid)
 {
-	size_t low = 0, high = catalog->variants.count;
+	size_t low = 0, high = set->variants.count;
 
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
 
-		if (catalog->variants.items[middle].guid < guid)
+		if (set->variants.items[middle].guid < guid)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return variant_at(catalog, low, guid);
+	return variant_at(set, low, guid);
 }
 
-struct pgo_variant *pgo_variants_next(const struct pgo_variants *catalog,
+struct pgo_variant *pgo_variants_next(const struct pgo_variants *set,
 				      struct pgo_variant *variant)
 {
-	return variant_at(catalog,
-			  (size_t)(variant - catalog->variants.items) + 1,
+	return variant_at(set, (size_t)(variant - set->variants.items) + 1,
 			  variant->guid);
 }

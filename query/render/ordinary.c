@@ -99,44 +99,45 @@ enum ctxprof_status render_print_values(struct query_answer *answer,
 }
 
 static const struct {
-	enum metadata_type topic;
+	enum metadata_type type;
 	const char *member, *title;
-} topics[] = {
+} site_kinds[] = {
 	{ METADATA_ALLOCATION, "allocations", "allocation site" },
 	{ METADATA_CALL_SITE, "call_sites", "call site" },
 };
 
-/* The sites of one function under one topic. */
+/* The sites of one function under one type. */
 struct sites {
 	const struct metadata *metadata;
-	enum metadata_type topic;
+	enum metadata_type type;
 	uint64_t guid;
 	size_t at;
 	struct memprof_site site;
 };
 
 static struct sites sites_of(const struct metadata *metadata,
-			     enum metadata_type topic, uint64_t guid)
+			     enum metadata_type type, uint64_t guid)
 {
 	return (struct sites){
 		.metadata = metadata,
-		.topic = topic,
+		.type = type,
 		.guid = guid,
-		.at = metadata_seek(metadata, topic, guid),
+		.at = metadata_seek(metadata, type, guid),
 	};
 }
 
 static bool next_site(struct sites *sites)
 {
-	return memprof_next(sites->metadata, sites->topic, &sites->at,
+	return memprof_next(sites->metadata, sites->type, &sites->at,
 			    &sites->site) &&
 	       sites->site.function == sites->guid;
 }
 
 bool render_memprof_knows(const struct metadata *metadata, uint64_t guid)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(topics); i++) {
-		struct sites sites = sites_of(metadata, topics[i].topic, guid);
+	for (size_t i = 0; i < ARRAY_LENGTH(site_kinds); i++) {
+		struct sites sites =
+			sites_of(metadata, site_kinds[i].type, guid);
 
 		if (next_site(&sites))
 			return true;
@@ -186,10 +187,11 @@ static void json_site(struct query_answer *answer,
 void render_json_memprof(struct query_answer *answer,
 			 const struct metadata *metadata, uint64_t guid)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(topics); i++) {
-		struct sites sites = sites_of(metadata, topics[i].topic, guid);
+	for (size_t i = 0; i < ARRAY_LENGTH(site_kinds); i++) {
+		struct sites sites =
+			sites_of(metadata, site_kinds[i].type, guid);
 
-		json_begin_array(&answer->json, topics[i].member);
+		json_begin_array(&answer->json, site_kinds[i].member);
 		while (next_site(&sites))
 			json_site(answer, &sites.site);
 		json_end_array(&answer->json);
@@ -232,12 +234,13 @@ static void print_site(struct query_answer *answer,
 void render_print_memprof(struct query_answer *answer,
 			  const struct metadata *metadata, uint64_t guid)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(topics); i++) {
-		struct sites sites = sites_of(metadata, topics[i].topic, guid);
+	for (size_t i = 0; i < ARRAY_LENGTH(site_kinds); i++) {
+		struct sites sites =
+			sites_of(metadata, site_kinds[i].type, guid);
 
 		while (next_site(&sites)) {
 			fprintf(answer->screen.out, "\n  %s\n",
-				topics[i].title);
+				site_kinds[i].title);
 			print_site(answer, &sites.site);
 		}
 	}

@@ -88,7 +88,7 @@ struct side {
 	struct db_snapshot *snapshot;
 	struct selector selector;
 	unsigned flags;
-	bool sensitive; /* as asked for, and then as found */
+	bool csir; /* as asked for, and then as found */
 
 	struct profile *profile;
 	struct query_summary *summary;
@@ -117,7 +117,7 @@ static enum ctxprof_status load_side(struct side *side)
 		       : load_selection(side));
 	if (profile->series.kind & KIND_CONTEXTUAL)
 		TRY(profile_unify(profile, err));
-	side->sensitive = query_keep_pass(profile, side->sensitive);
+	side->csir = query_keep_csir(profile, side->csir);
 	return query_summary_init(side->summary, profile, err);
 }
 
@@ -150,11 +150,11 @@ static enum ctxprof_status check_sides(const struct side *sides,
 			    "cannot compare %s counters with %s counters",
 			    kind_format(first, base),
 			    kind_format(second, test));
-	if (sides[QUERY_BASE].sensitive != sides[QUERY_TEST].sensitive)
+	if (sides[QUERY_BASE].csir != sides[QUERY_TEST].csir)
 		return fail(err, CTXPROF_AMBIGUOUS,
 			    "the %s has only context-sensitive "
 			    "records; --cs compares those",
-			    side_names[sides[QUERY_TEST].sensitive]);
+			    side_names[sides[QUERY_TEST].csir]);
 	return CTXPROF_OK;
 }
 
@@ -194,7 +194,7 @@ static enum ctxprof_status load(struct query_answer *answer,
 		sides[i].flags =
 			DB_LOAD_HASHES | DB_LOAD_UNSORTED |
 			(settings->delivery.format ? DB_LOAD_NAMES : 0);
-		sides[i].sensitive = settings->ask.sensitive;
+		sides[i].csir = settings->ask.csir;
 		sides[i].summary = &comparison->summaries[i];
 		answer->namer.symbols[i] = &sides[i].profile->names;
 	}
@@ -443,7 +443,7 @@ const struct query_question query_ask_diff = {
 		.groups = { { options, 0 },
 			    { export_delivery_options,
 			      offsetof(struct diff_settings, delivery) },
-			    { query_pass_options, 0 },
+			    { query_csir_options, 0 },
 			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct diff_settings),
 		.run = query_question_run,

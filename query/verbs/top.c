@@ -115,7 +115,7 @@ static enum ctxprof_status load(struct top *top, struct ctxprof_error *err)
 		TRY(db_view_load_totals(view, flags, profile, err));
 	if (contextual)
 		TRY(profile_unify(profile, err));
-	query_keep_pass(profile, settings->ask.sensitive);
+	query_keep_csir(profile, settings->ask.csir);
 	if (settings->by == BY_DIVERGENCE) {
 		TRY(query_summary_init(&top->summary, profile, err));
 		query_summary_diverge(&top->summary, profile);
@@ -320,7 +320,7 @@ const struct query_question query_ask_top = {
 		.details =
 			"Divergence is how far a function behaves differently from one\n"
 			"context to the next: where it is high, context pays.\n",
-		.groups = { { options, 0 }, { query_pass_options, 0 },
+		.groups = { { options, 0 }, { query_csir_options, 0 },
 			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct top_settings),
 		.defaults = &(const struct top_settings){ .min_share = -1 },

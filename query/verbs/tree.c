@@ -168,7 +168,7 @@ static enum ctxprof_status load(struct tree *tree, enum pass pass,
 				      err));
 	}
 	TRY(profile_unify(profile, err));
-	query_keep_pass(profile, tree->settings->ask.sensitive);
+	query_keep_csir(profile, tree->settings->ask.csir);
 	/* Sorting has moved the nodes. */
 	tree->places.count = 0;
 	if (profile->nodes.count)
@@ -441,7 +441,7 @@ const struct query_question query_ask_tree = {
 		.details =
 			"A path such as handle_request/parse@1 starts at a root. Each step is\n"
 			"a name or GUID, with @N for one callsite, or after .../ for none.\n",
-		.groups = { { options, 0 }, { query_pass_options, 0 },
+		.groups = { { options, 0 }, { query_csir_options, 0 },
 			    QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct tree_settings),
 		.defaults = &(const struct tree_settings){ .min_share = 1 },

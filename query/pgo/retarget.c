@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* What became of a node of the input. */
-struct fit_place {
+struct retarget_place {
 	uint32_t copy;	/* or NO_INDEX, if it was dropped */
 	uint32_t root;	/* the copy of its root, likewise */
 	bool has_sites; /* its children may stay at their callsites */
@@ -41,8 +41,8 @@ static bool keeps_callsites(const struct pgo_verdict *verdict)
 
 static bool copy_context(struct profile *out, const struct pgo_plan *plan,
 			 const struct node *node,
-			 const struct fit_place *parent,
-			 struct fit_place *place)
+			 const struct retarget_place *parent,
+			 struct retarget_place *place)
 {
 	const struct pgo_verdict *verdict = &plan->verdicts[node->target];
 	struct node copy = *node;
@@ -69,7 +69,8 @@ static bool copy_context(struct profile *out, const struct pgo_plan *plan,
 }
 
 static bool copy_tally(struct profile *out, const struct pgo_plan *plan,
-		       const struct node *node, const struct fit_place *parent)
+		       const struct node *node,
+		       const struct retarget_place *parent)
 {
 	struct node copy = *node;
 
@@ -85,18 +86,20 @@ static bool copy_tally(struct profile *out, const struct pgo_plan *plan,
 
 static bool copy_nodes(struct profile *out, const struct pgo_plan *plan)
 {
-	static const struct fit_place nowhere = { NO_INDEX, NO_INDEX, false };
+	static const struct retarget_place nowhere = { NO_INDEX, NO_INDEX,
+						       false };
 	const size_t count = plan->profile->nodes.count;
-	struct fit_place *places = calloc(count + 1, sizeof(*places));
+	struct retarget_place *places = calloc(count + 1, sizeof(*places));
 	bool fine = places;
 
 	for (size_t i = 0; fine && i < count; i++) {
 		const struct node *node = &plan->profile->nodes.items[i];
-		const struct fit_place *parent =
+		const struct retarget_place *parent =
 			node->parent == NO_INDEX ? &nowhere
 						 : &places[node->parent];
 
-		places[i] = (struct fit_place){ NO_INDEX, parent->root, false };
+		places[i] = (struct retarget_place){ NO_INDEX, parent->root,
+						     false };
 		fine = node_is_context(node)
 			       ? copy_context(out, plan, node, parent,
 					      &places[i])
@@ -106,10 +109,11 @@ static bool copy_nodes(struct profile *out, const struct pgo_plan *plan)
 	return fine;
 }
 
-enum ctxprof_status pgo_fit(struct profile *out, const struct profile *profile,
-			    const struct pgo_options *options,
-			    struct pgo_report *report,
-			    struct ctxprof_error *err)
+enum ctxprof_status pgo_retarget(struct profile *out,
+				 const struct profile *profile,
+				 const struct pgo_options *options,
+				 struct pgo_report *report,
+				 struct ctxprof_error *err)
 {
 	struct pgo_plan plan = {
 		.profile = profile,

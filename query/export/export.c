@@ -1,0 +1,127 @@
+#include "query/export/export.h"
+
+#include "base/file.h"
+#include "query/summary.h"
+#include "store/format/format.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static enum ctxprof_status parse_by(void *field, const char *text,
+				    struct ctxprof_error *err)
+{
+	static const char *const names[] = { "sum", "entries" };
+
+	return cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
+				 sizeof(*names), field, err);
+}
+
+const struct cli_option export_delivery_options[] = {
+	{ "format", "FORMAT", "what to write", export_option_format,
+	  .offset = offsetof(struct export_delivery, format) },
+	{ "output", "FILE", "replace FILE instead of writing to stdout",
+	  cli_option_text, .offset = offsetof(struct export_delivery, path),
+	  .letter = 'o', .local = true },
+	{ "by", "MEASURE", "a picture's widths: sum or entries", parse_by,
+	  .offset = offsetof(struct export_delivery, by) },
+	{ 0 },
+};
+
+static enum ctxprof_status total_of(const char *path, uint64_t *total,
+				    struct ctxprof_error *err)
+{
+	struct profile profile = { 0 };
+	const enum ctxprof_status status =
+		format_read_mixed(&profile, path, err);
+
+	*total = 0;
+	array_each(node, &profile.nodes)
+		if (!status && node_is_context(node))
+			*total = count_add(*total,
+					   query_node_sum(&profile, node));
+	profile_release(&profile);
+	return status;
+}
+
+/* Reads back both the new file and the one that it is about to replace. */
+static enum ctxprof_status check_fall(const struct output_file *output,
+				      double max_fall,
+				      struct ctxprof_error *err)
+{
+	uint64_t before, after;
+	char unnamed[32];
+
+	if (max_fall >= 100 || !output->temporary || access(output->path, F_OK))
+		return CTXPROF_OK;
+	if (fflush(output->stream) || ferror(output->stream))
+		return fail_errno(err, "cannot write %s", output->path);
+	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d",
+		 fileno(output->stream));
+	if (total_of(output->path, &before, err) ||
+	    total_of(output->unnamed ? unnamed : output->temporary, &after,
+		     err))
+		return fail_in(err, "--max-fall");
+	if (after >= before ||
+	    query_percent(before - after, before) <= max_fall)
+		return CTXPROF_OK;
+	return fail(err, CTXPROF_MISMATCH,
+		    "the total count fell by %.1f%%, from %" PRIu64
+		    " to %" PRIu64 "; %s is left as it was",
+		    query_percent(before - after, before), before, after,
+		    output->path);
+}
+
+static enum ctxprof_status write_to(struct export *export,
+				    struct output_file *output,
+				    struct ctxprof_error *err)
+{
+	const struct export_delivery *delivery = &export->settings->delivery;
+	const struct export_format *format = delivery->format;
+
+	TRY(output_open(output, delivery->path, err));
+	if (isatty(fileno(output->stream)) &&
+	    !strncmp(format->content_type, "application/", 12))
+		return fail(err, CTXPROF_USAGE,
+			    "%s is binary: give -o FILE, or use a pipe",
+			    format->name);
+	if (!output->temporary)
+		cli_ticker_stop(&export->answer->ticker);
+	TRY(format->write(export, output->stream, err));
+	TRY(check_fall(output, export->settings->max_fall, err));
+	return output_commit(output, err);
+}
+
+enum ctxprof_status export_deliver(struct export *export,
+				   struct ctxprof_error *err)
+{
+	const struct export_format *format = export->settings->delivery.format;
+	struct query_answer *answer = export->answer;
+	struct output_file output = { 0 };
+	enum ctxprof_status status;
+
+	/* Writing may wait for a pipe, so it must not hold the store. */
+	if (!(format->needs & SCOPE_NEED_NO_SUM))
+		query_answer_let_go(answer);
+	answer->reply.content_type = format->content_type;
+	answer->reply.file_name = format->file_name;
+	if (!answer->local)
+		return format->write(export, answer->screen.out, err);
+	status = write_to(export, &output, err);
+	output_release(&output);
+	return status;
+}
+
+enum ctxprof_status
+export_draw_difference(struct query_answer *answer,
+		       const struct export_delivery *delivery,
+		       const struct profile *base, struct ctxprof_error *err)
+{
+	const struct export_settings settings = {
+		.delivery = *delivery,
+		.max_fall = 100,
+	};
+
+	answer->reply.stats = answer->profile.stats;
+	return export_deliver(
+		&(struct export){ answer, &settings, base, false }, err);
+}
