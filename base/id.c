@@ -2,7 +2,11 @@
 
 #include "base/clock.h"
 
-#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Compiled in, so that a profiled program needs no library for it. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
@@ -18,10 +22,16 @@ static void set_version(struct id *id, unsigned version)
 
 void id_new(struct id *id)
 {
-	const uint64_t time = htobe64(clock_now() / MILLISECOND << 16);
+	const uint64_t now = clock_now();
+	const uint64_t time = htobe64(now / MILLISECOND << 16);
 
+	/* Early in boot there is no randomness: the time and pid must do. */
+	if (getrandom(id, sizeof(*id), GRND_NONBLOCK) != sizeof(*id)) {
+		store64(id->bytes, 0);
+		store64(id->bytes + 8,
+			(uint64_t)getpid() << 40 | now % MILLISECOND << 8);
+	}
 	memcpy(id->bytes, &time, 6);
-	arc4random_buf(id->bytes + 6, sizeof(id->bytes) - 6);
 	set_version(id, TIMED);
 }
 
@@ -57,16 +67,16 @@ bool id_parse(struct span span, struct id *id)
 	size_t count = 0;
 
 	for (size_t i = 0; i + 1 < span.length; i += 2) {
-		char pair[4] = "0x";
-		uint64_t value;
+		unsigned high, low;
 
 		i += span.text[i] == '-';
 		if (count == sizeof(parsed.bytes) || i + 1 == span.length)
 			return false;
-		memcpy(pair + 2, span.text + i, 2);
-		if (!parse_u64((struct span){ pair, 4 }, &value))
+		high = hex_digit(span.text[i]);
+		low = hex_digit(span.text[i + 1]);
+		if (high > 15 || low > 15)
 			return false;
-		parsed.bytes[count++] = (uint8_t)value;
+		parsed.bytes[count++] = (uint8_t)(high << 4 | low);
 		if (count == sizeof(parsed.bytes) && i + 2 == span.length) {
 			*id = parsed;
 			return true;

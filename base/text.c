@@ -65,62 +65,14 @@ bool parse_u64(struct span span, uint64_t *value)
 	uint64_t sum = 0;
 
 	for (size_t i = hex ? 2 : 0; i < span.length; i++) {
-		const unsigned c = (unsigned char)span.text[i];
-		unsigned digit = c - '0';
+		const unsigned digit = hex_digit(span.text[i]);
 
-		if (digit > 9)
-			digit = (c | 0x20) >= 'a' ? (c | 0x20) - 'a' + 10
-						  : base;
 		if (digit >= base || __builtin_mul_overflow(sum, base, &sum) ||
 		    __builtin_add_overflow(sum, digit, &sum))
 			return false;
 	}
 	*value = sum;
 	return span.length > 0;
-}
-
-struct text_unit {
-	const char *name;
-	uint64_t size;
-};
-
-static bool parse_quantity(const char *text, const struct text_unit *units,
-			   uint64_t *value)
-{
-	const size_t digits = strspn(text, "0123456789");
-
-	if (!parse_u64((struct span){ text, digits }, value))
-		return false;
-	for (; units->name; units++)
-		if (!strcasecmp(text + digits, units->name))
-			return !__builtin_mul_overflow(*value, units->size,
-						       value);
-	return !strcmp(text, "0");
-}
-
-bool parse_duration(const char *text, uint64_t *duration)
-{
-	static const struct text_unit units[] = {
-		{ "ms", MILLISECOND },
-		{ "s", SECOND },
-		{ "m", MINUTE },
-		{ "h", HOUR },
-		{ "d", DAY },
-		{ "w", 7 * DAY },
-		{ 0 },
-	};
-
-	return parse_quantity(text, units, duration);
-}
-
-bool parse_size(const char *text, uint64_t *bytes)
-{
-	static const struct text_unit units[] = {
-		{ "", 1 },	  { "k", 1 << 10 },	      { "m", 1 << 20 },
-		{ "g", 1 << 30 }, { "t", UINT64_C(1) << 40 }, { 0 },
-	};
-
-	return parse_quantity(text, units, bytes);
 }
 
 static bool parse_date(const char *text, uint64_t *seconds)
@@ -151,6 +103,9 @@ bool parse_time(const char *text, uint64_t *time)
 	const uint64_t now = clock_now();
 	uint64_t amount = 0;
 
+	/* A bare number is more likely a year or a Unix time than an age. */
+	if (parse_count(text, &amount) && amount)
+		return false;
 	if (!strcasecmp(text, "now") || parse_duration(text, &amount)) {
 		*time = amount < now ? now - amount : 0;
 		return true;
@@ -166,18 +121,5 @@ const char *format_time(char text[TIME_TEXT], uint64_t time)
 	struct tm fields;
 
 	(void)strftime(text, TIME_TEXT, "%FT%TZ", gmtime_r(&seconds, &fields));
-	return text;
-}
-
-const char *format_hex(char *text, const void *data, size_t size)
-{
-	static const char digits[] = "0123456789abcdef";
-	const uint8_t *bytes = data;
-
-	for (size_t i = 0; i < size; i++) {
-		text[2 * i] = digits[bytes[i] >> 4];
-		text[2 * i + 1] = digits[bytes[i] & 15];
-	}
-	text[2 * size] = '\0';
 	return text;
 }

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/id.h"
 #include "runtime/names.h"
 
 /* Out of the way of programs that expect the lowest free descriptor. */
@@ -132,12 +133,13 @@ static int prepare(int fd, const uint8_t *id)
 
 static void create(void)
 {
-	uint8_t id[RAW_ID_SIZE];
+	struct id id;
 	int fd, error;
 
-	rt_new_id(id);
-	fd = rt_names_choose(&names, id) ?: rt_names_create_temporary(&names);
-	error = fd < 0 ? fd : prepare(fd, id);
+	id_new(&id);
+	fd = rt_names_choose(&names, id.bytes)
+		     ?: rt_names_create_temporary(&names);
+	error = fd < 0 ? fd : prepare(fd, id.bytes);
 	if (fd >= 0)
 		close(fd);
 	if (fd >= 0 && error)

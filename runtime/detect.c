@@ -64,7 +64,7 @@ static uint64_t deadline_ns, duration_ns;
 /* Ticks every few milliseconds, and is cheap enough to read at every call. */
 static uint64_t coarse_now(void)
 {
-	return rt_clock_ns(CLOCK_MONOTONIC_COARSE);
+	return clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
 /* For counts that one thread writes and the choosing thread reads. */

@@ -5,6 +5,7 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
+#include "base/id.h"
 #include "runtime/continuous.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
@@ -18,8 +19,7 @@ struct dump_kept {
 static struct history {
 	struct dump_kept written; /* by all dumps so far, or discarded */
 	struct dump_kept reset;
-	struct dump_kept
-		merged; /* from buffers; it counts as one more thread */
+	struct dump_kept merged; /* from buffers, as if by one more thread */
 	uint64_t written_ns;
 	bool ended;
 } history;
@@ -65,14 +65,16 @@ static bool describe(struct raw_profile *profile,
 	const struct rt_module *module;
 	struct raw_extra *tables;
 	size_t count = 0;
+	struct id id;
 
-	rt_new_id(header->id);
+	id_new(&id);
+	memcpy(header->id, &id, sizeof(id));
 	header->service = rt_settings.service;
 	header->labels = rt_settings.labels;
 	header->build = rt_registry_host()->image.build;
 	header->build_size = rt_registry_host()->image.build_size;
 	header->roots = rt_roots_ways();
-	header->end_ns = rt_clock_ns(CLOCK_REALTIME);
+	header->end_ns = clock_now();
 	header->start_ns =
 		start_ns < header->end_ns ? start_ns : header->end_ns;
 	header->profiles = 1;
@@ -270,7 +272,7 @@ int rt_dump_reset(bool discard)
 	swap(&history.reset, &reset);
 	if (discard) {
 		swap(&history.written, &written);
-		history.written_ns = rt_clock_ns(CLOCK_REALTIME);
+		history.written_ns = clock_now();
 		note(&history.written, history.written_ns, NULL);
 	}
 done:
@@ -324,7 +326,7 @@ int rt_dump_note_header(void)
 void rt_dump_begin(void)
 {
 	history = (struct history){
-		.written_ns = rt_clock_ns(CLOCK_REALTIME),
+		.written_ns = clock_now(),
 	};
 	note(&history.written, history.written_ns, NULL);
 }

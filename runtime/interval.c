@@ -25,8 +25,8 @@ static bool is_last_thread(void)
 
 static void sleep_until(uint64_t ns)
 {
-	const struct timespec time = { (time_t)(ns / NS_PER_SECOND),
-				       (long)(ns % NS_PER_SECOND) };
+	const struct timespec time = { (time_t)(ns / SECOND),
+				       (long)(ns % SECOND) };
 
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
@@ -34,22 +34,21 @@ static void sleep_until(uint64_t ns)
 static void *run(void *unused)
 {
 	uint64_t interval = rt_settings.interval_ns;
-	uint64_t now = rt_clock_ns(CLOCK_MONOTONIC), due = now + interval;
+	uint64_t now = clock_uptime(), due = now + interval;
 	struct rt_signal_guard guard;
 
 	pthread_setname_np(pthread_self(), "ctxprof");
 	do {
-		sleep_until(due < now + NS_PER_SECOND ? due
-						      : now + NS_PER_SECOND);
-		now = rt_clock_ns(CLOCK_MONOTONIC);
+		sleep_until(due < now + SECOND ? due : now + SECOND);
+		now = clock_uptime();
 		if (now < due || !rt_lock(&guard, 0))
 			continue;
 		rt_output_unasked(RT_PERIODIC);
 		rt_unlock(&guard);
 
 		/* Skip the turns that a slow dump or a suspension missed. */
-		now = rt_clock_ns(CLOCK_MONOTONIC);
-		due += ((now - due) / interval + 1) * interval;
+		now = clock_uptime();
+		due = due + interval > now ? due + interval : now + interval;
 	} while (!is_last_thread());
 	return unused;
 }

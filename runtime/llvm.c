@@ -212,7 +212,7 @@ void __llvm_ctx_profile_start_collection(unsigned detection_seconds)
 		return;
 	rt_host->reset(true);
 	if (detection_seconds)
-		rt_host->detect(detection_seconds * NS_PER_SECOND);
+		rt_host->detect(detection_seconds * SECOND);
 }
 
 static void write_forest(const struct llvm_forest *forest,

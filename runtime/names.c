@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/hex.h"
 #include "runtime/os.h"
 #include "runtime/raw/checksum.h"
 #include "runtime/registry.h"
@@ -28,7 +29,7 @@ static void pool_signature(char *out)
 	};
 	uint64_t signature = raw_checksum(parts, sizeof(parts));
 
-	rt_hex(out, (const uint8_t *)&signature, sizeof(signature));
+	format_hex(out, &signature, sizeof(signature));
 }
 
 static bool expand(struct rt_names *names, const char *pattern)
@@ -49,7 +50,7 @@ static bool expand(struct rt_names *names, const char *pattern)
 		else if (field == 'h' && !uname(&system))
 			snprintf(text, sizeof(text), "%s", system.nodename);
 		else if (field == 'b')
-			rt_hex(text, image->build, image->build_size);
+			format_hex(text, image->build, image->build_size);
 		else if (field == 'm')
 			pool_signature(text);
 		names->is_pool |= field == 'm';
@@ -66,7 +67,7 @@ int rt_names_choose(struct rt_names *names, const uint8_t *id)
 	const char *suffix;
 	int stem;
 
-	rt_hex(digits, id, RAW_ID_SIZE);
+	format_hex(digits, id, RAW_ID_SIZE);
 	names->is_pool = false;
 	if (!expand(names, *pattern ? pattern : SUFFIX))
 		return -ENAMETOOLONG;

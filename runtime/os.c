@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -78,38 +77,6 @@ void *rt_map(void *fixed_address, size_t size)
 
 	errno = error;
 	return address == -1 ? NULL : (void *)address;
-}
-
-uint64_t rt_clock_ns(clockid_t clock)
-{
-	struct timespec now = { 0 };
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-void rt_new_id(uint8_t id[16])
-{
-	uint64_t now = rt_clock_ns(CLOCK_REALTIME);
-	uint64_t milliseconds = __builtin_bswap64(now / 1000000 << 16);
-
-	/* Early in boot there is no randomness: the time and pid must do. */
-	if (getrandom(id, 16, GRND_NONBLOCK) != 16) {
-		const uint64_t words[2] = { 0, (uint64_t)getpid() << 40 |
-						       now % 1000000 << 8 };
-
-		memcpy(id, words, sizeof(words));
-	}
-	memcpy(id, &milliseconds, 6);
-	id[6] = 0x70 | (id[6] & 0x0f);
-	id[8] = 0x80 | (id[8] & 0x3f);
-}
-
-void rt_hex(char *out, const uint8_t *bytes, size_t size)
-{
-	*out = '\0';
-	for (size_t i = 0; i < size; i++)
-		snprintf(out + 2 * i, 3, "%02x", bytes[i]);
 }
 
 /* Take back the signal that came with `error`, unless it was there before. */

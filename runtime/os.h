@@ -9,7 +9,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -23,8 +24,6 @@
 #define compare_exchange(at, expected, value)                   \
 	__atomic_compare_exchange_n(at, expected, value, false, \
 				    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
-
-#define NS_PER_SECOND UINT64_C(1000000000)
 
 static inline size_t round_up(size_t size, size_t unit)
 {
@@ -63,14 +62,6 @@ bool rt_process_is_ours(void);
 
 /* Zeroed private pages, or NULL. Calls nothing that a program may replace. */
 void *rt_map(void *fixed_address, size_t size);
-
-uint64_t rt_clock_ns(clockid_t clock);
-
-/* A new UUIDv7. */
-void rt_new_id(uint8_t id[16]);
-
-/* Writes 2 * `size` digits and a NUL. */
-void rt_hex(char *out, const uint8_t *bytes, size_t size);
 
 /*
  * These two return 0 or a negative errno. Call them under a signal guard: they

@@ -14,7 +14,7 @@
 #include "runtime/settings.h"
 
 /* After this long, a dump gives up on a pool and goes to a file of its own. */
-#define POOL_PATIENCE_NS (5 * NS_PER_SECOND)
+#define POOL_PATIENCE_NS (5 * SECOND)
 
 /* Beside 0 and errors: nothing was done, and another try may succeed. */
 #define POOL_BUSY 1
@@ -144,13 +144,12 @@ static int try_pool(struct rt_dump *dump)
 /* If this fails, the dump's bytes are as they were. */
 static int write_pool(struct rt_dump *dump)
 {
-	uint64_t limit = rt_clock_ns(CLOCK_MONOTONIC) + POOL_PATIENCE_NS;
+	uint64_t limit = clock_uptime() + POOL_PATIENCE_NS;
 	const void *bytes = dump->bytes;
 	size_t size = dump->size;
 	int error;
 
-	while ((error = try_pool(dump)) == POOL_BUSY &&
-	       rt_clock_ns(CLOCK_MONOTONIC) < limit)
+	while ((error = try_pool(dump)) == POOL_BUSY && clock_uptime() < limit)
 		nanosleep(&(struct timespec){ .tv_nsec = 500000 }, NULL);
 	dump->bytes = bytes;
 	dump->size = size;

@@ -1,12 +1,13 @@
 #include "runtime/roots.h"
 
-#include <md5.h>
 #include <string.h>
 
+#include "base/guid.h"
+#include "base/units.h"
 #include "runtime/raw/table.h"
 #include "runtime/settings.h"
 
-#define DEFAULT_DETECTION_NS (5 * NS_PER_SECOND)
+#define DEFAULT_DETECTION_NS (5 * SECOND)
 
 struct root_name {
 	const char *text;
@@ -58,14 +59,8 @@ void rt_roots_add(uint64_t guid)
 
 static void add_name(const char *text)
 {
-	uint64_t digest[MD5_DIGEST_LENGTH / sizeof(uint64_t)];
-	MD5_CTX md5;
-
-	MD5Init(&md5);
-	MD5Update(&md5, (const uint8_t *)text, strlen(text));
-	MD5Final((uint8_t *)digest, &md5);
 	names[name_count].text = text;
-	add(digest[0], &names[name_count++]);
+	add(guid_of(span_of(text)), &names[name_count++]);
 }
 
 uint64_t rt_roots_configure(const struct rt_module *host)
@@ -89,7 +84,8 @@ uint64_t rt_roots_configure(const struct rt_module *host)
 		else if (strncmp(word, "auto:", 5) && name_count < RT_MAX_ROOTS)
 			add_name(word);
 		else if (strncmp(word, "auto:", 5) ||
-			 !rt_parse_duration(&detection_ns, word + 5)) {
+			 !parse_duration(word + 5, &detection_ns) ||
+			 !detection_ns) {
 			rt_report(0,
 				  "ignoring CTXPROF_ROOTS from %.100s on: "
 				  "expected entry, auto, a time as in "

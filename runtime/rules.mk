@@ -4,7 +4,7 @@ OBJCOPY ?= objcopy
 # These two speak a compiler's interface, and are built once for each.
 RUNTIME_ABI_SOURCES := runtime/hooks.c runtime/llvm.c
 RUNTIME_SOURCES := $(filter-out $(RUNTIME_ABI_SOURCES),$(wildcard runtime/*.c)) \
-	$(wildcard runtime/raw/*.c)
+	$(wildcard runtime/raw/*.c) $(BASE_FOR_RUNTIME)
 
 # The runtime lives in other people's programs, so it has objects of its own,
 # which a sanitizer or LTO in CFLAGS does not reach. Descriptors make a

@@ -7,13 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/limits.h"
+#include "base/units.h"
 #include "runtime/arena.h"
 #include "runtime/os.h"
-
-/* What a store accepts. */
-#define SERVICE_MAX 255
-#define LABELS_MAX 32
-#define LABEL_TEXT_MAX 1023
 
 #define BYTE_ORDER_MARK "\357\273\277"
 
@@ -33,23 +30,10 @@ struct text {
 	char bytes[];
 };
 
-struct settings_unit {
-	const char *name;
-	uint64_t size;
-};
-
 /* <ctype.h> needs a locale, which a very early hook does not have yet. */
 static bool is_blank(char c)
 {
 	return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static bool is_word(const char *text, const char *word)
-{
-	for (; *word; text++, word++)
-		if (*text != *word && (*word < 'a' || *text != *word - 32))
-			return false;
-	return !*text;
 }
 
 const char *rt_keep_text(const char *text, size_t length)
@@ -74,61 +58,14 @@ const char *rt_keep_text(const char *text, size_t length)
 	return copy->bytes;
 }
 
-/* A decimal number and one of `units`, which end with a NULL name. */
-static bool parse_amount(uint64_t *out, const char *text,
-			 const struct settings_unit *units)
-{
-	size_t whole = strspn(text, "0123456789");
-	size_t places =
-		text[whole] == '.' ? strspn(text + whole + 1, "0123456789") : 0;
-	const char *end = text + whole + (places ? places + 1 : 0);
-	unsigned __int128 amount = 0;
-
-	if (!whole || whole + places > 19)
-		return false;
-	for (; text < end; text++)
-		if (*text != '.')
-			amount = amount * 10 + (unsigned)(*text - '0');
-	for (end += *end == ' '; !is_word(end, units->name);)
-		if (!(++units)->name)
-			return false;
-	if (places && units->size == 1)
-		return false;
-	for (amount *= units->size; places--;)
-		amount /= 10;
-	if (amount > INT64_MAX)
-		return false;
-	*out = (uint64_t)amount;
-	return true;
-}
-
-bool rt_parse_duration(uint64_t *ns, const char *text)
-{
-	static const struct settings_unit units[] = {
-		{ "", NS_PER_SECOND },
-		{ "ms", NS_PER_SECOND / 1000 },
-		{ "s", NS_PER_SECOND },
-		{ "m", 60 * NS_PER_SECOND },
-		{ "h", 3600 * NS_PER_SECOND },
-		{ "d", 86400 * NS_PER_SECOND },
-		{ NULL, 0 },
-	};
-	uint64_t amount;
-
-	if (!parse_amount(&amount, text, units) || !amount)
-		return false;
-	*ns = amount;
-	return true;
-}
-
 static bool parse_switch(bool *out, const char *text)
 {
-	static const char *const words[] = { "0",  "1",	  "off",   "on",
-					     "no", "yes", "false", "true" };
+	static const char *const on[] = { "1", "on", "yes", "true" };
+	static const char *const off[] = { "0", "off", "no", "false" };
 
-	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
-		if (is_word(text, words[i])) {
-			*out = i % 2;
+	for (size_t i = 0; i < sizeof(on) / sizeof(on[0]); i++) {
+		if (is_word(text, on[i]) || is_word(text, off[i])) {
+			*out = is_word(text, on[i]);
 			return true;
 		}
 	}
@@ -175,7 +112,7 @@ static bool take_pattern(const char *text)
 
 static bool take_service(const char *text)
 {
-	if (!is_printable(text, SERVICE_MAX))
+	if (!is_printable(text, MAX_SERVICE))
 		return false;
 	rt_settings.service = text;
 	return true;
@@ -188,11 +125,11 @@ static bool take_labels(const char *text)
 	for (size_t count = 1; *(at += strspn(at, ", ")); count++) {
 		size_t key = strcspn(at, ",=");
 
-		if (!key || at[key] != '=' || count > LABELS_MAX)
+		if (!key || at[key] != '=' || count > MAX_LABELS)
 			return false;
 		at += strcspn(at, ",");
 	}
-	if (!is_printable(text, LABEL_TEXT_MAX))
+	if (!is_printable(text, MAX_LABEL_TEXT))
 		return false;
 	rt_settings.labels = text;
 	return true;
@@ -206,30 +143,20 @@ static bool take_roots(const char *text)
 
 static bool take_interval(const char *text)
 {
-	return is_word(text, "0") ||
-	       rt_parse_duration(&rt_settings.interval_ns, text);
+	return parse_duration(text, &rt_settings.interval_ns);
 }
 
 static bool take_recursion(const char *text)
 {
-	static const struct settings_unit none[] = { { "", 1 }, { NULL, 0 } };
-
 	if (!is_word(text, "unlimited"))
-		return parse_amount(&rt_settings.recursion, text, none);
+		return parse_count(text, &rt_settings.recursion);
 	rt_settings.recursion = RT_UNLIMITED;
 	return true;
 }
 
 static bool take_memory(const char *text)
 {
-	static const struct settings_unit units[] = {
-		{ "", 1 },	   { "b", 1 },	       { "k", 1 << 10 },
-		{ "kb", 1 << 10 }, { "kib", 1 << 10 }, { "m", 1 << 20 },
-		{ "mb", 1 << 20 }, { "mib", 1 << 20 }, { "g", 1 << 30 },
-		{ "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
-	};
-
-	return parse_amount(&rt_settings.memory, text, units);
+	return parse_size(text, &rt_settings.memory);
 }
 
 static bool take_continuous(const char *text)
@@ -267,7 +194,7 @@ static void name_service(void)
 
 	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
 		name = basename(path);
-	name = rt_keep_text(name, strnlen(name, SERVICE_MAX));
+	name = rt_keep_text(name, strnlen(name, MAX_SERVICE));
 	if (!name || !take_service(name))
 		take_service("unnamed");
 }

@@ -33,11 +33,6 @@ void rt_settings_read(void);
 int rt_settings_set_pattern(const char *pattern);
 int rt_settings_set_labels(const char *labels);
 
-/*
- * A positive time such as "250ms", "1.5s" or "2h"; seconds if it has no unit.
- */
-bool rt_parse_duration(uint64_t *ns, const char *text);
-
 /* A lasting copy of `length` bytes less the blanks around them, or NULL. */
 const char *rt_keep_text(const char *text, size_t length);
 

@@ -54,11 +54,10 @@ static enum raw_status get_functions(struct raw_trees *trees,
  * predict, so nothing branches on them.
  */
 static inline const char *get_node(const struct raw_trees *trees, size_t index,
-				   const uint64_t *fields, unsigned kind_bits,
-				   uint64_t *counters)
+				   const uint64_t *fields, uint64_t *counters)
 {
-	uint32_t kind = (uint32_t)fields[0] & ((1U << kind_bits) - 1);
-	uint64_t up = fields[0] >> kind_bits;
+	uint32_t kind = (uint32_t)fields[0] & ((1U << RAW_KIND_BITS) - 1);
+	uint64_t up = fields[0] >> RAW_KIND_BITS;
 	uint32_t top = -(uint32_t)(up == 0), own, above;
 
 	if (up > index)
@@ -87,8 +86,6 @@ static enum raw_status get_nodes(struct raw_trees trees, struct raw_packed *at,
 				 const struct raw_view *view,
 				 struct raw_error *err)
 {
-	const unsigned kind_bits =
-		view->version == 1 ? RAW_KIND_BITS_IN_VERSION_1 : RAW_KIND_BITS;
 	const uint64_t offset = view->nodes.offset;
 	size_t count = trees.node_count;
 	uint64_t counters = 0;
@@ -99,8 +96,7 @@ static enum raw_status get_nodes(struct raw_trees trees, struct raw_packed *at,
 
 		raw_packed_get(fields, at, n * RAW_NODE_FIELDS);
 		for (const uint64_t *f = fields; n--; f += RAW_NODE_FIELDS) {
-			const char *wanted =
-				get_node(&trees, i, f, kind_bits, &counters);
+			const char *wanted = get_node(&trees, i, f, &counters);
 
 			if (wanted)
 				return raw_fail(err, RAW_CORRUPT, offset,

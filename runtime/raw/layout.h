@@ -61,7 +61,6 @@ struct raw_file_section {
 
 /* A node's first field is the distance to its parent, above its kind. */
 #define RAW_KIND_BITS 4
-#define RAW_KIND_BITS_IN_VERSION_1 3
 
 /* In place of a parent's kind, for a node that has none. */
 #define RAW_TOP (1U << RAW_KIND_BITS)
@@ -86,14 +85,14 @@ static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 	return (parents[kind] >> parent_kind) & 1;
 }
 
-/* 0 for the kinds that have no callsite. */
+/* The highest callsite that a node may have: 0 if its kind has none. */
 static inline uint32_t raw_last_callsite(uint32_t kind)
 {
 	const uint32_t kinds = RAW_BIT(CALL) | RAW_BIT(LINK_ANCESTOR) |
 			       RAW_BIT(LINK_ROOT) | RAW_BIT(LINK_FLAT) |
 			       RAW_BIT(SIZE);
 
-	return -((kinds >> kind) & 1);
+	return kinds & 1U << kind ? UINT32_MAX : 0;
 }
 
 static inline enum raw_status raw_fail(struct raw_error *err,

@@ -17,7 +17,7 @@ struct raw_live_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t flags;
-	uint64_t checkpoint; /* offset of the current checkpoint block; 0: void
+	uint64_t checkpoint; /* offset of the current one; 0: nothing to recover
 			      */
 	uint8_t id[RAW_ID_SIZE];
 };
@@ -49,9 +49,6 @@ struct raw_live_checkpoint {
 	uint64_t merged;
 	uint64_t pending;
 };
-
-/* A further kind: counts entries of `target` that have no known callsite. */
-#define RAW_LIVE_ENTRY 8
 
 /*
  * Counters start RAW_LIVE_NODE_SIZE bytes into a node and are followed by a

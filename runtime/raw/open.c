@@ -28,16 +28,16 @@ static enum raw_status read_fixed(struct raw_file_header *header,
 					"the magic number of a raw profile",
 					file[offset + i]);
 	if (header->version > RAW_VERSION)
-		return raw_fail(err, RAW_NEWER, FIELD(version),
-				"raw profile version 1 or 2", header->version);
+		return raw_fail(err, RAW_NEWER, FIELD(version), RAW_VERSIONS,
+				header->version);
 	if (left < sizeof(*header))
 		return raw_fail(err, RAW_TRUNCATED, size,
 				offset ? "the next profile of the bundle"
 				       : "a whole header",
 				left);
-	if (!header->version)
-		return raw_fail(err, RAW_CORRUPT, FIELD(version),
-				"a version from 1 on", 0);
+	if (header->version < RAW_OLDEST_VERSION)
+		return raw_fail(err, RAW_CORRUPT, FIELD(version), RAW_VERSIONS,
+				header->version);
 	if (header->size < sizeof(*header) + sizeof(checksum))
 		return raw_fail(err, RAW_CORRUPT, FIELD(size),
 				"a size that covers the header", header->size);
@@ -81,7 +81,6 @@ static void copy_fixed(struct raw_view *view,
 	};
 	memcpy(view->header.id, from->id, sizeof(from->id));
 	memcpy(view->header.origin, from->origin, sizeof(from->origin));
-	view->version = from->version;
 	view->function_count = from->function_count;
 	view->node_count = from->node_count;
 	view->counter_count = from->counter_count;

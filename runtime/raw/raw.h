@@ -13,6 +13,8 @@ struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
 #define RAW_VERSION 2
+#define RAW_OLDEST_VERSION 2
+#define RAW_VERSIONS "raw profile version 2" /* for messages */
 #define RAW_ID_SIZE 16
 #define RAW_BUILD_MAX 64
 #define RAW_NO_PARENT UINT32_MAX
@@ -75,22 +77,27 @@ struct raw_function {
 	uint32_t callsites; /* known only inside the process; not in files */
 };
 
-/* Kinds up to FLAT hold their function's counters; the rest hold one count. */
+/*
+ * Kinds up to FLAT hold their function's counters; the rest hold one count.
+ * Files keep these numbers, as stores keep those of the model's node_kind, so
+ * the two cannot be one enum: ctxraw.h in the store maps each to the other.
+ */
 enum raw_kind {
 	RAW_ROOT,	   /* no parent */
 	RAW_CALL,	   /* below a root, call or unhandled node */
 	RAW_UNHANDLED,	   /* below a root; callsite 0 */
-	RAW_FLAT,	   /* no parent; only links below it */
+	RAW_FLAT,	   /* no parent; only links and sizes below it */
 	RAW_LINK_ANCESTOR, /* links stand below any of the above */
 	RAW_LINK_ROOT,
 	RAW_LINK_FLAT,
-	RAW_TOTAL, /* below a root: its TotalRootEntryCount */
+	RAW_TOTAL,	/* below a root: its TotalRootEntryCount */
+	RAW_LIVE_ENTRY, /* in live files only: entries from no known callsite */
 
 	/*
 	 * Stands where a link may. How often size site `callsite` saw the size
-	 * that its function has in place of a GUID. Live files use the kind 8.
+	 * that its function has in place of a GUID.
 	 */
-	RAW_SIZE = 9,
+	RAW_SIZE,
 };
 
 struct raw_node {
@@ -197,7 +204,6 @@ struct raw_view {
 	uint32_t function_count;
 	uint32_t node_count;
 	uint64_t counter_count;
-	uint32_t version;
 	size_t scratch_size; /* what decoding needs beside the arrays */
 	size_t end;	     /* where the next profile of a bundle starts */
 

@@ -5,7 +5,7 @@
 #include "runtime/raw/live.h"
 #include "runtime/raw/spool.h"
 
-struct recover_recovery {
+struct raw_recovery {
 	const uint8_t *file;
 	size_t size;
 	size_t unvisited; /* bytes; chains that loop or join run out of them */
@@ -16,7 +16,7 @@ struct recover_recovery {
 };
 
 static enum raw_status read_block(struct raw_live_block *block,
-				  const struct recover_recovery *from,
+				  const struct raw_recovery *from,
 				  uint64_t offset, struct raw_error *err)
 {
 	if (offset > from->size || from->size - offset < sizeof(*block))
@@ -39,7 +39,7 @@ static enum raw_status read_block(struct raw_live_block *block,
 	return RAW_OK;
 }
 
-static enum raw_status scan_thread(struct recover_recovery *from,
+static enum raw_status scan_thread(struct raw_recovery *from,
 				   struct raw_live_scan *scan, uint64_t offset,
 				   struct raw_error *err)
 {
@@ -64,7 +64,7 @@ static enum raw_status scan_thread(struct recover_recovery *from,
 	return RAW_OK;
 }
 
-static enum raw_status scan_threads(struct recover_recovery *from,
+static enum raw_status scan_threads(struct raw_recovery *from,
 				    struct raw_error *err)
 {
 	struct raw_live_scan scan = { .sum = &from->sum };
@@ -80,7 +80,7 @@ static enum raw_status scan_threads(struct recover_recovery *from,
 }
 
 static enum raw_status load(struct raw_profile *profile,
-			    const struct recover_recovery *from, size_t offset,
+			    const struct raw_recovery *from, size_t offset,
 			    size_t size, struct raw_error *err)
 {
 	if (!raw_load(profile, from->file + offset, size, from->sum.memory,
@@ -90,7 +90,7 @@ static enum raw_status load(struct raw_profile *profile,
 	return err->status;
 }
 
-static enum raw_status read_checkpoint(struct recover_recovery *from,
+static enum raw_status read_checkpoint(struct raw_recovery *from,
 				       uint64_t offset, struct raw_error *err)
 {
 	struct raw_live_checkpoint checkpoint = { 0 };
@@ -120,7 +120,7 @@ static enum raw_status read_checkpoint(struct recover_recovery *from,
 
 /* What was never written, then the pending dump as it is. */
 static enum raw_status write_out(const void **out, size_t *out_size,
-				 struct recover_recovery *from,
+				 struct raw_recovery *from,
 				 struct ZSTD_CCtx_s *zstd,
 				 struct raw_error *err)
 {
@@ -150,8 +150,7 @@ enum raw_status raw_recover(const void **out, size_t *out_size,
 			    const struct raw_memory *memory,
 			    struct ZSTD_CCtx_s *zstd, struct raw_error *err)
 {
-	struct recover_recovery from = { live, size, size,
-					 .sum.memory = memory };
+	struct raw_recovery from = { live, size, size, .sum.memory = memory };
 	struct raw_live_header header;
 
 	*out = NULL;
@@ -160,9 +159,11 @@ enum raw_status raw_recover(const void **out, size_t *out_size,
 		return raw_fail(err, RAW_CORRUPT, 0,
 				"the header of a live file", size);
 	memcpy(&header, live, sizeof(header));
-	if (!header.version || header.version > RAW_VERSION)
-		return raw_fail(err, RAW_NEWER, sizeof(header.magic),
-				"live file version 1 or 2", header.version);
+	if (header.version < RAW_OLDEST_VERSION || header.version > RAW_VERSION)
+		return raw_fail(
+			err,
+			header.version > RAW_VERSION ? RAW_NEWER : RAW_CORRUPT,
+			sizeof(header.magic), RAW_VERSIONS, header.version);
 	if (!header.checkpoint)
 		return RAW_OK;
 	if (read_checkpoint(&from, header.checkpoint, err) ||

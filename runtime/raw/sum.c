@@ -5,8 +5,9 @@
 #include "runtime/raw/packed.h"
 
 #define FIRST_CAPACITY 64
-#define LAST_CAPACITY \
-	(1U << 28) /* order.c sorts by 4 bits of kind and 28 of function */
+
+/* order.c sorts by 4 bits of kind and 28 of function. */
+#define LAST_CAPACITY (1U << 28)
 
 static inline size_t first_cell(const struct raw_index *index, uint64_t key)
 {

@@ -3,6 +3,7 @@
 #define STORE_MODEL_NAMES_H
 
 #include "base/array.h"
+#include "base/guid.h"
 #include "base/index.h"
 #include "base/text.h"
 
@@ -18,9 +19,6 @@ struct names {
 	struct buffer text;
 	struct hash_index index;
 };
-
-/* The first 8 bytes of the MD5 of a symbol, or of "path;symbol" if static. */
-uint64_t guid_of(struct span name);
 
 /*
  * Whether `name` should replace `known`. The name that hashes to the GUID wins,

@@ -9,7 +9,7 @@
 #include "runtime/raw/sum.h"
 
 #define MAX_FILE_SIZE (64 << 20)
-#define DURATION_NS (NS_PER_SECOND / 2)
+#define DURATION_NS (SECOND / 2)
 
 int main(int argc, char **argv)
 {
@@ -35,12 +35,12 @@ int main(int argc, char **argv)
 	    !(scratch = raw_allocate(&memory, view.scratch_size, 1)))
 		errx(1, "cannot read %s", argv[1]);
 
-	start = rt_clock_ns(CLOCK_MONOTONIC);
+	start = clock_uptime();
 	do {
 		if (raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
 		    raw_decode(&profile.trees, &view, scratch, zstd, &error))
 			errx(1, "expected %s", error.expected);
-		elapsed = rt_clock_ns(CLOCK_MONOTONIC) - start;
+		elapsed = clock_uptime() - start;
 		rounds++;
 	} while (elapsed < DURATION_NS);
 	printf("%" PRIu32 " %" PRIu64 " %.9f\n", view.node_count,

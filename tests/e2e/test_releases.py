@@ -1,9 +1,9 @@
 """What a release stored opens, whole, in every later one.
 
 tests/fixtures/N holds what was first written in format version N. For 1 that is
-a raw profile of docs/examples/server, and a store with that profile, the same
-run as a .profraw from clang's runtime, and one reject. For 2 it is a raw profile
-of tests/programs/copies.c. Never regenerate them.
+a store with a raw profile of docs/examples/server, the same run as a .profraw
+from clang's runtime, and one reject. For 2 it is that raw profile, and one of
+tests/programs/copies.c. Never regenerate them.
 """
 
 import sys
@@ -25,14 +25,12 @@ class Releases(support.TestCase):
             [[runs * count for count in counters] for counters in
              ((3000, 1000, 12267, 0), (2000, 1000, 0, 8000))])
 
-    def test_a_raw_profile_of_version_1(self):
-        self.ingest("add", FIXTURES / "1" / "server.ctxraw")
-        self.assert_contexts(1)
-
     def test_a_raw_profile_of_version_2(self):
         self.ingest("add", FIXTURES / "2" / "copies.ctxraw")
         self.assertEqual(self.query("export", "--format", "proftext").stdout,
                          (FIXTURES / "2" / "copies.proftext").read_text())
+        self.ingest("add", FIXTURES / "2" / "server.ctxraw")
+        self.assert_contexts(1)
 
     @unittest.skipIf(sys.byteorder != "little", "stores have a byte order")
     def test_a_store_of_version_1(self):
@@ -47,7 +45,7 @@ class Releases(support.TestCase):
         self.assertIn("cut.ctxraw", self.query("rejects").stdout)
 
         # It remembers the id, can be rolled up, and can be added to.
-        raw = FIXTURES / "1" / "server.ctxraw"
+        raw = FIXTURES / "2" / "server.ctxraw"
         self.ingest("add", raw)
         self.assert_contexts(1)
         before = profiles.exported(self, "--kind", "contextual")

@@ -10,7 +10,8 @@ import sys
 # What a top-level folder may include besides itself: folders or files.
 MAY_INCLUDE = {
     "base": [],
-    "runtime": ["base"],
+    "runtime": [f"base/{name}.h" for name in (  # none of these allocates
+        "assert", "clock", "guid", "hex", "id", "limits", "span", "units")],
     "compiler": ["base", "runtime/raw", "runtime/twin.h"],
     "store": ["base", "runtime/raw"],
     "query": ["base", "store"],

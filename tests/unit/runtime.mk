@@ -4,7 +4,7 @@ RAW_OBJECTS := $(call objects,$(wildcard runtime/raw/*.c))
 
 UNIT_TESTS += $(BUILD)/test/unit-runtime
 $(BUILD)/test/unit-runtime: $(call objects,$(call sources,tests/unit/runtime) \
-		$(addprefix runtime/,arena.c os.c settings.c tree.c)) $(RAW_OBJECTS)
+		$(addprefix runtime/,arena.c os.c tree.c)) $(RAW_OBJECTS) $(BASE)
 	$(call link,-lzstd -lcriterion)
 
 TEST_TOOLS  += $(BUILD)/test/rawtext
