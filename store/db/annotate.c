@@ -1,6 +1,5 @@
 /* Giving a loaded profile what a store keeps beside its counts. */
 #include "base/sort.h"
-#include "store/db/catalog.h"
 #include "store/db/reader.h"
 
 #include <stdlib.h>
@@ -82,9 +81,8 @@ static enum ctxprof_status load_metadata(struct db_view *view,
 {
 	array_each(part, &view->parts)
 		array_each(source, &part->sources)
-			TRY(db_sum_metadata(&view->snapshot->records,
-					    source->id, &profile->metadata,
-					    err));
+			TRY(db_sum_metadata(part->records, source->id,
+					    &profile->metadata, err));
 	return CTXPROF_OK;
 }
 

@@ -9,6 +9,7 @@
 #ifndef STORE_DB_CHUNK_H
 #define STORE_DB_CHUNK_H
 
+#include "base/assert.h"
 #include "base/bytes.h"
 
 enum {
@@ -91,6 +92,7 @@ static inline bool db_chunk_read(const uint8_t *packed, uint32_t first,
 	const uint8_t *value = packed + DB_PACKED_VALUES + rank * width;
 	uint64_t bits = stored;
 
+	ASSERT(count <= DB_CHUNK_RUN && first + count <= DB_CHUNK_CELLS);
 	for (uint32_t i = 0; i < count; i++, bits >>= 1) {
 		const uint64_t keep = -(bits & 1);
 

@@ -56,7 +56,7 @@ static enum ctxprof_status place_function(struct db_loader *load,
 		if (function.hashed)
 			function.shape = function.hash;
 	}
-	if (!callee || !load->first_part)
+	if (!callee || !load->all_new)
 		*target = profile_intern_function(profile, &function);
 	else if (array_push(&profile->functions, function))
 		*target = profile->functions.count - 1;
@@ -75,11 +75,12 @@ enum ctxprof_status db_loader_place(struct db_loader *load, struct node *node,
 {
 	struct profile *profile = load->profile;
 
+	ASSERT(node->parent == NO_INDEX || node->parent < profile->nodes.count);
 	if (node_is_context(node))
 		TRY(place_function(load, &node->target));
 	if (!width)
 		*place = profile_intern_node(profile, node);
-	else if (load->first_part)
+	else if (load->all_new)
 		*place = profile_append(profile, node, load->counts.items,
 					width);
 	else
@@ -87,8 +88,8 @@ enum ctxprof_status db_loader_place(struct db_loader *load, struct node *node,
 	return *place == NO_INDEX ? fail_nomem(load->err) : CTXPROF_OK;
 }
 
-enum ctxprof_status db_loader_bring(struct db_loader *load, struct node *node,
-				    uint32_t parent, uint32_t *place)
+enum ctxprof_status db_loader_add(struct db_loader *load, struct node *node,
+				  uint32_t parent, uint32_t *place)
 {
 	uint32_t width;
 	bool stored;
@@ -146,7 +147,7 @@ db_loader_run(struct db_loader *load,
 	profile->stats = load->view->stats;
 	for (size_t i = 0; !status && i < load->view->parts.count; i++) {
 		load->part = &load->view->parts.items[i];
-		load->first_part = !profile->nodes.count && !load->by_hash;
+		load->all_new = !profile->nodes.count && !load->by_hash;
 		status = load_part(load);
 	}
 	free(load->callees);
@@ -167,9 +168,8 @@ static enum ctxprof_status prepare_sweep(struct db_loader *load, size_t nodes)
 	free(load->callees);
 	load->callees = calloc(functions + 1, sizeof(*load->callees));
 	if (!load->callees ||
-	    (load->first_part &&
-	     (!array_reserve(&profile->functions, functions) ||
-	      !array_reserve(&profile->nodes, nodes))))
+	    (load->all_new && (!array_reserve(&profile->functions, functions) ||
+			       !array_reserve(&profile->nodes, nodes))))
 		return fail_nomem(load->err);
 	return CTXPROF_OK;
 }
@@ -180,7 +180,7 @@ static enum ctxprof_status sweep_nodes(struct db_loader *load, uint32_t *places)
 
 	TRY(prepare_sweep(load, lengths[DB_ARRAY_NODES]));
 	array_each(source, &load->part->sources)
-		TRY(db_vector_add_sum(load->sum, &load->view->snapshot->records,
+		TRY(db_vector_add_sum(load->sum, load->part->records,
 				      source->id, source->share, load->err));
 	load->profile->stats.saturated |= load->sum->saturated;
 	for (uint32_t i = 0; i < lengths[DB_ARRAY_NODES]; i++) {
@@ -188,11 +188,10 @@ static enum ctxprof_status sweep_nodes(struct db_loader *load, uint32_t *places)
 
 		TRY(db_loader_get(load, NODES, i, &node));
 		if (db_vector_has(load->sum, node.cell))
-			TRY(db_loader_bring(load, &node,
-					    node.parent < i
-						    ? places[node.parent]
-						    : NO_INDEX,
-					    &places[i]));
+			TRY(db_loader_add(load, &node,
+					  node.parent < i ? places[node.parent]
+							  : NO_INDEX,
+					  &places[i]));
 	}
 	return CTXPROF_OK;
 }
@@ -228,7 +227,7 @@ static enum ctxprof_status load_totals(struct db_loader *load)
 		TRY(db_loader_get(load, FUNCTIONS, i, &function));
 		flat.cell = function.cell;
 		if (function.counters)
-			TRY(db_loader_bring(load, &flat, NO_INDEX, &place));
+			TRY(db_loader_add(load, &flat, NO_INDEX, &place));
 	}
 	return CTXPROF_OK;
 }

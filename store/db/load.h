@@ -1,4 +1,4 @@
-/* What every way of bringing part of a view into a profile has in common. */
+/* What the ways of loading a view into a profile have in common. */
 #ifndef STORE_DB_LOAD_H
 #define STORE_DB_LOAD_H
 
@@ -21,7 +21,8 @@ struct db_loader {
 
 	/* The rest is about the part being read. */
 	struct db_part *part;
-	bool first_part; /* so that nothing it has can be there already */
+	bool all_new; /* the profile has none of its nodes: append, never search
+		       */
 	ARRAY(uint64_t) counts; /* those read last */
 
 	/* Only where all of the part is wanted. */
@@ -52,8 +53,8 @@ enum ctxprof_status db_loader_place(struct db_loader *load, struct node *node,
 				    uint32_t width, uint32_t *place);
 
 /* Read and place a node. `*place` is NO_INDEX if no source has it. */
-enum ctxprof_status db_loader_bring(struct db_loader *load, struct node *node,
-				    uint32_t parent, uint32_t *place);
+enum ctxprof_status db_loader_add(struct db_loader *load, struct node *node,
+				  uint32_t parent, uint32_t *place);
 
 /* Called with a node's number and its chains. */
 typedef enum ctxprof_status db_loader_visitor(struct db_loader *load,

@@ -62,9 +62,9 @@ static enum ctxprof_status place_path(struct paths *paths, uint32_t number,
 	return CTXPROF_OK;
 }
 
-/* Brings a node's counts once, however often it is asked for. */
-static enum ctxprof_status bring(struct db_loader *load, uint32_t number,
-				 bool *stored)
+/* Adds a node's counts once, however often it is asked for. */
+static enum ctxprof_status add_counts(struct db_loader *load, uint32_t number,
+				      bool *stored)
 {
 	struct profile *profile = load->profile;
 	struct placed *placed = NULL;
@@ -86,25 +86,24 @@ static enum ctxprof_status bring(struct db_loader *load, uint32_t number,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status bring_alone(struct db_loader *load, uint32_t number,
-				       const struct db_chains *chains)
+static enum ctxprof_status add_alone(struct db_loader *load, uint32_t number,
+				     const struct db_chains *chains)
 {
 	bool stored;
 
 	(void)chains;
-	return bring(load, number, &stored);
+	return add_counts(load, number, &stored);
 }
 
-static enum ctxprof_status bring_context(struct db_loader *load,
-					 uint32_t number,
-					 const struct db_chains *chains)
+static enum ctxprof_status add_context(struct db_loader *load, uint32_t number,
+				       const struct db_chains *chains)
 {
 	bool stored;
 
-	TRY(bring(load, number, &stored));
+	TRY(add_counts(load, number, &stored));
 	if (!stored || !(load->flags & DB_LOAD_CHILDREN))
 		return CTXPROF_OK;
-	return db_loader_each_sibling(load, chains->first_child, bring_alone);
+	return db_loader_each_sibling(load, chains->first_child, add_alone);
 }
 
 static enum ctxprof_status load_part(struct db_loader *load)
@@ -114,9 +113,9 @@ static enum ctxprof_status load_part(struct db_loader *load)
 	paths->placed.count = 0;
 	index_release(&paths->index);
 	if (!(load->flags & DB_LOAD_ONLY_EDGES))
-		TRY(db_loader_each_of(load, paths->guid, false, bring_context));
+		TRY(db_loader_each_of(load, paths->guid, false, add_context));
 	if (load->flags & (DB_LOAD_EDGES | DB_LOAD_ONLY_EDGES))
-		TRY(db_loader_each_of(load, paths->guid, true, bring_alone));
+		TRY(db_loader_each_of(load, paths->guid, true, add_alone));
 	return CTXPROF_OK;
 }
 

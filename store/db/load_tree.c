@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* A context whose children have not been loaded. */
-struct bud {
+struct unexpanded {
 	uint32_t place, first_child;
 	uint32_t depth; /* of those children */
 };
@@ -15,12 +15,12 @@ struct trees {
 	db_expander *expand;
 	void *context;
 
-	struct bud above; /* the parent of the nodes being visited */
-	ARRAY(struct bud) buds;
+	struct unexpanded above; /* the parent of the nodes being visited */
+	ARRAY(struct unexpanded) queue;
 	ARRAY(uint64_t) weights; /* the profile owns the memory */
 };
 
-/* Call right after bringing the node, while `counts` are its own. */
+/* Call right after adding the node, while `counts` are its own. */
 static enum ctxprof_status weigh(struct trees *trees, const struct node *node,
 				 uint32_t place)
 {
@@ -43,53 +43,54 @@ static enum ctxprof_status weigh(struct trees *trees, const struct node *node,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status bring(struct db_loader *load, uint32_t number,
-				 const struct db_chains *chains)
+static enum ctxprof_status add_node(struct db_loader *load, uint32_t number,
+				    const struct db_chains *chains)
 {
 	struct trees *trees = (struct trees *)load;
-	struct bud bud = { .first_child = chains->first_child,
-			   .depth = trees->above.depth + 1 };
+	struct unexpanded next = { .first_child = chains->first_child,
+				   .depth = trees->above.depth + 1 };
 	struct node node;
 
 	TRY(db_loader_get(load, NODES, number, &node));
 	if (!trees->above.depth && node.kind != NODE_ROOT &&
 	    !(node.kind == NODE_FLAT && load->flags & DB_LOAD_FLAT))
 		return CTXPROF_OK;
-	TRY(db_loader_bring(load, &node, trees->above.place, &bud.place));
-	if (bud.place == NO_INDEX)
+	TRY(db_loader_add(load, &node, trees->above.place, &next.place));
+	if (next.place == NO_INDEX)
 		return CTXPROF_OK;
-	TRY(weigh(trees, &node, bud.place));
-	if (node_is_context(&node) && !array_push(&trees->buds, bud))
+	TRY(weigh(trees, &node, next.place));
+	if (node_is_context(&node) && !array_push(&trees->queue, next))
 		return fail_nomem(load->err);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status bring_tops(struct trees *trees)
+static enum ctxprof_status add_tops(struct trees *trees)
 {
 	struct db_loader *load = &trees->load;
 	const struct db_dictionary_header *header = &load->part->header;
 
-	trees->above = (struct bud){ .place = NO_INDEX };
+	trees->above = (struct unexpanded){ .place = NO_INDEX };
 	if (trees->guid)
-		return db_loader_each_of(load, *trees->guid, false, bring);
+		return db_loader_each_of(load, *trees->guid, false, add_node);
 	if (load->flags & DB_LOAD_FLAT)
-		TRY(db_loader_each_sibling(load, header->first_flat, bring));
-	return db_loader_each_sibling(load, header->first_root, bring);
+		TRY(db_loader_each_sibling(load, header->first_flat, add_node));
+	return db_loader_each_sibling(load, header->first_root, add_node);
 }
 
 static enum ctxprof_status load_part(struct db_loader *load)
 {
 	struct trees *trees = (struct trees *)load;
 
-	trees->buds.count = 0;
-	TRY(bring_tops(trees));
-	for (size_t i = 0; i < trees->buds.count; i++) {
-		const struct bud bud = trees->above = trees->buds.items[i];
+	trees->queue.count = 0;
+	TRY(add_tops(trees));
+	for (size_t i = 0; i < trees->queue.count; i++) {
+		const struct unexpanded next = trees->above =
+			trees->queue.items[i];
 
-		if (trees->expand(trees->context, load->profile, bud.place,
-				  bud.depth - 1))
-			TRY(db_loader_each_sibling(load, bud.first_child,
-						   bring));
+		if (trees->expand(trees->context, load->profile, next.place,
+				  next.depth - 1))
+			TRY(db_loader_each_sibling(load, next.first_child,
+						   add_node));
 	}
 	return CTXPROF_OK;
 }
@@ -114,6 +115,6 @@ enum ctxprof_status db_view_load_tree(struct db_view *view,
 	const enum ctxprof_status status =
 		db_loader_run(&trees.load, load_part);
 
-	free(trees.buds.items);
+	free(trees.queue.items);
 	return status;
 }

@@ -1,10 +1,71 @@
 /* Reading counts in place, and finding a function's through the hash table. */
-#include "store/db/chunk.h"
+#include "base/assert.h"
 #include "store/db/reader.h"
+#include "store/db/vector.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
-static inline enum ctxprof_status read_source(struct db_source *source,
+static bool grow(struct db_cache *cache)
+{
+	struct db_cache larger = *cache;
+
+	larger.size = cache->size ? 4 * cache->size : 4;
+	larger.entries = calloc(larger.size, sizeof(*larger.entries));
+	if (!larger.entries)
+		return false;
+	for (uint32_t i = 0; i < cache->size; i++)
+		if (cache->entries[i].tag)
+			*db_cache_entry(&larger, cache->entries[i].tag - 1) =
+				cache->entries[i];
+	free(cache->entries);
+	*cache = larger;
+	return true;
+}
+
+static enum ctxprof_status keep(struct db_cache *cache, uint32_t number,
+				struct bytes record, struct ctxprof_error *err)
+{
+	if (2 * ++cache->misses > cache->size && number >= cache->size &&
+	    !grow(cache))
+		return fail_nomem(err);
+	*db_cache_entry(cache, number) =
+		(struct db_cached){ record.data, (uint32_t)record.size,
+				    number + 1 };
+	return CTXPROF_OK;
+}
+
+/* Misses stay out of line, so that a lookup that hits is one short run. */
+__attribute__((noinline)) enum ctxprof_status
+db_part_fetch(struct db_part *part, enum db_array array, uint32_t number,
+	      struct ctxprof_error *err)
+{
+	const struct db_key key = db_pages_key(part->header.id, array);
+	const uint32_t page = number / db_items_per_page(array);
+	struct bytes items;
+
+	if (number >= part->header.lengths[array])
+		return db_fail_damaged(err, part->records, &key,
+				       "is shorter than others say");
+	TRY(db_page_get(part->records, &part->header, array, page, &items,
+			err));
+	return keep(&part->pages[array], page, items, err);
+}
+
+__attribute__((noinline)) static enum ctxprof_status
+fetch_chunk(struct db_part *part, struct db_source *source, uint32_t number,
+	    struct ctxprof_error *err)
+{
+	const struct db_key key =
+		db_key_and32(db_sum_key(DB_TABLE_COUNTS, source->id), number);
+	struct bytes packed;
+
+	TRY(db_chunk_get(part->records, &key, &packed, err));
+	return keep(&source->chunks, number, packed, err);
+}
+
+static inline enum ctxprof_status read_source(struct db_part *part,
+					      struct db_source *source,
 					      uint32_t first, uint32_t count,
 					      uint64_t *cells, bool *stored,
 					      struct ctxprof_error *err)
@@ -12,13 +73,14 @@ static inline enum ctxprof_status read_source(struct db_source *source,
 	*stored = false;
 	for (uint32_t done = 0, run; done < count; done += run) {
 		const uint32_t cell = (first + done) % DB_CHUNK_CELLS;
-		struct db_page chunk;
+		const uint32_t number = (first + done) / DB_CHUNK_CELLS;
+		struct db_cached chunk;
 
 		run = MIN(DB_CHUNK_RUN, DB_CHUNK_CELLS - cell);
 		run = MIN(run, count - done);
-		TRY(db_page_cache_get(&source->chunks,
-				      (first + done) / DB_CHUNK_CELLS, &chunk,
-				      err));
+		if (!db_cache_has(&source->chunks, number))
+			TRY(fetch_chunk(part, source, number, err));
+		chunk = *db_cache_entry(&source->chunks, number);
 		if (chunk.data) {
 			db_chunk_prefetch(chunk.data, chunk.size, cell);
 			*stored |= db_chunk_read(chunk.data, cell, run,
@@ -49,8 +111,8 @@ enum ctxprof_status db_part_read(struct db_part *part, uint32_t first,
 				return fail_nomem(err);
 			to = part->addend.items;
 		}
-		TRY(read_source(&part->sources.items[i], first, count, to, &has,
-				err));
+		TRY(read_source(part, &part->sources.items[i], first, count, to,
+				&has, err));
 		if (has && *stored)
 			counts_add(cells, to, count);
 		*stored |= has;
@@ -117,6 +179,7 @@ db_view_lookup(struct db_view *view, uint64_t guid,
 		total->counters = view->cells.items + offset;
 		offset += total->function.counters;
 	}
+	ASSERT(offset == view->cells.count);
 	*totals = view->totals.items;
 	*count = view->totals.count;
 	return CTXPROF_OK;

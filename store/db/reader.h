@@ -1,10 +1,15 @@
-/* Snapshots and views, as the files that read a store see them. */
+/*
+ * Snapshots and views, as the files that read a store see them. A view has one
+ * part for each dictionary, and a part reads its records in place:
+ *
+ *	db_part_item	a function, node, chain or slot of the dictionary
+ *	db_part_read	cells, added up over the sums that the view selects
+ */
 #ifndef STORE_DB_READER_H
 #define STORE_DB_READER_H
 
 #include "store/db/catalog.h"
 #include "store/db/env.h"
-#include "store/db/page_cache.h"
 #include "store/db/view.h"
 
 struct db_snapshot {
@@ -16,18 +21,44 @@ struct db_snapshot {
 	ARRAY(struct db_stored_series *) series; /* handed out */
 };
 
+/* A record in the map that has been found and checked. */
+struct db_cached {
+	const uint8_t *data; /* NULL for a chunk that the sum does not have */
+	uint32_t size;
+	uint32_t tag; /* its number, plus one */
+};
+
+/* Direct-mapped by number. It grows with use, so a short visit is cheap. */
+struct db_cache {
+	struct db_cached *entries;
+	uint32_t size;
+	uint32_t misses;
+};
+
+static inline struct db_cached *db_cache_entry(const struct db_cache *cache,
+					       uint32_t number)
+{
+	return &cache->entries[number & (cache->size - 1)];
+}
+
+static inline bool db_cache_has(const struct db_cache *cache, uint32_t number)
+{
+	return cache->size && db_cache_entry(cache, number)->tag == number + 1;
+}
+
 /* One of the sums that a view adds up. */
 struct db_source {
 	struct db_sum_id id;
 	uint64_t end; /* of its window */
 	double share;
-	struct db_page_cache chunks;
+	struct db_cache chunks;
 };
 
 /* The sources that have one dictionary, whose counts therefore line up. */
 struct db_part {
+	struct db_records *records;
 	struct db_dictionary_header header;
-	struct db_page_cache pages[DB_ARRAYS];
+	struct db_cache pages[DB_ARRAYS];
 	ARRAY(struct db_source) sources;
 	ARRAY(uint64_t) addend;
 };
@@ -43,6 +74,10 @@ struct db_view {
 	ARRAY(uint64_t) cells;
 };
 
+/* Put the page that holds item `number` in the cache, or fail. */
+enum ctxprof_status db_part_fetch(struct db_part *part, enum db_array array,
+				  uint32_t number, struct ctxprof_error *err);
+
 /* Copy one item of a dictionary's array. */
 static inline enum ctxprof_status db_part_item(struct db_part *part,
 					       enum db_array array,
@@ -51,14 +86,15 @@ static inline enum ctxprof_status db_part_item(struct db_part *part,
 {
 	const uint32_t per_page = db_items_per_page(array);
 	const size_t size = db_item_size(array);
-	struct db_page_cache *pager = &part->pages[array];
-	struct db_page page;
+	const struct db_cache *cache = &part->pages[array];
 
-	if (number >= part->header.lengths[array])
-		return db_fail_damaged(err, pager->records, &pager->prefix,
-				       "is shorter than others say");
-	TRY(db_page_cache_get(pager, number / per_page, &page, err));
-	memcpy(item, page.data + number % per_page * size, size);
+	if (number >= part->header.lengths[array] ||
+	    !db_cache_has(cache, number / per_page))
+		TRY(db_part_fetch(part, array, number, err));
+	memcpy(item,
+	       db_cache_entry(cache, number / per_page)->data +
+		       number % per_page * size,
+	       size);
 	return CTXPROF_OK;
 }
 
@@ -98,7 +134,8 @@ static inline bool db_probe_next(struct db_probe *probe, struct db_part *part,
 			return false;
 		if (++probe->next == part->header.lengths[DB_ARRAY_SLOTS])
 			probe->next = 0;
-	} while (slot->guid != probe->guid || !slot->counters != probe->edges);
+	} while (slot->guid != probe->guid ||
+		 (slot->counters == 0) != probe->edges);
 	return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 enum {
@@ -70,10 +71,8 @@ static MDB_val value_of_key(const struct db_key *key)
 
 static struct db_key key_of_value(enum db_table table, MDB_val key)
 {
-	const size_t room = sizeof(((struct db_key *)NULL)->bytes);
-
 	return db_key_and(db_key(table), key.mv_data,
-			  (uint32_t)(key.mv_size < room ? key.mv_size : room));
+			  (uint32_t)(MIN(key.mv_size, DB_MAX_KEY)));
 }
 
 static int compare(MDB_val a, const struct db_key *b)

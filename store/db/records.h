@@ -6,6 +6,7 @@
 #ifndef STORE_DB_RECORDS_H
 #define STORE_DB_RECORDS_H
 
+#include "base/assert.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "store/db/schema.h"
@@ -23,11 +24,13 @@ struct db_records {
 	bool map_full; /* a write failed for want of address space */
 };
 
+#define DB_MAX_KEY 24
+
 /* Numbers are big-endian, so that keys sort by them. */
 struct db_key {
 	enum db_table table;
 	uint32_t size;
-	uint8_t bytes[24];
+	uint8_t bytes[DB_MAX_KEY];
 };
 
 static inline struct db_key db_key(enum db_table table)
@@ -38,6 +41,7 @@ static inline struct db_key db_key(enum db_table table)
 static inline struct db_key db_key_and(struct db_key key, const void *bytes,
 				       uint32_t size)
 {
+	ASSERT(key.size + size <= DB_MAX_KEY);
 	memcpy(key.bytes + key.size, bytes, size);
 	key.size += size;
 	return key;

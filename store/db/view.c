@@ -10,7 +10,7 @@ static enum ctxprof_status find_part(struct db_view *view,
 				     struct ctxprof_error *err)
 {
 	struct db_records *records = &view->snapshot->records;
-	struct db_part part = { 0 };
+	struct db_part part = { .records = records };
 	struct db_key key;
 
 	/* Series come in order, so it is usually the last or a new one. */
@@ -22,12 +22,6 @@ static enum ctxprof_status find_part(struct db_view *view,
 	key = db_dictionary_key(&stored->series);
 	TRY(db_record_read(records, &key, &part.header, sizeof(part.header),
 			   NULL, err));
-	for (enum db_array array = 0; array < DB_ARRAYS; array++)
-		part.pages[array] = (struct db_page_cache){
-			.records = records,
-			.prefix = db_pages_key(part.header.id, array),
-			.dictionary = part.header,
-		};
 	if (!array_push(&view->parts, part))
 		return fail_nomem(err);
 	*out = &view->parts.items[view->parts.count - 1];
@@ -44,8 +38,6 @@ static enum ctxprof_status add_source(struct db_view *view,
 		.id = id,
 		.end = sum->window.start + sum->window.length,
 		.share = 1,
-		.chunks = { .records = &view->snapshot->records,
-			    .prefix = db_sum_key(DB_TABLE_COUNTS, id) },
 	};
 	struct db_part *part;
 
@@ -145,9 +137,9 @@ void db_view_close(struct db_view *view)
 		return;
 	array_each(part, &view->parts) {
 		for (int array = 0; array < DB_ARRAYS; array++)
-			db_page_cache_release(&part->pages[array]);
+			free(part->pages[array].entries);
 		array_each(source, &part->sources)
-			db_page_cache_release(&source->chunks);
+			free(source->chunks.entries);
 		free(part->sources.items);
 		free(part->addend.items);
 	}
