@@ -6,22 +6,24 @@
  * lease shows that nobody has such a file open for writing. Even then a process
  * may be part of the way through open(), past the name. So the file is renamed,
  * which sends later processes to a new one, and looked at again a little later,
- * once lobby.c has seen the earlier ones leave.
+ * once open_barrier.c has seen the earlier ones leave. No program opens a file
+ * of any other format again, so those need no second look.
  */
 #include "base/cli/log.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "ingest/spool/internal.h"
 #include "runtime/raw/spool.h"
+#include "store/format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-/* An empty file's process has yet to exit, or never did. */
+/* An empty file of this age is removed: its process died, or writes it anew. */
 #define EMPTY_AGE HOUR
 
-/* How long a raw profile that is cut short may be an unseen copy under way. */
+/* Where writers cannot be seen, a cut raw profile this young may be growing. */
 #define COPY_AGE MINUTE
 
 struct look {
@@ -61,7 +63,7 @@ static enum spool_state look_failed(const struct look *look, const char *what)
 	return spool_trouble(look->spool, look->entry, what, strerror(errno));
 }
 
-/* Gives the file an id that outlasts us, and moves on to `next`. */
+/* Claims the file, which gives it an id that survives a restart. */
 static enum spool_state take(const struct look *look, enum spool_state next)
 {
 	struct spool_entry *entry = look->entry;
@@ -82,7 +84,7 @@ static enum spool_state take(const struct look *look, enum spool_state next)
 
 /*
  * Takes a lease, which holds new writers back until the file is closed. Gives
- * SPOOL_READY or SPOOL_OPEN, or SPOOL_TROUBLE and why writers cannot be seen.
+ * SPOOL_READY or SPOOL_IN_USE, or SPOOL_TROUBLE and why writers cannot be seen.
  */
 static enum spool_state find_writers(const struct look *look, const char **why)
 {
@@ -91,7 +93,7 @@ static enum spool_state find_writers(const struct look *look, const char **why)
 	else if (!fcntl(look->fd, F_SETLEASE, F_RDLCK))
 		return SPOOL_READY;
 	else if (errno == EAGAIN)
-		return SPOOL_OPEN;
+		return SPOOL_IN_USE;
 	else if (errno == EACCES)
 		*why = "it is another user's, and we lack CAP_LEASE";
 	else
@@ -123,9 +125,10 @@ static enum spool_state examine_raw(const struct look *look,
 	const char *why;
 	const enum spool_state state = find_writers(look, &why);
 
-	if (state == SPOOL_OPEN || (state == SPOOL_TROUBLE &&
-				    look->age < COPY_AGE && is_cut_short(look)))
-		return SPOOL_OPEN;
+	if (state == SPOOL_IN_USE ||
+	    (state == SPOOL_TROUBLE && look->age < COPY_AGE &&
+	     is_cut_short(look)))
+		return SPOOL_IN_USE;
 
 	/* Any other name might be given to a new file before we remove it. */
 	if (*entry->claimed || !id_is_set(id) ||
@@ -145,7 +148,7 @@ static enum spool_state examine_locked(const struct look *look)
 	case RAW_FAILED:
 		return look_failed(look, "cannot lock");
 	default:
-		return SPOOL_OPEN;
+		return SPOOL_IN_USE;
 	}
 }
 
@@ -160,7 +163,14 @@ static enum spool_state remove_empty(const struct look *look)
 	return SPOOL_GONE;
 }
 
-static enum spool_state examine_other(const struct look *look)
+/* Whether clang's runtime may have written it, and so may open it again. */
+static bool may_be_reopened(struct bytes start)
+{
+	return start.size < sizeof(uint64_t) || format_profraw.matches(start);
+}
+
+static enum spool_state examine_other(const struct look *look,
+				      struct bytes start)
 {
 	const uint64_t settle = look->spool->options.settle;
 	struct spool_entry *entry = look->entry;
@@ -171,9 +181,9 @@ static enum spool_state examine_other(const struct look *look)
 	if (!entry->claim.size && look->age < EMPTY_AGE && !*entry->claimed)
 		return SPOOL_EMPTY;
 	state = find_writers(look, &why);
-	if (state == SPOOL_OPEN ||
+	if (state == SPOOL_IN_USE ||
 	    (state == SPOOL_TROUBLE && look->age < settle))
-		return SPOOL_OPEN;
+		return SPOOL_IN_USE;
 	if (*entry->claimed) {
 		/* A writer may have left between our look and our lease. */
 		if (fstat(look->fd, &info))
@@ -186,7 +196,7 @@ static enum spool_state examine_other(const struct look *look)
 			"cannot tell whether it is finished, so it "
 			"stays unless --settle is given",
 			why);
-	return take(look, SPOOL_MOVED);
+	return take(look, may_be_reopened(start) ? SPOOL_RENAMED : SPOOL_READY);
 }
 
 static enum spool_state examine_content(const struct look *look)
@@ -201,7 +211,8 @@ static enum spool_state examine_content(const struct look *look)
 	case RAW_FORM_PROFILE:
 		return examine_raw(look, &id);
 	case RAW_FORM_OTHER:
-		return examine_other(look);
+		return examine_other(look,
+				     (struct bytes){ start, (size_t)got });
 	default:
 		return examine_locked(look);
 	}

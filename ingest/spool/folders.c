@@ -215,8 +215,8 @@ static enum ctxprof_status take_claims(struct spool *spool,
 
 	/* The last run may have died before it synced them. */
 	root->unsynced = root->top->unsynced = true;
-	root->lobbies_work = false;
-	if (!spool_clear_lobby(root) ||
+	root->has_barrier = false;
+	if (!spool_barrier_clear(root) ||
 	    !list(spool, root->top, root->claimed, visit_claimed, 0))
 		return fail_errno(err, "%s/" SPOOL_CLAIMED, path);
 	return CTXPROF_OK;
@@ -287,7 +287,7 @@ static bool is_served(int directory)
 static void scan_folder(struct spool *spool, struct spool_folder *folder,
 			unsigned depth);
 
-/* Tells of a directory's trouble only in the first scan, which all repeat. */
+/* Logs only in the first scan, since each later one meets the same trouble. */
 static void pass_over(struct spool *spool, const char *path, const char *why)
 {
 	if (spool->counters.scans > 1)

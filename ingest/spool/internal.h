@@ -1,7 +1,8 @@
 /*
  * The parts of a spool: folders.c finds files, claim.c decides whether one is
- * finished and takes it, lobby.c sees who may still open it, settle.c puts it
- * away, and spool.c keeps the queue.
+ * finished and takes it, open_barrier.c sees who may still open it, put_away.c
+ * removes or moves it, states.c says when each of those runs, and spool.c keeps
+ * the queue.
  *
  * Others may write to these directories. So every file is reached by one name
  * from an open directory, never through a symbolic link, and no open() waits.
@@ -10,6 +11,7 @@
 #define INGEST_SPOOL_INTERNAL_H
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "ingest/spool/spool.h"
 
 #include <sys/stat.h>
@@ -23,7 +25,7 @@ struct spool_root {
 	struct spool_folder *top; /* NULL while it cannot be opened */
 	int claimed;		  /* its .claimed/, which we hold locked */
 	atomic_bool unsynced;	  /* a claim is not on disk yet */
-	bool lobbies_work;	  /* its file system has shown that they do */
+	bool has_barrier;	  /* its file system has shown that one works */
 	bool told;		  /* the log says that it cannot be opened */
 };
 
@@ -40,15 +42,19 @@ struct spool_folder {
 	char path[];
 };
 
+/* states.c has what may follow each, and when. */
 enum spool_state {
-	SPOOL_NEW,
-	SPOOL_READY,
+	SPOOL_FOUND,   /* not examined yet */
+	SPOOL_EMPTY,   /* its process fills it at exit */
+	SPOOL_IN_USE,  /* some process may still write to it */
+	SPOOL_RENAMED, /* just claimed; an open() may have found the old name */
+	SPOOL_HELD,    /* the open barrier shows that one has */
+	SPOOL_READY,   /* to be handed out */
+	SPOOL_FINISHED, /* merged or rejected, but not put away yet */
+	SPOOL_TROUBLE,	/* the log says what */
+	SPOOL_IGNORED,	/* no regular file */
 	SPOOL_GONE,
-	SPOOL_EMPTY,
-	SPOOL_OPEN,    /* some process may still write to it */
-	SPOOL_MOVED,   /* claimed a moment ago: see claim.c */
-	SPOOL_TROUBLE, /* the log says what */
-	SPOOL_IGNORED, /* no regular file */
+	SPOOL_STATES
 };
 
 /* A file with a profile's name. */
@@ -57,18 +63,14 @@ struct spool_entry {
 	struct spool_folder *folder;
 	const char *name; /* in `folder`; the end of `claim.path` */
 	enum spool_state state;
-	uint64_t due, delay;
+	uint64_t due, delay; /* of the next step, and the last wait for one */
 
 	/* Its name in .claimed/, or "" while it is where it was found. */
 	char claimed[ID_TEXT];
 
-	/* The watch on its lobby, while some process pins that; or 0. */
-	int lobby;
-	uint64_t held_until;
-
+	int barrier;  /* while SPOOL_HELD: the watch whose end releases it */
 	bool indexed; /* in the spool's `names` */
 	bool told;    /* the log has its trouble already */
-	bool settled; /* it only remains to be put away */
 	char *reason; /* why it was rejected */
 	char path[];
 };
@@ -79,7 +81,7 @@ struct spool {
 	struct spool_root *roots; /* one for each directory */
 	ARRAY(struct spool_folder *) folders;
 	int inotify, archive; /* or -1 */
-	int lobbies;	      /* the inotify instance of lobby.c, or -1 */
+	int barriers; /* the inotify instance of open_barrier.c, or -1 */
 	uint64_t scan_at;
 	uint64_t scan_pause; /* until then, only the timer starts a scan */
 
@@ -120,6 +122,23 @@ bool spool_notice(struct spool *spool, struct spool_folder *folder,
 /* Drop the entries of a folder that is about to be closed. */
 void spool_abandon(struct spool *spool, const struct spool_folder *folder);
 
+/* states.c */
+
+/* The time that an open() has to finish where no barrier shows it. */
+#define SPOOL_GRACE (200 * MILLISECOND)
+
+void spool_set_state(struct spool_entry *entry, enum spool_state state);
+
+/* Take the step that is due. Any thread may, for different entries. */
+void spool_step(struct spool *spool, struct spool_entry *entry);
+
+/* Set the time of the next step; a single pass may drop the entry instead. */
+void spool_postpone(struct spool *spool, struct spool_entry *entry,
+		    uint64_t now);
+
+/* The file with the entry's name has been written or replaced. */
+void spool_wake(struct spool_entry *entry);
+
 /* Log what is wrong with an entry, once, and return SPOOL_TROUBLE. */
 enum spool_state spool_trouble(struct spool *spool, struct spool_entry *entry,
 			       const char *what, const char *why);
@@ -137,19 +156,19 @@ void spool_scan(struct spool *spool);
 /* Open one of our own folders in `parent`, making it if need be; or -1. */
 int spool_own_folder(int parent, const char *name, mode_t mode);
 
-/* lobby.c */
+/* open_barrier.c */
 
 /*
- * Set the `lobby` of the root's new claims in the batch, if some process holds
- * the old name of any. Where that cannot be told, it stays 0.
+ * Move the root's SPOOL_RENAMED entries in the batch to SPOOL_HELD, if some
+ * process holds the old name of any and the file system can show it.
  */
-void spool_pass_lobby(struct spool *spool, struct spool_root *root);
+void spool_barrier_pass(struct spool *spool, struct spool_root *root);
 
-/* Clear the `lobby` of each entry that has been let go since. */
-void spool_read_lobbies(struct spool *spool);
+/* Release the SPOOL_HELD entries whose holders have all gone. */
+void spool_barrier_poll(struct spool *spool);
 
-/* Empty and remove any lobby, as after a crash. On false, errno says why. */
-bool spool_clear_lobby(const struct spool_root *root);
+/* Undo a pass that a crash interrupted. On false, errno says why. */
+bool spool_barrier_clear(const struct spool_root *root);
 
 /* claim.c; any thread may call these, for different entries */
 
@@ -157,8 +176,9 @@ bool spool_clear_lobby(const struct spool_root *root);
 int spool_open_entry(const struct spool_entry *entry, struct stat *info);
 enum spool_state spool_examine(struct spool *spool, struct spool_entry *entry);
 
-/* settle.c; the same */
+/* put_away.c; the same */
 
+/* Gives SPOOL_GONE, or logs the failure and gives SPOOL_FINISHED. */
 enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry);
 
 #endif

@@ -20,16 +20,6 @@
 #define BATCH_FILES 16384
 #define BATCH_BYTES (UINT64_C(1) << 30)
 
-#define FIRST_DELAY (10 * MILLISECOND)
-#define LAST_DELAY (10 * SECOND)
-
-/* For an open() that found a file's old name, where no lobby shows it. */
-#define GRACE (200 * MILLISECOND)
-
-/* How long a single pass waits for a writer, before and after the claim. */
-#define PATIENCE (50 * MILLISECOND)
-#define CLAIMED_PATIENCE (5 * SECOND)
-
 static int compare_entries(const void *left, const void *right)
 {
 	const struct spool_entry *a = left, *b = right;
@@ -57,8 +47,8 @@ static struct spool_entry *new_entry(struct spool_folder *folder,
 	if (id) {
 		entry->claim.id = *id;
 		id_format(entry->claimed, id);
-		if (clock_now() - id_time(id) < GRACE)
-			entry->due = clock_uptime() + GRACE;
+		if (clock_now() - id_time(id) < SPOOL_GRACE)
+			entry->due = clock_uptime() + SPOOL_GRACE;
 	}
 	return entry;
 }
@@ -88,16 +78,15 @@ bool spool_notice(struct spool *spool, struct spool_folder *folder,
 		return true;
 	}
 	free(entry);
-	if (changed) {
-		(*found)->due = (*found)->delay = 0;
-		(*found)->settled = false;
-	}
+	if (changed)
+		spool_wake(*found);
 	return true;
 }
 
 /*
- * Frees the entries within reach that are gone, and returns when the next is
- * due. Leaving the rest alone keeps small batches cheap under a long backlog.
+ * Frees the SPOOL_GONE among the first `reach` entries, and returns when the
+ * next is due. Leaving the rest alone keeps small batches cheap under a long
+ * backlog.
  */
 static uint64_t sweep(struct spool *spool)
 {
@@ -138,62 +127,17 @@ void spool_abandon(struct spool *spool, const struct spool_folder *folder)
 			unindex(spool, *each);
 			(*each)->folder = top;
 		} else {
-			(*each)->state = SPOOL_GONE;
+			spool_set_state(*each, SPOOL_GONE);
 		}
 	}
 	spool->reach = spool->queue.count;
 	sweep(spool);
 }
 
-enum spool_state spool_trouble(struct spool *spool, struct spool_entry *entry,
-			       const char *what, const char *why)
+static void step_one(void *context, unsigned thread, size_t index)
 {
-	if (!entry->told) {
-		cli_log("%s: %s: %s", entry->path, what, why);
-		spool->counters.failures++;
-	}
-	entry->told = true;
-	return SPOOL_TROUBLE;
-}
-
-/* Whether a single pass goes on without this entry. */
-static bool give_up(struct spool *spool, const struct spool_entry *entry)
-{
-	if (entry->state == SPOOL_OPEN) {
-		if (entry->delay <
-		    (*entry->claimed ? CLAIMED_PATIENCE : PATIENCE))
-			return false;
-		cli_log("%s: left for later: a process is still using it",
-			entry->path);
-	}
-	spool->left_empty += entry->state == SPOOL_EMPTY;
-	return entry->state != SPOOL_READY && entry->state != SPOOL_MOVED;
-}
-
-/* Decides when to look again at an entry that cannot go on now. */
-static void postpone(struct spool *spool, struct spool_entry *entry,
-		     uint64_t now)
-{
-	entry->delay = entry->delay ? 2 * entry->delay : FIRST_DELAY;
-	if (entry->delay > LAST_DELAY || entry->state == SPOOL_EMPTY)
-		entry->delay = LAST_DELAY;
-	if (entry->state == SPOOL_MOVED)
-		entry->delay = GRACE;
-	entry->due = now + entry->delay;
-	if (spool->options.once && give_up(spool, entry))
-		entry->state = SPOOL_GONE;
-}
-
-static void examine_one(void *context, unsigned thread, size_t index)
-{
-	struct spool *spool = context;
-	struct spool_entry *entry = spool_batched(spool, index);
-
 	(void)thread;
-	if (entry->settled)
-		entry->state = spool_put_away(spool, entry);
-	else if (!entry->lobby || clock_uptime() >= entry->held_until)
-		entry->state = spool_examine(spool, entry);
+	spool_step(context, spool_batched(context, index));
 }
 
 static bool sync_directory(int fd, atomic_bool *unsynced)
@@ -210,8 +154,9 @@ static void sync_claim(struct spool *spool, struct spool_entry *entry)
 
 	if (!sync_directory(folder->root->claimed, &folder->root->unsynced) ||
 	    !sync_directory(folder->fd, &folder->unsynced))
-		entry->state = spool_trouble(
-			spool, entry, "cannot sync its claim", strerror(errno));
+		spool_set_state(entry, spool_trouble(spool, entry,
+						     "cannot sync its claim",
+						     strerror(errno)));
 }
 
 /* Examines the entries that are due, and keeps the ready ones as the batch. */
@@ -230,9 +175,9 @@ static size_t gather(struct spool *spool)
 			break;
 	}
 	parallel_run(spool->batch.count > 256 ? parallel_processors() : 1,
-		     spool->batch.count, examine_one, spool);
+		     spool->batch.count, step_one, spool);
 	for (size_t i = 0; i < spool->options.directory_count; i++)
-		spool_pass_lobby(spool, &spool->roots[i]);
+		spool_barrier_pass(spool, &spool->roots[i]);
 	now = clock_uptime();
 	for (size_t i = 0; i < spool->batch.count; i++) {
 		struct spool_entry *entry = spool_batched(spool, i);
@@ -240,8 +185,7 @@ static size_t gather(struct spool *spool)
 		if (entry->state == SPOOL_READY && *entry->claimed)
 			sync_claim(spool, entry);
 		if (entry->state != SPOOL_READY) {
-			if (entry->state != SPOOL_GONE)
-				postpone(spool, entry, now);
+			spool_postpone(spool, entry, now);
 		} else if (bytes < BATCH_BYTES) {
 			bytes += entry->claim.size;
 			spool->batch.items[ready++] = &entry->claim;
@@ -256,8 +200,7 @@ static void end_batch(struct spool *spool)
 	const uint64_t now = clock_uptime();
 
 	for (size_t i = 0; i < spool->batch.count; i++)
-		if (spool_batched(spool, i)->state != SPOOL_GONE)
-			postpone(spool, spool_batched(spool, i), now);
+		spool_postpone(spool, spool_batched(spool, i), now);
 	spool->batch.count = 0;
 	sweep(spool);
 }
@@ -268,10 +211,12 @@ static enum ctxprof_status wait_until(const struct spool *spool, uint64_t time,
 	struct pollfd events[] = {
 		{ .fd = stop_descriptor(), .events = POLLIN },
 		{ .fd = spool->inotify, .events = POLLIN },
+		{ .fd = spool->barriers, .events = POLLIN },
 	};
 	const uint64_t now = clock_uptime();
 
-	if (time > now && poll(events, 2, poll_timeout(time - now)) < 0 &&
+	if (time > now &&
+	    poll(events, ARRAY_LENGTH(events), poll_timeout(time - now)) < 0 &&
 	    errno != EINTR)
 		return fail_errno(err, "cannot wait for files");
 	return CTXPROF_OK;
@@ -287,7 +232,7 @@ enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
 		uint64_t wake;
 
 		spool_read_events(spool);
-		spool_read_lobbies(spool);
+		spool_barrier_poll(spool);
 		if (clock_uptime() >= spool->scan_at)
 			spool_scan(spool);
 		batch->count = gather(spool);
@@ -325,8 +270,9 @@ enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
 		close(fd);
 	}
 	if (status && !status_rejects(status))
-		entry->state = spool_trouble(spool, entry, "left for later",
-					     err->message);
+		spool_set_state(entry,
+				spool_trouble(spool, entry, "left for later",
+					      err->message));
 	return status;
 }
 
@@ -380,7 +326,7 @@ enum ctxprof_status spool_open(struct spool **out,
 	if (!spool)
 		return fail_nomem(err);
 	spool->options = *options;
-	spool->inotify = spool->lobbies = spool->archive = -1;
+	spool->inotify = spool->barriers = spool->archive = -1;
 	status = start(spool, err);
 	if (status)
 		spool_close(spool);
@@ -398,8 +344,8 @@ void spool_close(struct spool *spool)
 		spool_detach(spool, &spool->roots[i]);
 	if (spool->inotify >= 0)
 		close(spool->inotify);
-	if (spool->lobbies >= 0)
-		close(spool->lobbies);
+	if (spool->barriers >= 0)
+		close(spool->barriers);
 	if (spool->archive >= 0)
 		close(spool->archive);
 	free((void *)spool->batch.items);

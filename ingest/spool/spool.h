@@ -4,9 +4,9 @@
  * hands them out in batches. It knows nothing of where they go.
  *
  * Call spool_next until a batch is the last. Load each of its claims,
- * deliver the bytes, and only then settle it.
+ * deliver the bytes, and only then finish it.
  *
- * A claim that is not settled stays on disk, and comes again with the same id
+ * A claim that is not finished stays on disk, and comes again with the same id
  * in a later batch or run. Trouble with one file is logged and stops nothing.
  */
 #ifndef INGEST_SPOOL_SPOOL_H
@@ -30,11 +30,6 @@ struct spool_options {
 	 * take it once it has been unchanged for this long. 0 leaves it.
 	 */
 	uint64_t settle;
-
-	/*
-	 * The longest wait for a holder of a claim's old name; 0 is a minute.
-	 */
-	uint64_t hold;
 
 	size_t batch_size; /* the most claims in a batch; 0 for the default */
 };
@@ -75,7 +70,7 @@ const struct spool_counters *spool_counters(const struct spool *spool);
 /*
  * Wait for finished files, for a stop (see base/cli/stop.h), or until
  * `deadline` on clock_uptime()'s clock, which gives an empty batch; 0 is no
- * deadline. Claims of the last batch that were not settled come again after a
+ * deadline. Claims of the last batch that were not finished come again after a
  * delay that grows to ten seconds, with `once` too.
  */
 enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
@@ -86,7 +81,7 @@ enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
  *
  * Replace the content of `into` with the file's. Reject the claim if the status
  * is one that rejects. Otherwise the spool has logged the failure: leave the
- * claim unsettled, and with `once` it does not come again.
+ * claim unfinished, and with `once` it does not come again.
  */
 enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
 			       struct buffer *into, struct ctxprof_error *err);

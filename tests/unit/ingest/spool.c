@@ -7,13 +7,23 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
-
-#define HOLD SECOND
 
 static char directory[] = "/tmp/ctxprof-spool-XXXXXX";
 static struct spool *spool;
 static struct ctxprof_error err;
+
+/* Takes the place of the C library's, so that a test can skip a long wait. */
+static time_t skipped;
+
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+	const int failed = (int)syscall(SYS_clock_gettime, clock_id, tp);
+
+	tp->tv_sec += skipped;
+	return failed;
+}
 
 static void set_up(void)
 {
@@ -44,7 +54,6 @@ static void restart(bool once, size_t batch_size)
 		.directories = here,
 		.directory_count = 1,
 		.once = once,
-		.hold = HOLD,
 		.batch_size = batch_size,
 	};
 
@@ -83,7 +92,7 @@ static struct spool_claim *next_claim(const char *content)
 	return batch.claims[0];
 }
 
-Test(spool, a_claim_keeps_its_id_until_it_is_settled)
+Test(spool, a_claim_keeps_its_id_until_it_is_finished)
 {
 	struct spool_claim *claim;
 	struct id id;
@@ -130,15 +139,29 @@ Test(spool, a_writer_that_got_in_before_the_claim_is_waited_for)
 
 Test(spool, a_reader_holds_a_claim_up_but_not_for_ever)
 {
-	const uint64_t start = clock_uptime();
 	int fd;
 
 	close(start_file("a.profraw", "text"));
 	fd = open("a.profraw", O_RDONLY);
 	cr_assert(fd >= 0);
 	restart(true, 0);
+	cr_assert_eq(next_within(1).count, 0);
+	skipped += 10;
+	cr_assert_eq(next_within(1).count, 0);
+	skipped += 60;
 	next_claim("text");
-	cr_assert_geq(clock_uptime() - start, HOLD);
+	close(fd);
+}
+
+Test(spool, a_reader_does_not_hold_up_a_file_that_clang_did_not_write)
+{
+	int fd;
+
+	close(start_file("a.profraw", "some other format"));
+	fd = open("a.profraw", O_RDONLY);
+	cr_assert(fd >= 0);
+	restart(true, 0);
+	cr_assert_eq(next_within(1).count, 1);
 	close(fd);
 }
 

@@ -1,6 +1,6 @@
 /*
- * Putting a file away once its fate is on disk. None of this is synced: a file
- * that a crash brings back has the same id, and is known as a repeat.
+ * Putting a file away once it is merged or rejected. None of this is synced: a
+ * file that a crash brings back has the same id, and is known as a repeat.
  */
 #include "base/clock.h"
 #include "base/file.h"
@@ -126,7 +126,7 @@ static enum ctxprof_status copy_to_archive(const struct spool *spool,
 
 enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry)
 {
-	const char *what = "merged, but cannot be removed";
+	const char *what = "merged, but cannot be removed", *why = NULL;
 	struct ctxprof_error err;
 	bool done;
 	int code;
@@ -140,9 +140,9 @@ enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry)
 		what = "merged, but cannot be archived";
 		done = false;
 	} else if (spool->archive >= 0 && copy_to_archive(spool, entry, &err)) {
-		return spool_trouble(spool, entry,
-				     "merged, but cannot be archived",
-				     err.message);
+		what = "merged, but cannot be archived";
+		why = err.message;
+		done = false;
 	} else {
 		done = !unlinkat(spool_directory(entry), spool_name(entry), 0);
 	}
@@ -150,7 +150,8 @@ enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry)
 	if (done || (code == ENOENT &&
 		     !exists(spool_directory(entry), spool_name(entry))))
 		return SPOOL_GONE;
-	return spool_trouble(spool, entry, what, strerror(code));
+	spool_trouble(spool, entry, what, why ?: strerror(code));
+	return SPOOL_FINISHED;
 }
 
 void spool_finish(struct spool *spool, struct spool_claim *claim,
@@ -167,10 +168,11 @@ void spool_finish(struct spool *spool, struct spool_claim *claim,
 		     format_time(time, clock_now()),
 		     status_name(rejection->status), rejection->message) < 0) {
 		entry->reason = NULL;
-		entry->state = spool_trouble(spool, entry, "left for later",
-					     strerror(ENOMEM));
+		spool_set_state(entry,
+				spool_trouble(spool, entry, "left for later",
+					      strerror(ENOMEM)));
 		return;
 	}
-	entry->settled = true;
-	entry->state = spool_put_away(spool, entry);
+	spool_set_state(entry, SPOOL_FINISHED);
+	spool_step(spool, entry);
 }
