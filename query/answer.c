@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define REMOTE_ROWS 1000
+
 enum ctxprof_status query_option_maybe(void *field, const char *text,
 				       struct ctxprof_error *err)
 {
@@ -25,6 +27,8 @@ const struct cli_option query_ask_options[] = {
 const struct cli_option query_limit_options[] = {
 	{ "limit", "N", "show at most N rows; 0 shows all", query_option_maybe,
 	  FIELD(limit), .letter = 'n' },
+	{ "offset", "N", "skip the first N rows", cli_option_number,
+	  FIELD(offset) },
 	{ 0 },
 };
 
@@ -77,11 +81,17 @@ void query_answer_let_go(struct query_answer *answer)
 	answer->snapshot = answer->namer.snapshot = NULL;
 }
 
-uint64_t query_answer_limit(const struct query_answer *answer, uint64_t rows)
+struct query_page query_answer_page(const struct query_answer *answer,
+				    uint64_t in_text, uint64_t in_json)
 {
-	if (answer->ask->limit.given)
-		return answer->ask->limit.value;
-	return answer->as_json ? 0 : rows;
+	const struct query_ask *ask = answer->ask;
+	uint64_t limit = answer->as_json ? in_json : in_text;
+
+	if (ask->limit.given)
+		limit = ask->limit.value;
+	else if (!limit && !answer->local)
+		limit = REMOTE_ROWS;
+	return (struct query_page){ ask->offset, limit };
 }
 
 static enum ctxprof_status parse_list(struct bytes text, query_guids *guids,
@@ -157,16 +167,16 @@ enum ctxprof_status query_answer_functions(struct query_answer *answer,
 	return CTXPROF_OK;
 }
 
-void query_answer_rest(struct query_answer *answer,
-		       const struct query_ranking *ranking)
+void query_answer_rest(struct query_answer *answer, struct query_page page,
+		       uint64_t rows)
 {
+	const uint64_t end = count_add(page.offset, page.limit);
 	char count[CLI_COUNT_TEXT];
 
-	if (ranking->offered > ranking->list.count)
+	if (page.limit && rows > end)
 		fprintf(answer->screen.out,
 			"and %s more; --limit 0 shows all\n",
-			cli_format_count(count, ranking->offered -
-							ranking->list.count));
+			cli_format_count(count, rows - end));
 }
 
 enum ctxprof_status query_need_entries(uint32_t kind, struct ctxprof_error *err)

@@ -34,12 +34,13 @@ struct query_ask {
 
 	/* For the verbs that list these options. */
 	struct query_maybe limit;
+	uint64_t offset;
 	bool csir; /* --cs */
 	const char *guid, *name;
 };
 
-extern const struct cli_option query_ask_options[]; /* --kind, --json */
-extern const struct cli_option query_limit_options[];
+extern const struct cli_option query_ask_options[];   /* --kind, --json */
+extern const struct cli_option query_limit_options[]; /* and --offset */
 extern const struct cli_option query_csir_options[];
 extern const struct cli_option query_function_options[];
 
@@ -97,17 +98,21 @@ enum ctxprof_status query_answer_open(struct query_answer *answer,
 /* Close both early, before slow work that needs neither. */
 void query_answer_let_go(struct query_answer *answer);
 
-/* The --limit that was given; or else `rows` in text, and all in JSON. */
-uint64_t query_answer_limit(const struct query_answer *answer, uint64_t rows);
+/*
+ * The rows that --offset and --limit ask for, with the verb's default limits.
+ * A default of 0 shows all on the command line, and 1,000 over HTTP.
+ */
+struct query_page query_answer_page(const struct query_answer *answer,
+				    uint64_t in_text, uint64_t in_json);
 
 /* Open `scope`, and give the functions of --guid, --name and the operands. */
 enum ctxprof_status query_answer_functions(struct query_answer *answer,
 					   query_guids *guids,
 					   struct ctxprof_error *err);
 
-/* In text, say that a ranking was cut short. */
-void query_answer_rest(struct query_answer *answer,
-		       const struct query_ranking *ranking);
+/* In text, say how many of a list's `rows` follow the page, if any do. */
+void query_answer_rest(struct query_answer *answer, struct query_page page,
+		       uint64_t rows);
 
 /* Fails with CTXPROF_USAGE unless profiles of this kind count entries. */
 enum ctxprof_status query_need_entries(uint32_t kind,

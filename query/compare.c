@@ -334,9 +334,9 @@ static bool compare_contexts(struct query_comparison *comparison)
 enum ctxprof_status query_compare(struct query_comparison *comparison,
 				  struct ctxprof_error *err)
 {
-	comparison->movers.limit = comparison->limit;
+	comparison->movers.page = comparison->page;
 	for (enum query_side side = 0; side < QUERY_SIDES; side++)
-		comparison->only[side].limit = comparison->limit;
+		comparison->only[side].page = comparison->page;
 	if (!compare_functions(comparison))
 		return fail_nomem(err);
 	rank_movers(comparison);

@@ -22,7 +22,7 @@ struct query_comparison {
 	/* Unified, and of kinds that can be added; they need not be sorted. */
 	const struct profile *profiles[QUERY_SIDES];
 	struct query_summary summaries[QUERY_SIDES];
-	uint64_t limit; /* of each ranking */
+	struct query_page page; /* of each ranking */
 
 	uint64_t functions[QUERY_SIDES]; /* that ran */
 

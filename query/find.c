@@ -217,7 +217,7 @@ enum ctxprof_status query_find_name(struct scope *scope, const char *name,
 		.typed = span_of(name),
 		.last = last_identifier(name),
 		.guids = guids,
-		.near.limit = SUGGESTIONS,
+		.near.page.limit = SUGGESTIONS,
 	};
 	const enum ctxprof_status status = find(&search, err);
 

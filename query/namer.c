@@ -27,6 +27,8 @@ void query_namer_release(struct query_namer *namer)
 	buffer_release(&namer->scratch);
 	buffer_release(&namer->line);
 	free(namer->path.items);
+	free(namer->steps.items);
+	free(namer->step_of);
 }
 
 struct span query_namer_symbol(struct query_namer *namer, uint64_t guid)
@@ -157,22 +159,66 @@ void query_json_function(struct json_writer *json, struct query_namer *namer,
 		      query_namer_get(namer, guid, QUERY_NAME_SHORT));
 }
 
+static void json_call(struct json_writer *json, const struct node *node)
+{
+	json_put_text(json, "kind", query_node_kind_name(node));
+	if (query_node_has_callsite(node))
+		json_put_count(json, "callsite", node->site);
+	else
+		json_put_null(json, "callsite");
+}
+
 void query_json_step(struct json_writer *json, struct query_namer *namer,
 		     const struct profile *profile, uint32_t node)
 {
 	const struct node *step = &profile->nodes.items[node];
 
 	query_json_function(json, namer, node_guid(profile, step));
-	json_put_text(json, "kind", query_node_kind_name(step));
-	if (query_node_has_callsite(step))
-		json_put_count(json, "callsite", step->site);
-	else
-		json_put_null(json, "callsite");
+	json_call(json, step);
+}
+
+/* Adds the steps of a node's path that are new. NO_INDEX without memory. */
+static uint32_t add_steps(struct query_namer *namer,
+			  const struct profile *profile, uint32_t node)
+{
+	struct query_step step = { .parent = NO_INDEX };
+
+	if (!namer->step_of &&
+	    !(namer->step_of = calloc(profile->nodes.count, sizeof(uint32_t))))
+		return NO_INDEX;
+	namer->path.count = 0;
+	for (; node != NO_INDEX && !namer->step_of[node];
+	     node = profile->nodes.items[node].parent)
+		if (!array_push(&namer->path, node))
+			return NO_INDEX;
+	if (node != NO_INDEX) {
+		step.parent = namer->step_of[node] - 1;
+		step.depth = namer->steps.items[step.parent].depth;
+	}
+	while (namer->path.count) {
+		step.node = namer->path.items[--namer->path.count];
+		step.depth++;
+		if (!array_push(&namer->steps, step))
+			return NO_INDEX;
+		namer->step_of[step.node] = (uint32_t)namer->steps.count;
+		step.parent = (uint32_t)namer->steps.count - 1;
+	}
+	return step.parent;
 }
 
 void query_json_path(struct json_writer *json, struct query_namer *namer,
 		     const struct profile *profile, uint32_t node)
 {
+	const uint32_t last = add_steps(namer, profile, node);
+
+	if (last == NO_INDEX) {
+		out_of_memory(namer);
+		return;
+	}
+	json_put_count(json, "step", last);
+	if (namer->steps.items[last].depth > namer->path_budget)
+		return;
+	namer->path_budget -= namer->steps.items[last].depth;
 	climb(namer, profile, node);
 	json_begin_array(json, "path");
 	for (size_t i = namer->path.count; i--;) {
@@ -182,4 +228,49 @@ void query_json_path(struct json_writer *json, struct query_namer *namer,
 	}
 	json_end_array(json);
 	json_put_text(json, "address", spell(namer, profile, false));
+}
+
+static void json_names(struct json_writer *json, struct query_namer *namer,
+		       const struct profile *profile)
+{
+	struct names written = { 0 };
+
+	json_begin_array(json, "names");
+	array_each(step, &namer->steps) {
+		const uint64_t guid =
+			node_guid(profile, &profile->nodes.items[step->node]);
+
+		if (names_get(&written, guid).text)
+			continue;
+		if (!names_set(&written, guid, span_of("-")))
+			out_of_memory(namer);
+		json_begin_object(json, NULL);
+		query_json_function(json, namer, guid);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	names_release(&written);
+}
+
+void query_json_steps(struct json_writer *json, struct query_namer *namer,
+		      const struct profile *profile)
+{
+	json_begin_array(json, "steps");
+	array_each(step, &namer->steps) {
+		const struct node *node = &profile->nodes.items[step->node];
+
+		json_begin_object(json, NULL);
+		if (step->parent == NO_INDEX)
+			json_put_null(json, "parent");
+		else
+			json_put_count(json, "parent", step->parent);
+		json_put_hex(json, "guid", node_guid(profile, node));
+		json_call(json, node);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_names(json, namer, profile);
+	namer->steps.count = 0;
+	free(namer->step_of);
+	namer->step_of = NULL;
 }

@@ -11,6 +11,13 @@ enum query_name_form {
 	QUERY_NAME_SHORT,
 };
 
+/* One step of the paths in an answer. */
+struct query_step {
+	uint32_t node;
+	uint32_t parent; /* a step, or NO_INDEX */
+	uint32_t depth;	 /* 1 for a root */
+};
+
 /*
  * Reads only the names that are asked for, and demangles each once. A failure
  * gives empty names and stays in `error`, so a run of calls needs one check.
@@ -24,6 +31,13 @@ struct query_namer {
 	struct buffer scratch, line;
 	ARRAY(uint32_t) path;
 	struct ctxprof_error error;
+
+	/* Those of the paths written since the last query_json_steps. */
+	ARRAY(struct query_step) steps;
+	uint32_t *step_of; /* by node: its position there plus 1, or 0 */
+
+	/* How many more steps may be written in "path" members. */
+	uint64_t path_budget;
 };
 
 /* Gives the first failure, if there was one. */
@@ -65,8 +79,18 @@ void query_json_function(struct json_writer *json, struct query_namer *namer,
 void query_json_step(struct json_writer *json, struct query_namer *namer,
 		     const struct profile *profile, uint32_t node);
 
-/* The members "path", a list of steps, and "address", which `tree` takes. */
+/*
+ * The member "step", a position in the list that query_json_steps writes; and,
+ * while `path_budget` lasts, "path" and "address", which spell the path out.
+ */
 void query_json_path(struct json_writer *json, struct query_namer *namer,
 		     const struct profile *profile, uint32_t node);
+
+/*
+ * The members "steps" and "names", which hold each step and each function of
+ * those paths once. Call it before the profile changes.
+ */
+void query_json_steps(struct json_writer *json, struct query_namer *namer,
+		      const struct profile *profile);
 
 #endif

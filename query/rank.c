@@ -1,6 +1,9 @@
 #include "query/rank.h"
 
+#include "store/model/count.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 static int compare(const void *left, const void *right)
 {
@@ -13,14 +16,24 @@ static int compare(const void *left, const void *right)
 	return COMPARE(a->position, b->position);
 }
 
+/* How many of the greatest it takes to fill the page. */
+static uint64_t needed(const struct query_ranking *ranking)
+{
+	const struct query_page page = ranking->page;
+
+	return page.limit ? count_add(page.offset, page.limit) : UINT64_MAX;
+}
+
 static void cut(struct query_ranking *ranking)
 {
+	const uint64_t kept = needed(ranking);
+
 	if (ranking->list.count)
 		qsort(ranking->list.items, ranking->list.count,
 		      sizeof(*ranking->list.items), compare);
-	if (ranking->limit && ranking->list.count > ranking->limit) {
-		ranking->list.count = ranking->limit;
-		ranking->floor = ranking->list.items[ranking->limit - 1].key;
+	if (ranking->list.count > kept) {
+		ranking->list.count = kept;
+		ranking->floor = ranking->list.items[kept - 1].key;
 	}
 }
 
@@ -33,13 +46,23 @@ void query_ranking_offer(struct query_ranking *ranking, uint64_t key,
 	if (key < ranking->floor)
 		return;
 	ranking->failed |= !array_push(&ranking->list, rank);
-	if (ranking->limit && ranking->list.count / 2 > ranking->limit)
+	if (ranking->list.count / 2 > needed(ranking))
 		cut(ranking);
 }
 
 enum ctxprof_status query_ranking_finish(struct query_ranking *ranking,
 					 struct ctxprof_error *err)
 {
+	const uint64_t skipped = ranking->page.offset;
+	struct query_rank *ranks = ranking->list.items;
+
 	cut(ranking);
+	if (skipped >= ranking->list.count) {
+		ranking->list.count = 0;
+	} else if (skipped) {
+		ranking->list.count -= skipped;
+		memmove(ranks, ranks + skipped,
+			ranking->list.count * sizeof(*ranks));
+	}
 	return ranking->failed ? fail_nomem(err) : CTXPROF_OK;
 }

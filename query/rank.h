@@ -7,15 +7,26 @@
 
 #include <stdint.h>
 
+/* The rows of a list that an answer shows. A `limit` of 0 is none. */
+struct query_page {
+	uint64_t offset, limit;
+};
+
+static inline bool query_page_has(struct query_page page, uint64_t row)
+{
+	return row >= page.offset &&
+	       (!page.limit || row - page.offset < page.limit);
+}
+
 /* Ranked by `key`, then `second`, both descending, then by position. */
 struct query_rank {
 	uint64_t key, second;
 	size_t position;
 };
 
-/* Set `limit`, or leave it 0 to keep all. free(list.items) releases it. */
+/* Set `page`, or leave it zero to keep all. free(list.items) releases it. */
 struct query_ranking {
-	uint64_t limit;
+	struct query_page page;
 	uint64_t offered;
 	uint64_t floor; /* a lower key is out of the running */
 	bool failed;
@@ -25,7 +36,7 @@ struct query_ranking {
 void query_ranking_offer(struct query_ranking *ranking, uint64_t key,
 			 uint64_t second, size_t position);
 
-/* Leaves the winners in `list`, in order. Fails if memory ran out. */
+/* Leaves the page in `list`, in order. Fails if memory ran out. */
 enum ctxprof_status query_ranking_finish(struct query_ranking *ranking,
 					 struct ctxprof_error *err);
 

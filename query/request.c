@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Paths that are spelt out grow with the square of their depth. */
+#define REMOTE_PATH_STEPS 1000
+
 static const struct cli_verb *const verbs[] = {
 	&query_ask_function.verb, &query_ask_list.verb,
 	&query_ask_top.verb,	  &query_ask_tree.verb,
@@ -35,6 +38,8 @@ static enum ctxprof_status respond(struct query_answer *answer, FILE *out,
 
 	answer->ask = answer->call->settings;
 	answer->as_json = answer->ask->json || !answer->local;
+	answer->namer.path_budget =
+		answer->local ? UINT64_MAX : REMOTE_PATH_STEPS;
 	answer->screen.out = answer->json.out = out;
 	answer->reply.content_type = "application/json";
 

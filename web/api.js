@@ -37,10 +37,26 @@ function exact(key, value, context) {
 		: value;
 }
 
+// Gives each row its `path`, from the `steps` and `names` beside its list.
+function addPaths(part) {
+	const names = new Map(part.names?.map(name => [name.guid, name]));
+	const steps = part.steps?.map(step => ({...names.get(step.guid), ...step}));
+
+	for (const row of Object.values(part).filter(Array.isArray).flat()) {
+		if (row?.steps) addPaths(row);
+		if (row?.step == null) continue;
+		row.path = [];
+		for (let step = steps[row.step]; step; step = steps[step.parent])
+			row.path.push(step);
+		row.path.reverse();
+	}
+	return part;
+}
+
 export async function ask(path, parameters, signal) {
 	const response = await request(path, parameters, signal);
 
-	return JSON.parse(await response.text(), exact);
+	return addPaths(JSON.parse(await response.text(), exact));
 }
 
 // A plain link could carry no token, and would show an error as a download.

@@ -175,6 +175,7 @@ export async function flameView({ask, parameters: {path, search}}) {
 	const {total, nodes} = await ask("tree", {
 		path,
 		depth: DEPTH,
+		limit: 0,
 		"min-share": ((100 * NARROWEST) / document.body.clientWidth).toFixed(2),
 	});
 	const frames = arrange(nodes, total);

@@ -132,7 +132,7 @@ export async function functionView({ask, parameters: {guid, limit = 25}}) {
 	const [{functions: shapes}, callers, callees] = await Promise.all([
 		ask("function", {guid, limit}),
 		ask("callers", {guid, limit: 0}),
-		ask("callees", {guid}),
+		ask("callees", {guid, limit: 0}),
 	]);
 	const [{display, short, name}] = shapes;
 

@@ -132,7 +132,7 @@ async function drawView(view, parameters, signal) {
 	if (!all || view === "series") {
 		const known = all?.length;
 
-		all = (await ask("list", {}, signal)).series;
+		all = (await ask("list", {limit: 0}, signal)).series;
 		if (all.length !== known) keepingFocus(drawControls);
 	}
 	return VIEWS.get(view).draw({

@@ -128,7 +128,7 @@ function overview(store, series, rejected) {
 
 export async function seriesView({ask, parameters, all}) {
 	let [{store, series}, {total, rejects}] = await Promise.all([
-		ask("list"),
+		ask("list", {limit: 0}),
 		ask("rejects", {limit: parameters.limit ?? 20}),
 	]);
 

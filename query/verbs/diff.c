@@ -235,6 +235,7 @@ static void json_movers(struct query_answer *answer,
 {
 	struct json_writer *json = &answer->json;
 
+	json_put_count(json, "mover_count", comparison->movers.offered);
 	json_begin_array(json, "movers");
 	array_each(rank, &comparison->movers.list) {
 		const struct query_mover *mover =
@@ -302,6 +303,7 @@ static void json_diff(struct query_answer *answer,
 	json_movers(answer, comparison);
 	json_side(answer, comparison, QUERY_BASE);
 	json_side(answer, comparison, QUERY_TEST);
+	query_json_steps(json, &answer->namer, &comparison->paths);
 	json_end_object(json);
 }
 
@@ -313,7 +315,7 @@ static enum ctxprof_status print_ranking(struct query_answer *answer,
 	if (ranking->offered)
 		fputc('\n', answer->screen.out);
 	TRY(grid_print(grid, &answer->screen, err));
-	query_answer_rest(answer, ranking);
+	query_answer_rest(answer, ranking->page, ranking->offered);
 	return CTXPROF_OK;
 }
 
@@ -415,12 +417,10 @@ static enum ctxprof_status show(struct query_answer *answer,
 static enum ctxprof_status diff(struct query_answer *answer,
 				struct ctxprof_error *err)
 {
-	const struct diff_settings *settings = answer->call->settings;
-	const struct query_maybe limit = settings->ask.limit;
 	struct profile base = { 0 };
 	struct query_comparison comparison = {
 		.profiles = { &base, &answer->profile },
-		.limit = limit.given ? limit.value : 10,
+		.page = query_answer_page(answer, 10, 10),
 	};
 	enum ctxprof_status status;
 

@@ -183,7 +183,7 @@ static enum ctxprof_status find_callers(struct edges *edges,
 	edges->unknown = edges->entries - known;
 
 	combine(edges);
-	edges->ranking.limit = query_answer_limit(edges->answer, 20);
+	edges->ranking.page = query_answer_page(edges->answer, 20, 0);
 	for (size_t i = 0; i < edges->list.count; i++)
 		query_ranking_offer(&edges->ranking, edges->list.items[i].calls,
 				    0, i);
@@ -293,6 +293,7 @@ static void json_callers(const struct edges *edges)
 	for (size_t i = 0; i < edges->ranking.list.count; i++)
 		json_edge(edges, ranked(edges, i), edges->entries);
 	json_end_array(json);
+	json_put_count(json, "caller_count", edges->ranking.offered);
 	json_put_count(json, "as_root", edges->as_root);
 	json_put_count(json, "unknown", edges->unknown);
 	json_end_object(json);
@@ -301,12 +302,14 @@ static void json_callers(const struct edges *edges)
 static void json_callees(const struct edges *edges)
 {
 	struct json_writer *json = &edges->answer->json;
-	uint64_t calls;
+	const struct query_page page = query_answer_page(edges->answer, 0, 0);
+	uint64_t calls, sites = 0;
 
 	json_begin(edges, "callsites");
-	for (size_t i = 0; i < edges->ranking.list.count;) {
-		const size_t end = add_site(edges, i, &calls);
-
+	for (size_t i = 0, end; i < edges->ranking.list.count; i = end) {
+		end = add_site(edges, i, &calls);
+		if (!query_page_has(page, sites++))
+			continue;
 		json_begin_object(json, NULL);
 		json_put_count(json, "callsite", ranked(edges, i)->site);
 		json_put_count(json, "calls", calls);
@@ -319,11 +322,13 @@ static void json_callees(const struct edges *edges)
 		json_end_object(json);
 	}
 	json_end_array(json);
+	json_put_count(json, "callsite_count", sites);
 	json_end_object(json);
 }
 
 static enum ctxprof_status print_edges(const struct edges *edges,
 				       struct grid *grid,
+				       struct query_page page, uint64_t rows,
 				       struct ctxprof_error *err)
 {
 	struct query_answer *answer = edges->answer;
@@ -334,10 +339,10 @@ static enum ctxprof_status print_edges(const struct edges *edges,
 	if (!(edges->kind & KIND_CONTEXTUAL))
 		fputs("ordinary profiles record only indirect calls\n",
 		      answer->screen.out);
-	if (!grid->cells.size)
+	if (!grid->cells.size && !rows)
 		fputs("no calls were recorded\n", answer->screen.out);
 	TRY(grid_print(grid, &answer->screen, err));
-	query_answer_rest(answer, &edges->ranking);
+	query_answer_rest(answer, page, rows);
 	return CTXPROF_OK;
 }
 
@@ -368,7 +373,8 @@ static enum ctxprof_status print_callers(const struct edges *edges,
 	}
 	add_stray(&grid, edges, edges->as_root, "(entered as a root)");
 	add_stray(&grid, edges, edges->unknown, "(no known callsite)");
-	return print_edges(edges, &grid, err);
+	return print_edges(edges, &grid, edges->ranking.page,
+			   edges->ranking.offered, err);
 }
 
 static enum ctxprof_status print_callees(const struct edges *edges,
@@ -376,12 +382,15 @@ static enum ctxprof_status print_callees(const struct edges *edges,
 {
 	struct grid grid = { .headings = { "SITE", "CALLS", "OF SITE",
 					   "CALLEE" } };
-	uint64_t calls;
+	const struct query_page page = query_answer_page(edges->answer, 0, 0);
+	uint64_t calls, sites = 0;
 
-	for (size_t i = 0; i < edges->ranking.list.count;) {
-		const size_t first = i, end = add_site(edges, i, &calls);
-
-		for (; i < end; i++) {
+	for (size_t first = 0, end; first < edges->ranking.list.count;
+	     first = end) {
+		end = add_site(edges, first, &calls);
+		if (!query_page_has(page, sites++))
+			continue;
+		for (size_t i = first; i < end; i++) {
 			const struct edge *edge = ranked(edges, i);
 
 			if (i == first)
@@ -398,7 +407,7 @@ static enum ctxprof_status print_callees(const struct edges *edges,
 					    edge->other);
 		}
 	}
-	return print_edges(edges, &grid, err);
+	return print_edges(edges, &grid, page, sites, err);
 }
 
 static enum ctxprof_status answer_edges(struct query_answer *answer,
@@ -439,7 +448,8 @@ const struct query_question query_ask_callees = {
 		.operands = "[NAME|GUID]",
 		.max_operands = 1,
 		.summary = "show what a function calls, callsite by callsite",
-		.groups = { { query_function_options, 0 }, QUERY_ASK_GROUPS },
+		.groups = { { query_function_options, 0 },
+			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct query_ask),
 		.run = query_question_run,
 	},

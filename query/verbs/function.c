@@ -59,6 +59,7 @@ static void json_contexts(struct report *report, uint64_t sum)
 		json_end_object(json);
 	}
 	json_end_array(json);
+	query_json_steps(json, &answer->namer, profile);
 }
 
 static void json_shape(struct report *report, const struct function *function,
@@ -161,7 +162,8 @@ print_contexts(struct report *report,
 				    (uint32_t)rank->position);
 	}
 	TRY(grid_print(&grid, &answer->screen, err));
-	query_answer_rest(answer, &report->hottest);
+	query_answer_rest(answer, report->hottest.page,
+			  report->hottest.offered);
 	return CTXPROF_OK;
 }
 
@@ -325,7 +327,7 @@ static enum ctxprof_status function(struct query_answer *answer,
 {
 	struct report report = {
 		.answer = answer,
-		.hottest.limit = query_answer_limit(answer, 10),
+		.hottest.page = query_answer_page(answer, 10, 0),
 	};
 	query_guids guids = { 0 };
 	enum ctxprof_status status =

@@ -182,6 +182,7 @@ static void print_store(FILE *out, const struct db_info *info, size_t shown)
 static enum ctxprof_status list(struct query_answer *answer,
 				struct ctxprof_error *err)
 {
+	const struct query_page page = query_answer_page(answer, 0, 0);
 	struct db_series_list *series = &answer->scope.series;
 	struct json_writer *json = &answer->json;
 	enum ctxprof_status status = CTXPROF_OK;
@@ -195,9 +196,12 @@ static enum ctxprof_status list(struct query_answer *answer,
 	if (answer->as_json) {
 		json_begin_object(json, NULL);
 		json_store(json, info);
+		json_put_count(json, "series_count", series->count);
 		json_begin_array(json, "series");
 	}
 	for (size_t i = 0; !status && i < series->count; i++) {
+		if (!query_page_has(page, i))
+			continue;
 		status = show_series(answer, series->items[i], &windows, err);
 		if (!answer->as_json)
 			fputc('\n', answer->screen.out);
@@ -207,6 +211,7 @@ static enum ctxprof_status list(struct query_answer *answer,
 		json_end_array(json);
 		json_end_object(json);
 	} else {
+		query_answer_rest(answer, page, series->count);
 		print_store(answer->screen.out, info, series->count);
 	}
 	return status;
@@ -216,7 +221,8 @@ const struct query_question query_ask_list = {
 	.verb = {
 		.name = "list",
 		.summary = "list the series, with their profiles, time and size",
-		.groups = { { options, 0 }, QUERY_ASK_GROUPS },
+		.groups = { { options, 0 }, { query_limit_options, 0 },
+			    QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct list_settings),
 		.run = query_question_run,
 	},

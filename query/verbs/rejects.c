@@ -113,7 +113,7 @@ static void print_rejects(struct query_answer *answer,
 	}
 	if (!visit->newest.offered)
 		fputs("no rejects\n", out);
-	query_answer_rest(answer, &visit->newest);
+	query_answer_rest(answer, visit->newest.page, visit->newest.offered);
 }
 
 static enum ctxprof_status rejects(struct query_answer *answer,
@@ -121,7 +121,7 @@ static enum ctxprof_status rejects(struct query_answer *answer,
 {
 	struct visit visit = {
 		.selector = &answer->ask->selector,
-		.newest.limit = query_answer_limit(answer, 20),
+		.newest.page = query_answer_page(answer, 20, 0),
 	};
 	enum ctxprof_status status;
 

@@ -233,6 +233,8 @@ static void json_top(const struct top *top)
 		json_end_object(json);
 	}
 	json_end_array(json);
+	if (contexts)
+		query_json_steps(json, &answer->namer, &answer->profile);
 	json_end_object(json);
 }
 
@@ -277,7 +279,7 @@ static enum ctxprof_status print_top(const struct top *top,
 	TRY(grid_print(&grid, &answer->screen, err));
 	if (!top->ranking.offered)
 		fputs("nothing that ran matches\n", answer->screen.out);
-	query_answer_rest(answer, &top->ranking);
+	query_answer_rest(answer, top->ranking.page, top->ranking.offered);
 	return CTXPROF_OK;
 }
 
@@ -285,11 +287,10 @@ static enum ctxprof_status answer_top(struct query_answer *answer,
 				      struct ctxprof_error *err)
 {
 	const struct top_settings *settings = answer->call->settings;
-	const struct query_maybe limit = settings->ask.limit;
 	struct top top = {
 		.answer = answer,
 		.settings = settings,
-		.ranking.limit = limit.given ? limit.value : 20,
+		.ranking.page = query_answer_page(answer, 20, 20),
 	};
 	enum ctxprof_status status;
 

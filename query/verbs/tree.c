@@ -351,8 +351,9 @@ static uint64_t offer_children(struct tree *tree, const struct line *line)
 static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 {
 	struct query_answer *answer = tree->answer;
+	const struct query_page page = query_answer_page(answer, 0, 0);
 	struct json_writer *json = &answer->json;
-	uint64_t omitted = 0;
+	uint64_t omitted = 0, rows = 0;
 
 	for (uint32_t i = 0; i < tree->places.count; i++)
 		if (tree->places.items[i].level == 1)
@@ -372,6 +373,8 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 			TRY(push_siblings(tree, line.depth + 1, line.omitted,
 					  err));
 		}
+		if (!query_page_has(page, rows++))
+			continue;
 		if (answer->as_json)
 			json_line(tree, &line);
 		else
@@ -379,9 +382,14 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 	}
 	if (tree->failed)
 		return fail_nomem(err);
-	if (!answer->as_json)
-		return grid_print(&tree->grid, &answer->screen, err);
+	if (!answer->as_json) {
+		TRY(grid_print(&tree->grid, &answer->screen, err));
+		query_answer_rest(answer, page, rows);
+		return CTXPROF_OK;
+	}
 	json_end_array(json);
+	json_put_count(json, "node_count", rows);
+	query_json_steps(json, &answer->namer, &answer->profile);
 	json_end_object(json);
 	return CTXPROF_OK;
 }
@@ -442,7 +450,7 @@ const struct query_question query_ask_tree = {
 			"A path such as handle_request/parse@1 starts at a root. Each step is\n"
 			"a name or GUID, with @N for one callsite, or after .../ for none.\n",
 		.groups = { { options, 0 }, { query_csir_options, 0 },
-			    QUERY_ASK_GROUPS },
+			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct tree_settings),
 		.defaults = &(const struct tree_settings){ .min_share = 1 },
 		.run = query_question_run,
