@@ -55,8 +55,12 @@ $(BUILD)/obj/%.o: %.c | need-build
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden $(OBJECT_FLAGS) -c $< -o $@
 
+# Beside goals that run no tests, it leaves out the tests' packages.
+OTHER_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 deps:
-	@packaging/packages install $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@packaging/packages install $(BUILD_PACKAGES) \
+		$(if $(filter demo,$(OTHER_GOALS)),$(DEMO_PACKAGES)) \
+		$(if $(filter-out all demo install,$(OTHER_GOALS)),$(TEST_PACKAGES))
 
 # In `make deps test`, everything else waits for the packages.
 need-build: $(filter deps,$(MAKECMDGOALS))

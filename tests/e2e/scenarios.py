@@ -75,8 +75,14 @@ def names_in(*sources):
 
 
 def expectations(source):
-    return dict(re.findall(r"^ \* EXPECT (\S+) += (\w+)", source.read_text(),
-                           re.M))
+    """The counts by path. There must be some, and every line must be valid."""
+    text = source.read_text()
+    found = dict(re.findall(r"^ \* EXPECT (\S+) += (\d+|any|printed)(?: +\(.*\))?$",
+                            text, re.M))
+    assert found, f"{source} has no valid EXPECT line"
+    assert len(found) == text.count("EXPECT"), \
+        f"{source} has an EXPECT line that is malformed or repeats a path"
+    return found
 
 
 def last_name(path):

@@ -2,4 +2,5 @@ TEST_PACKAGES += nats-server prometheus openssl curl
 
 .PHONY: test-fleet
 test-fleet: all | need-test
-	@FULL_FLEET=1 BUILD=$(BUILD) $(PYTHON) tests/run.py --only=server_fleet
+	@FULL_FLEET=1 TEST_SECONDS=1800 BUILD=$(BUILD) \
+		$(PYTHON) tests/run.py --only=server_fleet

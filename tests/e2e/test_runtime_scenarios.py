@@ -90,6 +90,6 @@ class Scenarios(scenarios.TestCase):
 
 
 for number, path in enumerate(sorted(FOLDER.glob("*.c*"))):
-    if scenarios.expectations(path):
+    if path.name != "harness.c":
         setattr(Scenarios, f"test_{path.stem}",
                 lambda self, args=(path, number): self.scenario(*args))
