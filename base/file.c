@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/clock.h"
+#include "base/id.h"
 #include "base/limits.h"
 
 #include <errno.h>
@@ -105,7 +106,7 @@ static FILE *open_temporary(struct output_file *output,
 	int fd;
 
 	if (asprintf(&output->temporary, "%s.%08" PRIx32 ".tmp", output->path,
-		     arc4random()) < 0) {
+		     id_random()) < 0) {
 		output->temporary = NULL;
 		return NULL;
 	}

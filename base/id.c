@@ -35,6 +35,14 @@ void id_new(struct id *id)
 	set_version(id, TIMED);
 }
 
+uint32_t id_random(void)
+{
+	struct id id;
+
+	id_new(&id);
+	return load32(id.bytes + 9);
+}
+
 void id_derive(struct id *id, const void *key, size_t size)
 {
 	const XXH128_hash_t hash = XXH3_128bits(key, size);

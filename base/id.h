@@ -12,6 +12,9 @@ struct id {
 /* A new id that starts with the present time (UUID version 7). */
 void id_new(struct id *id);
 
+/* The random part of a new id: for a unique name or a jitter, not a secret. */
+uint32_t id_random(void);
+
 /* The id that stands for a key which a client chose (UUID version 8). */
 void id_derive(struct id *id, const void *key, size_t size);
 

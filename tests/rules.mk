@@ -49,10 +49,11 @@ $(BUILD)/lint/%.ok: % .clang-format .clang-tidy | need-build need-test
 	@$(call tidy,$<)
 	@touch $@
 
-lint: $(LINT_STAMPS) | need-test
+lint: all $(LINT_STAMPS) | need-test
 	shellcheck $(SHELL_FILES)
 	pyflakes3 tests
 	$(PYTHON) tests/lint/layers.py
+	$(PYTHON) tests/lint/glibc.py $$(find $(BUILD)/bin $(BUILD)/lib -type f)
 	$(if $(MAN_PAGES),mandoc -Tlint -Wwarning $(MAN_PAGES))
 
 format:

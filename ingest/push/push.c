@@ -138,7 +138,7 @@ static enum ctxprof_status back_off(struct agent *agent,
 	agent->backoff = 2 * agent->backoff ?: FIRST_BACKOFF;
 	if (agent->backoff > MAX_BACKOFF)
 		agent->backoff = MAX_BACKOFF;
-	wait = agent->backoff - agent->backoff / 1024 * arc4random_uniform(768);
+	wait = agent->backoff - agent->backoff / 1024 * (id_random() % 768);
 	patience = agent->retry_for - (now - agent->failing_since);
 	if (wait > patience)
 		wait = patience;
