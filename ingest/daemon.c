@@ -57,7 +57,7 @@ static void observe_receipt(void *context, size_t index,
 	}
 	if (receipt->saturated)
 		daemon->unlogged.saturated = true;
-	observer->job->settle(observer->job->context, index, receipt);
+	observer->job->report(observer->job->context, index, receipt);
 }
 
 /* True for one caller a second. */

@@ -1,6 +1,6 @@
 #include "store/input.h"
 
-/* It replaces what it overlaps, so it needs no id, and cannot be renamed. */
+/* A roll-up is known by its origin, series and window, and has no id. */
 static enum ctxprof_status check_rollup(struct profile *profile,
 					const struct merge_input *input,
 					struct ctxprof_error *err)

@@ -1,11 +1,19 @@
 /*
- * A job starts without the write lock, and usually ends before it needs it:
- * the transaction then only writes the workers' sums. When those outgrow their
- * budget, the rest of the job runs inside the transaction, and each worker
- * writes its sums whenever it has enough.
+ * A job goes through three phases:
+ *
+ *	UNLOCKED  Workers decode inputs and add them up in their batches. Most
+ *	          jobs are decoded whole here, without the store's write lock.
+ *	LOCKED    Inside the transaction, the job's own thread writes the
+ *	          batches. If they had filled before the inputs ran out, rounds
+ *	          of decoding and writing take turns.
+ *	REPORTING The commit is on disk, and each input gets its receipt.
+ *
+ * Workers never touch the transaction: LMDB ties it to the thread that began
+ * it.
  */
 #include "store/merge.h"
 
+#include "base/assert.h"
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "store/batch.h"
@@ -17,7 +25,7 @@
 
 enum {
 	BATCH_BYTES = 128 << 20, /* for all workers together */
-	FEW_INPUTS = 128,	 /* settled sooner than threads would start */
+	FEW_INPUTS = 128,	 /* reported sooner than threads would start */
 	KEPT_BYTES = 32 << 20,	 /* a larger input's memory is not kept */
 };
 
@@ -25,6 +33,10 @@ struct worker {
 	struct format_reader *reader;
 	struct buffer buffer;
 	struct merge_batch batch;
+
+	/* In its reader, to be written as they are when the round has ended. */
+	ARRAY(const struct profile *) held;
+
 	bool swollen; /* it has read an input larger than KEPT_BYTES */
 };
 
@@ -49,15 +61,23 @@ struct merge_entry {
 	bool done;
 };
 
+enum merge_phase {
+	PHASE_UNLOCKED,
+	PHASE_LOCKED,
+	PHASE_REPORTING,
+};
+
 struct merge_run {
 	struct merger *merger;
 	const struct merge_job *job;
+	enum merge_phase phase;
 	struct merge_entry *entries;
-	bool written; /* a transaction has had the batches */
+	size_t first_undone;
 	bool saturated;
 
-	/* Set when workers are to take no more inputs. */
-	atomic_bool stop;
+	/* A worker has no more room, or has failed: none takes another input.
+	 */
+	atomic_bool round_over;
 
 	pthread_mutex_t lock; /* for the fields below */
 	struct db_snapshot *snapshot;
@@ -65,10 +85,6 @@ struct merge_run {
 	ARRAY(struct id) ids;
 	struct hash_index id_index;
 	struct ctxprof_error failure; /* of the whole run */
-
-	pthread_mutex_t txn_lock;
-	struct db_txn *txn;
-	struct ctxprof_error txn_failure; /* LMDB allows no call after one */
 };
 
 struct merger *merger_new(struct db *db, unsigned threads)
@@ -94,8 +110,10 @@ static void release_input_memory(struct worker *worker)
 
 void merger_free(struct merger *merger)
 {
-	for (unsigned i = 0; merger && i < merger->threads; i++)
+	for (unsigned i = 0; merger && i < merger->threads; i++) {
 		release_input_memory(&merger->workers[i]);
+		free((void *)merger->workers[i].held.items);
+	}
 	free(merger);
 }
 
@@ -130,15 +148,15 @@ static enum ctxprof_status is_repeat(struct merge_run *run,
 
 /*
  * Takes the ids of an input's profiles for this run, all of them or none, and
- * leaves out of the count of profiles those that are repeats.
+ * lists the profiles that are no repeats.
  */
-static enum ctxprof_status claim(struct merge_run *run,
+static enum ctxprof_status claim(struct merge_run *run, struct worker *worker,
 				 const struct merge_input *input,
 				 const struct format_contents *contents,
 				 struct ctxprof_error *err)
 {
 	for (size_t i = 0; i < contents->count; i++) {
-		struct profile *profile = contents->profiles[i];
+		const struct profile *profile = contents->profiles[i];
 		bool repeat;
 
 		if (db_is_origin(db_snapshot_info(run->snapshot),
@@ -148,68 +166,35 @@ static enum ctxprof_status claim(struct merge_run *run,
 				    "store, and would count twice");
 		TRY(db_snapshot_has_room(run->snapshot, &profile->series, err));
 		TRY(is_repeat(run, input, &profile->id, &repeat, err));
-		if (repeat)
-			profile->stats.profiles = 0;
-	}
-	for (size_t i = 0; i < contents->count; i++) {
-		const struct profile *profile = contents->profiles[i];
-
-		if (profile->stats.profiles && id_is_set(&profile->id) &&
-		    !array_push(&run->ids, profile->id))
+		if (!repeat && !array_push(&worker->held, profile))
 			return fail_nomem(err);
 	}
+	array_each(profile, &worker->held)
+		if (id_is_set(&(*profile)->id) &&
+		    !array_push(&run->ids, (*profile)->id))
+			return fail_nomem(err);
 	return CTXPROF_OK;
 }
 
-/* Writes one profile, or else the batch, through the shared transaction. */
-static enum ctxprof_status write_out(struct merge_run *run,
-				     const struct profile *profile,
-				     struct merge_batch *batch,
-				     struct ctxprof_error *err)
-{
-	struct ctxprof_error *failure = &run->txn_failure;
-	enum ctxprof_status status;
-
-	pthread_mutex_lock(&run->txn_lock);
-	status = failure->status;
-	if (!status)
-		status = profile ? db_txn_merge(run->txn, profile, failure)
-				 : merge_batch_flush(batch, run->txn, failure);
-	failure->status = status;
-	if (status)
-		*err = *failure;
-	pthread_mutex_unlock(&run->txn_lock);
-	return status;
-}
-
-static size_t batch_budget(const struct merge_run *run)
-{
-	return BATCH_BYTES / run->merger->threads;
-}
-
 /* A roll-up is not added to anything, and a giant is not worth copying. */
-static bool skips_batch(const struct merge_run *run,
-			const struct profile *profile,
-			const struct merge_input *input)
+static enum ctxprof_status add_held(struct merge_run *run,
+				    struct worker *worker, uint64_t weight,
+				    struct ctxprof_error *err)
 {
-	return profile_is_rollup(profile) ||
-	       (input->weight == 1 &&
-		profile_memory(profile) > batch_budget(run));
-}
+	const size_t budget = BATCH_BYTES / run->merger->threads;
+	size_t kept = 0;
 
-static enum ctxprof_status add(struct merge_run *run, struct worker *worker,
-			       const struct profile *profile,
-			       const struct merge_input *input,
-			       struct ctxprof_error *err)
-{
-	if (skips_batch(run, profile, input))
-		return write_out(run, profile, NULL, err);
-	TRY(merge_batch_add(&worker->batch, profile, input->weight, err));
-	if (worker->batch.memory <= batch_budget(run))
-		return CTXPROF_OK;
-	if (run->txn)
-		return write_out(run, NULL, &worker->batch, err);
-	run->stop = true;
+	array_each(profile, &worker->held) {
+		if (profile_is_rollup(*profile) ||
+		    (weight == 1 && profile_memory(*profile) > budget))
+			worker->held.items[kept++] = *profile;
+		else
+			TRY(merge_batch_add(&worker->batch, *profile, weight,
+					    err));
+	}
+	worker->held.count = kept;
+	if (kept || worker->batch.memory > budget)
+		run->round_over = true;
 	return CTXPROF_OK;
 }
 
@@ -276,111 +261,120 @@ static enum ctxprof_status take_input(struct merge_run *run,
 			release_input_memory(worker);
 		return refuse(entry, &input, err);
 	}
-	for (size_t i = 0; i < contents.count; i++) {
-		if (!run->txn &&
-		    skips_batch(run, contents.profiles[i], &input)) {
-			run->stop = true;
-			return CTXPROF_OK;
-		}
-		entry->id = contents.profiles[i]->id;
-	}
+	if (contents.count)
+		entry->id = contents.profiles[contents.count - 1]->id;
 	pthread_mutex_lock(&run->lock);
-	status = claim(run, &input, &contents, err);
+	status = claim(run, worker, &input, &contents, err);
 	pthread_mutex_unlock(&run->lock);
-	if (status)
+	if (status) {
+		worker->held.count = 0;
 		return status_rejects(status) ? refuse(entry, &input, err)
 					      : status;
-	entry->done = true;
-	entry->outcome = contents.count ? OUTCOME_DUPLICATE : OUTCOME_MERGED;
-	for (size_t i = 0; i < contents.count; i++) {
-		if (!contents.profiles[i]->stats.profiles)
-			continue;
-		entry->outcome = OUTCOME_MERGED;
-		TRY(add(run, worker, contents.profiles[i], &input, err));
 	}
-	return CTXPROF_OK;
+	entry->done = true;
+	entry->outcome = contents.count && !worker->held.count
+				 ? OUTCOME_DUPLICATE
+				 : OUTCOME_MERGED;
+	return add_held(run, worker, input.weight, err);
 }
 
-static void work(void *context, unsigned thread, size_t index)
+static void work(void *context, unsigned thread, size_t offset)
 {
 	struct merge_run *run = context;
+	struct worker *worker = &run->merger->workers[thread];
+	const size_t index = run->first_undone + offset;
 	struct ctxprof_error err;
 
-	if (run->stop || run->entries[index].done ||
-	    !take_input(run, &run->merger->workers[thread], index, &err))
+	if (run->round_over || run->entries[index].done)
 		return;
-	run->stop = true;
+	ASSERT(!worker->held.count);
+	if (!take_input(run, worker, index, &err))
+		return;
+	run->round_over = true;
 	pthread_mutex_lock(&run->lock);
 	if (!run->failure.status)
 		run->failure = err;
 	pthread_mutex_unlock(&run->lock);
 }
 
-static void start_over(struct merge_run *run)
+/* Leaves the run as it was before its first input. */
+static void reset(struct merge_run *run)
 {
 	for (size_t i = 0; i < run->job->count; i++) {
 		free(run->entries[i].refusal);
 		run->entries[i] = (struct merge_entry){ 0 };
 	}
-	for (unsigned i = 0; i < run->merger->threads; i++)
+	for (unsigned i = 0; i < run->merger->threads; i++) {
 		merge_batch_release(&run->merger->workers[i].batch);
-	run->ids.count = 0;
+		run->merger->workers[i].held.count = 0;
+	}
+	run->first_undone = run->ids.count = 0;
 	index_release(&run->id_index);
-	run->failure.status = run->txn_failure.status = CTXPROF_OK;
+	run->failure.status = CTXPROF_OK;
 }
 
 /* Another writer may have merged some of our inputs since we looked. */
 static enum ctxprof_status recheck_ids(struct merge_run *run,
 				       struct ctxprof_error *err)
 {
-	const uint64_t revision = db_snapshot_info(run->snapshot)->revision;
-
-	for (size_t i = 0; revision != run->revision && i < run->ids.count;
-	     i++) {
+	if (db_snapshot_info(run->snapshot)->revision == run->revision)
+		return CTXPROF_OK;
+	array_each(id, &run->ids) {
 		bool merged = false;
-		const enum ctxprof_status status = db_snapshot_has_id(
-			run->snapshot, &run->ids.items[i], &merged, err);
+		const enum ctxprof_status status =
+			db_snapshot_has_id(run->snapshot, id, &merged, err);
 
-		if (merged || status == CTXPROF_STALE)
-			start_over(run);
-		else if (status)
-			return status;
+		if (merged || status == CTXPROF_STALE) {
+			reset(run);
+			break;
+		}
+		TRY(status);
 	}
-	run->revision = revision;
 	return CTXPROF_OK;
 }
 
-static bool any(const struct merge_run *run, bool done,
-		enum merge_outcome outcome)
+/*
+ * Decodes inputs until they run out or a worker has no more room, and gathers
+ * the sums in the first worker's batch.
+ */
+static enum ctxprof_status decode_round(struct merge_run *run,
+					struct ctxprof_error *err)
 {
-	for (size_t i = 0; i < run->job->count; i++)
-		if (run->entries[i].done == done &&
-		    (!done || run->entries[i].outcome == outcome))
-			return true;
-	return false;
+	struct merger *merger = run->merger;
+	const size_t count = run->job->count;
+
+	ASSERT(run->phase != PHASE_REPORTING);
+	run->round_over = false;
+	parallel_run(merger->threads, count - run->first_undone, work, run);
+	if (run->failure.status) {
+		*err = run->failure;
+		return err->status;
+	}
+	while (run->first_undone < count &&
+	       run->entries[run->first_undone].done)
+		run->first_undone++;
+	for (unsigned i = 1; i < merger->threads; i++)
+		TRY(merge_batch_absorb(&merger->workers[0].batch,
+				       &merger->workers[i].batch, err));
+	return CTXPROF_OK;
 }
 
-/* Leaves what has not been written in the first worker's batch. */
-static enum ctxprof_status take_inputs(struct merge_run *run,
+static enum ctxprof_status write_round(struct merge_run *run,
+				       struct db_txn *txn,
 				       struct ctxprof_error *err)
 {
 	struct merger *merger = run->merger;
-	enum ctxprof_status status;
 
-	TRY(db_snapshot_open(&run->snapshot, merger->db, err));
-	status = recheck_ids(run, err);
-	run->stop = false;
-	if (!status && any(run, false, 0))
-		parallel_run(merger->threads, run->job->count, work, run);
-	db_snapshot_close(run->snapshot);
-	if (!status && run->failure.status) {
-		*err = run->failure;
-		status = err->status;
+	ASSERT(run->phase == PHASE_LOCKED);
+	for (unsigned i = 0; i < merger->threads; i++) {
+		struct worker *worker = &merger->workers[i];
+
+		ASSERT(!i || !worker->batch.sums.count);
+		array_each(profile, &worker->held)
+			TRY(db_txn_merge(txn, *profile, err));
+		worker->held.count = 0;
 	}
-	for (unsigned i = 1; !status && i < merger->threads; i++)
-		status = merge_batch_absorb(&merger->workers[0].batch,
-					    &merger->workers[i].batch, err);
-	return status;
+	return merge_batch_flush(&merger->workers[0].batch, txn, err);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -389,6 +383,7 @@ static int compare_ids(const void *a, const void *b)
 }
 
 static enum ctxprof_status record_inputs(struct merge_run *run,
+					 struct db_txn *txn,
 					 struct ctxprof_error *err)
 {
 	/* In order, new ids fill LMDB's pages instead of splitting them. */
@@ -396,7 +391,7 @@ static enum ctxprof_status record_inputs(struct merge_run *run,
 		qsort(run->ids.items, run->ids.count, sizeof(*run->ids.items),
 		      compare_ids);
 	array_each(id, &run->ids)
-		TRY(db_txn_remember(run->txn, id, err));
+		TRY(db_txn_remember(txn, id, err));
 	for (size_t i = 0; i < run->job->count; i++) {
 		const struct merge_entry *entry = &run->entries[i];
 		const struct refusal *refusal = entry->refusal;
@@ -414,27 +409,66 @@ static enum ctxprof_status record_inputs(struct merge_run *run,
 		};
 		if (!id_is_set(&reject.id))
 			id_new(&reject.id);
-		TRY(db_txn_reject(run->txn, &reject, err));
+		TRY(db_txn_reject(txn, &reject, err));
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status finish(struct db_txn *txn, void *context,
-				  struct ctxprof_error *err)
+static enum ctxprof_status write_all(struct merge_run *run, struct db_txn *txn,
+				     struct ctxprof_error *err)
 {
-	struct merge_run *run = context;
-
-	if (run->written)
-		start_over(run);
-	run->written = true;
-	run->txn = txn;
-	TRY(take_inputs(run, err));
-	TRY(merge_batch_flush(&run->merger->workers[0].batch, txn, err));
+	TRY(recheck_ids(run, err));
+	TRY(write_round(run, txn, err));
+	while (run->first_undone < run->job->count) {
+		TRY(decode_round(run, err));
+		TRY(write_round(run, txn, err));
+	}
 	run->saturated = db_txn_saturated(txn);
-	return record_inputs(run, err);
+	return record_inputs(run, txn, err);
 }
 
-static void settle(void *context, unsigned thread, size_t index)
+static enum ctxprof_status run_locked(struct db_txn *txn, void *context,
+				      struct ctxprof_error *err)
+{
+	struct merge_run *run = context;
+	enum ctxprof_status status;
+
+	/* The map had to grow, and the transaction that had our sums is gone.
+	 */
+	if (run->phase == PHASE_LOCKED)
+		reset(run);
+	run->phase = PHASE_LOCKED;
+	TRY(db_snapshot_open(&run->snapshot, run->merger->db, err));
+	status = write_all(run, txn, err);
+	db_snapshot_close(run->snapshot);
+	return status;
+}
+
+static enum ctxprof_status run_unlocked(struct merge_run *run,
+					struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+
+	TRY(db_snapshot_open(&run->snapshot, run->merger->db, err));
+	run->revision = db_snapshot_info(run->snapshot)->revision;
+	status = decode_round(run, err);
+	db_snapshot_close(run->snapshot);
+	return status;
+}
+
+static bool needs_commit(const struct merge_run *run)
+{
+	for (size_t i = 0; i < run->job->count; i++) {
+		const struct merge_entry *entry = &run->entries[i];
+
+		if (!entry->done || entry->outcome == OUTCOME_MERGED ||
+		    entry->outcome == OUTCOME_REJECTED)
+			return true;
+	}
+	return false;
+}
+
+static void report(void *context, unsigned thread, size_t index)
 {
 	const struct merge_run *run = context;
 	const struct merge_entry *entry = &run->entries[index];
@@ -447,7 +481,8 @@ static void settle(void *context, unsigned thread, size_t index)
 	};
 
 	(void)thread;
-	run->job->settle(run->job->context, index, &receipt);
+	ASSERT(run->phase == PHASE_REPORTING && entry->done);
+	run->job->report(run->job->context, index, &receipt);
 }
 
 enum ctxprof_status merger_run(struct merger *merger,
@@ -459,21 +494,19 @@ enum ctxprof_status merger_run(struct merger *merger,
 		.job = job,
 		.entries = calloc(job->count + 1, sizeof(struct merge_entry)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.txn_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	enum ctxprof_status status;
 
 	if (!run.entries)
 		return fail_nomem(err);
-	status = take_inputs(&run, err);
-	if (!status &&
-	    (any(&run, false, 0) || any(&run, true, OUTCOME_MERGED) ||
-	     any(&run, true, OUTCOME_REJECTED)))
-		status = db_write(merger->db, finish, &run, err);
+	status = run_unlocked(&run, err);
+	if (!status && needs_commit(&run))
+		status = db_write(merger->db, run_locked, &run, err);
+	run.phase = PHASE_REPORTING;
 	if (!status)
 		parallel_run(job->count < FEW_INPUTS ? 1 : merger->threads,
-			     job->count, settle, &run);
-	start_over(&run);
+			     job->count, report, &run);
+	reset(&run);
 	for (unsigned i = 0; i < merger->threads; i++)
 		if (merger->workers[i].swollen)
 			release_input_memory(&merger->workers[i]);

@@ -43,7 +43,7 @@ struct merge_job {
 				    struct ctxprof_error *err);
 
 	/* Called once for each input, after the commit is on disk. */
-	void (*settle)(void *context, size_t index,
+	void (*report)(void *context, size_t index,
 		       const struct merge_receipt *receipt);
 };
 
@@ -59,7 +59,7 @@ void merger_free(struct merger *merger);
 
 /*
  * Run a job as one commit, in memory that does not grow with its inputs but for
- * about 64 bytes each. On failure nothing was committed and nothing settled.
+ * about 64 bytes each. On failure nothing was committed and nothing reported.
  */
 enum ctxprof_status merger_run(struct merger *merger,
 			       const struct merge_job *job,

@@ -58,7 +58,7 @@ static enum ctxprof_status load(void *context, size_t index,
 	return CTXPROF_OK;
 }
 
-static void settle(void *context, size_t index,
+static void report(void *context, size_t index,
 		   const struct merge_receipt *receipt)
 {
 	struct add_job *addition = context;
@@ -148,7 +148,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 			       struct ctxprof_error *err)
 {
 	struct add_job addition = { .settings = call->settings };
-	struct merge_job job = { 0, &addition, load, settle };
+	struct merge_job job = { 0, &addition, load, report };
 	struct merger *merger = NULL;
 	struct db *db = NULL;
 	enum ctxprof_status status;

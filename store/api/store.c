@@ -1,5 +1,4 @@
 /* The public library: opening a store, and adding to it. */
-#include "base/file.h"
 #include "store/api/library.h"
 
 #include "base/array.h"
@@ -96,7 +95,7 @@ static enum ctxprof_status load(void *context, size_t index,
 	return CTXPROF_OK;
 }
 
-static void settle(void *context, size_t index,
+static void report(void *context, size_t index,
 		   const struct merge_receipt *receipt)
 {
 	struct api_addition *addition = context;
@@ -115,7 +114,7 @@ static enum ctxprof_status add(struct ctxprof_store *store,
 			       bool *merged, struct ctxprof_error *err)
 {
 	struct api_addition addition = { 0 };
-	const struct merge_job job = { 1, &addition, load, settle };
+	const struct merge_job job = { 1, &addition, load, report };
 	struct ctxprof_store_add_options options;
 	struct series series = { 0 };
 	enum ctxprof_status status;

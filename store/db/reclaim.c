@@ -13,9 +13,9 @@ struct reclaim {
 	struct db_txn *txn;
 	struct db_records *records;
 
-	keyed_array shrunk;  /* dictionaries */
-	keyed_array tenants; /* the series that stay, by dictionary */
-	struct db_dictionary_users tenancy;
+	keyed_array shrunk; /* dictionaries */
+	keyed_array series; /* the series that stay, by dictionary */
+	struct db_dictionary_users users;
 
 	/* The candidates. A value is set once its key has been spared. */
 	keyed_array modules, guids;
@@ -137,42 +137,42 @@ visit_tables(struct reclaim *reclaim, struct db_key prefix,
 	return scan.status;
 }
 
-static enum ctxprof_status list_tenants(struct reclaim *reclaim,
-					struct ctxprof_error *err)
+static enum ctxprof_status list_series(struct reclaim *reclaim,
+				       struct ctxprof_error *err)
 {
 	struct db_scan scan =
 		db_scan(reclaim->records, db_key(DB_TABLE_SERIES));
-	keyed_array *tenants = &reclaim->tenants;
+	keyed_array *series = &reclaim->series;
 	struct db_stored_series stored;
 
 	while (db_series_next(&scan, &stored, err))
-		if (!array_push(tenants,
+		if (!array_push(series,
 				(struct keyed){ stored.dictionary, stored.id }))
 			return fail_nomem(err);
 	TRY(scan.status);
-	return sort_keyed(tenants->items, tenants->count) ? CTXPROF_OK
-							  : fail_nomem(err);
+	return sort_keyed(series->items, series->count) ? CTXPROF_OK
+							: fail_nomem(err);
 }
 
-/* For the dictionary whose key and header are in `tenancy`. */
+/* For the dictionary whose key and header are in `users`. */
 static enum ctxprof_status shrink_dictionary(struct reclaim *reclaim,
 					     struct ctxprof_error *err)
 {
-	struct db_dictionary_users *tenancy = &reclaim->tenancy;
-	const keyed_array *tenants = &reclaim->tenants;
-	const uint32_t id = tenancy->header.id;
+	struct db_dictionary_users *users = &reclaim->users;
+	const keyed_array *series = &reclaim->series;
+	const uint32_t id = users->header.id;
 
-	tenancy->series.count = 0;
-	for (size_t i = keys_seek(tenants, id);
-	     i < tenants->count && tenants->items[i].key == id; i++)
-		if (!array_push(&tenancy->series,
-				(uint32_t)tenants->items[i].value))
+	users->series.count = 0;
+	for (size_t i = keys_seek(series, id);
+	     i < series->count && series->items[i].key == id; i++)
+		if (!array_push(&users->series,
+				(uint32_t)series->items[i].value))
 			return fail_nomem(err);
-	if (tenancy->series.count)
-		return db_renumber(reclaim->txn, tenancy, propose_function,
+	if (users->series.count)
+		return db_renumber(reclaim->txn, users, propose_function,
 				   reclaim, err);
-	TRY(visit_functions(reclaim, &tenancy->header, propose_function, err));
-	return db_dictionary_remove(reclaim->records, &tenancy->key, id, err);
+	TRY(visit_functions(reclaim, &users->header, propose_function, err));
+	return db_dictionary_remove(reclaim->records, &users->key, id, err);
 }
 
 static enum ctxprof_status shrink_dictionaries(struct reclaim *reclaim,
@@ -180,14 +180,14 @@ static enum ctxprof_status shrink_dictionaries(struct reclaim *reclaim,
 {
 	struct db_scan scan =
 		db_scan(reclaim->records, db_key(DB_TABLE_DICTIONARIES));
-	struct db_dictionary_users *tenancy = &reclaim->tenancy;
+	struct db_dictionary_users *users = &reclaim->users;
 
 	if (!keys_sort_unique(&reclaim->shrunk))
 		return fail_nomem(err);
-	TRY(list_tenants(reclaim, err));
-	while (next_dictionary(&scan, &tenancy->header, err)) {
-		tenancy->key = scan.key;
-		if (keys_find(&reclaim->shrunk, tenancy->header.id))
+	TRY(list_series(reclaim, err));
+	while (next_dictionary(&scan, &users->header, err)) {
+		users->key = scan.key;
+		if (keys_find(&reclaim->shrunk, users->header.id))
 			TRY(shrink_dictionary(reclaim, err));
 	}
 	return scan.status;
@@ -280,8 +280,8 @@ enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
 		count ? run(&reclaim, losses, count, err) : CTXPROF_OK;
 
 	free(reclaim.shrunk.items);
-	free(reclaim.tenants.items);
-	free(reclaim.tenancy.series.items);
+	free(reclaim.series.items);
+	free(reclaim.users.series.items);
 	free(reclaim.modules.items);
 	free(reclaim.guids.items);
 	return status;

@@ -4,7 +4,7 @@
 
 struct renumbering {
 	struct db_records *records;
-	const struct db_dictionary_users *tenancy;
+	const struct db_dictionary_users *users;
 	struct db_dictionary *old, *new;
 	struct db_vector used; /* the sum of the totals */
 
@@ -179,14 +179,14 @@ static enum ctxprof_status move_series(struct renumbering *job, uint32_t series,
 static enum ctxprof_status survey(struct renumbering *job,
 				  struct ctxprof_error *err)
 {
-	const struct db_dictionary_users *tenancy = job->tenancy;
+	const struct db_dictionary_users *users = job->users;
 
-	array_each(series, &tenancy->series)
+	array_each(series, &users->series)
 		TRY(db_vector_add_sum(
 			&job->used, job->records,
 			(struct db_sum_id){ *series, DB_ALL_TIME }, 1, err));
-	return db_dictionary_load(&job->old, job->records, &tenancy->key,
-				  &tenancy->header, err);
+	return db_dictionary_load(&job->old, job->records, &users->key,
+				  &users->header, err);
 }
 
 static enum ctxprof_status rewrite(struct renumbering *job, uint64_t revision,
@@ -206,7 +206,7 @@ static enum ctxprof_status rewrite(struct renumbering *job, uint64_t revision,
 	    !keep_functions(job, drop, context) || !keep_nodes(job) ||
 	    !fill_dictionary(job))
 		return fail_nomem(err);
-	array_each(series, &job->tenancy->series)
+	array_each(series, &job->users->series)
 		TRY(move_series(job, *series, err));
 	TRY(db_dictionary_remove(job->records, &old->key, old->header.id, err));
 
@@ -215,12 +215,11 @@ static enum ctxprof_status rewrite(struct renumbering *job, uint64_t revision,
 }
 
 enum ctxprof_status db_renumber(struct db_txn *txn,
-				const struct db_dictionary_users *tenancy,
+				const struct db_dictionary_users *users,
 				db_function_visitor *drop, void *context,
 				struct ctxprof_error *err)
 {
-	struct renumbering job = { .records = &txn->records,
-				   .tenancy = tenancy };
+	struct renumbering job = { .records = &txn->records, .users = users };
 	enum ctxprof_status status = survey(&job, err);
 
 	if (!status && is_half_unused(&job))

@@ -22,7 +22,7 @@ typedef bool db_function_visitor(void *context, uint32_t kind,
  * to date, and the transaction must not have added to the dictionary.
  */
 enum ctxprof_status db_renumber(struct db_txn *txn,
-				const struct db_dictionary_users *tenancy,
+				const struct db_dictionary_users *users,
 				db_function_visitor *drop, void *context,
 				struct ctxprof_error *err);
 

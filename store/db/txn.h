@@ -13,7 +13,7 @@ typedef enum ctxprof_status db_txn_body(struct db_txn *txn, void *context,
 /*
  * Wait for the store's one write lock, run `body`, and commit if it succeeds:
  * on return its changes are on disk. When the map has to grow, `body` runs
- * again from the start. It may lend `txn` to other threads, one at a time.
+ * again from the start. Only its own thread may use `txn`.
  */
 enum ctxprof_status db_write(struct db *db, db_txn_body *body, void *context,
 			     struct ctxprof_error *err);

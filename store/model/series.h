@@ -59,7 +59,7 @@ static inline struct window hour_of(uint64_t time)
 	return (struct window){ time - time % HOUR, HOUR };
 }
 
-/* Facts about a sum of profiles. A zeroed one covers none. */
+/* What is known of a sum of profiles. A zeroed one covers none. */
 struct stats {
 	uint64_t profiles;
 	uint64_t first, last; /* the time covered */

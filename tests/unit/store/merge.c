@@ -37,7 +37,7 @@ static enum ctxprof_status load(void *context, size_t index,
 	return CTXPROF_OK;
 }
 
-static void settle(void *context, size_t index,
+static void report(void *context, size_t index,
 		   const struct merge_receipt *receipt)
 {
 	((struct item *)context)[index].outcome = receipt->outcome;
@@ -46,7 +46,7 @@ static void settle(void *context, size_t index,
 static void run(struct item *items, size_t count)
 {
 	struct merger *merger = merger_new(fixture_db, 1);
-	const struct merge_job job = { count, items, load, settle };
+	const struct merge_job job = { count, items, load, report };
 
 	OK(merger_run(merger, &job, &fixture_err));
 	merger_free(merger);
