@@ -168,13 +168,11 @@ def to_ctxraw(profile, links=None, sizes=None, **header):
 
     Contexts may stand below unhandled ones here, and `links` maps paths whose
     last step is folded recursion to counts. So does `sizes` for last steps that
-    are a memory operation and its length; those take version 2.
+    are a memory operation and its length.
     """
     links, sizes = links or {}, sizes or {}
     tallies = links | sizes
     below = children(profile | tallies)
-    kind_bits = 4 if sizes else 3
-    header.setdefault("version", 2 if sizes else 1)
     functions, nodes, counters = {}, [], []
     pending = [(path, None) for path in below[()]]
     while pending:
@@ -186,7 +184,7 @@ def to_ctxraw(profile, links=None, sizes=None, **header):
         else:
             kind = 9 if path in sizes else 4
             counts, shape = [tallies[path]], (guid, 0)
-        nodes += [(0 if parent is None else index - parent) << kind_bits | kind,
+        nodes += [(0 if parent is None else index - parent) << 4 | kind,
                   where if isinstance(where, int) else 0,
                   functions.setdefault(shape, len(functions))]
         counters += counts
@@ -197,7 +195,7 @@ def to_ctxraw(profile, links=None, sizes=None, **header):
 
 def pack_ctxraw(functions, nodes, counters, id=None, service="test",
                 build=b"\xb1" * 20, labels="", when=None, names=None, folded=0,
-                pool=False, version=1, table=None):
+                pool=False, version=2, table=None):
     """From the columns of the format. `names` maps GUIDs to text."""
     when = when or time.time()
     module = int.from_bytes(build[:8], "little")
