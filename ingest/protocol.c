@@ -204,27 +204,31 @@ static const char *member(struct json_object *root, const char *pointer,
 	return json_object_get_string(found);
 }
 
-enum merge_outcome ingest_receipt_decode(struct bytes json,
-					 struct ctxprof_error *why)
+bool ingest_receipt_decode(struct bytes json, enum merge_outcome *outcome,
+			   struct ctxprof_error *why)
 {
 	struct json_tokener *parser = json_tokener_new();
 	struct json_object *root = NULL;
-	enum merge_outcome outcome = OUTCOME_MERGED;
 	const char *name, *code;
+	bool ours;
 
 	if (parser && json.size && json.size < INT_MAX)
 		root = json_tokener_parse_ex(parser, (const char *)json.data,
 					     (int)json.size);
 	name = member(root, "/outcome", "");
-	while (outcome < OUTCOME_DEFERRED &&
-	       strcmp(name, ingest_outcome_name(outcome)))
-		outcome++;
+	code = member(root, "/error/code", "");
+	*outcome = OUTCOME_MERGED;
+	while (*outcome < OUTCOME_DEFERRED &&
+	       strcmp(name, ingest_outcome_name(*outcome)))
+		++*outcome;
+	ours = *outcome < OUTCOME_REJECTED || *code;
+	if (!ours)
+		*outcome = OUTCOME_DEFERRED;
 
 	error_set(why,
-		  outcome == OUTCOME_REJECTED ? CTXPROF_CORRUPT : CTXPROF_BUSY,
+		  *outcome == OUTCOME_REJECTED ? CTXPROF_CORRUPT : CTXPROF_BUSY,
 		  "%s",
 		  member(root, "/error/message", "the answer is no receipt"));
-	code = member(root, "/error/code", "");
 	for (enum ctxprof_status s = CTXPROF_NOMEM; s <= CTXPROF_STALE; s++)
 		if (!strcmp(code, status_name(s)))
 			why->status = s;
@@ -232,5 +236,5 @@ enum merge_outcome ingest_receipt_decode(struct bytes json,
 	json_object_put(root);
 	if (parser)
 		json_tokener_free(parser);
-	return outcome;
+	return ours;
 }

@@ -38,11 +38,12 @@ char *ingest_problem_encode(const char *code, const char *message);
 char *ingest_receipt_encode(const struct merge_receipt *receipt);
 
 /*
- * Read what either of those wrote; `why` gets the error, if any. Whatever is
- * not a receipt, such as a proxy's page, gives OUTCOME_DEFERRED.
+ * Read what either of those wrote; `why` gets the error, if any. A mere problem
+ * gives OUTCOME_DEFERRED. So does what is not ours, such as a proxy's page, for
+ * which the result is false.
  */
-enum merge_outcome ingest_receipt_decode(struct bytes json,
-					 struct ctxprof_error *why);
+bool ingest_receipt_decode(struct bytes json, enum merge_outcome *outcome,
+			   struct ctxprof_error *why);
 
 const char *ingest_outcome_name(enum merge_outcome outcome);
 

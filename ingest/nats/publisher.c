@@ -154,7 +154,7 @@ static void take_receipt(struct publisher *publisher,
 	if (natsSubscription_NextMsg(&message, publisher->link.inbox,
 				     POLL_MILLISECONDS))
 		return;
-	outcome = ingest_receipt_decode(nats_body(message), &why);
+	ingest_receipt_decode(nats_body(message), &outcome, &why);
 	named = id_parse(span_of(strrchr(natsMsg_GetSubject(message), '.') + 1),
 			 &id);
 	natsMsg_Destroy(message);

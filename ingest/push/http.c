@@ -1,10 +1,14 @@
 /* An agent's end of HTTP. */
 #include "base/cli/stop.h"
+#include "base/clock.h"
 #include "ingest/push/transport.h"
 #include "ingest/token.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <sys/param.h>
 
 enum {
 	/* Uploads that are under way together can share a commit. */
@@ -12,6 +16,7 @@ enum {
 	CONNECT_SECONDS = 10,
 	SILENT_SECONDS = 60,
 	MAX_ANSWER = 16384,
+	MAX_RETRY_AFTER_SECONDS = 3600,
 };
 
 struct transfer {
@@ -19,6 +24,7 @@ struct transfer {
 	struct push_upload *upload; /* NULL while it is free */
 	struct curl_slist *headers;
 	struct buffer answer;
+	char server[64]; /* the answer's Server header */
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -38,6 +44,23 @@ static size_t on_answer(const char *data, size_t one, size_t size,
 	(void)one;
 	if (answer->size < MAX_ANSWER)
 		buffer_put(answer, data, size);
+	return size;
+}
+
+static size_t on_header(const char *line, size_t one, size_t size,
+			void *context)
+{
+	static const char name[] = "Server:";
+	struct transfer *transfer = context;
+	struct span value;
+
+	(void)one;
+	if (size < strlen(name) || strncasecmp(line, name, strlen(name)))
+		return size;
+	value = span_trim(
+		(struct span){ line + strlen(name), size - strlen(name) });
+	(void)snprintf(transfer->server, sizeof(transfer->server), "%.*s",
+		       (int)value.length, value.text);
 	return size;
 }
 
@@ -111,28 +134,66 @@ static void end(struct client *client, struct transfer *transfer)
 	curl_multi_remove_handle(client->all, transfer->handle);
 	curl_slist_free_all(transfer->headers);
 	buffer_clear(&transfer->answer);
+	*transfer->server = '\0';
 	transfer->headers = NULL;
 	transfer->upload = NULL;
 }
 
-/* Only three statuses blame the file, and only a receipt vouches for it. */
-static void judge(const struct transfer *transfer)
+/* The first words of a page, without its tags. */
+static void quote_page(char *text, size_t size, const struct buffer *page)
+{
+	bool in_tag = false;
+	size_t used = 0;
+
+	for (size_t i = 0; i < page->size && used + 1 < size; i++) {
+		const uint8_t c = page->data[i];
+
+		in_tag |= c == '<';
+		if (!in_tag && isgraph(c))
+			text[used++] = (char)c;
+		else if (used && text[used - 1] != ' ')
+			text[used++] = ' ';
+		in_tag &= c != '>';
+	}
+	text[used - (used && text[used - 1] == ' ')] = '\0';
+}
+
+/*
+ * Only a receipt under a status that fits it decides a file's fate. Fails if
+ * the answer asks for a pause.
+ */
+static enum ctxprof_status judge(const struct transfer *transfer,
+				 struct ctxprof_error *err)
 {
 	struct push_upload *upload = transfer->upload;
-	const enum merge_outcome said = ingest_receipt_decode(
-		buffer_bytes(&transfer->answer), &upload->why);
+	enum merge_outcome said;
+	curl_off_t pause = 0;
 	long status = 0;
+	char words[160];
 
 	curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
-	error_prefix(&upload->why, "HTTP %ld", status);
-	if (status == 400 || status == 413 || status == 422) {
-		upload->outcome = OUTCOME_REJECTED;
-		if (!status_rejects(upload->why.status))
-			upload->why.status =
-				status == 413 ? CTXPROF_LIMIT : CTXPROF_CORRUPT;
-	} else if (status / 100 == 2 && said < OUTCOME_REJECTED) {
-		upload->outcome = said;
+	curl_easy_getinfo(transfer->handle, CURLINFO_RETRY_AFTER, &pause);
+	if (ingest_receipt_decode(buffer_bytes(&transfer->answer), &said,
+				  &upload->why)) {
+		error_prefix(&upload->why, "HTTP %ld", status);
+	} else {
+		quote_page(words, sizeof(words), &transfer->answer);
+		error_set(&upload->why, CTXPROF_BUSY,
+			  "HTTP %ld from %s, not from ctxprof: \"%s\"", status,
+			  *transfer->server ? transfer->server
+					    : "an unnamed server",
+			  words);
 	}
+	if (status / 100 == (said == OUTCOME_REJECTED ? 4 : 2))
+		upload->outcome = said;
+	if (upload->outcome != OUTCOME_DEFERRED)
+		return CTXPROF_OK;
+	upload->isolated = status == 413;
+	if (pause <= 0)
+		return CTXPROF_OK;
+	upload->retry_after =
+		(uint64_t)MIN(pause, MAX_RETRY_AFTER_SECONDS) * SECOND;
+	return fail(err, CTXPROF_BUSY, "%s", upload->why.message);
 }
 
 static enum ctxprof_status collect(struct client *client, size_t *under_way,
@@ -154,7 +215,7 @@ static enum ctxprof_status collect(struct client *client, size_t *under_way,
 					      ? transfer->error
 					      : curl_easy_strerror(result));
 		else
-			judge(transfer);
+			status = judge(transfer, err) ?: status;
 		end(client, transfer);
 		--*under_way;
 	}
@@ -168,7 +229,7 @@ static enum ctxprof_status check(CURLMcode code, struct ctxprof_error *err)
 	return fail(err, CTXPROF_BUSY, "%s", curl_multi_strerror(code));
 }
 
-/* Once a connection has failed, what is under way ends and no more begins. */
+/* After a failure, what is under way ends and no more begins. */
 static enum ctxprof_status transfer_all(struct client *client,
 					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
@@ -236,6 +297,8 @@ static bool prepare(struct transfer *transfer, const char *ca_file)
 	       !curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_answer) &&
 	       !curl_easy_setopt(handle, CURLOPT_WRITEDATA,
 				 &transfer->answer) &&
+	       !curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header) &&
+	       !curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer) &&
 	       !curl_easy_setopt(handle, CURLOPT_USERAGENT,
 				 "ctxprof/" CTXPROF_VERSION) &&
 	       !curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) &&

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #define FIRST_BACKOFF (200 * MILLISECOND)
@@ -26,8 +27,9 @@ struct agent {
 	ZSTD_CCtx *zstd;
 
 	uint64_t retry_for;
-	uint64_t backoff;	/* 0 unless the last round got nowhere */
-	uint64_t failing_since; /* if it did */
+	uint64_t backoff;	 /* 0 unless there is an outage */
+	uint64_t failing_since;	 /* 0 unless the last round got nowhere */
+	uint64_t next_complaint; /* about files that are kept */
 	uint64_t rejected;
 
 	/* One round. */
@@ -94,10 +96,17 @@ static size_t pack(struct agent *agent, struct spool_claim *claim)
 	return upload->body.size;
 }
 
-/* Send the round. Returns how many files are left over, and why in `err`. */
-static size_t deliver(struct agent *agent, struct ctxprof_error *err)
+/* The uploads of a round that were deferred. */
+struct leftovers {
+	size_t count, isolated;
+	uint64_t retry_after;
+};
+
+/* Send the round. If files are left over, `err` says why. */
+static struct leftovers deliver(struct agent *agent, struct ctxprof_error *err)
 {
-	size_t committed = 0, left = 0;
+	struct leftovers left = { 0 };
+	size_t committed = 0;
 
 	(void)agent->transport->send(agent->transport, agent->uploads,
 				     agent->count, err);
@@ -110,7 +119,10 @@ static size_t deliver(struct agent *agent, struct ctxprof_error *err)
 		} else if (upload->outcome == OUTCOME_DEFERRED) {
 			if (upload->why.status)
 				*err = upload->why;
-			left++;
+			left.count++;
+			left.isolated += upload->isolated;
+			left.retry_after =
+				MAX(left.retry_after, upload->retry_after);
 		} else {
 			spool_finish(agent->spool, agent->claims[i], NULL);
 			committed++;
@@ -123,28 +135,42 @@ static size_t deliver(struct agent *agent, struct ctxprof_error *err)
 }
 
 /* The wait is random, so that a fleet does not come back all at once. */
-static enum ctxprof_status back_off(struct agent *agent,
-				    struct ctxprof_error *err)
+static uint64_t back_off(struct agent *agent)
 {
-	const uint64_t now = clock_uptime();
-	uint64_t wait, patience;
+	agent->backoff = MIN(2 * agent->backoff ?: FIRST_BACKOFF, MAX_BACKOFF);
+	return agent->backoff - agent->backoff / 1024 * arc4random_uniform(768);
+}
 
-	if (!agent->backoff)
-		agent->failing_since = now;
-	if (now - agent->failing_since >= agent->retry_for) {
+/* Wait as long as a round's result calls for, or give up. */
+static enum ctxprof_status pause_after(struct agent *agent,
+				       struct leftovers left,
+				       struct ctxprof_error *err)
+{
+	const bool stuck = left.count == agent->count;
+	const uint64_t now = clock_uptime();
+	uint64_t wait = 0, patience = agent->retry_for;
+
+	agent->failing_since = stuck ? agent->failing_since ?: now : 0;
+	if (stuck)
+		patience -= MIN(patience, now - agent->failing_since);
+	if (patience <= left.retry_after) {
 		err->status = CTXPROF_BUSY;
 		return fail_in(err, "gave up; the files are kept");
 	}
-	agent->backoff = 2 * agent->backoff ?: FIRST_BACKOFF;
-	if (agent->backoff > MAX_BACKOFF)
-		agent->backoff = MAX_BACKOFF;
-	wait = agent->backoff - agent->backoff / 1024 * (id_random() % 768);
-	patience = agent->retry_for - (now - agent->failing_since);
-	if (wait > patience)
-		wait = patience;
-	cli_log("%s; trying again in %.1f s", err->message,
-		(double)wait / SECOND);
-	stop_wait(wait);
+	if (stuck && left.isolated < left.count)
+		wait = back_off(agent);
+	else
+		agent->backoff = 0;
+	wait = MIN(left.retry_after + wait, patience);
+	if (wait) {
+		cli_log("%s; trying again in %.1f s", err->message,
+			(double)wait / SECOND);
+		stop_wait(wait);
+	} else if (left.count && now >= agent->next_complaint) {
+		cli_log("%s; keeping %zu profile%s and trying again later",
+			err->message, left.count, cli_plural(left.count));
+		agent->next_complaint = now + MAX_BACKOFF;
+	}
 	return CTXPROF_OK;
 }
 
@@ -158,7 +184,8 @@ static enum ctxprof_status push_batch(struct agent *agent,
 {
 	for (size_t next = 0; next < batch->count;) {
 		const size_t most = agent->backoff ? 1 : PUSH_MAX_UPLOADS;
-		size_t loaded = 0, left;
+		struct leftovers left;
+		size_t loaded = 0;
 
 		agent->count = 0;
 		while (next < batch->count && agent->count < most &&
@@ -169,14 +196,7 @@ static enum ctxprof_status push_batch(struct agent *agent,
 		left = deliver(agent, err);
 		if (stop_requested())
 			break;
-		if (left == agent->count) {
-			TRY(back_off(agent, err));
-			continue;
-		}
-		agent->backoff = 0;
-		if (left)
-			cli_log("%s; keeping %zu profile%s for later",
-				err->message, left, cli_plural(left));
+		TRY(pause_after(agent, left, err));
 	}
 	return CTXPROF_OK;
 }

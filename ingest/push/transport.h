@@ -15,6 +15,10 @@ struct push_upload {
 	/* Deferred, unless the merge server's answer says otherwise. */
 	enum merge_outcome outcome;
 	struct ctxprof_error why;
+
+	/* If it is deferred. */
+	bool isolated;	      /* the trouble does not concern other uploads */
+	uint64_t retry_after; /* how long the server asks to be left alone */
 };
 
 struct push_transport {

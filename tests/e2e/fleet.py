@@ -9,10 +9,12 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 
 import support
 
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
+NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 
 
 class Response(collections.namedtuple("Response", "status headers body")):
@@ -117,11 +119,14 @@ class Script(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append((self.path, self.headers, body))
+        self.server.times.append(time.monotonic())
         answers = self.server.answers
-        status, text = answers.pop(0) if len(answers) > 1 else answers[0]
+        status, text, *headers = answers.pop(0) if len(answers) > 1 else answers[0]
         if status:
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(text.encode())
 
@@ -189,14 +194,31 @@ class TestCase(support.TestCase):
         return paths
 
     def scripted_server(self, *answers):
-        """Answers are (status, text); a status of 0 cuts the connection."""
+        """Answers are (status, text, header...); status 0 cuts the connection."""
         server = http.server.HTTPServer(("127.0.0.1", 0), Script)
-        server.answers, server.requests = list(answers), []
+        server.answers, server.requests, server.times = list(answers), [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
         return server
+
+    def nginx(self, server, path="/", tls=None):
+        """Its port. Apart from where its files go, it has all its defaults."""
+        port = self.reserve_port()
+        folder = self.dir / f"nginx{port}"
+        folder.mkdir()
+        paths = "".join(f"{kind}_temp_path {kind};" for kind in
+                        ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        keys = "ssl; ssl_certificate %s; ssl_certificate_key %s" % tls if tls else ""
+        (folder / "conf").write_text(f"""
+            daemon off; master_process off; pid pid; events {{}}
+            http {{ access_log off; {paths}
+                server {{ listen 127.0.0.1:{port} {keys};
+                    location {path} {{ proxy_pass {server.url}/; }} }} }}""")
+        self.daemon(NGINX, "-e", "stderr", "-p", folder, "-c", "conf")
+        support.wait_until((folder / "pid").exists, "nginx listens")
+        return port
 
     def nats(self, *args, count=1):
         """A server, or a cluster of `count`, and their URLs as one."""

@@ -1,4 +1,4 @@
-TEST_PACKAGES += nats-server prometheus openssl curl
+TEST_PACKAGES += nats-server nginx prometheus openssl curl
 
 .PHONY: test-fleet
 test-fleet: all | need-test

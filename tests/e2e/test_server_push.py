@@ -1,6 +1,8 @@
 """The agent over HTTP, against the real server and against scripted ones."""
 
+import email.utils
 import os
+import time
 
 import fleet
 import profiles
@@ -70,12 +72,45 @@ class Push(fleet.TestCase):
         self.assertEqual(support.run("zstd", "-d", input=body,
                                      text=False).stdout, text)
 
-    def test_three_statuses_reject_whoever_gives_them(self):
-        for status in 400, 413, 422:
-            self.drop()
-            done = self.push(self.scripted_server((status, "no")).url, status=1)
-            self.assertIn(f"HTTP {status}", done.stderr)
-            self.assertEqual(self.spooled(), [])
+    def test_only_our_own_verdict_rejects(self):
+        self.drop()
+        problem = '"error": {"code": "%s", "message": "why"}'
+        server = self.scripted_server(RECEIPT)
+        for answer in ((400, "no"), (413, ""), (422, '{"outcome": "rejected"}'),
+                       (400, "{%s}" % problem % "usage"),
+                       (413, "{%s}" % problem % "over_limit")):
+            server.answers = [answer]
+            done = self.push(server.url, "--retry-for", "1ms", status=3)
+            self.assertIn(f"HTTP {answer[0]}", done.stderr)
+            self.assertEqual(len(self.spooled()), 1, answer)
+
+    def test_what_nginx_refuses_is_kept_and_holds_nothing_up(self):
+        server, tls = self.serve(), self.certificate()
+        address = f"127.0.0.1:{self.nginx(server, tls=tls)}"
+        for index in range(3):
+            profiles.publish(self.spool, os.urandom(2 << 20), f"{index}.profraw")
+        self.drop()
+        done = self.push(f"http://{address}", "--retry-for", "1ms", status=3)
+        self.assertRegex(done.stderr, "HTTP 400 from nginx.*to HTTPS port")
+        self.assertEqual(len(self.spooled()), 4)
+        agent = self.agent(f"https://{address}", "--ca-file", tls[0])
+        agent.wait_for("HTTP 413 from nginx.*Too Large")
+        self.drop()
+        support.wait_until(lambda: agent.log.count("pushed 1") == 2,
+                           "the small ones have gone")
+        self.assertNotIn("trying again in", agent.log)
+        self.assertEqual(len(self.spooled()), 3)
+        self.assertEqual(profiles.exported(self), profiles.add([PROFILE], [2]))
+
+    def test_retry_after_is_honoured(self):
+        self.drop()
+        for value in "600", email.utils.formatdate(time.time() + 600, usegmt=True):
+            server = self.scripted_server((429, "", ("Retry-After", value)))
+            self.push(server.url, status=3)
+            self.assertEqual(len(server.requests), 1)
+        server = self.scripted_server((503, "", ("Retry-After", "1")), RECEIPT)
+        self.push(server.url)
+        self.assertGreaterEqual(server.times[1] - server.times[0], 1)
 
     def test_it_outlasts_an_outage_and_a_change_of_token(self):
         port = self.reserve_port()
