@@ -100,7 +100,7 @@ function welcome() {
 	return section(
 		"No profiles yet",
 		"Send some from each host, or add files:",
-		h("pre", `ctxprof-ingest push --to ${location.origin} DIR`),
+		h("pre", `ctxprof-ingest push --to ${new URL(".", location)} DIR`),
 		h("pre", "ctxprof-ingest add FILE..."),
 	);
 }

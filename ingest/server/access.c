@@ -8,7 +8,7 @@
 static const struct server_denial foreign_host = {
 	403, "forbidden_host",
 	"a server without a token answers only as localhost or a loopback "
-	"address"
+	"address; behind a proxy, give it --token-file"
 };
 static const struct server_denial foreign_origin = {
 	403, "forbidden_origin", "pages of other sites may not use this server"
@@ -71,7 +71,13 @@ static bool is_foreign(const struct server_caller *caller,
 {
 	const char *site = caller->fetch_site, *mode = caller->fetch_mode;
 
-	if (caller->origin && !is_same_origin(caller))
+	/*
+	 * A browser sends Origin for our own scripts, but not for our queries,
+	 * and a proxy may have changed Host. Those files are the same for
+	 * everybody.
+	 */
+	if (right != SERVER_MAY_VISIT && caller->origin &&
+	    !is_same_origin(caller))
 		return true;
 	if (!site || !strcmp(site, "same-origin") || !strcmp(site, "none"))
 		return false;

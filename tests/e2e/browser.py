@@ -19,7 +19,8 @@ LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update",
          "--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server",
-         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+         "--host-resolver-rules=MAP ctxprof.test 127.0.0.1, MAP * ~NOTFOUND, "
+         "EXCLUDE 127.0.0.1"]
 if os.geteuid() == 0:
     FLAGS.append("--no-sandbox")  # Chromium refuses to start as root without.
 
@@ -51,6 +52,7 @@ class Browser:
             "args": [*FLAGS, f"--user-data-dir={self.folder.name}"],
         }
         self.session += "/" + self.call("", capabilities={"alwaysMatch": {
+            "acceptInsecureCerts": True,  # Tests make their own.
             "goog:chromeOptions": options,
             "goog:loggingPrefs": {"browser": "SEVERE"},
         }})["sessionId"]

@@ -81,6 +81,17 @@ class Browsers(fleet.TestCase):
             self.assertEqual(server.get("/v1/list", **headers).status, 403)
         self.assertEqual(server.get("/v1/list").json["series"], [])
 
+    def test_nor_can_they_through_a_proxy(self):
+        server = self.serve()
+        server.port = self.nginx(server)
+        for headers in ({"Origin": "https://evil.example"},
+                        {"Sec_Fetch_Site": "cross-site"},
+                        {"Host": "evil.example", "Origin": "http://evil.example"}):
+            for answer in (server.post(YAML, **headers),
+                           server.get("/v1/list", **headers)):
+                self.assertEqual(answer.problem, (403, "forbidden_origin"))
+        self.assertEqual(server.get("/v1/list").json["series"], [])
+
     def test_our_own_page_and_links_to_it_work(self):
         server = self.serve()
         for host in "LocalHost:9000", "[::1]:9000", "127.0.0.1":

@@ -215,6 +215,17 @@ class Page(fleet.TestCase):
         self.browser.click("button", "Sign out")
         self.browser.find("[name=token]")
 
+    def test_behind_a_default_nginx(self):
+        """Under a name and without TLS, a browser sends no Sec-Fetch-Site."""
+        stacks.add(self.db, OLD)
+        server = self.serve()
+        for scheme, path, tls in (("http", "/", None),
+                                  ("https", "/below/", self.certificate())):
+            port = self.nginx(server, path, tls)
+            for host in "ctxprof.test", "127.0.0.1":
+                self.browser.open(f"{scheme}://{host}:{port}{path}#/top")
+                self.expect("#top .name", ["parse", "next", "render", "main"])
+
     def test_errors_are_shown(self):
         stacks.add(self.db, OLD)
         self.visit("top?since=teatime")
