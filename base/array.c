@@ -1,5 +1,7 @@
 #include "base/array.h"
 
+#include "base/quota.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +17,8 @@ bool array_grow(void *items, size_t *capacity, size_t count, size_t more,
 		wanted = *capacity * 2;
 	if (wanted < 16)
 		wanted = 16;
+	if (!quota_charge((wanted - *capacity) * item_size))
+		return false;
 	memcpy((void *)&memory, items, sizeof(memory));
 	memory = reallocarray(memory, wanted, item_size);
 	if (!memory)

@@ -14,11 +14,16 @@
 /* How often an idle daemon looks at its log and at the time to prune. */
 #define TICK (SECOND / 2)
 
+struct observed_input {
+	const char *name;
+	const struct quota *quota;
+};
+
 /* Stands between the merger and a job, to count and log what passes. */
 struct job_observer {
 	const struct merge_job *job;
 	struct ingest_daemon *daemon;
-	const char **names;
+	struct observed_input *inputs;
 };
 
 static enum ctxprof_status observe_load(void *context, size_t index,
@@ -30,16 +35,14 @@ static enum ctxprof_status observe_load(void *context, size_t index,
 	const enum ctxprof_status status = observer->job->load(
 		observer->job->context, index, input, buffer, err);
 
-	observer->names[index] = input->name;
+	observer->inputs[index] =
+		(struct observed_input){ input->name, input->quota };
 	return status;
 }
 
-static void observe_receipt(void *context, size_t index,
-			    const struct merge_receipt *receipt)
+static void record(struct ingest_daemon *daemon, const char *name,
+		   const struct merge_receipt *receipt)
 {
-	const struct job_observer *observer = context;
-	struct ingest_daemon *daemon = observer->daemon;
-
 	daemon->counters.inputs[receipt->outcome]++;
 	if (receipt->outcome == OUTCOME_MERGED) {
 		daemon->counters.bytes += receipt->size;
@@ -51,12 +54,23 @@ static void observe_receipt(void *context, size_t index,
 		cli_log("%s %s (%s): %s",
 			receipt->outcome == OUTCOME_REJECTED ? "rejected"
 							     : "put off",
-			observer->names[index],
-			status_name(receipt->error->status),
+			name, status_name(receipt->error->status),
 			receipt->error->message);
 	}
 	if (receipt->saturated)
 		daemon->unlogged.saturated = true;
+}
+
+static void observe_receipt(void *context, size_t index,
+			    const struct merge_receipt *receipt)
+{
+	const struct job_observer *observer = context;
+	const struct observed_input *input = &observer->inputs[index];
+
+	/* One that ran out of its quota is submitted again. */
+	if (receipt->outcome != OUTCOME_DEFERRED || !input->quota ||
+	    !input->quota->exceeded)
+		record(observer->daemon, input->name, receipt);
 	observer->job->report(observer->job->context, index, receipt);
 }
 
@@ -99,18 +113,18 @@ enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
 	struct job_observer observer = {
 		.job = job,
 		.daemon = daemon,
-		.names = (const char **)calloc(job->count + 1, sizeof(char *)),
+		.inputs = calloc(job->count + 1, sizeof(*observer.inputs)),
 	};
 	const struct merge_job observed = { job->count, &observer, observe_load,
 					    observe_receipt };
 	const uint64_t start = clock_uptime();
 	enum ctxprof_status status;
 
-	if (observer.names)
+	if (observer.inputs)
 		status = merger_run(merger, &observed, err);
 	else
 		status = fail_nomem(err);
-	free((void *)observer.names);
+	free(observer.inputs);
 	counters->busy_time += clock_uptime() - start;
 	counters->failing = status != CTXPROF_OK;
 	if (status) {

@@ -5,7 +5,9 @@
 #include "ingest/metrics.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define DEFAULT_MAX_BODY (UINT64_C(256) << 20)
 #define DEFAULT_MAX_BUFFERED (UINT64_C(512) << 20)
@@ -17,18 +19,24 @@
 #define UNREADY_TIME (10 * SECOND)
 
 #define MAX_GROUP 4096
+#define USUAL_QUOTA (UINT64_C(64) << 20)
+
+/* Committing a profile can take this many times the memory of decoding it. */
+#define COMMIT_FACTOR 4
 
 /* A thread that commits all that is in its queue, over and over. */
 struct committer {
 	struct intake *intake;
 	struct queue *queue;
 	struct merger *merger;
+	uint64_t quota; /* for each upload */
+	size_t most;	/* uploads in one commit */
 	struct queue_item *group[MAX_GROUP];
 };
 
 struct intake {
 	struct ingest_daemon *daemon;
-	struct committer usual;
+	struct committer usual, large;
 	struct budget memory;
 	uint64_t max_body;
 
@@ -43,34 +51,45 @@ void intake_release(struct intake *intake, struct intake_submission *submission)
 	budget_return(&intake->memory, &submission->share);
 }
 
-static enum ctxprof_status make_room(struct intake *intake,
-				     struct intake_submission *submission,
-				     uint64_t size, struct ctxprof_error *err)
+/* Make the submission's share of the memory enough for `size` bytes. */
+static enum ctxprof_status reserve(struct intake *intake,
+				   struct intake_submission *submission,
+				   uint64_t size, struct ctxprof_error *err)
 {
-	struct buffer *body = &submission->body;
-	uint64_t capacity = 2 * body->capacity, share;
-	uint8_t *data;
-
 	if (size > intake->max_body)
 		return fail(err, CTXPROF_LIMIT,
 			    "the upload is larger than the server's "
 			    "--max-body of %" PRIu64 " bytes",
 			    intake->max_body);
-	if (capacity < size)
-		capacity = size;
-	if (capacity > intake->max_body)
-		capacity = intake->max_body;
 
 	/* One that is too large for the budget may have all of it. */
-	share = capacity + sizeof(*submission);
-	if (share > intake->memory.limit)
-		share = intake->memory.limit;
-	if (!budget_raise(&intake->memory, &submission->share, share)) {
-		intake->pushed_back++;
-		return fail(err, CTXPROF_BUSY,
-			    "too many uploads await a commit");
-	}
-	data = realloc(body->data, capacity ?: 1);
+	if (budget_raise(&intake->memory, &submission->share,
+			 MIN(size + sizeof(*submission), intake->memory.limit)))
+		return CTXPROF_OK;
+	intake->pushed_back++;
+	return fail(err, CTXPROF_BUSY, "too many uploads await a commit");
+}
+
+void intake_expect(struct intake *intake, struct intake_submission *submission,
+		   uint64_t size)
+{
+	submission->expected = size;
+	if (!submission->refusal.status)
+		(void)reserve(intake, submission, size, &submission->refusal);
+	budget_return(&intake->memory, &submission->share);
+}
+
+static enum ctxprof_status grow(struct intake *intake,
+				struct intake_submission *submission,
+				uint64_t size, struct ctxprof_error *err)
+{
+	const uint64_t most = submission->expected ?: intake->max_body;
+	const uint64_t capacity = MAX(size, MIN(2 * size, most));
+	struct buffer *body = &submission->body;
+	uint8_t *data;
+
+	TRY(reserve(intake, submission, capacity, err));
+	data = realloc(body->data, capacity);
 	if (!data)
 		return fail_nomem(err);
 	body->data = data;
@@ -78,21 +97,17 @@ static enum ctxprof_status make_room(struct intake *intake,
 	return CTXPROF_OK;
 }
 
-void intake_expect(struct intake *intake, struct intake_submission *submission,
-		   uint64_t size)
-{
-	if (submission->refusal.status ||
-	    (submission->share && size <= submission->body.capacity))
-		return;
-	if (make_room(intake, submission, size, &submission->refusal))
-		intake_release(intake, submission);
-}
-
 void intake_append(struct intake *intake, struct intake_submission *submission,
 		   const void *data, size_t size)
 {
-	intake_expect(intake, submission, submission->body.size + size);
-	if (!submission->refusal.status)
+	const uint64_t total = submission->body.size + size;
+
+	if (submission->refusal.status)
+		return;
+	if (total > submission->body.capacity &&
+	    grow(intake, submission, total, &submission->refusal))
+		intake_release(intake, submission);
+	else
 		buffer_put(&submission->body, data, size);
 }
 
@@ -134,15 +149,17 @@ static struct intake_submission *member(const struct committer *committer,
 			    queued);
 }
 
-static enum ctxprof_status load(void *committer, size_t index,
+static enum ctxprof_status load(void *context, size_t index,
 				struct merge_input *input,
 				struct buffer *buffer,
 				struct ctxprof_error *err)
 {
-	const struct intake_submission *submission = member(committer, index);
+	const struct committer *committer = context;
+	struct intake_submission *submission = member(committer, index);
 	const struct ingest_upload *upload = &submission->upload;
 
 	(void)buffer;
+	submission->quota = (struct quota){ .left = committer->quota };
 	*input = (struct merge_input){
 		.name = *upload->name ? upload->name : "upload",
 		.bytes = buffer_bytes(&submission->body),
@@ -151,22 +168,42 @@ static enum ctxprof_status load(void *committer, size_t index,
 		.time = upload->time,
 		.weight = upload->weight,
 		.force = upload->force,
+		.quota = &submission->quota,
 	};
 	if (submission->refusal.status)
 		*err = submission->refusal;
 	return submission->refusal.status;
 }
 
+/* A second time, it comes back only to be recorded as a reject. */
+static void resubmit(struct committer *committer,
+		     struct intake_submission *submission)
+{
+	struct intake *intake = committer->intake;
+
+	if (committer == &intake->large)
+		error_set(&submission->refusal, CTXPROF_LIMIT,
+			  "decoded, it takes more than the %" PRIu64
+			  " MiB that the server's --max-buffered allows",
+			  committer->quota >> 20);
+	queue_put(intake->large.queue, &submission->queued);
+}
+
 static void on_receipt(void *context, size_t index,
 		       const struct merge_receipt *receipt)
 {
 	struct committer *committer = context;
+	struct intake *intake = committer->intake;
 	struct intake_submission *submission = member(committer, index);
 
-	committer->intake->unready_until = 0;
-	histogram_add(&committer->intake->latency,
-		      clock_uptime() - submission->submitted);
-	finish(committer->intake, submission, receipt);
+	if (receipt->outcome == OUTCOME_DEFERRED &&
+	    submission->quota.exceeded) {
+		resubmit(committer, submission);
+		return;
+	}
+	intake->unready_until = 0;
+	histogram_add(&intake->latency, clock_uptime() - submission->submitted);
+	finish(intake, submission, receipt);
 }
 
 static void commit_groups(struct queue *queue, void *context)
@@ -176,13 +213,16 @@ static void commit_groups(struct queue *queue, void *context)
 	struct merge_job job = { 0, committer, load, on_receipt };
 	struct ctxprof_error err;
 
-	while ((job.count = queue_take(queue, committer->group, MAX_GROUP))) {
-		if (!ingest_daemon_merge(intake->daemon, committer->merger,
-					 &job, &err))
-			continue;
-		intake->unready_until = clock_uptime() + UNREADY_TIME;
-		for (size_t i = 0; i < job.count; i++)
-			defer(intake, member(committer, i), &err);
+	while ((job.count =
+			queue_take(queue, committer->group, committer->most))) {
+		if (ingest_daemon_merge(intake->daemon, committer->merger, &job,
+					&err)) {
+			intake->unready_until = clock_uptime() + UNREADY_TIME;
+			for (size_t i = 0; i < job.count; i++)
+				defer(intake, member(committer, i), &err);
+		}
+		if (committer == &intake->large)
+			malloc_trim(0);
 	}
 }
 
@@ -244,7 +284,13 @@ enum ctxprof_status intake_start(struct intake **out,
 	if (intake->max_body > MAX_FILE_SIZE)
 		intake->max_body = MAX_FILE_SIZE;
 	intake->memory.limit = options->max_buffered ?: DEFAULT_MAX_BUFFERED;
-	status = start_committer(&intake->usual, intake, daemon->threads, err);
+	intake->usual.most = MAX_GROUP;
+	intake->usual.quota = USUAL_QUOTA;
+	intake->large.most = 1;
+	intake->large.quota =
+		MAX(USUAL_QUOTA, intake->memory.limit / COMMIT_FACTOR);
+	status = start_committer(&intake->usual, intake, daemon->threads, err)
+			 ?: start_committer(&intake->large, intake, 1, err);
 	if (status)
 		intake_stop(intake);
 	else
@@ -257,5 +303,6 @@ void intake_stop(struct intake *intake)
 	if (!intake)
 		return;
 	stop_committer(&intake->usual);
+	stop_committer(&intake->large);
 	free(intake);
 }

@@ -1,6 +1,10 @@
 /*
  * Group commit for profiles that arrive one by one: all that came while the
  * last commit was being made go into the next.
+ *
+ * Only decoding tells how much memory a profile takes. Each is first tried
+ * within a small quota. Those that exceed it are decoded one at a time on a
+ * thread of their own, and rejected if they exceed a large one too.
  */
 #ifndef INGEST_INTAKE_H
 #define INGEST_INTAKE_H
@@ -29,7 +33,9 @@ struct intake_submission {
 	struct ctxprof_error refusal;
 
 	struct buffer body;
-	uint64_t share; /* of the intake's memory */
+	uint64_t expected; /* the body's size, if it was announced */
+	uint64_t share;	   /* of the intake's memory */
+	struct quota quota;
 	uint64_t submitted;
 	struct queue_item queued;
 };
@@ -44,7 +50,10 @@ enum ctxprof_status intake_start(struct intake **out,
 /* Finishes what was submitted. Accepts NULL. */
 void intake_stop(struct intake *intake);
 
-/* Make room for a body that is to have `size` bytes, or set the refusal. */
+/*
+ * Announce the body's size, and set the refusal if it would not fit. Memory is
+ * only taken as the bytes come, so a client that stalls holds little.
+ */
 void intake_expect(struct intake *intake, struct intake_submission *submission,
 		   uint64_t size);
 

@@ -2,6 +2,7 @@
 #ifndef STORE_INPUT_H
 #define STORE_INPUT_H
 
+#include "base/quota.h"
 #include "store/model/profile.h"
 
 struct merge_input {
@@ -11,9 +12,10 @@ struct merge_input {
 	/* All optional. */
 	struct id id; /* used if the profile has none of its own */
 	const struct series *series; /* overrides the profile's */
-	uint64_t time;	 /* used if the profile has none; default now */
-	uint64_t weight; /* default 1 */
-	bool force;	 /* merge it even if it is CTXPROF_STALE */
+	uint64_t time;	     /* used if the profile has none; default now */
+	uint64_t weight;     /* default 1 */
+	bool force;	     /* merge it even if it is CTXPROF_STALE */
+	struct quota *quota; /* for decoding it */
 };
 
 /* Give a profile read from `input` its id, series and time. */

@@ -220,20 +220,22 @@ static enum ctxprof_status decode(struct worker *worker,
 				  struct format_contents *contents,
 				  struct ctxprof_error *err)
 {
-	size_t memory = input->bytes.size;
+	size_t memory = 0;
 	enum ctxprof_status status;
 
 	if (!worker->reader && !(worker->reader = format_reader_new()))
 		return fail_nomem(err);
+	quota_apply(input->quota);
 	status =
 		format_reader_read(worker->reader, input->bytes, contents, err);
+	quota_apply(NULL);
 	for (size_t i = 0; !status && i < contents->count; i++) {
 		memory += profile_memory(contents->profiles[i]);
 		status =
 			merge_input_complete(input, contents->profiles[i], err);
 	}
 	/* There is no telling how much a failed read has unpacked. */
-	worker->swollen |= status || memory > KEPT_BYTES;
+	worker->swollen |= status || contents->size + memory > KEPT_BYTES;
 	if (input->bytes.size > KEPT_BYTES)
 		buffer_release(&worker->buffer);
 	return status;

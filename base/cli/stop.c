@@ -8,9 +8,12 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
 
 static atomic_bool requested;
 static int event = -1;
+static timer_t grace;
 
 void stop_request(void)
 {
@@ -23,8 +26,24 @@ void stop_request(void)
 
 static void on_signal(int number)
 {
+	static const struct itimerspec limit = {
+		.it_value = { 1, 500 * MILLISECOND }
+	};
+
 	(void)number;
+	if (!requested)
+		(void)timer_settime(grace, 0, &limit, NULL);
 	stop_request();
+}
+
+static void on_alarm(int number)
+{
+	static const char text[] =
+		"stopping now; unfinished work will be sent again\n";
+
+	(void)number;
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(0);
 }
 
 enum ctxprof_status stop_init(struct ctxprof_error *err)
@@ -33,7 +52,9 @@ enum ctxprof_status stop_init(struct ctxprof_error *err)
 					  .sa_flags = SA_RESTART };
 
 	event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (event < 0 || sigaction(SIGTERM, &action, NULL) ||
+	if (event < 0 || timer_create(CLOCK_MONOTONIC, NULL, &grace) ||
+	    signal(SIGALRM, on_alarm) == SIG_ERR ||
+	    sigaction(SIGTERM, &action, NULL) ||
 	    sigaction(SIGINT, &action, NULL) ||
 	    signal(SIGPIPE, SIG_IGN) == SIG_ERR)
 		return fail_errno(err, "cannot handle signals");

@@ -6,7 +6,11 @@
 
 #include <stdint.h>
 
-/* From now on those signals only ask for a stop. Call before any thread. */
+/*
+ * From now on those signals ask for a stop, and end the process if it is still
+ * there 1.5 s later; a daemon must be safe to kill anyway. Call before any
+ * thread.
+ */
 enum ctxprof_status stop_init(struct ctxprof_error *err);
 
 /* Ask for a stop, as a signal would. Any thread may call these. */

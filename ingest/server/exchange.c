@@ -93,14 +93,19 @@ unsigned server_http_status(enum ctxprof_status status)
 	return MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
+void server_exchange_retract(struct server_exchange *exchange)
+{
+	if (exchange->response)
+		MHD_destroy_response(exchange->response);
+	exchange->response = NULL;
+}
+
 void server_respond_header(struct server_exchange *exchange, const char *name,
 			   const char *value)
 {
-	if (!exchange->response ||
-	    MHD_add_response_header(exchange->response, name, value))
-		return;
-	MHD_destroy_response(exchange->response);
-	exchange->response = NULL;
+	if (exchange->response &&
+	    !MHD_add_response_header(exchange->response, name, value))
+		server_exchange_retract(exchange);
 }
 
 void server_respond(struct server_exchange *exchange, unsigned status,

@@ -21,6 +21,7 @@ struct server_exchange {
 	struct MHD_Response *response;
 
 	bool was_suspended;
+	const atomic_bool *abandoned;
 	struct queue_item queued;
 	struct intake_submission submission;
 };
@@ -61,6 +62,9 @@ void server_respond_error(struct server_exchange *exchange,
 /* Takes the buffer. Answers 304 if the client has that content already. */
 void server_respond_buffer(struct server_exchange *exchange, const char *type,
 			   struct server_response_buffer *buffer);
+
+/* Drop the response that was decided, if there is one. */
+void server_exchange_retract(struct server_exchange *exchange);
 
 /* Add a header to the response that was decided. */
 void server_respond_header(struct server_exchange *exchange, const char *name,

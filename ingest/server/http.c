@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "ingest/server/address.h"
+#include "ingest/server/queries.h"
 #include "ingest/server/routes.h"
 
 #include <errno.h>
@@ -16,8 +17,10 @@
 #define DEFAULT_MAX_CONNECTIONS 1024
 #define DEFAULT_REQUEST_TIMEOUT (5 * MINUTE)
 #define IDLE_TIMEOUT (30 * SECOND)
-#define LAST_ANSWERS_TIME (2 * SECOND)
+#define LAST_ANSWERS_TIME (SECOND / 2)
+#define SWEEP_INTERVAL (SECOND / 4)
 #define ANSWER_MEMORY (UINT64_C(128) << 20)
+#define ANSWER_DISK (UINT64_C(4) << 30)
 #define CONNECTION_MEMORY ((size_t)32 << 10)
 #define MAX_DRAINED_BODY (UINT64_C(16) << 20)
 #define SPARE_DESCRIPTORS 128
@@ -26,24 +29,33 @@ struct server_http {
 	struct server_state *state;
 	struct MHD_Daemon *library;
 	struct buffer certificate, key;
-	struct queue *lanes[SERVER_LANE_INTAKE];
-	uint64_t max_connections, request_timeout;
+	struct server_queries queries;
+	uint64_t request_timeout;
 
 	pthread_t sweeper;
 	bool sweeping;
 	_Atomic unsigned unanswered; /* of the requests that were suspended */
 };
 
+/* Anybody may send the other requests, so they get no more time than silence.
+ */
+static void allow_time(const struct server_http *http,
+		       const struct server_exchange *exchange)
+{
+	if (exchange->route && exchange->route->right != SERVER_MAY_VISIT)
+		server_peer_allow(exchange->connection, http->request_timeout);
+}
+
 static enum MHD_Result send_response(struct server_http *http,
 				     struct server_exchange *exchange)
 {
 	/* When connections run short, idle ones must not keep others out. */
-	if (http->state->peers.count > http->max_connections / 4 * 3)
+	if (server_peers_crowded(&http->state->peers))
 		server_respond_header(exchange, "Connection", "close");
 	if (!exchange->response)
 		return MHD_NO;
 	http->state->responses[exchange->status]++;
-	server_peer_allow(exchange->connection, http->request_timeout);
+	allow_time(http, exchange);
 	return MHD_queue_response(exchange->connection, exchange->status,
 				  exchange->response);
 }
@@ -51,8 +63,6 @@ static enum MHD_Result send_response(struct server_http *http,
 static enum MHD_Result suspend(struct server_http *http,
 			       struct server_exchange *exchange)
 {
-	const enum server_lane lane = exchange->route->lane;
-
 	/* Count first: a stop then either sees this one or is seen by it. */
 	http->state->suspended++;
 	if (stop_requested()) {
@@ -63,27 +73,14 @@ static enum MHD_Result suspend(struct server_http *http,
 	}
 	http->unanswered++;
 	exchange->was_suspended = true;
-	server_peer_allow(exchange->connection, 0);
 	MHD_suspend_connection(exchange->connection);
-	if (lane == SERVER_LANE_INTAKE)
+	if (exchange->route->lane == SERVER_LANE_INTAKE) {
+		server_peer_allow(exchange->connection, UINT64_MAX);
 		intake_submit(http->state->intake, &exchange->submission);
-	else
-		queue_put(http->lanes[lane], &exchange->queued);
-	return MHD_YES;
-}
-
-static void work_lane(struct queue *queue, void *context)
-{
-	struct queue_item *item;
-
-	(void)context;
-	while (queue_take(queue, &item, 1)) {
-		struct server_exchange *exchange =
-			container_of(item, struct server_exchange, queued);
-
-		exchange->route->run(exchange);
-		server_exchange_resume(exchange);
+	} else {
+		server_queries_submit(&http->queries, exchange);
 	}
+	return MHD_YES;
 }
 
 /*
@@ -115,8 +112,8 @@ static enum MHD_Result on_request(void *context,
 			return MHD_NO;
 		exchange->state = http->state;
 		exchange->connection = connection;
-		server_peer_allow(connection, http->request_timeout);
 		server_route_find(exchange, method, path);
+		allow_time(http, exchange);
 		if (exchange->route &&
 		    exchange->route->lane >= SERVER_LANE_INTAKE)
 			exchange->route->run(exchange);
@@ -141,12 +138,11 @@ static void on_completion(void *context, struct MHD_Connection *connection,
 	struct server_http *http = context;
 
 	(void)code;
-	server_peer_allow(connection, http->state->peers.patience);
+	server_peer_await(connection);
 	if (!exchange)
 		return;
 	intake_release(http->state->intake, &exchange->submission);
-	if (exchange->response)
-		MHD_destroy_response(exchange->response);
+	server_exchange_retract(exchange);
 	http->unanswered -= exchange->was_suspended;
 	free(exchange);
 	*request = NULL;
@@ -156,7 +152,7 @@ static void *sweep(void *argument)
 {
 	struct server_http *http = argument;
 
-	while (!stop_wait(SECOND / 2)) {
+	while (!stop_wait(SWEEP_INTERVAL)) {
 		server_peers_sweep(&http->state->peers);
 		server_access_refresh(&http->state->access);
 	}
@@ -206,13 +202,12 @@ static enum ctxprof_status start_library(struct server_http *http, int fd,
 {
 	const bool tls = http->key.data;
 	const unsigned threads = parallel_processors() / 2;
+	const uint64_t connections = http->state->peers.most;
 	struct MHD_OptionItem items[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, fd, NULL },
 		{ MHD_OPTION_THREAD_POOL_SIZE,
-		  threads > 1 && threads <= http->max_connections ? threads : 0,
-		  NULL },
-		{ MHD_OPTION_CONNECTION_LIMIT, (intptr_t)http->max_connections,
-		  NULL },
+		  threads > 1 && threads <= connections ? threads : 0, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, (intptr_t)connections, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT / SECOND, NULL },
 		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
@@ -244,15 +239,11 @@ static enum ctxprof_status start(struct server_http *http,
 				 const struct ingest_server_options *options,
 				 struct ctxprof_error *err)
 {
-	const unsigned processors = parallel_processors();
 	struct server_listener listener;
 
 	TRY(server_access_init(&http->state->access, options, err));
 	TRY(load_certificate(http, options, err));
-	TRY(queue_start(&http->lanes[SERVER_LANE_QUERY], processors + 2,
-			work_lane, NULL, err));
-	TRY(queue_start(&http->lanes[SERVER_LANE_EXPORT], 2, work_lane, NULL,
-			err));
+	TRY(server_queries_start(&http->queries, err));
 	errno = pthread_create(&http->sweeper, NULL, sweep, http);
 	if (errno)
 		return fail_errno(err, "cannot start a thread");
@@ -282,14 +273,15 @@ server_http_start(struct server_http **out, struct server_state *state,
 		return fail_nomem(err);
 	*http = (struct server_http){
 		.state = state,
-		.max_connections = fit_descriptors(
-			options->max_connections ?: DEFAULT_MAX_CONNECTIONS),
 		.request_timeout = timeout,
 	};
-	state->answers.limit = ANSWER_MEMORY;
+	state->answers.memory.limit = ANSWER_MEMORY;
+	state->answers.disk.limit = ANSWER_DISK;
 	state->peers = (struct server_peers){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.patience = timeout < IDLE_TIMEOUT ? timeout : IDLE_TIMEOUT,
+		.most = fit_descriptors(options->max_connections
+						?: DEFAULT_MAX_CONNECTIONS),
 	};
 	status = start(http, options, err);
 	if (status)
@@ -306,6 +298,7 @@ void server_http_stop(struct server_http *http)
 	if (!http)
 		return;
 	stop_request();
+	server_peers_sweep(&http->state->peers);
 	while (http->state->suspended)
 		usleep(1000);
 	deadline = clock_uptime() + LAST_ANSWERS_TIME;
@@ -315,8 +308,7 @@ void server_http_stop(struct server_http *http)
 		pthread_join(http->sweeper, NULL);
 	if (http->library)
 		MHD_stop_daemon(http->library);
-	for (size_t i = 0; i < ARRAY_LENGTH(http->lanes); i++)
-		queue_stop(http->lanes[i]);
+	server_queries_stop(&http->queries);
 	buffer_release(&http->certificate);
 	buffer_release(&http->key);
 	free(http);

@@ -15,7 +15,7 @@ server_http_start(struct server_http **out, struct server_state *state,
 		  const struct ingest_server_options *options,
 		  struct ctxprof_error *err);
 
-/* Asks for a stop, and answers the requests that are suspended. Accepts NULL.
+/* Asks for a stop, cancels queries and answers whole uploads. Accepts NULL.
  */
 void server_http_stop(struct server_http *http);
 

@@ -1,26 +1,34 @@
 #include "ingest/server/peers.h"
 
+#include "base/cli/stop.h"
 #include "base/clock.h"
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#define CROWDED_PATIENCE SECOND
 
 struct server_peer {
 	LIST_ENTRY(server_peer) link;
 	int fd;
-	_Atomic uint64_t deadline;
+	atomic_bool abandoned;
+	bool cut;
+
+	/* `allowed` is 0 while no request has been accepted. */
+	_Atomic uint64_t since, allowed;
 };
 
 static struct server_peer *add(struct server_peers *peers, int fd)
 {
-	struct server_peer *peer = malloc(sizeof(*peer));
+	struct server_peer *peer = calloc(1, sizeof(*peer));
 
 	if (!peer) {
 		(void)shutdown(fd, SHUT_RDWR);
 		return NULL;
 	}
 	peer->fd = fd;
-	peer->deadline = clock_uptime() + peers->patience;
+	peer->since = clock_uptime();
 	pthread_mutex_lock(&peers->lock);
 	LIST_INSERT_HEAD(&peers->all, peer, link);
 	pthread_mutex_unlock(&peers->lock);
@@ -50,46 +58,77 @@ void server_peers_notify(void *peers, struct MHD_Connection *connection,
 		drop(peers, *peer);
 }
 
-void server_peer_allow(struct MHD_Connection *connection, uint64_t duration)
+/* NULL if there was no memory for one. */
+static struct server_peer *peer_of(struct MHD_Connection *connection)
 {
-	const union MHD_ConnectionInfo *info = MHD_get_connection_info(
-		connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
-	struct server_peer *peer = info->socket_context;
-	uint64_t deadline;
-
-	if (!duration ||
-	    __builtin_add_overflow(clock_uptime(), duration, &deadline))
-		deadline = UINT64_MAX;
-	if (peer)
-		peer->deadline = deadline;
+	return MHD_get_connection_info(connection,
+				       MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
 }
 
-/*
- * The library misses a hang-up that arrives together with data, and a cut
- * upload would keep its memory until it times out. This makes epoll report it
- * again.
- */
-static void repeat_hang_up(int fd)
+void server_peer_allow(struct MHD_Connection *connection, uint64_t duration)
 {
-	struct pollfd hung_up = { .fd = fd, .events = POLLRDHUP };
+	struct server_peer *peer = peer_of(connection);
 
-	if (poll(&hung_up, 1, 0) > 0)
-		(void)shutdown(fd, SHUT_RD);
+	/* The sweep reads them in the other order, so it never cuts too soon.
+	 */
+	if (peer) {
+		peer->since = clock_uptime();
+		peer->allowed = duration;
+	}
+}
+
+void server_peer_await(struct MHD_Connection *connection)
+{
+	server_peer_allow(connection, 0);
+}
+
+const atomic_bool *server_peer_abandoned(struct MHD_Connection *connection)
+{
+	const struct server_peer *peer = peer_of(connection);
+
+	return peer ? &peer->abandoned : NULL;
+}
+
+static bool has_hung_up(const struct server_peer *peer)
+{
+	struct pollfd socket = { .fd = peer->fd, .events = POLLRDHUP };
+
+	return poll(&socket, 1, 0) > 0;
+}
+
+static bool is_overdue(const struct server_peer *peer, uint64_t patience)
+{
+	const uint64_t allowed = peer->allowed ?: patience;
+	const uint64_t since = peer->since;
+
+	return clock_uptime() - since > allowed;
 }
 
 void server_peers_sweep(struct server_peers *peers)
 {
-	const uint64_t now = clock_uptime();
+	const uint64_t patience =
+		server_peers_crowded(peers)
+			? MIN(peers->patience, CROWDED_PATIENCE)
+			: peers->patience;
 
 	pthread_mutex_lock(&peers->lock);
 	for (struct server_peer *peer = LIST_FIRST(&peers->all); peer;
 	     peer = LIST_NEXT(peer, link)) {
-		repeat_hang_up(peer->fd);
-		if (peer->deadline > now)
-			continue;
-		peer->deadline = UINT64_MAX;
-		peers->timeouts++;
-		(void)shutdown(peer->fd, SHUT_RDWR);
+		if (!peer->cut && is_overdue(peer, patience)) {
+			peer->abandoned = peer->cut = true;
+			peers->timeouts++;
+			(void)shutdown(peer->fd, SHUT_RDWR);
+		} else if (has_hung_up(peer)) {
+			/*
+			 * The library misses a hang-up that arrives together
+			 * with data. This makes epoll report it again.
+			 */
+			peer->abandoned = true;
+			(void)shutdown(peer->fd, SHUT_RD);
+		} else if (stop_requested()) {
+			peer->abandoned = true;
+		}
 	}
 	pthread_mutex_unlock(&peers->lock);
 }

@@ -7,24 +7,44 @@
 
 #include <microhttpd.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/queue.h>
 
-/* Set `lock` and `patience`, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct server_peers {
 	pthread_mutex_t lock;
-	uint64_t patience; /* for a request's headers */
+	uint64_t patience; /* for a request that shows its right to be served */
+	uint64_t most;	   /* connections */
 	LIST_HEAD(, server_peer) all;
 	_Atomic uint64_t count, timeouts;
 };
+
+static inline bool server_peers_crowded(const struct server_peers *peers)
+{
+	return peers->count > peers->most / 4 * 3;
+}
 
 /* For MHD_OPTION_NOTIFY_CONNECTION. */
 void server_peers_notify(void *peers, struct MHD_Connection *connection,
 			 void **peer, enum MHD_ConnectionNotificationCode code);
 
-/* Give the connection this long from now; with 0, as long as it takes. */
+/* Give an accepted request this long from now. */
 void server_peer_allow(struct MHD_Connection *connection, uint64_t duration);
 
-/* Cut the connections whose time is up, or whose client has gone. */
+/*
+ * Wait for the next one: for `patience`, or for a second while connections are
+ * short. A new connection starts so.
+ */
+void server_peer_await(struct MHD_Connection *connection);
+
+/* Set once nobody waits for an answer. It lasts as long as the connection. */
+const atomic_bool *server_peer_abandoned(struct MHD_Connection *connection);
+
+/*
+ * Cut the connections whose time is up, and mark as abandoned those and the
+ * ones whose client has gone; after a stop, all.
+ */
 void server_peers_sweep(struct server_peers *peers);
 
 #endif

@@ -1,18 +1,22 @@
 #include "ingest/server/response_buffer.h"
 
 #include "base/bytes.h"
+#include "base/quota.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#define DISK_STEP (UINT64_C(1) << 20)
+
 struct server_response_buffer {
 	FILE *stream;
-	struct budget *memory;
-	uint64_t share;
+	struct server_answer_room *room;
+	uint64_t memory_share, disk_share;
 	struct buffer bytes;
 	FILE *file; /* if set, it has everything */
 	uint64_t size;
@@ -23,6 +27,21 @@ struct server_response_buffer {
 static const char *temporary_directory(void)
 {
 	return secure_getenv("TMPDIR") ?: "/var/tmp";
+}
+
+/* The store may be on the same disk, so answers leave as much as they take. */
+static bool reserve_disk(struct server_response_buffer *buffer, uint64_t size)
+{
+	struct budget *disk = &buffer->room->disk;
+	struct statvfs status;
+
+	if (size <= buffer->disk_share)
+		return true;
+	if (statvfs(temporary_directory(), &status))
+		return false;
+	errno = ENOSPC;
+	return budget_raise(disk, &buffer->disk_share, size + DISK_STEP) &&
+	       disk->used <= (uint64_t)status.f_bavail * status.f_frsize;
 }
 
 static bool move_to_file(struct server_response_buffer *buffer)
@@ -41,20 +60,25 @@ static bool move_to_file(struct server_response_buffer *buffer)
 	if (bytes->size && !fwrite(bytes->data, bytes->size, 1, buffer->file))
 		return false;
 	buffer_release(bytes);
-	budget_return(buffer->memory, &buffer->share);
+	budget_return(&buffer->room->memory, &buffer->memory_share);
 	return true;
 }
 
 static bool keep(struct server_response_buffer *buffer, const char *data,
 		 size_t size)
 {
+	const uint64_t total = buffer->size + size;
+
+	errno = ENOMEM;
+	if (!quota_charge(size))
+		return false;
 	if (!buffer->file &&
-	    budget_raise(buffer->memory, &buffer->share, buffer->size + size)) {
+	    budget_raise(&buffer->room->memory, &buffer->memory_share, total)) {
 		buffer_put(&buffer->bytes, data, size);
-		errno = ENOMEM;
 		return !buffer->bytes.failed;
 	}
-	return (buffer->file || move_to_file(buffer)) &&
+	return reserve_disk(buffer, total) &&
+	       (buffer->file || move_to_file(buffer)) &&
 	       fwrite(data, 1, size, buffer->file) == size;
 }
 
@@ -73,14 +97,14 @@ static ssize_t on_write(void *cookie, const char *data, size_t size)
 	return (ssize_t)size;
 }
 
-struct server_response_buffer *server_response_buffer_new(struct budget *memory,
-							  FILE **stream)
+struct server_response_buffer *
+server_response_buffer_new(struct server_answer_room *room, FILE **stream)
 {
 	struct server_response_buffer *buffer = calloc(1, sizeof(*buffer));
 
 	if (!buffer)
 		return NULL;
-	buffer->memory = memory;
+	buffer->room = room;
 	buffer->hash = XXH3_createState();
 	buffer->stream = fopencookie(
 		buffer, "w", (cookie_io_functions_t){ .write = on_write });
@@ -103,7 +127,8 @@ void server_response_buffer_free(struct server_response_buffer *buffer)
 	if (buffer->file)
 		(void)fclose(buffer->file);
 	buffer_release(&buffer->bytes);
-	budget_return(buffer->memory, &buffer->share);
+	budget_return(&buffer->room->memory, &buffer->memory_share);
+	budget_return(&buffer->room->disk, &buffer->disk_share);
 	XXH3_freeState(buffer->hash);
 	free(buffer);
 }

@@ -14,11 +14,16 @@
 /* A hash of the content, in quotes. */
 #define SERVER_ETAG_SIZE 35
 
+/* What all answers may take while they wait for their clients. */
+struct server_answer_room {
+	struct budget memory, disk;
+};
+
 struct server_response_buffer;
 
 /* NULL without memory. The stream belongs to the buffer. */
-struct server_response_buffer *server_response_buffer_new(struct budget *memory,
-							  FILE **stream);
+struct server_response_buffer *
+server_response_buffer_new(struct server_answer_room *room, FILE **stream);
 void server_response_buffer_free(struct server_response_buffer *buffer);
 
 /* End the stream. On success the response takes the buffer's place. */

@@ -111,11 +111,6 @@ static void get_function(struct server_exchange *exchange)
 	ask(exchange, "function", *exchange->rest ? exchange->rest : NULL);
 }
 
-static void get_export(struct server_exchange *exchange)
-{
-	ask(exchange, "export", NULL);
-}
-
 static void get_query(struct server_exchange *exchange)
 {
 	ask(exchange, exchange->rest, NULL);
@@ -164,7 +159,6 @@ static const struct server_route routes[] = {
 	{ "/v1/profiles", SERVER_MAY_WRITE, SERVER_LANE_INTAKE, post_profile },
 	{ "/v1/functions", SERVER_MAY_READ, SERVER_LANE_QUERY, get_function },
 	{ "/v1/functions/*", SERVER_MAY_READ, SERVER_LANE_QUERY, get_function },
-	{ "/v1/export", SERVER_MAY_READ, SERVER_LANE_EXPORT, get_export },
 	{ "/v1/*", SERVER_MAY_READ, SERVER_LANE_QUERY, get_query },
 	{ "/metrics", SERVER_MAY_READ, SERVER_LANE_INLINE, get_metrics },
 	{ "/healthz", SERVER_MAY_VISIT, SERVER_LANE_INLINE, get_health },

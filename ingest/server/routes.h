@@ -7,8 +7,7 @@
 
 /* Where a route's work is done. */
 enum server_lane {
-	SERVER_LANE_QUERY,
-	SERVER_LANE_EXPORT, /* apart, so that queries never wait for one */
+	SERVER_LANE_QUERY, /* `run` works within a quota, and may be repeated */
 	SERVER_LANE_INTAKE, /* `run` only looks at the headers */
 	SERVER_LANE_INLINE, /* on a thread that serves many connections */
 };

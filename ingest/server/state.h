@@ -2,10 +2,10 @@
 #ifndef INGEST_SERVER_STATE_H
 #define INGEST_SERVER_STATE_H
 
-#include "ingest/budget.h"
 #include "ingest/nats/consumer.h"
 #include "ingest/server/access.h"
 #include "ingest/server/peers.h"
+#include "ingest/server/response_buffer.h"
 
 struct server_state {
 	struct ingest_daemon *daemon;
@@ -14,7 +14,7 @@ struct server_state {
 
 	struct server_access access;
 	struct server_peers peers;
-	struct budget answers;	    /* that wait for their clients */
+	struct server_answer_room answers;
 	_Atomic unsigned suspended; /* requests, while they are worked on */
 	_Atomic uint64_t responses[600]; /* by status */
 };

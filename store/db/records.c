@@ -1,6 +1,7 @@
 #include "store/db/records.h"
 
 #include "base/array.h"
+#include "base/quota.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -107,6 +108,8 @@ static enum ctxprof_status check(struct db_records *records,
 	const size_t size = raw.value.mv_size - CHECKSUM_SIZE;
 	struct db_key key;
 
+	if (!quota_charge(raw.value.mv_size))
+		return fail_nomem(err);
 	if (!raw.key.mv_data ||
 	    (raw.value.mv_size >= CHECKSUM_SIZE &&
 	     checksum(table, raw.key, data, size) == load64(data + size)))

@@ -150,7 +150,8 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 		TRY(formats[i]->read(reader, &reader->states[i], bytes, err));
 		*contents = (struct format_contents){ formats[i]->name,
 						      reader->contents.items,
-						      reader->contents.count };
+						      reader->contents.count,
+						      bytes.size };
 		return CTXPROF_OK;
 	}
 	return fail(

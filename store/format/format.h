@@ -12,6 +12,7 @@ struct format_contents {
 	const char *format; /* its name */
 	struct profile *const *profiles;
 	size_t count;
+	size_t size; /* of the input, once unpacked */
 };
 
 struct format_reader *format_reader_new(void);

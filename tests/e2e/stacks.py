@@ -48,6 +48,13 @@ def random_profile(seed, contexts, functions=12):
     return profile
 
 
+def chain(depth, name="rec", **header):
+    """A raw profile of one path: main, and then a function calling itself."""
+    return profiles.pack_ctxraw(
+        [(guid("main"), 1), (guid(name), 1)], [0, 0, 0] + [17, 0, 1] * (depth - 1),
+        [1] * (depth - 1) + [2], names={guid(name): name}, **header)
+
+
 def add(db, profile, *options, when=None):
     """Adds it to a store, by default to the service "app"."""
     def steps(path):

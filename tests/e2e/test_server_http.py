@@ -221,7 +221,8 @@ class Pressure(fleet.TestCase):
     def test_uploads_are_put_off_while_memory_is_taken(self):
         server = self.serve("--max-buffered", "1M")
         client = self.begin_upload(server, 2**20)
-        support.wait_until(lambda: server.metric("upload_buffered_bytes"),
+        client.sendall(bytes(2**20 - 2 * len(YAML)))
+        support.wait_until(lambda: server.metric("upload_buffered_bytes") == 2**20,
                            "the first upload has its memory")
         answer = server.post(YAML)
         self.assertEqual(answer.problem, (503, "busy"))
@@ -233,6 +234,31 @@ class Pressure(fleet.TestCase):
                            "the memory is given back", 10)
         self.assertEqual(profiles.exported(self), PROFILE)
         self.assertEqual(server.metric("store_rejects"), 0)
+
+    def test_an_upload_holds_no_memory_for_what_it_only_announces(self):
+        server = self.serve()
+        for _ in range(4):
+            self.begin_upload(server, 256 << 20).sendall(b"x")
+        support.wait_until(lambda: server.metric("upload_buffered_bytes"),
+                           "the uploads have begun")
+        self.assertEqual(server.post(YAML).status, 200)
+        self.assertLess(server.metric("upload_buffered_bytes"), 2**20)
+
+    def test_clients_without_a_token_make_way(self):
+        """Each round would take 30 s if they were left their usual time."""
+        server = self.serve("--max-connections", 16,
+                            "--token-file", self.file("token", "s3cret"))
+        upload = self.begin(server, b"POST /v1/profiles HTTP/1.1\r\nAuthorization: "
+                            b"Bearer s3cret\r\nContent-Length: %d\r\n\r\n" % len(YAML))
+        start = time.monotonic()
+        for text in (b"", *(b"%s HTTP/1.1\r\nContent-Length: 99\r\n\r\nx" % line
+                            for line in (b"POST /v1/profiles", b"GET /healthz"))):
+            for _ in range(16):
+                self.begin(server, text)
+            self.assertEqual(server.post(YAML, token="s3cret").status, 200)
+        self.assertLess(time.monotonic() - start, 25)
+        upload.sendall(YAML)
+        self.assertIn(b" 200 ", upload.recv(100))
 
     def test_clients_that_trickle_are_cut_off(self):
         server = self.serve("--request-timeout", "300ms")

@@ -1,16 +1,7 @@
 """Lists have pages, and an answer grows no faster than the store."""
 
 import fleet
-import profiles
 import stacks
-
-
-def chain(depth):
-    """A raw profile of one path: main, and then rec calling itself."""
-    functions = [(stacks.guid("main"), 1), (stacks.guid("rec"), 1)]
-    nodes = [0, 0, 0] + [17, 0, 1] * (depth - 1)
-    return profiles.pack_ctxraw(functions, nodes, list(range(1, depth + 1)),
-                                version=2)
 
 
 def path_from_steps(part, row):
@@ -70,7 +61,7 @@ class Paging(fleet.TestCase):
 
     def test_a_deep_path_is_spelt_once(self):
         server = self.serve()
-        self.assertEqual(server.post(chain(20_000)).status, 200)
+        self.assertEqual(server.post(stacks.chain(20_000)).status, 200)
         for query, rows in ("", 1000), ("?limit=0", 19_999):
             answer = server.get(f"/v1/functions/{stacks.guid('rec')}{query}")
             function, = answer.json["functions"]
