@@ -1,54 +1,70 @@
 /* Compact copies of a store: as a backup, or to take its own place. */
 #include "base/file.h"
+#include "store/db/audit.h"
 #include "store/db/env.h"
+#include "store/db/space.h"
 #include "store/db/upkeep.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* The copy is to be as private, and as writable, as the original. */
-static void copy_permissions(const struct db *db, int to)
+static void copy_permissions(int from, int to)
 {
 	struct stat original;
-	int from;
 
-	if (mdb_env_get_fd(db->env, &from) || fstat(from, &original))
+	if (fstat(from, &original))
 		return;
-	(void)fchmod(to, original.st_mode & 0777);
 	/* Only root may give a file away, and only root needs to. */
-	(void)!fchown(to, original.st_uid, original.st_gid);
+	(void)!fchown(to, (uid_t)-1, original.st_gid);
+	(void)!fchown(to, original.st_uid, (gid_t)-1);
+	(void)fchmod(to, (original.st_mode & 0777) | S_IWUSR);
+}
+
+/* LMDB copies a commit no older than the caller's, whose pin covers it. */
+static enum ctxprof_status write_copy(struct db *db, const char *path,
+				      struct ctxprof_error *err)
+{
+	struct output_file output = { 0 };
+	enum ctxprof_status status;
+	MDB_env *env;
+	int code;
+
+	TRY(db_env_open(&env, db, db->path, MDB_RDONLY | MDB_NOLOCK, err));
+	status = output_open(&output, path, err);
+	if (!status) {
+		copy_permissions(db->file, fileno(output.stream));
+		code = mdb_env_copyfd2(env, fileno(output.stream),
+				       MDB_CP_COMPACT);
+		status = code ? db_fail_lmdb(err, path, code)
+			      : output_commit(&output, err);
+	}
+	output_release(&output);
+	mdb_env_close(env);
+	return status;
 }
 
 static enum ctxprof_status copy_to(struct db *db, const char *directory,
 				   bool replace, struct ctxprof_error *err)
 {
-	struct db_records pin = { 0 };
-	struct output_file output = { 0 };
+	struct db_records records = { 0 };
+	struct db_audit audit = { 0 };
 	enum ctxprof_status status;
 	char *path;
-	int code;
 
 	if (asprintf(&path, "%s/data.mdb", directory) < 0)
 		return fail_nomem(err);
-	if (!replace && !access(path, F_OK)) {
+	if (!replace && !access(path, F_OK))
 		status = fail(err, CTXPROF_USAGE, "%s holds a store already",
 			      directory);
-		goto done;
-	}
-	/* LMDB begins its own transaction; this one keeps the map still. */
-	status = db_env_begin(db, MDB_RDONLY, &pin, err)
-			 ?: output_open(&output, path, err);
-	if (status)
-		goto done;
-	copy_permissions(db, fileno(output.stream));
-	code = mdb_env_copyfd2(db->env, fileno(output.stream), MDB_CP_COMPACT);
-	status = code ? db_fail_lmdb(err, path, code)
-		      : output_commit(&output, err);
-done:
-	db_env_abort(db, &pin);
-	output_release(&output);
+	else
+		status = db_env_begin(db, MDB_RDONLY, &records, err);
+	status = status ?: db_audit(&audit, &records, err);
+	status = status ?: write_copy(db, path, err);
+	db_env_abort(db, &records);
 	free(path);
 	return status;
 }
@@ -56,10 +72,56 @@ done:
 enum ctxprof_status db_backup(struct db *db, const char *path,
 			      struct ctxprof_error *err)
 {
-	if (mkdir(path, 0777) && errno != EEXIST)
+	if (!mkdir(path, 0777)) {
+		const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW |
+						  O_CLOEXEC);
+
+		if (fd >= 0) {
+			copy_permissions(db->directory, fd);
+			close(fd);
+		}
+	} else if (errno != EEXIST) {
 		return fail_errno(err, "cannot create %s", path);
+	}
 	TRY(copy_to(db, path, false, err));
 	return file_sync_parent(path, err);
+}
+
+/* With no room for a copy, free pages become holes, which may make room. */
+static enum ctxprof_status compact_full(struct db *db,
+					struct ctxprof_error *err)
+{
+	struct db_records records;
+	enum ctxprof_status status;
+	struct stat info;
+
+	/* If only the last step failed, the copy has taken the file's place. */
+	if (fstat(db->file, &info) || !info.st_nlink)
+		return error_status(err);
+	TRY(db_env_begin(db, 0, &records, err));
+	status = db_space_punch(&records, err);
+	db_env_abort(db, &records);
+	TRY(status);
+	(void)!ftruncate(db->reserve, 0);
+	status = copy_to(db, db->path, true, err);
+	return status == CTXPROF_FULL ? CTXPROF_OK : status;
+}
+
+/* Any write transaction does that as it ends. */
+static enum ctxprof_status restore_reserve(const char *path,
+					   struct ctxprof_error *err)
+{
+	struct db_records records = { 0 };
+	enum ctxprof_status status;
+	struct db *db;
+
+	TRY(db_open(&db, path, DB_WRITE, err));
+	pthread_mutex_lock(&db->write_lock);
+	status = db_env_begin(db, 0, &records, err);
+	db_env_abort(db, &records);
+	pthread_mutex_unlock(&db->write_lock);
+	db_close(db);
+	return status;
 }
 
 enum ctxprof_status db_compact(const char *path, struct ctxprof_error *err)
@@ -69,6 +131,8 @@ enum ctxprof_status db_compact(const char *path, struct ctxprof_error *err)
 
 	TRY(db_open_alone(&db, path, err));
 	status = copy_to(db, path, true, err);
+	if (status == CTXPROF_FULL)
+		status = compact_full(db, err);
 	db_close(db);
-	return status;
+	return status ?: restore_reserve(path, err);
 }

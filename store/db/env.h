@@ -1,8 +1,9 @@
-/* The LMDB environment behind a store, and transactions on it. */
+/* The files behind a store, and transactions on them. */
 #ifndef STORE_DB_ENV_H
 #define STORE_DB_ENV_H
 
 #include "store/db/dictionary.h"
+#include "store/db/locks.h"
 #include "store/db/store.h"
 
 #include <pthread.h>
@@ -11,15 +12,20 @@
 struct db {
 	char *path;
 	int directory; /* locked: shared by users, exclusively by compaction */
-	MDB_env *env;
-	MDB_dbi tables[DB_TABLES];
+	int file;      /* data.mdb, for reading */
 
-	/* The map may move only while this process has no transaction. */
-	pthread_mutex_t map_lock;
-	pthread_cond_t idle;
-	unsigned transactions;
+	/* Guards the next three. */
+	pthread_mutex_t read_lock;
+	db_pins pins;
+	ARRAY(struct bytes) maps; /* it outgrows them; snapshots keep theirs */
+	bool writable;
 
+	/* Guards the rest of this block, which only a writable store has. */
 	pthread_mutex_t write_lock;
+	MDB_env *env;
+	struct db_lock_file lock;
+	int reserve;
+	uint64_t free_list_due; /* the commit at which to check it again */
 	struct db_dictionary *dictionaries; /* the last used first */
 
 	/* LMDB allows a process only one handle on a store. */
@@ -34,19 +40,29 @@ struct db {
 enum ctxprof_status db_open_alone(struct db **out, const char *path,
 				  struct ctxprof_error *err);
 
+/* Open LMDB on `path` with these flags; on failure, `*out` is NULL. */
+enum ctxprof_status db_env_open(MDB_env **out, const struct db *db,
+				const char *path, unsigned flags,
+				struct ctxprof_error *err);
+
+/* Give LMDB's handles on the tables to a write transaction that has begun. */
+enum ctxprof_status db_env_open_tables(struct db_records *records,
+				       struct ctxprof_error *err);
+
 /* `flags` is 0 or MDB_RDONLY. */
 enum ctxprof_status db_env_begin(struct db *db, unsigned flags,
 				 struct db_records *records,
 				 struct ctxprof_error *err);
 
-/* Either ends the transaction; aborting one that has ended does nothing. */
+/* Abort after a failed commit too. To abort one that has ended does nothing. */
 enum ctxprof_status db_env_commit(struct db *db, struct db_records *records,
 				  struct ctxprof_error *err);
 void db_env_abort(struct db *db, struct db_records *records);
 
-/* Make the map twice as large as it, or the file, is now. */
+/* Make the writer's map twice as large as it, or the file, is now. */
 enum ctxprof_status db_env_grow(struct db *db, struct ctxprof_error *err);
 
+/* The bytes that data.mdb takes on its disk. */
 uint64_t db_env_file_size(const struct db *db);
 
 #endif

@@ -1,11 +1,10 @@
 #include "store/db/records.h"
 
-#include "base/array.h"
-#include "base/quota.h"
 #include "base/text.h"
 
 #include <errno.h>
-#include <sys/param.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 enum {
@@ -40,8 +39,6 @@ void db_error_set_lmdb(struct ctxprof_error *err, const char *path, int code)
 	}
 	if (code == MDB_MAP_FULL || code == MDB_TXN_FULL)
 		status = CTXPROF_FULL;
-	else if (code == MDB_READERS_FULL || code == MDB_MAP_RESIZED)
-		status = CTXPROF_BUSY;
 	else if (code == MDB_PANIC)
 		status = CTXPROF_IO;
 	error_set(err, status, "%s: %s", path, mdb_strerror(code));
@@ -58,122 +55,171 @@ void db_error_set_damaged(struct ctxprof_error *err, const char *path,
 		  db_table_names[key->table], how);
 }
 
-static enum ctxprof_status records_failed(struct db_records *records, int code,
-					  struct ctxprof_error *err)
+/* LMDB reports a write that was cut short as EIO, whatever cut it. */
+static int find_cause(MDB_env *env)
+{
+	struct stat info;
+	int fd;
+
+	if (mdb_env_get_fd(env, &fd) || fstat(fd, &info))
+		return EIO;
+	return posix_fallocate(fd, info.st_size, 1 << 20) ?: EIO;
+}
+
+enum ctxprof_status db_records_failed(struct db_records *records, int code,
+				      struct ctxprof_error *err)
 {
 	records->map_full |= code == MDB_MAP_FULL;
-	return db_fail_lmdb(err, records->path, code);
+	return db_fail_lmdb(err, records->path,
+			    code == EIO ? find_cause(records->env) : code);
 }
 
-static MDB_val value_of_key(const struct db_key *key)
+static struct bytes bytes_of_key(const struct db_key *key)
 {
-	return (MDB_val){ key->size, (void *)key->bytes };
+	return (struct bytes){ key->bytes, key->size };
 }
 
-static struct db_key key_of_value(enum db_table table, MDB_val key)
+static struct db_key key_of_entry(enum db_table table,
+				  const struct db_entry *entry)
 {
-	return db_key_and(db_key(table), key.mv_data,
-			  (uint32_t)(MIN(key.mv_size, DB_MAX_KEY)));
+	return db_key_and(db_key(table), entry->key.data,
+			  (uint32_t)MIN(entry->key.size, DB_MAX_KEY));
 }
 
-static int compare(MDB_val a, const struct db_key *b)
+/* The end of a table is after every key. */
+static int compare(const struct db_entry *entry, const struct db_key *key)
 {
-	return memcmp(a.mv_data, b->bytes,
-		      a.mv_size < b->size ? a.mv_size : b->size)
-		       ?: COMPARE(a.mv_size, b->size);
+	return entry->key.data ? db_compare_keys(entry->key, bytes_of_key(key))
+			       : 1;
 }
 
-static bool starts_with(MDB_val key, const uint8_t *prefix, size_t size)
+static bool starts_with(const struct db_entry *entry, const uint8_t *prefix,
+			size_t size)
 {
-	return key.mv_size >= size && !memcmp(key.mv_data, prefix, size);
+	return entry->key.data && entry->key.size >= size &&
+	       !memcmp(entry->key.data, prefix, size);
 }
 
-static uint64_t checksum(enum db_table table, MDB_val key, const void *data,
-			 size_t size)
+static uint64_t checksum(enum db_table table, struct bytes key,
+			 struct bytes value)
 {
-	return XXH3_64bits_withSeed(key.mv_data, key.mv_size, table) +
-	       XXH3_64bits(data, size);
+	return XXH3_64bits_withSeed(key.data, key.size, table) +
+	       XXH3_64bits(value.data, value.size);
 }
 
-/* A record as LMDB gives it. Past the last one, `key.mv_data` is NULL. */
-struct raw {
-	MDB_val key, value;
-};
-
-static enum ctxprof_status check(struct db_records *records,
-				 enum db_table table, struct raw raw,
-				 struct ctxprof_error *err)
+static struct bytes content(const struct db_entry *entry)
 {
-	const uint8_t *data = raw.value.mv_data;
-	const size_t size = raw.value.mv_size - CHECKSUM_SIZE;
+	return (struct bytes){ entry->value.data,
+			       entry->value.size - CHECKSUM_SIZE };
+}
+
+enum ctxprof_status db_record_check(struct db_records *records,
+				    enum db_table table,
+				    const struct db_entry *entry,
+				    struct ctxprof_error *err)
+{
+	const struct bytes value = content(entry);
 	struct db_key key;
 
-	if (!quota_charge(raw.value.mv_size))
-		return fail_nomem(err);
-	if (!raw.key.mv_data ||
-	    (raw.value.mv_size >= CHECKSUM_SIZE &&
-	     checksum(table, raw.key, data, size) == load64(data + size)))
+	if (!entry->key.data || (entry->value.size >= CHECKSUM_SIZE &&
+				 checksum(table, entry->key, value) ==
+					 load64(value.data + value.size)))
 		return CTXPROF_OK;
-	key = key_of_value(table, raw.key);
+	key = key_of_entry(table, entry);
 	return db_fail_damaged(err, records, &key, "fails its checksum");
 }
 
-static struct bytes content(struct raw raw)
+/*
+ * Call before LMDB searches for `key`. The pages that it can meet are ones that
+ * this transaction wrote, or else are near that key in the committed tree.
+ */
+static enum ctxprof_status prepare(struct db_records *records,
+				   const struct db_key *key,
+				   struct ctxprof_error *err)
 {
-	return (struct bytes){ raw.value.mv_data,
-			       raw.value.mv_size - CHECKSUM_SIZE };
+	struct db_cursor *committed = &records->committed[key->table];
+	MDB_cursor **cursor = &records->cursors[key->table];
+	struct db_entry entry;
+	int code;
+
+	ASSERT(records->txn);
+	TRY(db_cursor_seek(committed, bytes_of_key(key), &entry, err));
+	TRY(db_cursor_check_near(committed, err));
+
+	/* One cursor serves every call, so nearby keys skip the descent. */
+	code = *cursor ? 0
+		       : mdb_cursor_open(records->txn,
+					 records->tables[key->table], cursor);
+	return code ? db_records_failed(records, code, err) : CTXPROF_OK;
 }
 
-/* One cursor a table serves every call, so nearby keys skip the descent. */
-static int open_cursor(struct db_records *records, enum db_table table)
+static enum ctxprof_status move_lmdb(struct db_records *records,
+				     enum db_table table, MDB_cursor_op how,
+				     struct db_entry *entry,
+				     struct ctxprof_error *err)
 {
-	return records->cursors[table]
-		       ? 0
-		       : mdb_cursor_open(records->txn, records->tables[table],
-					 &records->cursors[table]);
-}
+	MDB_val key = { entry->key.size, (void *)entry->key.data }, value;
+	const int code =
+		mdb_cursor_get(records->cursors[table], &key, &value, how);
 
-static enum ctxprof_status move(struct db_records *records, enum db_table table,
-				MDB_cursor_op how, struct raw *raw,
-				struct ctxprof_error *err)
-{
-	const int code = open_cursor(records, table)
-				 ?: mdb_cursor_get(records->cursors[table],
-						   &raw->key, &raw->value, how);
-
-	if (code == MDB_NOTFOUND)
-		*raw = (struct raw){ 0 };
-	else if (code)
-		return records_failed(records, code, err);
+	*entry = (struct db_entry){ 0 };
+	if (code)
+		return code == MDB_NOTFOUND
+			       ? CTXPROF_OK
+			       : db_records_failed(records, code, err);
+	entry->key = (struct bytes){ key.mv_data, key.mv_size };
+	entry->value = (struct bytes){ value.mv_data, value.mv_size };
 	return CTXPROF_OK;
 }
 
+/* Goes to the first record at or after `key`. */
 static enum ctxprof_status move_to(struct db_records *records,
-				   const struct db_key *key, struct raw *raw,
+				   const struct db_key *key,
+				   struct db_entry *entry,
 				   struct ctxprof_error *err)
 {
-	raw->key = value_of_key(key);
-	return move(records, key->table, key->size ? MDB_SET_RANGE : MDB_FIRST,
-		    raw, err);
+	ASSERT(records->open);
+	if (!records->txn)
+		return db_cursor_seek(&records->committed[key->table],
+				      bytes_of_key(key), entry, err);
+	TRY(prepare(records, key, err));
+	entry->key = bytes_of_key(key);
+	return move_lmdb(records, key->table,
+			 key->size ? MDB_SET_RANGE : MDB_FIRST, entry, err);
+}
+
+/* Takes one step from the `entry` that move_to gave. */
+static enum ctxprof_status move_by_one(struct db_records *records,
+				       enum db_table table, bool forward,
+				       struct db_entry *entry,
+				       struct ctxprof_error *err)
+{
+	const MDB_cursor_op back = entry->key.data ? MDB_PREV : MDB_LAST;
+
+	if (!records->txn)
+		return db_cursor_step(&records->committed[table], forward,
+				      entry, err);
+	return move_lmdb(records, table, forward ? MDB_NEXT : back, entry, err);
 }
 
 /* Gives the first record at or after `key`, and proves that it is. */
 static enum ctxprof_status seek(struct db_records *records,
-				const struct db_key *key, struct raw *raw,
+				const struct db_key *key,
+				struct db_entry *entry,
 				struct ctxprof_error *err)
 {
-	struct raw before = { 0 };
+	struct db_entry before;
 	int order;
 
-	TRY(move_to(records, key, raw, err));
-	TRY(check(records, key->table, *raw, err));
-	order = raw->key.mv_data ? compare(raw->key, key) : 1;
+	TRY(move_to(records, key, entry, err));
+	TRY(db_record_check(records, key->table, entry, err));
+	order = compare(entry, key);
 	if (!order || !key->size)
 		return CTXPROF_OK;
-	TRY(move(records, key->table, raw->key.mv_data ? MDB_PREV : MDB_LAST,
-		 &before, err));
-	TRY(check(records, key->table, before, err));
-	if (order < 0 || (before.key.mv_data && compare(before.key, key) >= 0))
+	before = *entry;
+	TRY(move_by_one(records, key->table, false, &before, err));
+	TRY(db_record_check(records, key->table, &before, err));
+	if (order < 0 || (before.key.data && compare(&before, key) >= 0))
 		return db_fail_damaged(err, records, key, "is out of order");
 	return CTXPROF_OK;
 }
@@ -182,12 +228,12 @@ enum ctxprof_status db_record_get(struct db_records *records,
 				  const struct db_key *key, struct bytes *value,
 				  struct ctxprof_error *err)
 {
-	struct raw raw = { 0 };
+	struct db_entry entry;
 
 	*value = (struct bytes){ 0 };
-	TRY(seek(records, key, &raw, err));
-	if (raw.key.mv_data && !compare(raw.key, key))
-		*value = content(raw);
+	TRY(seek(records, key, &entry, err));
+	if (!compare(&entry, key))
+		*value = content(&entry);
 	return CTXPROF_OK;
 }
 
@@ -215,23 +261,30 @@ enum ctxprof_status db_record_insert(struct db_records *records,
 				     size_t size, struct bytes *known,
 				     struct ctxprof_error *err)
 {
-	struct raw raw = { value_of_key(key), { size + CHECKSUM_SIZE, NULL } };
 	const unsigned flags = MDB_RESERVE | (known ? MDB_NOOVERWRITE : 0);
-	const int code = open_cursor(records, key->table)
-				 ?: mdb_cursor_put(records->cursors[key->table],
-						   &raw.key, &raw.value, flags);
+	MDB_val name = { key->size, (void *)key->bytes };
+	MDB_val value = { size + CHECKSUM_SIZE, NULL };
+	int code;
 
+	TRY(prepare(records, key, err));
+	code = mdb_cursor_put(records->cursors[key->table], &name, &value,
+			      flags);
 	if (known && code == MDB_KEYEXIST) {
-		*known = content(raw);
-		return check(records, key->table, raw, err);
+		const struct db_entry entry = {
+			.key = bytes_of_key(key),
+			.value = { value.mv_data, value.mv_size },
+		};
+
+		*known = content(&entry);
+		return db_record_check(records, key->table, &entry, err);
 	}
 	if (code)
-		return records_failed(records, code, err);
+		return db_records_failed(records, code, err);
 	if (known)
 		*known = (struct bytes){ 0 };
-	memcpy(raw.value.mv_data, data, size);
-	store64((uint8_t *)raw.value.mv_data + size,
-		checksum(key->table, value_of_key(key), data, size));
+	store64(mempcpy(value.mv_data, data, size),
+		checksum(key->table, bytes_of_key(key),
+			 (struct bytes){ data, size }));
 	return CTXPROF_OK;
 }
 
@@ -246,20 +299,25 @@ enum ctxprof_status db_records_remove(struct db_records *records,
 				      const struct db_key *prefix,
 				      struct ctxprof_error *err)
 {
+	const enum db_table table = prefix->table;
+
 	for (;;) {
-		struct raw raw;
+		struct db_entry entry;
+		struct db_key key;
 		int code;
 
-		TRY(move_to(records, prefix, &raw, err));
-		if (!raw.key.mv_data ||
-		    !starts_with(raw.key, prefix->bytes, prefix->size))
+		TRY(move_to(records, prefix, &entry, err));
+		if (!starts_with(&entry, prefix->bytes, prefix->size))
 			return CTXPROF_OK;
-		code = mdb_cursor_del(records->cursors[prefix->table], 0);
+		key = key_of_entry(table, &entry);
+		TRY(prepare(records, &key, err));
+		TRY(db_cursor_check_wide(&records->committed[table], err));
+		code = mdb_cursor_del(records->cursors[table], 0);
 		if (code)
-			return records_failed(records, code, err);
+			return db_records_failed(records, code, err);
 		/* After a removal, LMDB's next step may stay in place. */
-		mdb_cursor_close(records->cursors[prefix->table]);
-		records->cursors[prefix->table] = NULL;
+		mdb_cursor_close(records->cursors[table]);
+		records->cursors[table] = NULL;
 	}
 }
 
@@ -267,28 +325,30 @@ enum ctxprof_status db_records_count(struct db_records *records,
 				     enum db_table table, uint64_t *count,
 				     struct ctxprof_error *err)
 {
-	MDB_stat stat;
-	const int code = mdb_stat(records->txn, records->tables[table], &stat);
+	MDB_stat stat = { .ms_entries =
+				  records->committed[table].tree.entries };
+	const int code = records->txn ? mdb_stat(records->txn,
+						 records->tables[table], &stat)
+				      : 0;
 
-	if (code)
-		return records_failed(records, code, err);
 	*count = stat.ms_entries;
-	return CTXPROF_OK;
+	return code ? db_records_failed(records, code, err) : CTXPROF_OK;
 }
 
-static enum ctxprof_status step(struct db_scan *scan, struct raw *raw,
+static enum ctxprof_status step(struct db_scan *scan, struct db_entry *entry,
 				struct ctxprof_error *err)
 {
 	struct db_records *records = scan->records;
 	const enum db_table table = scan->key.table;
 
 	if (!scan->value.data)
-		return seek(records, &scan->key, raw, err);
-	TRY(move_to(records, &scan->key, raw, err));
-	if (raw->key.mv_data && !compare(raw->key, &scan->key))
-		TRY(move(records, table, MDB_NEXT, raw, err));
-	TRY(check(records, table, *raw, err));
-	if (raw->key.mv_data && compare(raw->key, &scan->key) <= 0)
+		return seek(records, &scan->key, entry, err);
+	TRY(move_to(records, &scan->key, entry, err));
+	if (compare(entry, &scan->key)) /* it was removed, or is hidden */
+		return seek(records, &scan->key, entry, err);
+	TRY(move_by_one(records, table, true, entry, err));
+	TRY(db_record_check(records, table, entry, err));
+	if (compare(entry, &scan->key) <= 0)
 		return db_fail_damaged(err, records, &scan->key,
 				       "is out of order");
 	return CTXPROF_OK;
@@ -296,14 +356,14 @@ static enum ctxprof_status step(struct db_scan *scan, struct raw *raw,
 
 bool db_scan_next(struct db_scan *scan, struct ctxprof_error *err)
 {
-	struct raw raw;
+	struct db_entry entry;
 
-	scan->status = step(scan, &raw, err);
-	if (scan->status || !raw.key.mv_data ||
-	    !starts_with(raw.key, scan->key.bytes, scan->prefix_size))
+	scan->status = step(scan, &entry, err);
+	if (scan->status ||
+	    !starts_with(&entry, scan->key.bytes, scan->prefix_size))
 		return false;
-	scan->key = key_of_value(scan->key.table, raw.key);
-	scan->value = content(raw);
+	scan->key = key_of_entry(scan->key.table, &entry);
+	scan->value = content(&entry);
 	return true;
 }
 
@@ -332,36 +392,6 @@ enum ctxprof_status db_blob_get(struct db_records *records,
 	while (db_scan_next(&scan, err))
 		buffer_put(blob, scan.value.data, scan.value.size);
 	return blob->failed ? fail_nomem(err) : scan.status;
-}
-
-static enum ctxprof_status audit(struct db_records *records,
-				 enum db_table table, struct raw raw,
-				 struct ctxprof_error *err)
-{
-	struct db_key key;
-	MDB_val found;
-
-	TRY(check(records, table, raw, err));
-	if (!mdb_get(records->txn, records->tables[table], &raw.key, &found))
-		return CTXPROF_OK;
-	key = key_of_value(table, raw.key);
-	return db_fail_damaged(err, records, &key, "cannot be found");
-}
-
-enum ctxprof_status
-db_records_audit(struct db_records *records, enum db_table table,
-		 void (*report)(void *context, const char *fault),
-		 void *context, uint64_t *count, struct ctxprof_error *err)
-{
-	struct raw raw;
-
-	TRY(move(records, table, MDB_FIRST, &raw, err));
-	for (; raw.key.mv_data; ++*count) {
-		if (audit(records, table, raw, err))
-			report(context, err->message);
-		TRY(move(records, table, MDB_NEXT, &raw, err));
-	}
-	return CTXPROF_OK;
 }
 
 void db_records_close_cursors(struct db_records *records)

@@ -7,20 +7,35 @@
 #define STORE_DB_RECORDS_H
 
 #include "base/assert.h"
-#include "base/bytes.h"
-#include "base/error.h"
+#include "store/db/btree.h"
 #include "store/db/schema.h"
 
 #include <lmdb.h>
 
 extern const char *const db_table_names[DB_TABLES];
 
-/* The records as one transaction sees them. */
+/* What a transaction does about the reserve of disk space; see space.h. */
+enum db_reserve_use {
+	DB_RESERVE_KEEP, /* fail rather than leave too little */
+	DB_RESERVE_IGNORE,
+	DB_RESERVE_SPEND,
+};
+
+/* The records as one transaction sees them. It must not be moved. */
 struct db_records {
-	MDB_txn *txn;
-	const MDB_dbi *tables;
 	const char *path;
+	bool open;
+
+	/* The commit that it began from. */
+	struct db_file file;
+	struct db_cursor committed[DB_TABLES];
+
+	/* The rest is for writing. */
+	MDB_env *env;
+	MDB_txn *txn;
+	MDB_dbi tables[DB_TABLES];
 	MDB_cursor *cursors[DB_TABLES];
+	enum db_reserve_use reserve;
 	bool map_full; /* a write failed for want of address space */
 };
 
@@ -78,6 +93,10 @@ void db_error_set_damaged(struct ctxprof_error *err, const char *path,
 #define db_fail_damaged(err, records, key, how)                \
 	(db_error_set_damaged(err, (records)->path, key, how), \
 	 (enum ctxprof_status)CTXPROF_DAMAGED)
+
+/* Turn the failure of a call of LMDB in a write transaction into an error. */
+enum ctxprof_status db_records_failed(struct db_records *records, int code,
+				      struct ctxprof_error *err);
 
 /*
  * `value->data` is NULL if there is no such record. Otherwise it lasts until
@@ -150,13 +169,13 @@ enum ctxprof_status db_blob_get(struct db_records *records,
 				const struct db_key *key, struct buffer *blob,
 				struct ctxprof_error *err);
 
-/* Check each record of a table, and that a search finds it; report faults. */
-enum ctxprof_status
-db_records_audit(struct db_records *records, enum db_table table,
-		 void (*report)(void *context, const char *fault),
-		 void *context, uint64_t *count, struct ctxprof_error *err);
+/* CTXPROF_DAMAGED if an entry of that table fails its checksum. */
+enum ctxprof_status db_record_check(struct db_records *records,
+				    enum db_table table,
+				    const struct db_entry *entry,
+				    struct ctxprof_error *err);
 
-/* Call before the transaction ends. */
+/* Call before a write transaction ends. */
 void db_records_close_cursors(struct db_records *records);
 
 #endif

@@ -7,17 +7,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Only address space. It doubles when it is full. */
-#define FIRST_MAP_SIZE (UINT64_C(64) << 30)
-
-/* LMDB gives each reader 64 bytes of its lock file. */
-enum {
-	LOCK_FILE_SIZE = 64 << 10
-};
+#define DATA "data.mdb"
+#define NEW_DATA DATA ".new"
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct db *registry;
@@ -32,125 +27,137 @@ static enum ctxprof_status no_store(const char *path, struct ctxprof_error *err)
 	return fail(err, CTXPROF_NOT_FOUND, "there is no store at %s", path);
 }
 
-static size_t first_map_size(const struct db *db)
+static enum ctxprof_status write_first_commit(MDB_env *env, const char *path,
+					      struct ctxprof_error *err)
 {
-	const uint64_t file = db_env_file_size(db);
-	uint64_t size = FIRST_MAP_SIZE + file;
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur / 16 < size)
-		size = limit.rlim_cur / 16;
-	return size >> 16 << 16;
-}
-
-/* LMDB would leave it sparse, and on a full disk a reader would get SIGBUS. */
-static int allocate_lock_file(const struct db *db)
-{
-	const int fd = openat(db->directory, "lock.mdb",
-			      O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	struct stat info;
-	int code = 0;
-
-	if (fd < 0)
-		return errno == EROFS ? 0 : errno;
-	if (fstat(fd, &info) || info.st_size < LOCK_FILE_SIZE)
-		code = posix_fallocate(fd, 0, LOCK_FILE_SIZE);
-	close(fd);
-	return code;
-}
-
-static enum ctxprof_status open_env(struct db *db, enum db_mode mode,
-				    struct ctxprof_error *err)
-{
-	unsigned flags = MDB_NOTLS;
-	int code;
-
-	if (mode != DB_CREATE &&
-	    faccessat(db->directory, "data.mdb", F_OK, AT_EACCESS) &&
-	    errno == ENOENT)
-		return no_store(db->path, err);
-	if (mode == DB_READ &&
-	    faccessat(db->directory, "data.mdb", W_OK, AT_EACCESS))
-		flags |= MDB_RDONLY;
-	errno = allocate_lock_file(db);
-	if (errno)
-		return fail_errno(
-			err, "cannot write %s/lock.mdb, as even readers must",
-			db->path);
-	code = mdb_env_create(&db->env);
-	code = code ?: mdb_env_set_maxdbs(db->env, DB_TABLES);
-	code = code ?: mdb_env_set_mapsize(db->env, first_map_size(db));
-	code = code ?: mdb_env_open(db->env, db->path, flags, 0666);
-	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
-}
-
-static enum ctxprof_status open_table(struct db *db, MDB_txn *txn, int table,
-				      unsigned flags, struct ctxprof_error *err)
-{
-	const char *name = db_table_names[table];
-	const int code = mdb_dbi_open(txn, name, flags, &db->tables[table]);
-
-	if (code == MDB_NOTFOUND)
-		return fail(err, CTXPROF_DAMAGED,
-			    "%s is damaged, or is not a ctxprof store: "
-			    "it has no table '%s'",
-			    db->path, name);
-	return code ? db_fail_lmdb(err, db->path, code) : CTXPROF_OK;
-}
-
-static enum ctxprof_status open_tables(struct db *db,
-				       struct db_records *records,
-				       bool may_create,
-				       struct ctxprof_error *err)
-{
+	struct db_records records = { .path = path, .open = true, .env = env };
 	struct db_meta meta = { .version = DB_VERSION };
-	MDB_stat directory;
-	MDB_dbi unnamed;
-	const int code = mdb_dbi_open(records->txn, NULL, 0, &unnamed)
-				 ?: mdb_stat(records->txn, unnamed, &directory);
-	bool fresh;
+	int code = mdb_txn_begin(env, NULL, 0, &records.txn);
 
 	if (code)
-		return db_fail_lmdb(err, db->path, code);
-	fresh = !directory.ms_entries;
-	if (fresh && !may_create)
-		return no_store(db->path, err);
-	for (int table = 0; table < DB_TABLES; table++) {
-		TRY(open_table(db, records->txn, table, fresh ? MDB_CREATE : 0,
-			       err));
-		/* A later version may have other tables. */
-		if (table == DB_TABLE_META && !fresh)
-			TRY(db_meta_get(records, &meta, err));
-	}
-	if (!fresh)
-		return CTXPROF_OK;
+		return db_fail_lmdb(err, path, code);
 	id_new(&meta.id);
-	TRY(db_meta_put(records, &meta, err));
-	if (fsync(db->directory))
-		return fail_errno(err, "cannot sync %s", db->path);
+	if (db_env_open_tables(&records, err) ||
+	    db_meta_put(&records, &meta, err)) {
+		mdb_txn_abort(records.txn);
+		return error_status(err);
+	}
+	code = mdb_txn_commit(records.txn);
+	return code ? db_records_failed(&records, code, err) : CTXPROF_OK;
+}
+
+/* Gives the file its name when it is whole, so an empty one is damage. */
+static enum ctxprof_status write_new_file(struct db *db, const char *path,
+					  struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+	MDB_env *env;
+
+	TRY(db_env_open(&env, db, path, MDB_NOSUBDIR | MDB_NOLOCK, err));
+	status = write_first_commit(env, db->path, err);
+	mdb_env_close(env);
+	TRY(status);
+	if (renameat(db->directory, NEW_DATA, db->directory, DATA) ||
+	    fsync(db->directory))
+		return fail_errno(err, "cannot create %s/" DATA, db->path);
 	return file_sync_parent(db->path, err);
 }
 
-/* Handles on tables outlive their transaction only if it is committed. */
-static enum ctxprof_status attach(struct db *db, bool may_create,
-				  struct ctxprof_error *err)
+static bool is_missing(const struct db *db)
+{
+	return faccessat(db->directory, DATA, F_OK, AT_EACCESS) &&
+	       errno == ENOENT;
+}
+
+/* Of those who try at once, the one that holds the lock on the new file wins.
+ */
+static enum ctxprof_status create(struct db *db, struct ctxprof_error *err)
+{
+	enum ctxprof_status status = CTXPROF_OK;
+	struct stat info = { 0 };
+	char *path;
+	int fd;
+
+	if (asprintf(&path, "%s/" NEW_DATA, db->path) < 0)
+		return fail_nomem(err);
+	fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+	if (fd < 0 || TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) ||
+	    fstat(fd, &info))
+		status = fail_errno(err, "cannot create %s/" DATA, db->path);
+	else if (!is_missing(db))
+		(void)unlink(path);
+	else if (info.st_size && ftruncate(fd, 0))
+		status = fail_errno(err, "cannot empty %s", path);
+	else if ((status = write_new_file(db, path, err)) && is_missing(db))
+		(void)!ftruncate(fd, 0);
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return status;
+}
+
+static enum ctxprof_status open_for_reading(struct db *db, enum db_mode mode,
+					    struct ctxprof_error *err)
 {
 	struct db_records records;
-	enum ctxprof_status status;
 
-	TRY(db_env_begin(db, may_create ? 0 : MDB_RDONLY, &records, err));
-	status = open_tables(db, &records, may_create, err)
-			 ?: db_env_commit(db, &records, err);
+	if (mode == DB_CREATE && is_missing(db))
+		TRY(create(db, err));
+	db->file =
+		openat(db->directory, DATA, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (db->file < 0)
+		return errno == ENOENT ? no_store(db->path, err)
+				       : fail_errno(err, "cannot open %s/" DATA,
+						    db->path);
+	TRY(db_env_begin(db, MDB_RDONLY, &records, err));
 	db_env_abort(db, &records);
-	return status;
+	return CTXPROF_OK;
+}
+
+static void close_for_writing(struct db *db)
+{
+	mdb_env_close(db->env);
+	db_lock_file_close(&db->lock);
+	if (db->reserve >= 0)
+		close(db->reserve);
+	db->env = NULL;
+	db->reserve = -1;
+}
+
+static enum ctxprof_status open_for_writing(struct db *db,
+					    struct ctxprof_error *err)
+{
+	int code;
+
+	errno = db_lock_file_open(&db->lock, db->directory, db->file);
+	if (errno)
+		return fail_errno(err, "cannot write %s/lock.mdb", db->path);
+	TRY(db_env_open(&db->env, db, db->path, 0, err));
+	code = db_lock_file_map(&db->lock, db->env);
+	if (code)
+		return db_fail_lmdb(err, db->path, code);
+	db->reserve = db_open_beside(db->directory, "reserve", db->file);
+	if (db->reserve < 0)
+		return fail_errno(err, "cannot write %s/reserve", db->path);
+	pthread_mutex_lock(&db->read_lock);
+	db->writable = true;
+	pthread_mutex_unlock(&db->read_lock);
+	return CTXPROF_OK;
 }
 
 static void destroy(struct db *db)
 {
+	ASSERT(!db->pins.count);
 	db_dictionary_free(db->dictionaries);
-	mdb_env_close(db->env);
+	close_for_writing(db);
+	array_each(map, &db->maps)
+		munmap((void *)map->data, map->size);
+	if (db->file >= 0)
+		close(db->file);
 	if (db->directory >= 0)
 		close(db->directory);
+	free(db->maps.items);
+	free(db->pins.items);
 	free(db->path);
 	free(db);
 }
@@ -159,7 +166,7 @@ static enum ctxprof_status open_directory(struct db *db, enum db_mode mode,
 					  int lock, struct ctxprof_error *err)
 {
 	struct stat info;
-	int failed;
+	bool failed;
 
 	if (mode == DB_CREATE && mkdir(db->path, 0777) && errno != EEXIST)
 		return fail_errno(err, "cannot create %s", db->path);
@@ -170,9 +177,8 @@ static enum ctxprof_status open_directory(struct db *db, enum db_mode mode,
 		return fail_errno(err, "cannot open the store %s", db->path);
 	db->device = info.st_dev;
 	db->inode = info.st_ino;
-	do
-		failed = flock(db->directory, lock);
-	while (failed && errno == EINTR);
+	/* NFS leaves the lock of a directory to this kernel, in either mode. */
+	failed = TEMP_FAILURE_RETRY(flock(db->directory, lock));
 	if (failed && errno == EWOULDBLOCK)
 		return fail(err, CTXPROF_BUSY,
 			    "%s is in use; stop its daemon and readers",
@@ -187,21 +193,23 @@ static enum ctxprof_status share_or_open(struct db **out, struct db *db,
 					 struct ctxprof_error *err)
 {
 	struct db *known = registry;
-	enum ctxprof_status status;
 
 	while (known &&
 	       (known->process != db->process || known->device != db->device ||
 		known->inode != db->inode))
 		known = known->next;
 	if (!known) {
-		TRY(open_env(db, mode, err));
-		status = attach(db, false, err);
-		if (status == CTXPROF_NOT_FOUND && mode == DB_CREATE)
-			status = attach(db, true, err);
-		if (status)
-			return status;
+		TRY(open_for_reading(db, mode, err));
+		known = db;
+	}
+	if (mode != DB_READ && !known->writable &&
+	    open_for_writing(known, err)) {
+		close_for_writing(known);
+		return error_status(err);
+	}
+	if (known == db) {
 		db->next = registry;
-		registry = known = db;
+		registry = db;
 	}
 	known->references++;
 	*out = known;
@@ -220,8 +228,10 @@ static enum ctxprof_status open_store(struct db **out, const char *path,
 	*db = (struct db){
 		.path = strdup(path),
 		.directory = -1,
-		.map_lock = PTHREAD_MUTEX_INITIALIZER,
-		.idle = PTHREAD_COND_INITIALIZER,
+		.file = -1,
+		.lock.fd = -1,
+		.reserve = -1,
+		.read_lock = PTHREAD_MUTEX_INITIALIZER,
 		.write_lock = PTHREAD_MUTEX_INITIALIZER,
 		.process = getpid(),
 	};

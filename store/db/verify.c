@@ -1,25 +1,11 @@
 /* Checking every record of a store, and that they agree with each other. */
+#include "store/db/audit.h"
 #include "store/db/reader.h"
 #include "store/db/sums.h"
 #include "store/db/upkeep.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-struct verification {
-	struct db_snapshot *snapshot;
-	void (*report)(void *context, const char *fault);
-	void *context;
-	uint64_t faults;
-};
-
-static void count_fault(void *context, const char *fault)
-{
-	struct verification *verification = context;
-
-	verification->faults++;
-	verification->report(verification->context, fault);
-}
 
 static bool same_counts(const struct db_vector *a, const struct db_vector *b)
 {
@@ -107,23 +93,23 @@ static enum ctxprof_status check_series(struct db_snapshot *snapshot,
 	return status;
 }
 
-static enum ctxprof_status check_all_series(struct verification *verification,
+static enum ctxprof_status check_all_series(struct db_snapshot *snapshot,
+					    struct db_audit *audit,
 					    struct ctxprof_error *err)
 {
 	struct db_series_list list;
 	enum ctxprof_status status;
 
-	status = db_snapshot_series(verification->snapshot, NULL, &list, err);
+	status = db_snapshot_series(snapshot, NULL, &list, err);
 	for (size_t i = 0; !status && i < list.count; i++) {
 		const struct series *series = &list.items[i]->series;
 
-		status = check_series(verification->snapshot, &list, i, err);
+		status = check_series(snapshot, &list, i, err);
 		if (status != CTXPROF_DAMAGED)
 			continue;
 		error_prefix(err, "service '%s', build '%s'", series->service,
 			     series->build);
-		count_fault(verification, err->message);
-		status = CTXPROF_OK;
+		status = db_audit_fault(audit, err);
 	}
 	free((void *)list.items);
 	return status;
@@ -134,23 +120,20 @@ enum ctxprof_status db_verify(struct db *db,
 			      void *context, uint64_t *records,
 			      struct ctxprof_error *err)
 {
-	struct verification verification = { .report = report,
-					     .context = context };
-	enum ctxprof_status status = CTXPROF_OK;
+	struct db_audit audit = { .checksums = true,
+				  .report = report,
+				  .context = context };
+	struct db_snapshot *snapshot;
+	enum ctxprof_status status;
 
-	*records = 0;
-	TRY(db_snapshot_open(&verification.snapshot, db, err));
-	for (enum db_table table = 0; !status && table < DB_TABLES; table++)
-		status = db_records_audit(&verification.snapshot->records,
-					  table, count_fault, &verification,
-					  records, err);
-	if (!status)
-		status = check_all_series(&verification, err);
-	db_snapshot_close(verification.snapshot);
-	if (!status && verification.faults)
+	TRY(db_snapshot_open(&snapshot, db, err));
+	status = db_audit(&audit, &snapshot->records, err)
+			 ?: check_all_series(snapshot, &audit, err);
+	db_snapshot_close(snapshot);
+	*records = audit.records;
+	if (audit.faults && (!status || status == CTXPROF_DAMAGED))
 		return fail(err, CTXPROF_DAMAGED,
 			    "%s is damaged: %" PRIu64 " fault%s", db->path,
-			    verification.faults,
-			    verification.faults == 1 ? "" : "s");
+			    audit.faults, audit.faults == 1 ? "" : "s");
 	return status;
 }

@@ -130,15 +130,6 @@ static void flip(const uint8_t *map, const uint8_t *byte, unsigned bit)
 	cr_assert_eq(pwrite(fd, &flipped, 1, byte - map), 1);
 }
 
-/* The page that holds `inside` starts with its own number. */
-static const uint8_t *map_of(const void *inside)
-{
-	const uint8_t *page =
-		(const uint8_t *)inside - (uintptr_t)inside % 4096;
-
-	return page - 4096 * load64(page);
-}
-
 static void expect_right_or_damaged(void)
 {
 	struct profile stored;
@@ -155,10 +146,10 @@ static void expect_right_or_damaged(void)
 	cr_assert_eq(fixture_verify(), CTXPROF_DAMAGED);
 }
 
-static void damage_each(const uint8_t *map, MDB_val field, size_t stride)
+static void damage_each(const uint8_t *map, struct bytes field, size_t stride)
 {
-	for (size_t i = 0; i < field.mv_size; i += stride) {
-		const uint8_t *byte = (const uint8_t *)field.mv_data + i;
+	for (size_t i = 0; i < field.size; i += stride) {
+		const uint8_t *byte = field.data + i;
 
 		flip(map, byte, (unsigned)i);
 		expect_right_or_damaged();
@@ -178,16 +169,16 @@ Test(env, a_flipped_bit_in_any_key_or_value_is_never_a_wrong_count)
 	OK(fixture_commit(&all));
 	OK(db_env_begin(fixture_db, MDB_RDONLY, &records, &fixture_err));
 	for (int table = 0; table < DB_TABLES; table++) {
-		MDB_cursor *cursor;
-		MDB_val key, value;
+		struct db_cursor *cursor = &records.committed[table];
+		struct db_entry entry;
 
-		mdb_cursor_open(records.txn, records.tables[table], &cursor);
-		for (; !mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
-		     damaged++) {
-			damage_each(map_of(key.mv_data), key, 1);
-			damage_each(map_of(key.mv_data), value, 61);
+		OK(db_cursor_seek(cursor, (struct bytes){ 0 }, &entry,
+				  &fixture_err));
+		for (; entry.key.data; damaged++) {
+			damage_each(records.file.map, entry.key, 1);
+			damage_each(records.file.map, entry.value, 61);
+			OK(db_cursor_step(cursor, true, &entry, &fixture_err));
 		}
-		mdb_cursor_close(cursor);
 	}
 	db_env_abort(fixture_db, &records);
 	cr_assert_gt(damaged, 30);
