@@ -1,5 +1,6 @@
 #include "store/db/records.h"
 
+#include "base/quota.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -121,6 +122,8 @@ enum ctxprof_status db_record_check(struct db_records *records,
 	const struct bytes value = content(entry);
 	struct db_key key;
 
+	if (!quota_charge(entry->value.size))
+		return fail_nomem(err);
 	if (!entry->key.data || (entry->value.size >= CHECKSUM_SIZE &&
 				 checksum(table, entry->key, value) ==
 					 load64(value.data + value.size)))
