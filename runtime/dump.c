@@ -1,9 +1,8 @@
 #include "runtime/dump.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <string.h>
-#define ZSTD_STATIC_LINKING_ONLY
-#include <zstd.h>
 
 #include "base/id.h"
 #include "runtime/continuous.h"
@@ -104,22 +103,35 @@ static int finish(struct rt_dump *dump, const struct dump_kept *base)
 	return 0;
 }
 
+/* Our private copy of libdeflate allocates from this, under the lock. */
+static const struct raw_memory *codec_memory;
+
+static void *codec_allocate(size_t size)
+{
+	return raw_allocate(codec_memory, size, 1);
+}
+
+static void lend_memory_to_codec(struct rt_dump *dump)
+{
+	codec_memory = &dump->memory;
+	libdeflate_set_memory_allocator(codec_allocate, NULL);
+}
+
 int rt_dump_encode(struct rt_dump *dump)
 {
 	void *bytes = raw_allocate(&dump->memory,
 				   raw_encode_bound(&dump->profile), 1);
+	struct raw_codec *codec = &dump->codec;
 
-	if (!dump->compressor) {
-		void *space = raw_allocate(&dump->memory, RAW_ZSTD_SIZE, 1);
-
-		if (space)
-			dump->compressor =
-				ZSTD_initStaticCCtx(space, RAW_ZSTD_SIZE);
-	}
 	if (!bytes)
 		return -ENOMEM;
+	lend_memory_to_codec(dump);
+	if (!codec->compressor)
+		codec->compressor =
+			libdeflate_alloc_compressor(RAW_COMPRESSION_LEVEL);
 	dump->bytes = bytes;
-	dump->size = raw_encode(bytes, &dump->profile, dump->compressor);
+	dump->size = raw_encode(bytes, &dump->profile,
+				codec->compressor ? codec : NULL);
 	return 0;
 }
 
@@ -127,14 +139,13 @@ int rt_dump_load(struct rt_dump *dump, struct raw_profile *profile,
 		 const void *bytes, size_t size)
 {
 	const struct rt_image *image = &rt_registry_host()->image;
-	size_t needed = ZSTD_estimateDCtxSize();
-	void *space = raw_allocate(&dump->memory, needed, 1);
 	struct raw_error error;
 
-	if (!space)
+	lend_memory_to_codec(dump);
+	dump->codec.decompressor = libdeflate_alloc_decompressor();
+	if (!dump->codec.decompressor)
 		return -ENOMEM;
-	if (raw_load(profile, bytes, size, &dump->memory,
-		     ZSTD_initStaticDCtx(space, needed), &error))
+	if (raw_load(profile, bytes, size, &dump->memory, &dump->codec, &error))
 		return error.status == RAW_NOMEM ? -ENOMEM : -EBADMSG;
 	if (profile->header.kind ||
 	    profile->header.build_size != image->build_size ||

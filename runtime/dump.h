@@ -18,7 +18,7 @@ struct rt_dump {
 	struct raw_profile profile;
 	const void *bytes; /* the profile, encoded */
 	size_t size;
-	struct ZSTD_CCtx_s *compressor;
+	struct raw_codec codec;
 };
 
 enum rt_occasion {
@@ -35,10 +35,10 @@ int rt_dump_write(enum rt_occasion occasion,
 		  int (*deliver)(struct rt_dump *dump, void *context),
 		  void *context);
 
-/* Set `bytes` and `size` from `profile`. Needs no lock. */
+/* Set `bytes` and `size` from `profile`. Needs the lock. */
 int rt_dump_encode(struct rt_dump *dump);
 
-/* Decode a profile of this build into the dump's memory. Needs no lock. */
+/* Decode a profile of this build into the dump's memory. Needs the lock. */
 int rt_dump_load(struct rt_dump *dump, struct raw_profile *profile,
 		 const void *bytes, size_t size);
 

@@ -1,10 +1,10 @@
-BUILD_PACKAGES += binutils libzstd-dev libxxhash-dev libmd-dev
+BUILD_PACKAGES += binutils libdeflate-dev libzstd-dev libxxhash-dev libmd-dev
 OBJCOPY ?= objcopy
 
 # These two speak a compiler's interface, and are built once for each.
 RUNTIME_ABI_SOURCES := runtime/hooks.c runtime/llvm.c
 RUNTIME_SOURCES := $(filter-out $(RUNTIME_ABI_SOURCES),$(wildcard runtime/*.c)) \
-	$(wildcard runtime/raw/*.c) $(BASE_FOR_RUNTIME)
+	$(filter-out %/codec.c %/source.c,$(wildcard runtime/raw/*.c)) $(BASE_FOR_RUNTIME)
 
 # The runtime lives in other people's programs, so it has objects of its own,
 # which a sanitizer or LTO in CFLAGS does not reach. Descriptors make a
@@ -32,11 +32,11 @@ $(RUNTIME): $(call runtime_objects,embedded,$(RUNTIME_ABI_SOURCES))
 $(RUNTIME_19): $(call runtime_objects,clang19,$(RUNTIME_ABI_SOURCES))
 
 # Each archive is one object with its libraries inside and their symbols made
-# local, so that it needs no link flags and never meets the program's own zstd.
+# local, so that it needs no link flags and never meets the program's own copies.
 runtime_whole = $(BUILD)/obj/$(basename $(@F)).o
 define archive_runtime
 @mkdir -p $(@D)
-$(CC) -r -nostdlib -o $(runtime_whole) $(filter %.o,$^) -l:libzstd.a -l:libmd.a
+$(CC) -r -nostdlib -o $(runtime_whole) $(filter %.o,$^) -l:libdeflate.a -l:libmd.a
 $(OBJCOPY) --wildcard --keep-global-symbols=runtime/exports $(runtime_whole)
 @rm -f $@
 $(AR) rcs $@ $(runtime_whole)

@@ -3,7 +3,7 @@ BUILD_PACKAGES += liblmdb-dev libzstd-dev libmd-dev libyaml-dev \
 
 STORE_SOURCES := $(call sources,store runtime/raw)
 STORE_OBJECTS := $(call objects,$(STORE_SOURCES))
-STORE_LIBS    := -llmdb -lzstd -lxxhash -lmd -lyaml -lelf -lz -lm
+STORE_LIBS    := -llmdb -ldeflate -lzstd -lxxhash -lmd -lyaml -lelf -lz -lm
 
 # Every x86-64 since 2008 has it, and finding a count in a chunk needs it.
 $(filter $(BUILD)/obj/store/db/%,$(STORE_OBJECTS)): OBJECT_FLAGS = \

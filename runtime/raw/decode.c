@@ -8,10 +8,11 @@
 
 static enum raw_status open_list(struct raw_packed *at,
 				 const struct raw_section *list, size_t count,
-				 uint8_t *scratch, struct ZSTD_DCtx_s *zstd,
+				 uint8_t *scratch,
+				 const struct raw_codec *codec,
 				 struct raw_error *err)
 {
-	if (raw_expand(scratch, list, zstd, err))
+	if (raw_expand(scratch, list, codec, err))
 		return err->status;
 	if (raw_packed_size(scratch, count) != list->size)
 		return raw_fail(err, RAW_CORRUPT, list->offset,
@@ -112,7 +113,7 @@ static enum raw_status get_nodes(struct raw_trees trees, struct raw_packed *at,
 }
 
 enum raw_status raw_decode(struct raw_trees *trees, const struct raw_view *view,
-			   void *scratch, struct ZSTD_DCtx_s *zstd,
+			   void *scratch, const struct raw_codec *codec,
 			   struct raw_error *err)
 {
 	struct raw_packed at;
@@ -123,13 +124,13 @@ enum raw_status raw_decode(struct raw_trees *trees, const struct raw_view *view,
 
 	if (open_list(&at, &view->functions,
 		      (size_t)view->function_count * RAW_FUNCTION_FIELDS,
-		      scratch, zstd, err) ||
+		      scratch, codec, err) ||
 	    get_functions(trees, &at, view->functions.offset, err) ||
 	    open_list(&at, &view->nodes,
-		      (size_t)view->node_count * RAW_NODE_FIELDS, scratch, zstd,
-		      err) ||
+		      (size_t)view->node_count * RAW_NODE_FIELDS, scratch,
+		      codec, err) ||
 	    get_nodes(*trees, &at, view, err) ||
-	    open_list(&at, &view->counters, view->counter_count, scratch, zstd,
+	    open_list(&at, &view->counters, view->counter_count, scratch, codec,
 		      err))
 		return err->status;
 	if (trees->counters)

@@ -1,13 +1,12 @@
+#include <libdeflate.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
 #include "runtime/raw/packed.h"
 
-/* Below this, starting zstd costs a reader more than the bytes do. */
+/* Below this, expanding costs a reader more than the bytes do. */
 #define COMPRESS_FROM 512
-#define COMPRESSION_LEVEL 1
 #define BATCH 64
 
 uint64_t raw_module_id(const uint8_t *build, size_t size)
@@ -114,18 +113,18 @@ static size_t pack_counters(uint8_t *list, const struct raw_trees *trees)
 }
 
 static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
-			    ZSTD_CCtx *zstd)
+			    const struct raw_codec *codec)
 {
 	struct raw_file_section section = { from->type, from->module,
 					    from->size, from->size };
 	uint8_t *stored = out + sizeof(section);
 
-	if (zstd && from->size >= COMPRESS_FROM) {
-		size_t size = ZSTD_compressCCtx(zstd, stored, from->size - 1,
-						from->bytes, from->size,
-						COMPRESSION_LEVEL);
+	if (codec && from->size >= COMPRESS_FROM) {
+		size_t size = libdeflate_deflate_compress(
+			codec->compressor, from->bytes, from->size, stored,
+			from->size - 1);
 
-		if (!ZSTD_isError(size))
+		if (size)
 			section.stored_size = size;
 	}
 	if (from->size && section.stored_size == from->size)
@@ -135,11 +134,11 @@ static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
 }
 
 static uint8_t *put_list(uint8_t *out, uint32_t type, const uint8_t *list,
-			 size_t size, ZSTD_CCtx *zstd)
+			 size_t size, const struct raw_codec *codec)
 {
 	const struct raw_extra section = { type, 0, list, size };
 
-	return put_section(out, &section, zstd);
+	return put_section(out, &section, codec);
 }
 
 static struct raw_file_header fixed_header(const struct raw_profile *profile)
@@ -174,7 +173,8 @@ static struct raw_file_header fixed_header(const struct raw_profile *profile)
 	return header;
 }
 
-size_t raw_encode(void *out, const struct raw_profile *profile, ZSTD_CCtx *zstd)
+size_t raw_encode(void *out, const struct raw_profile *profile,
+		  const struct raw_codec *codec)
 {
 	const struct raw_trees *trees = &profile->trees;
 	struct raw_file_header header = fixed_header(profile);
@@ -188,14 +188,14 @@ size_t raw_encode(void *out, const struct raw_profile *profile, ZSTD_CCtx *zstd)
 	at = mempcpy(at, profile->header.labels, header.labels_size);
 
 	at = put_list(at, RAW_FUNCTIONS, list, pack_functions(list, trees),
-		      zstd);
-	at = put_list(at, RAW_NODES, list, pack_nodes(list, trees), zstd);
+		      codec);
+	at = put_list(at, RAW_NODES, list, pack_nodes(list, trees), codec);
 	at = put_list(at, RAW_COUNTERS, profile->packed ?: list,
 		      profile->packed ? profile->packed_size
 				      : pack_counters(list, trees),
-		      zstd);
+		      codec);
 	for (uint32_t i = 0; i < profile->extra_count; i++)
-		at = put_section(at, &profile->extras[i], zstd);
+		at = put_section(at, &profile->extras[i], codec);
 
 	header.size = (size_t)(at - start) + sizeof(checksum);
 	memcpy(start, &header, sizeof(header));

@@ -44,7 +44,7 @@ struct raw_file_header {
 	uint32_t labels_size;
 } __attribute__((packed));
 
-/* Followed by a zstd frame or, if the sizes are equal, the bytes themselves. */
+/* Followed by its bytes, which are compressed unless the sizes are equal. */
 struct raw_file_section {
 	uint32_t type;
 	uint64_t module;

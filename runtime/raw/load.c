@@ -31,7 +31,7 @@ bool raw_unpack(struct raw_profile *profile, const struct raw_memory *memory)
 static enum raw_status load_extras(struct raw_profile *profile,
 				   const struct raw_view *view,
 				   const struct raw_memory *memory,
-				   struct ZSTD_DCtx_s *zstd,
+				   const struct raw_codec *codec,
 				   struct raw_error *err)
 {
 	struct raw_section section;
@@ -50,7 +50,7 @@ static enum raw_status load_extras(struct raw_profile *profile,
 
 		if (!bytes)
 			return raw_no_memory(err);
-		if (raw_expand(bytes, &section, zstd, err))
+		if (raw_expand(bytes, &section, codec, err))
 			return err->status;
 		*extra++ = (struct raw_extra){ section.type, section.module,
 					       bytes, section.size };
@@ -60,13 +60,13 @@ static enum raw_status load_extras(struct raw_profile *profile,
 
 enum raw_status raw_load(struct raw_profile *profile, const void *file,
 			 size_t size, const struct raw_memory *memory,
-			 struct ZSTD_DCtx_s *zstd, struct raw_error *err)
+			 const struct raw_codec *codec, struct raw_error *err)
 {
 	struct raw_view view;
 	void *scratch;
 
 	/* What is not compressed expands at most 32-fold, as zero counters. */
-	if (raw_open(&view, file, size, 0, zstd ? LOAD_LIMIT : size * 64, err))
+	if (raw_open(&view, file, size, 0, codec ? LOAD_LIMIT : size * 64, err))
 		return err->status;
 	if (view.header.more)
 		return raw_fail(err, RAW_CORRUPT, view.end,
@@ -81,9 +81,9 @@ enum raw_status raw_load(struct raw_profile *profile, const void *file,
 	scratch = raw_allocate(memory, view.scratch_size, 1);
 	if (!scratch || !raw_allocate_trees(&profile->trees, memory))
 		return raw_no_memory(err);
-	if (raw_decode(&profile->trees, &view, scratch, zstd, err))
+	if (raw_decode(&profile->trees, &view, scratch, codec, err))
 		return err->status;
 	profile->packed = scratch;
 	profile->packed_size = view.counters.size;
-	return load_extras(profile, &view, memory, zstd, err);
+	return load_extras(profile, &view, memory, codec, err);
 }

@@ -1,6 +1,6 @@
 /* The outside of a raw profile: its header, checksum and sections. */
+#include <libdeflate.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
@@ -81,6 +81,7 @@ static void copy_fixed(struct raw_view *view,
 	};
 	memcpy(view->header.id, from->id, sizeof(from->id));
 	memcpy(view->header.origin, from->origin, sizeof(from->origin));
+	view->version = from->version;
 	view->function_count = from->function_count;
 	view->node_count = from->node_count;
 	view->counter_count = from->counter_count;
@@ -131,6 +132,7 @@ static enum raw_status read_section(struct raw_section *section,
 		.stored = view->file + *at + sizeof(from),
 		.stored_size = from.stored_size,
 		.offset = *at,
+		.is_zstd = view->version == 2,
 	};
 	*at += sizeof(from) + from.stored_size;
 	return RAW_OK;
@@ -223,24 +225,36 @@ bool raw_next_extra(struct raw_section *section, const struct raw_view *view,
 	return read_section(section, view, cursor, &at_end) == RAW_OK;
 }
 
-enum raw_status raw_expand(void *out, const struct raw_section *section,
-			   ZSTD_DCtx *zstd, struct raw_error *err)
+static bool decompress(void *out, const struct raw_section *section,
+		       const struct raw_codec *codec)
 {
-	size_t size = section->size;
+	if (section->is_zstd)
+		return codec->zstd &&
+		       codec->expand_zstd(
+			       codec->zstd, out, section->size, section->stored,
+			       section->stored_size) == section->size;
+	return libdeflate_deflate_decompress(
+		       codec->decompressor, section->stored,
+		       section->stored_size, out, section->size,
+		       NULL) == LIBDEFLATE_SUCCESS;
+}
 
-	if (section->stored_size != size && !zstd)
+enum raw_status raw_expand(void *out, const struct raw_section *section,
+			   const struct raw_codec *codec, struct raw_error *err)
+{
+	if (section->stored_size == section->size) {
+		if (section->size)
+			memcpy(out, section->stored, section->size);
+		return RAW_OK;
+	}
+	if (!codec)
 		return raw_fail(err, RAW_CORRUPT, section->offset,
 				"a section that is not compressed",
 				section->type);
-	if (section->stored_size != size)
-		size = ZSTD_decompressDCtx(zstd, out, size, section->stored,
-					   section->stored_size);
-	else if (size)
-		memcpy(out, section->stored, size);
-	if (size != section->size)
+	if (!decompress(out, section, codec))
 		return raw_fail(err, RAW_CORRUPT, section->offset,
-				"a zstd frame of the declared size",
-				ZSTD_isError(size) ? 0 : size);
+				"a section that expands to the declared size",
+				section->size);
 	return RAW_OK;
 }
 

@@ -1,6 +1,6 @@
 /*
  * The raw profile format, described in ctxraw(5). Nothing here allocates,
- * prints or keeps state: the caller supplies memory and zstd contexts.
+ * prints or keeps state: the caller supplies memory and a codec.
  */
 #ifndef RUNTIME_RAW_RAW_H
 #define RUNTIME_RAW_RAW_H
@@ -9,12 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct ZSTD_CCtx_s;
-struct ZSTD_DCtx_s;
+#include "runtime/raw/codec.h"
 
-#define RAW_VERSION 2
+#define RAW_VERSION 3
 #define RAW_OLDEST_VERSION 2
-#define RAW_VERSIONS "raw profile version 2" /* for messages */
+#define RAW_VERSIONS "raw profile version 2 or 3" /* for messages */
 #define RAW_ID_SIZE 16
 #define RAW_BUILD_MAX 64
 #define RAW_NO_PARENT UINT32_MAX
@@ -170,15 +169,12 @@ size_t raw_encode_bound(const struct raw_profile *profile);
 
 /*
  * Encode `profile` at the start of `out` and return its length. A section that
- * zstd cannot shrink, for lack of memory too, is stored as it is, so this does
- * not fail; with no `zstd` all are. A bundle is several results end to end, all
- * but the last with `header.more`.
+ * does not shrink is stored as it is, so this does
+ * not fail; with no `codec` all are. A bundle is several results end to end,
+ * all but the last with `header.more`.
  */
 size_t raw_encode(void *out, const struct raw_profile *profile,
-		  struct ZSTD_CCtx_s *zstd);
-
-/* The size of a static zstd context that is enough for any profile. */
-#define RAW_ZSTD_SIZE ((size_t)1 << 20)
+		  const struct raw_codec *codec);
 
 /*
  * Write one entry of a names section at `out` and return its length, which is
@@ -196,6 +192,7 @@ struct raw_section {
 	const uint8_t *stored;
 	size_t stored_size;
 	uint64_t offset;
+	bool is_zstd; /* if it is compressed: it is from version 2 */
 };
 
 /* One checked profile. Its pointers lead into the file's bytes. */
@@ -204,6 +201,7 @@ struct raw_view {
 	uint32_t function_count;
 	uint32_t node_count;
 	uint64_t counter_count;
+	uint32_t version;
 	size_t scratch_size; /* what decoding needs beside the arrays */
 	size_t end;	     /* where the next profile of a bundle starts */
 
@@ -229,7 +227,7 @@ enum raw_status raw_open(struct raw_view *view, const void *file, size_t size,
  * `trees->counters` is NULL they are left packed at the start of `scratch`.
  */
 enum raw_status raw_decode(struct raw_trees *trees, const struct raw_view *view,
-			   void *scratch, struct ZSTD_DCtx_s *zstd,
+			   void *scratch, const struct raw_codec *codec,
 			   struct raw_error *err);
 
 /*
@@ -241,7 +239,8 @@ bool raw_next_extra(struct raw_section *section, const struct raw_view *view,
 
 /* Write the `section->size` bytes of a section to `out`. */
 enum raw_status raw_expand(void *out, const struct raw_section *section,
-			   struct ZSTD_DCtx_s *zstd, struct raw_error *err);
+			   const struct raw_codec *codec,
+			   struct raw_error *err);
 
 /*
  * Read the entry at `*cursor` of an expanded names section and step past it.

@@ -121,7 +121,7 @@ static enum raw_status read_checkpoint(struct raw_recovery *from,
 /* What was never written, then the pending dump as it is. */
 static enum raw_status write_out(const void **out, size_t *out_size,
 				 struct raw_recovery *from,
-				 struct ZSTD_CCtx_s *zstd,
+				 const struct raw_codec *codec,
 				 struct raw_error *err)
 {
 	struct raw_profile rest = from->written;
@@ -138,7 +138,7 @@ static enum raw_status write_out(const void **out, size_t *out_size,
 		return raw_no_memory(err);
 
 	if (rest.trees.node_count)
-		*out_size = raw_encode(bytes, &rest, zstd);
+		*out_size = raw_encode(bytes, &rest, codec);
 	memcpy(bytes + *out_size, from->pending, from->pending_size);
 	*out_size += from->pending_size;
 	*out = bytes;
@@ -148,7 +148,8 @@ static enum raw_status write_out(const void **out, size_t *out_size,
 enum raw_status raw_recover(const void **out, size_t *out_size,
 			    const void *live, size_t size,
 			    const struct raw_memory *memory,
-			    struct ZSTD_CCtx_s *zstd, struct raw_error *err)
+			    const struct raw_codec *codec,
+			    struct raw_error *err)
 {
 	struct raw_recovery from = { live, size, size, .sum.memory = memory };
 	struct raw_live_header header;
@@ -169,5 +170,5 @@ enum raw_status raw_recover(const void **out, size_t *out_size,
 	if (read_checkpoint(&from, header.checkpoint, err) ||
 	    scan_threads(&from, err))
 		return err->status;
-	return write_out(out, out_size, &from, zstd, err);
+	return write_out(out, out_size, &from, codec, err);
 }

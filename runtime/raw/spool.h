@@ -48,6 +48,7 @@ enum raw_lock raw_lock(int fd, int directory, const char *name);
 enum raw_status raw_recover(const void **out, size_t *out_size,
 			    const void *live, size_t size,
 			    const struct raw_memory *memory,
-			    struct ZSTD_CCtx_s *zstd, struct raw_error *err);
+			    const struct raw_codec *codec,
+			    struct raw_error *err);
 
 #endif

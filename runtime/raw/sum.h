@@ -86,11 +86,11 @@ bool raw_sum_finish(struct raw_profile *profile, const struct raw_sum *sum);
 
 /*
  * Decode a file of one profile, with its optional sections, into `memory`. The
- * header still points into the file. No `zstd` refuses compressed sections.
+ * header still points into the file. No `codec` refuses compressed sections.
  */
 enum raw_status raw_load(struct raw_profile *profile, const void *file,
 			 size_t size, const struct raw_memory *memory,
-			 struct ZSTD_DCtx_s *zstd, struct raw_error *err);
+			 const struct raw_codec *codec, struct raw_error *err);
 
 /* Set `trees.counters` from `packed`. */
 bool raw_unpack(struct raw_profile *profile, const struct raw_memory *memory);

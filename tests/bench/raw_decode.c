@@ -2,7 +2,6 @@
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <zstd.h>
 
 #include "runtime/arena.h"
 #include "runtime/os.h"
@@ -17,7 +16,7 @@ int main(int argc, char **argv)
 	struct rt_arena arena = { 0 };
 	struct raw_memory memory = rt_arena_memory(&arena);
 	FILE *input = argc == 2 ? fopen(argv[1], "rb") : NULL;
-	ZSTD_DCtx *zstd = ZSTD_createDCtx();
+	struct raw_codec *codec = raw_codec_new();
 	struct raw_profile profile;
 	struct raw_error error;
 	struct raw_view view;
@@ -29,7 +28,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: raw_decode FILE");
 	size = fread(file, 1, sizeof(file), input);
 	fclose(input);
-	if (raw_load(&profile, file, size, &memory, zstd, &error) ||
+	if (raw_load(&profile, file, size, &memory, codec, &error) ||
 	    !raw_unpack(&profile, &memory) ||
 	    raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
 	    !(scratch = raw_allocate(&memory, view.scratch_size, 1)))
@@ -38,13 +37,13 @@ int main(int argc, char **argv)
 	start = clock_uptime();
 	do {
 		if (raw_open(&view, file, size, 0, SIZE_MAX, &error) ||
-		    raw_decode(&profile.trees, &view, scratch, zstd, &error))
+		    raw_decode(&profile.trees, &view, scratch, codec, &error))
 			errx(1, "expected %s", error.expected);
 		elapsed = clock_uptime() - start;
 		rounds++;
 	} while (elapsed < DURATION_NS);
 	printf("%" PRIu32 " %" PRIu64 " %.9f\n", view.node_count,
 	       view.counter_count, (double)elapsed / (double)rounds / 1e9);
-	ZSTD_freeDCtx(zstd);
+	raw_codec_free(codec);
 	return 0;
 }

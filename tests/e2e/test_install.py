@@ -57,6 +57,22 @@ class Install(support.TestCase):
         self.assertIn("plain.ctxraw: ctxraw", done.stdout)
         self.assertIn("status 2", done.stdout)
 
+    def test_archives_export_only_public_symbols(self):
+        def exported(name):
+            return support.run("nm", "-gj", "--defined-only",
+                               support.BUILD / "lib" / name).stdout.split()
+
+        headers = "".join(path.read_text() for path
+                          in support.ROOT.glob("*/include/*.h"))
+        public = set(re.findall(r"\b(ctxprof_\w+)\(", headers))
+        self.assertCountEqual(exported("libctxprof-store.a"), [
+            name for name in public if name.startswith("ctxprof_store_")])
+        # The rest are reserved names, or replace functions of libc.
+        for name in "libctxprof.a", "libctxprof-clang19.a":
+            self.assertLessEqual(
+                {symbol for symbol in exported(name) if symbol[0] != "_"},
+                public | {"sigaction", "signal", "prctl"})
+
     def test_the_debian_package(self):
         self.make("deb")
         package, = support.BUILD.glob("ctxprof_*.deb")

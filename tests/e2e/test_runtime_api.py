@@ -96,6 +96,10 @@ class Api(scenarios.ScriptCase):
             [name for name in symbols if not name.startswith("__llvm_ctx_")],
             [*declared, "__ctxprof_count_size", "sigaction", "signal", "__sysv_signal"])
 
+    def test_the_runtime_is_small(self):
+        text, data = support.run("size", support.RUNTIME).stdout.split()[6:8]
+        self.assertLess(int(text) + int(data), 240_000)
+
 
 class Files(scenarios.ScriptCase):
     def test_the_default_is_where_the_process_started(self):

@@ -5,7 +5,6 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
@@ -17,13 +16,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static bool rewrite(uint8_t **file, size_t *size,
 		    const struct raw_memory *memory, struct raw_error *error)
 {
-	static ZSTD_DCtx *zstd;
+	static struct raw_codec *codec;
 	struct raw_sum sum = { .memory = memory };
 	struct raw_profile profile;
 
-	zstd = zstd ?: ZSTD_createDCtx();
+	codec = codec ?: raw_codec_new();
 	error->status = RAW_NOMEM;
-	if (raw_load(&profile, *file, *size, memory, zstd, error) ||
+	if (raw_load(&profile, *file, *size, memory, codec, error) ||
 	    !raw_sum_add(&sum, &profile) || !raw_sum_finish(&profile, &sum) ||
 	    !(*file = raw_allocate(memory, raw_encode_bound(&profile), 1)))
 		return false;

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "runtime/arena.h"
 #include "runtime/raw/spool.h"
@@ -74,8 +73,7 @@ static void print_trees(const struct raw_trees *trees)
 	}
 }
 
-static void print_file(const char *path, ZSTD_CCtx *compressor,
-		       ZSTD_DCtx *decompressor)
+static void print_file(const char *path, struct raw_codec *codec)
 {
 	struct raw_memory memory = rt_arena_memory(&arena);
 	struct raw_view view = { .header.more = true };
@@ -95,8 +93,8 @@ static void print_file(const char *path, ZSTD_CCtx *compressor,
 		if (raw_lock(fd, AT_FDCWD, path) != RAW_LOCKED)
 			errx(2, "%s: its process is alive", path);
 		check(path,
-		      raw_recover(&bytes, &size, bytes, size, &memory,
-				  compressor, &error),
+		      raw_recover(&bytes, &size, bytes, size, &memory, codec,
+				  &error),
 		      &error);
 	}
 	close(fd);
@@ -115,7 +113,7 @@ static void print_file(const char *path, ZSTD_CCtx *compressor,
 			allocate(trees.counter_count * sizeof(uint64_t));
 		check(path,
 		      raw_decode(&trees, &view, allocate(view.scratch_size),
-				 decompressor, &error),
+				 codec, &error),
 		      &error);
 		print_header(&view);
 		print_trees(&trees);
@@ -125,12 +123,10 @@ static void print_file(const char *path, ZSTD_CCtx *compressor,
 
 int main(int argc, char **argv)
 {
-	ZSTD_CCtx *compressor = ZSTD_createCCtx();
-	ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+	struct raw_codec *codec = raw_codec_new();
 
 	for (int i = 1; i < argc; i++)
-		print_file(argv[i], compressor, decompressor);
-	ZSTD_freeCCtx(compressor);
-	ZSTD_freeDCtx(decompressor);
+		print_file(argv[i], codec);
+	raw_codec_free(codec);
 	return 0;
 }

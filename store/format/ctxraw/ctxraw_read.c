@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <xxhash.h>
-#include <zstd.h>
 
 /* The tables kept for later files. Past either bound, all are forgotten. */
 #define TABLES_KEPT 256
@@ -31,7 +30,7 @@ struct targets {
 };
 
 struct ctxraw_state {
-	ZSTD_DCtx *zstd;
+	struct raw_codec *codec;
 	struct buffer scratch;
 	ARRAY(struct raw_function) functions;
 	ARRAY(struct raw_node) nodes;
@@ -64,7 +63,7 @@ static void free_state(void *opaque)
 	free(state->targets.items);
 	free(state->functions.items);
 	release_scratch(state);
-	ZSTD_freeDCtx(state->zstd);
+	raw_codec_free(state->codec);
 	free(state);
 }
 
@@ -244,7 +243,7 @@ static enum ctxprof_status read_trees(struct ctxraw_state *state,
 	trees = (struct raw_trees){ .functions = state->functions.items,
 				    .nodes = state->nodes.items,
 				    .counters = profile->cells.items };
-	if (raw_decode(&trees, view, state->scratch.data, state->zstd, &raw))
+	if (raw_decode(&trees, view, state->scratch.data, state->codec, &raw))
 		return explain(&raw, err);
 	TRY(take_functions(profile, &trees, state->targets.items, err));
 	return take_nodes(profile, trees, state->targets.items, err);
@@ -266,7 +265,7 @@ static enum ctxprof_status learn_table(struct ctxraw_state *state,
 	if (state->tables.count == TABLES_KEPT ||
 	    state->table_bytes > TABLE_BYTES_KEPT)
 		forget_tables(state);
-	status = raw_expand(known.table->data, section, state->zstd, &raw)
+	status = raw_expand(known.table->data, section, state->codec, &raw)
 			 ? explain(&raw, err)
 			 : table_visit(known.table, NULL, NULL, err);
 	if (!status && !array_push(&state->tables, known))
@@ -335,7 +334,7 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	buffer_clear(&state->scratch);
 	if (!buffer_extend(&state->scratch, section->size + 1))
 		return fail_nomem(err);
-	if (raw_expand(state->scratch.data, section, state->zstd, &raw))
+	if (raw_expand(state->scratch.data, section, state->codec, &raw))
 		return explain(&raw, err);
 	text = (struct span){ (const char *)state->scratch.data,
 			      section->size };
@@ -410,16 +409,13 @@ static enum ctxprof_status read_live(struct format_reader *reader,
 {
 	struct ctxraw_recovery recovery = { 0 };
 	const struct raw_memory memory = { allocate, &recovery };
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 	struct raw_error raw;
 	enum ctxprof_status status;
 	const void *recovered;
 	size_t size;
 
-	if (!zstd)
-		return fail_nomem(err);
 	if (raw_recover(&recovered, &size, bytes.data, bytes.size, &memory,
-			zstd, &raw))
+			state->codec, &raw))
 		status = explain(&raw, err);
 	else
 		status = read_bundle(reader, state,
@@ -427,7 +423,6 @@ static enum ctxprof_status read_live(struct format_reader *reader,
 	array_each(block, &recovery.blocks)
 		free(*block);
 	free((void *)recovery.blocks.items);
-	ZSTD_freeCCtx(zstd);
 	return status;
 }
 
@@ -448,7 +443,7 @@ static enum ctxprof_status read_ctxraw(struct format_reader *reader,
 	struct ctxraw_state *state = *opaque ?: calloc(1, sizeof(*state));
 
 	*opaque = state;
-	if (!state || (!state->zstd && !(state->zstd = ZSTD_createDCtx())))
+	if (!state || (!state->codec && !(state->codec = raw_codec_new())))
 		return fail_nomem(err);
 	if (raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_LIVE)
 		return read_live(reader, state, bytes, err);

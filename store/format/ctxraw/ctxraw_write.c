@@ -4,7 +4,6 @@
 #include "store/format/ctxraw/ctxraw.h"
 
 #include <stdlib.h>
-#include <zstd.h>
 
 struct ctxraw_writer {
 	const struct profile *profile;
@@ -150,7 +149,7 @@ static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
 	const struct profile *profile = writer->profile;
 	const char *build = profile->series.build;
 	struct raw_profile raw = { .header = make_header(writer, more) };
-	ZSTD_CCtx *zstd;
+	struct raw_codec *codec;
 	void *bytes;
 	bool done;
 
@@ -168,13 +167,13 @@ static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
 	};
 	raw.extras = writer->extras.items;
 	raw.extra_count = (uint32_t)writer->extras.count;
-	zstd = ZSTD_createCCtx();
+	codec = raw_codec_new();
 	bytes = malloc(raw_encode_bound(&raw));
-	done = zstd && bytes;
+	done = codec && bytes;
 	if (done)
-		(void)fwrite(bytes, 1, raw_encode(bytes, &raw, zstd), out);
+		(void)fwrite(bytes, 1, raw_encode(bytes, &raw, codec), out);
 	free(bytes);
-	ZSTD_freeCCtx(zstd);
+	raw_codec_free(codec);
 	return done;
 }
 

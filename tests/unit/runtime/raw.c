@@ -3,7 +3,6 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "runtime/arena.h"
 #include "runtime/raw/layout.h"
@@ -14,14 +13,12 @@
 static struct rt_arena arena;
 static struct raw_memory memory;
 static struct raw_error error;
-static ZSTD_CCtx *compressor;
-static ZSTD_DCtx *decompressor;
+static struct raw_codec *codec;
 
 static void set_up(void)
 {
 	memory = rt_arena_memory(&arena);
-	compressor = ZSTD_createCCtx();
-	decompressor = ZSTD_createDCtx();
+	codec = raw_codec_new();
 }
 
 TestSuite(raw, .init = set_up);
@@ -75,7 +72,7 @@ static uint8_t *encode(size_t *size, const struct raw_profile *profile)
 {
 	uint8_t *file = raw_allocate(&memory, raw_encode_bound(profile), 2);
 
-	*size = raw_encode(file, profile, compressor);
+	*size = raw_encode(file, profile, codec);
 	return file;
 }
 
@@ -84,9 +81,8 @@ static struct raw_profile reload(struct raw_profile profile)
 	size_t size;
 	const uint8_t *file = encode(&size, &profile);
 
-	cr_assert_not(
-		raw_load(&profile, file, size, &memory, decompressor, &error),
-		"%s", error.expected);
+	cr_assert_not(raw_load(&profile, file, size, &memory, codec, &error),
+		      "%s", error.expected);
 	cr_assert(raw_unpack(&profile, &memory));
 	return profile;
 }
