@@ -174,11 +174,12 @@ enum ctxprof_status output_commit(struct output_file *output,
 		return fail_errno(err, "cannot write %s", name);
 	if (!output->temporary)
 		return CTXPROF_OK;
-	if (fsync(fileno(output->stream)) || give_name(output))
+	if ((!output->unsynced && fsync(fileno(output->stream))) ||
+	    give_name(output))
 		return fail_errno(err, "cannot write %s", name);
 	free(output->temporary);
 	output->temporary = NULL;
-	return file_sync_parent(name, err);
+	return output->unsynced ? CTXPROF_OK : file_sync_parent(name, err);
 }
 
 void output_release(struct output_file *output)

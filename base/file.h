@@ -32,7 +32,8 @@ struct output_file {
 	FILE *stream;
 	char *path;
 	char *temporary;
-	bool unnamed; /* it gets the temporary name only at the commit */
+	bool unnamed;  /* it gets the temporary name only at the commit */
+	bool unsynced; /* for its owner to set: it need not outlive a crash */
 };
 
 enum ctxprof_status output_open(struct output_file *output, const char *path,

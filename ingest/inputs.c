@@ -103,7 +103,7 @@ static enum ctxprof_status visit(struct ingest_sources *sources, FTS *walk,
 				 FTSENT *file, uint64_t weight,
 				 struct ctxprof_error *err)
 {
-	if (file->fts_level &&
+	if (file->fts_level && !sources->every_file &&
 	    (*file->fts_name == '.' || !strcmp(file->fts_name, "rejected"))) {
 		fts_set(walk, file, FTS_SKIP);
 	} else if (file->fts_info == FTS_DNR || file->fts_info == FTS_ERR ||
@@ -118,7 +118,8 @@ static enum ctxprof_status visit(struct ingest_sources *sources, FTS *walk,
 			fts_set(walk, file, FTS_FOLLOW);
 		else
 			sources->passed_over++;
-	} else if (file->fts_info == FTS_F && is_profile(file)) {
+	} else if (file->fts_info == FTS_F &&
+		   (sources->every_file || is_profile(file))) {
 		return add_file(sources, file->fts_path, weight, err);
 	} else if (file->fts_info != FTS_D && file->fts_info != FTS_DP) {
 		sources->passed_over++;

@@ -17,6 +17,7 @@ struct ingest_sources {
 	ARRAY(struct ingest_source) list;
 	size_t passed_over; /* files in directories that are no profiles */
 	bool took_stdin;
+	bool every_file; /* of a directory is an input, as for llvm-profdata */
 };
 
 /*

@@ -1,18 +1,24 @@
 BUILD_PACKAGES += libmicrohttpd-dev libgnutls28-dev libcurl4-openssl-dev \
 	libnats-dev
 
-INGEST_MAIN := ingest/verbs/main.c
+INGEST_MAIN := ingest/verbs/main.c ingest/profdata/main.c
 INGEST      := $(BUILD)/obj/ingest.a
 INGEST_LIBS := -lmicrohttpd -lgnutls -lcurl -lnats $(QUERY_LIBS)
 $(INGEST): $(call objects,$(filter-out $(INGEST_MAIN),$(call sources,ingest)))
 	$(archive)
 
-$(BUILD)/bin/ctxprof-ingest: $(call objects,$(INGEST_MAIN)) $(INGEST) $(QUERY) \
+INGEST_PROGRAMS := $(BUILD)/bin/ctxprof-ingest $(BUILD)/bin/ctxprof-profdata
+
+$(BUILD)/bin/ctxprof-ingest: $(call objects,ingest/verbs/main.c) $(INGEST) \
+		$(QUERY) $(STORE) $(BASE)
+	$(call link,$(INGEST_LIBS))
+
+$(BUILD)/bin/ctxprof-profdata: $(call objects,ingest/profdata/main.c) $(INGEST) \
 		$(STORE) $(BASE)
 	$(call link,$(INGEST_LIBS))
 
-ALL += $(BUILD)/bin/ctxprof-ingest
+ALL += $(INGEST_PROGRAMS)
 
 INSTALL_TARGETS += install-ingest
-install-ingest: $(BUILD)/bin/ctxprof-ingest
-	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
+install-ingest: $(INGEST_PROGRAMS)
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $^

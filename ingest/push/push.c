@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "ingest/push/transport.h"
 #include "runtime/raw/spool.h"
+#include "store/format/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ static bool is_compressed(const struct buffer *file)
 	const enum raw_form form = raw_peek(file->data, file->size, NULL);
 
 	return form == RAW_FORM_PROFILE || form == RAW_FORM_POOL ||
-	       (file->size >= 4 && load32(file->data) == ZSTD_MAGICNUMBER);
+	       format_is_zstd(buffer_bytes(file));
 }
 
 /* Where that fails the file travels as it is. */

@@ -1,7 +1,6 @@
 /* The formats of `export`: from its settings to each writer's own options. */
 #include "query/export/export.h"
 
-#include "base/file.h"
 #include "query/csir.h"
 #include "query/pgo/pgo.h"
 #include "query/picture/picture.h"
@@ -117,17 +116,6 @@ static bool keep_function(void *context, struct span name)
 	return keep;
 }
 
-static enum ctxprof_status remap(struct profile *profile, const char *path,
-				 struct ctxprof_error *err)
-{
-	struct buffer text = { 0 };
-	const bool failed = file_load(path, &text, NULL, err) ||
-			    instrprof_remap(profile, buffer_bytes(&text), err);
-
-	buffer_release(&text);
-	return failed ? fail_in(err, "%s", path) : CTXPROF_OK;
-}
-
 static enum ctxprof_status write_records(struct export *export,
 					 __typeof__(profdata_write) *write,
 					 FILE *out, struct ctxprof_error *err)
@@ -148,7 +136,7 @@ static enum ctxprof_status write_records(struct export *export,
 	if (settings->across_libraries)
 		TRY(instrprof_resolve_calls(profile, err));
 	if (settings->remap)
-		TRY(remap(profile, settings->remap, err));
+		TRY(instrprof_remap_file(profile, settings->remap, err));
 	TRY(write(profile, &options, out, err));
 	if (filtered && !export->kept)
 		return fail(err, CTXPROF_NOT_FOUND,

@@ -9,11 +9,12 @@
 #include <zstd_errors.h>
 
 static const struct format *const formats[] = {
-	&format_ctxraw,	  &format_ctxp, &format_profraw,
+	&format_ctxraw,	  &format_ctxp, &format_profraw,  &format_memprof,
 	&format_profdata, &format_yaml, &format_proftext,
 };
 
 struct format_reader {
+	struct format_options options;
 	void *states[ARRAY_LENGTH(formats)];
 	ARRAY(struct profile *) contents;
 	ARRAY(struct profile *) blanks;
@@ -45,6 +46,11 @@ void format_reader_free(struct format_reader *reader)
 	free(reader);
 }
 
+struct format_options *format_reader_options(struct format_reader *reader)
+{
+	return &reader->options;
+}
+
 bool format_reader_yield(struct format_reader *reader, struct profile *profile)
 {
 	return array_push(&reader->contents, profile);
@@ -64,6 +70,9 @@ struct profile *format_reader_blank(struct format_reader *reader)
 	profile = reader->blanks.items[reader->blanks_used++];
 	profile_clear(profile);
 	profile->stats.profiles = 1;
+	if (reader->options.traces &&
+	    !metadata_keep_traces(&profile->metadata, reader->options.traces))
+		return NULL;
 	return format_reader_yield(reader, profile) ? profile : NULL;
 }
 
@@ -119,6 +128,10 @@ static enum ctxprof_status unpack(struct format_reader *reader,
 
 	if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
 		return fail_nomem(err);
+	/* As `zstd --long` writes. Only the part that is used takes memory. */
+	ZSTD_DCtx_setParameter(
+		reader->zstd, ZSTD_d_windowLogMax,
+		ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
 	do {
 		room = size + 1;
 		buffer_clear(&reader->unpacked);
@@ -132,6 +145,26 @@ static enum ctxprof_status unpack(struct format_reader *reader,
 	return CTXPROF_OK;
 }
 
+bool format_is_zstd(struct bytes bytes)
+{
+	const uint32_t magic = bytes.size >= 4 ? load32(bytes.data) : 0;
+
+	return magic == ZSTD_MAGICNUMBER ||
+	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) ==
+		       ZSTD_MAGIC_SKIPPABLE_START;
+}
+
+/* llvm-profdata writes such a file from empty inputs, as of the front end. */
+static void drop_blanks(struct format_reader *reader)
+{
+	size_t kept = 0;
+
+	array_each(profile, &reader->contents)
+		if (!profile_is_blank(*profile))
+			reader->contents.items[kept++] = *profile;
+	reader->contents.count = kept;
+}
+
 enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct bytes bytes,
 				       struct format_contents *contents,
@@ -140,18 +173,21 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 	char start[17];
 
 	reader->contents.count = reader->blanks_used = 0;
-	if (bytes.size >= 4 && load32(bytes.data) == ZSTD_MAGICNUMBER)
+	*contents = (struct format_contents){ 0 };
+	if (format_is_zstd(bytes))
 		TRY(unpack(reader, &bytes, err));
 	if (!bytes.size)
 		return fail(err, CTXPROF_CORRUPT, "the file is empty");
 	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
 		if (!formats[i]->matches(bytes))
 			continue;
+		contents->format = formats[i]->name;
 		TRY(formats[i]->read(reader, &reader->states[i], bytes, err));
-		*contents = (struct format_contents){ formats[i]->name,
-						      reader->contents.items,
-						      reader->contents.count,
-						      bytes.size };
+		if (!reader->options.blank_files)
+			drop_blanks(reader);
+		contents->profiles = reader->contents.items;
+		contents->count = reader->contents.count;
+		contents->size = bytes.size;
 		return CTXPROF_OK;
 	}
 	return fail(

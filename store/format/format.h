@@ -7,16 +7,34 @@
 /* Keeps memory and caches from one input to the next. One to a thread. */
 struct format_reader;
 
-/* What one input holds: one profile, unless it is a roll-up. */
+/* What one input holds: as a rule one profile, and none without records. */
 struct format_contents {
-	const char *format; /* its name */
+	const char *format; /* its name, once known; also after a failure */
 	struct profile *const *profiles;
 	size_t count;
 	size_t size; /* of the input, once unpacked */
 };
 
+/* A new reader's are zero, which is how a store reads. */
+struct format_options {
+	/* For profiles that need their binary; may be NULL. */
+	struct symfile_set *symfiles;
+
+	/* Take raw counts above 2^56, which only a stray write can make. */
+	bool wild_counts;
+
+	/* Yield a file without records too, whose kind tells nothing. */
+	bool blank_files;
+
+	/* Temporal traces to keep, and functions in each; 0 as LLVM does. */
+	uint64_t traces, trace_length;
+};
+
 struct format_reader *format_reader_new(void);
 void format_reader_free(struct format_reader *reader);
+
+/* They may be changed between inputs. */
+struct format_options *format_reader_options(struct format_reader *reader);
 
 /*
  * Decode and check all of `bytes`, unpacking zstd first if that is what they
@@ -28,6 +46,9 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct bytes bytes,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err);
+
+/* Whether the bytes start with a zstd frame, which may be a skippable one. */
+bool format_is_zstd(struct bytes bytes);
 
 /*
  * Fill an empty profile with the sum of all that the file at `path` holds.
@@ -63,6 +84,7 @@ bool format_reader_yield(struct format_reader *reader, struct profile *profile);
 extern const struct format format_ctxraw;
 extern const struct format format_ctxp;
 extern const struct format format_profraw;
+extern const struct format format_memprof;
 extern const struct format format_profdata;
 extern const struct format format_yaml;
 extern const struct format format_proftext;

@@ -1,2 +1,2 @@
-BUILD_PACKAGES += libdeflate-dev
-STORE_LIBS     += -ldeflate
+BUILD_PACKAGES += libdeflate-dev libdw-dev
+STORE_LIBS     += -ldeflate -ldw

@@ -14,6 +14,7 @@
 struct metadata {
 	ARRAY(uint64_t) words;
 	ARRAY(size_t) starts; /* of the entries in `words` */
+	uint64_t traces_kept; /* 0 for TRACES_KEPT */
 };
 
 static struct metadata_entry unpack(const uint64_t *head)
@@ -77,8 +78,8 @@ static size_t lower_bound(const struct metadata *metadata,
 	return low;
 }
 
-static size_t topic_start(const struct metadata *metadata,
-			  enum metadata_type type)
+static size_t type_start(const struct metadata *metadata,
+			 enum metadata_type type)
 {
 	return lower_bound(metadata, &(struct metadata_entry){ .type = type });
 }
@@ -93,12 +94,12 @@ size_t metadata_seek(const struct metadata *metadata, enum metadata_type type,
 
 size_t metadata_count(const struct metadata *metadata, enum metadata_type type)
 {
-	return topic_start(metadata, type + 1) - topic_start(metadata, type);
+	return type_start(metadata, type + 1) - type_start(metadata, type);
 }
 
 bool metadata_has_memprof(const struct metadata *metadata)
 {
-	return topic_start(metadata, METADATA_ALLOCATION) <
+	return type_start(metadata, METADATA_ALLOCATION) <
 	       entry_count(metadata);
 }
 
@@ -106,7 +107,7 @@ bool metadata_next(const struct metadata *metadata, enum metadata_type type,
 		   size_t *position, struct metadata_entry *entry)
 {
 	if (!*position)
-		*position = topic_start(metadata, type);
+		*position = type_start(metadata, type);
 	*entry = entry_at(metadata, (*position)++);
 	return entry->type == type;
 }
@@ -132,12 +133,29 @@ static bool append(struct metadata *metadata,
 	return true;
 }
 
+static bool create(struct metadata **metadata)
+{
+	return *metadata || (*metadata = calloc(1, sizeof(**metadata)));
+}
+
 bool metadata_add(struct metadata **metadata,
 		  const struct metadata_entry *entry)
 {
-	if (!*metadata && !(*metadata = calloc(1, sizeof(**metadata))))
+	return create(metadata) && append(*metadata, entry);
+}
+
+bool metadata_keep_traces(struct metadata **metadata, uint64_t count)
+{
+	if (!create(metadata))
 		return false;
-	return append(*metadata, entry);
+	(*metadata)->traces_kept = count;
+	return true;
+}
+
+uint64_t metadata_traces_kept(const struct metadata *metadata)
+{
+	return metadata && metadata->traces_kept ? metadata->traces_kept
+						 : TRACES_KEPT;
 }
 
 uint64_t metadata_digest(struct bytes bytes)
@@ -258,7 +276,8 @@ static bool surplus(const struct metadata *metadata,
 		    const struct metadata_entry *entry, size_t position)
 {
 	return entry->type == METADATA_TRACE &&
-	       position - topic_start(metadata, entry->type) >= TRACES_KEPT;
+	       position - type_start(metadata, entry->type) >=
+		       metadata_traces_kept(metadata);
 }
 
 /* Adds an entry that sorts at or after the last one of sealed metadata. */
@@ -317,6 +336,7 @@ bool metadata_seal(struct metadata *metadata)
 
 	if (!entry_count(metadata))
 		return true;
+	sealed.traces_kept = metadata->traces_kept;
 	qsort_r(metadata->starts.items, metadata->starts.count, sizeof(size_t),
 		compare_starts, metadata->words.items);
 	for (size_t i = 0; whole && i < entry_count(metadata); i++) {
@@ -366,8 +386,9 @@ enum ctxprof_status metadata_merge(struct metadata **metadata,
 
 	if (!entry_count(from))
 		return CTXPROF_OK;
-	if (!*metadata && !(*metadata = calloc(1, sizeof(**metadata))))
+	if (!create(metadata))
 		return fail_nomem(err);
+	sum.traces_kept = (*metadata)->traces_kept;
 	if (merge_in_place(*metadata, from, weight, true)) {
 		merge_in_place(*metadata, from, weight, false);
 		return CTXPROF_OK;

@@ -70,6 +70,10 @@ bool metadata_add(struct metadata **metadata,
 		  const struct metadata_entry *entry);
 bool metadata_seal(struct metadata *metadata);
 
+/* Keep so many traces from now on, or given 0 TRACES_KEPT. Never stored. */
+bool metadata_keep_traces(struct metadata **metadata, uint64_t count);
+uint64_t metadata_traces_kept(const struct metadata *metadata);
+
 /* Add an entry whose key is a digest of `bytes`, their size and themselves. */
 bool metadata_add_bytes(struct metadata **metadata, enum metadata_type type,
 			struct bytes bytes);

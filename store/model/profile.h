@@ -287,6 +287,15 @@ static inline bool profile_is_rollup(const struct profile *profile)
 	return id_is_set(&profile->series.origin);
 }
 
+/* An ordinary profile without functions, traces or a memory profile. */
+static inline bool profile_is_blank(const struct profile *profile)
+{
+	return !(profile->series.kind & KIND_CONTEXTUAL) &&
+	       !profile->functions.count &&
+	       !metadata_count(profile->metadata, METADATA_TRACE) &&
+	       !metadata_has_memprof(profile->metadata);
+}
+
 static inline bool node_is_context(const struct node *node)
 {
 	return node->kind <= NODE_CALL;

@@ -9,6 +9,8 @@ import zlib
 
 import support
 
+DROP_IN = support.BUILD / "bin" / "ctxprof-profdata"
+
 IR, ENTRY_FIRST, CORRELATED = 1 << 56, 1 << 58, 1 << 59
 BYTE_COVERAGE, TEMPORAL = 1 << 60, 1 << 63
 CEILING = 2**64 - 3

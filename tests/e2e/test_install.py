@@ -52,6 +52,7 @@ class Install(support.TestCase):
                 $(pkg-config --cflags --libs ctxprof)
             CTXPROF_FILE=plain.ctxraw ./a.out
             ctxprof-ingest check plain.ctxraw
+            ctxprof-profdata merge -o copy.profdata server.profdata
             ctxprof-ingest serve --listen nonsense || echo "status $?"
             """, cwd=project)
         self.assertIn("plain.ctxraw: ctxraw", done.stdout)

@@ -193,12 +193,21 @@ class Options(llvm.TestCase):
                 "export", "--format", "profdata", "--llvm", release, "-o",
                 self.path(), status=2).stderr)
 
-    def test_a_digest_is_evidence_once_and_rusts_is_none(self):
-        for prefix, status in ("_ZN", 2), ("_RN", 0):
-            self.store(self.file(raw([Function(f"{prefix}{n}", [1], 2**60 - 1)
-                                      for n in range(9)])))
-            self.query("export", "--format", "profdata", "-o", self.path(),
-                       status=status)
+    def test_a_digest_is_evidence_but_rusts_and_a_list_of_codes_are_none(self):
+        ten_ifs = int("001010" * 10, 2)
+        for name, hash, counters, version in (
+                ("_ZN", 2**60 - 1, 1, 13), ("_RN", 2**60 - 1, 1, 12),
+                ("f", ten_ifs, 11, 12), ("f", ten_ifs, 3, 13)):
+            self.store(self.file(raw([Function(name, [1] * counters, hash)])))
+            self.assertEqual(llvm.version_of(self.export()), version)
+
+    def test_a_file_without_records_has_no_kind(self):
+        blank = self.path()
+        llvm.merge(self.file(b""), "-o", blank)
+        expected = self.text()
+        self.store(blank, self.file(":ir\n:entry_first\n"), self.file(raw([])),
+                   self.input)
+        self.assertEqual(self.text(), expected)
 
     def test_text_refuses_a_name_that_would_become_other_records(self):
         self.store(self.file(raw([Function("f\n1\n1\n99\ng", [1])])))

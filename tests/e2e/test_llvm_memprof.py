@@ -7,6 +7,9 @@ import llvm_support as llvm
 import support
 import test_llvm_programs as programs
 
+FLAGS = ("-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer",
+         "-fno-optimize-sibling-calls")
+
 YAML = """---
 HeapProfileRecords:
   - GUID: allocate
@@ -91,23 +94,21 @@ class Memprof(programs.ProgramTest):
         self.assertIn("frame id 0x99 has no frame", self.refusal(content))
 
     def test_a_real_program_in_every_version(self):
-        flags = ("-g", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer",
-                 "-fno-optimize-sibling-calls")
         for release, versions in (19, range(4)), (22, range(2, 5)):
-            program = self.build("-fmemory-profile", "-no-pie", *flags,
+            program = self.build("-fmemory-profile", "-no-pie", *FLAGS,
                                  source=programs.HEAP, release=release)
             folder = self.path()
             folder.mkdir()
             support.run(program, 40,
                         env={"MEMPROF_OPTIONS": f"log_path={folder}/heap"})
             profile, = folder.iterdir()
-            self.assertIn("--profiled-binary", self.refusal(profile.read_bytes()))
+            self.assertIn("needs the binary", self.refusal(profile.read_bytes()))
             counts = self.runs(self.build(programs.IR, source=programs.HEAP,
                                           release=release), 40)
 
             def hints(path):
                 text = support.run(
-                    f"clang++-{release}", "-O2", "-S", "-emit-llvm", *flags,
+                    f"clang++-{release}", "-O2", "-S", "-emit-llvm", *FLAGS,
                     f"-fmemory-profile-use={path}", programs.HEAP, "-o-").stdout
                 self.assertIn('"memprof"', text)
                 return text

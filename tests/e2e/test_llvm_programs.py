@@ -82,14 +82,23 @@ class Clang(ProgramTest):
         self.assertIn("--llvm", self.query("export", "--format", "profdata", "-o",
                                            self.path(), status=None).stderr)
 
-    def test_one_digest_proves_no_release(self):
-        self.store(*self.runs(self.build(FRONT_END), 10))
-        path = self.path()
-        done = self.query("export", "--format", "profdata", "-o", path,
-                          status=None)
-        self.assertNotEqual(done.returncode, 0)
-        self.assertIn("--llvm", done.stderr)
-        self.assertFalse(path.exists())
+    def test_a_small_program_needs_no_release(self):
+        for release, version in (19, 12), (22, 13):
+            self.store(*self.runs(self.build(FRONT_END, release=release), 10))
+            path = self.export()
+            self.assertEqual(llvm.version_of(path), version)
+            self.optimised(f"clang-{release}", USE[FRONT_END], path, KINDS)
+
+    def test_entry_coverage_has_no_time_stamps(self):
+        """LLVM takes the counters for those, and indexes records without any."""
+        flags = IR, "-mllvm", "-pgo-function-entry-coverage"
+        profile, = self.runs(self.build(*flags, "-ftemporal-profile"), 5)
+        indexed = self.path()
+        llvm.merge(profile, "-o", indexed)
+        self.ingest("check", indexed)
+        self.store(profile)
+        self.assertEqual(llvm.merged(self.export()),
+                         llvm.merged(*self.runs(self.build(*flags), 5)))
 
     def test_llvm_cov_gives_the_same_report(self):
         program = self.build(FRONT_END, "-fcoverage-mapping", "-fcoverage-mcdc")
@@ -184,18 +193,6 @@ class Clang(ProgramTest):
         self.assertIn("\n2\nhalf:18\n** External Symbol **:12\n",
                       self.text("--across-libraries"))
 
-    def test_a_correlated_profile_names_its_binary(self):
-        for mode, option in ("debug-info", "--debug-info"), ("binary", "--binary-file"):
-            program = self.build(IR, "-g", "-mllvm", f"-profile-correlate={mode}",
-                                 "-mllvm", "-disable-vp",
-                                 "-Wl,--build-id=0xabcdef0123456789")
-            profile, = self.runs(program, 9)
-            self.assertRegex(self.refusal(profile.read_bytes()),
-                             f"correlated.*abcdef0123456789.*{option}")
-            indexed = self.path()
-            llvm.profdata("merge", f"{option}={program}", profile, "-o", indexed)
-            self.assert_merges_as_llvm(indexed)
-
     def test_programs_that_share_a_file_name_are_separate_builds(self):
         for number in 1, 2:
             program = self.build(IR, f"-Wl,--build-id=0x{str(number) * 16}")
@@ -254,10 +251,9 @@ class LargePrograms(ProgramTest):
                     release=release)
                 # The front end skips system headers, and what is left of the
                 # json program has too few hashes to tell the release by.
-                few = (name, flag) == ("json", FRONT_END)
                 ours, theirs = (
                     self.optimised(compiler, use, path, *needs, source) for path
-                    in (self.export(*["--llvm", release] * few), theirs))
+                    in (self.export(), theirs))
                 self.assertTrue(ours == theirs)
 
     def test_duktape_14(self):

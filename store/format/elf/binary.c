@@ -11,34 +11,65 @@ enum ctxprof_status binary_fail(struct ctxprof_error *err)
 		    elf_errmsg(-1));
 }
 
+/* Leaves `*found` NULL and `*header` zeroed if there is no such section. */
+static enum ctxprof_status find_section(struct binary *binary, const char *name,
+					Elf_Scn **found, GElf_Shdr *header,
+					struct ctxprof_error *err)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(binary->elf, &names))
+		return binary_fail(err);
+	for (*found = NULL; (*found = elf_nextscn(binary->elf, *found));) {
+		const char *its;
+
+		if (!gelf_getshdr(*found, header) ||
+		    !(its = elf_strptr(binary->elf, names, header->sh_name)))
+			return binary_fail(err);
+		if (!strcmp(its, name))
+			return CTXPROF_OK;
+	}
+	*header = (GElf_Shdr){ 0 };
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status binary_section_header(struct binary *binary,
+					  const char *name, GElf_Shdr *header,
+					  struct ctxprof_error *err)
+{
+	Elf_Scn *section;
+
+	return find_section(binary, name, &section, header, err);
+}
+
 enum ctxprof_status binary_section(struct binary *binary, const char *name,
 				   struct bytes *content,
 				   struct ctxprof_error *err)
 {
-	Elf_Scn *section = NULL;
-	size_t names;
+	const Elf_Data *data;
+	Elf_Scn *section;
+	GElf_Shdr header;
 
 	*content = (struct bytes){ 0 };
-	if (elf_getshdrstrndx(binary->elf, &names))
+	TRY(find_section(binary, name, &section, &header, err));
+	if (!section || header.sh_type == SHT_NOBITS)
+		return CTXPROF_OK;
+	if ((header.sh_flags & SHF_COMPRESSED &&
+	     elf_compress(section, 0, 0) < 0) ||
+	    !(data = elf_getdata(section, NULL)))
 		return binary_fail(err);
-	while ((section = elf_nextscn(binary->elf, section))) {
-		const Elf_Data *data;
-		GElf_Shdr header;
-		const char *its;
-
-		if (!gelf_getshdr(section, &header) ||
-		    !(its = elf_strptr(binary->elf, names, header.sh_name)))
-			return binary_fail(err);
-		if (strcmp(its, name) || header.sh_type == SHT_NOBITS)
-			continue;
-		if ((header.sh_flags & SHF_COMPRESSED &&
-		     elf_compress(section, 0, 0) < 0) ||
-		    !(data = elf_getdata(section, NULL)))
-			return binary_fail(err);
-		*content = (struct bytes){ data->d_buf, data->d_size };
-		break;
-	}
+	*content = (struct bytes){ data->d_buf, data->d_size };
 	return CTXPROF_OK;
+}
+
+bool binary_has_symbol(struct binary *binary, const char *name)
+{
+	struct ctxprof_error ignored;
+	struct bytes strings;
+
+	return !binary_section(binary, ".strtab", &strings, &ignored) &&
+	       strings.size &&
+	       memmem(strings.data, strings.size, name, strlen(name) + 1);
 }
 
 /* A GNU note has three words and "GNU\0" before its content. */

@@ -27,6 +27,14 @@ enum ctxprof_status binary_section(struct binary *binary, const char *name,
 				   struct bytes *content,
 				   struct ctxprof_error *err);
 
+/* Zeroed if the file has no such section. */
+enum ctxprof_status binary_section_header(struct binary *binary,
+					  const char *name, GElf_Shdr *header,
+					  struct ctxprof_error *err);
+
+/* Whether it defines or uses a symbol whose name ends so. */
+bool binary_has_symbol(struct binary *binary, const char *name);
+
 /* Fail with what libelf last reported. */
 enum ctxprof_status binary_fail(struct ctxprof_error *err);
 

@@ -1,7 +1,9 @@
 #include "store/format/instrprof/build.h"
 
+#include <sys/param.h>
+
 /* As in LLVM, a trace keeps its first functions only. */
-#define MAX_TRACE 10000
+#define TRACE_LENGTH 10000
 
 const struct instrprof_flag instrprof_flags[INSTRPROF_FLAGS] = {
 	{ ":csir", KIND_IR | KIND_CSIR, "CSIR level Instrumentation Flag" },
@@ -138,9 +140,8 @@ bool instrprof_add_trace(struct profile *profile, struct instrprof_trace *trace,
 			 uint64_t weight)
 {
 	const uint64_t values[] = { 1, weight };
-	const size_t count = trace->words.count <= MAX_TRACE
-				     ? trace->words.count
-				     : 1 + MAX_TRACE;
+	const size_t count =
+		1 + MIN(trace->words.count - 1, trace->longest ?: TRACE_LENGTH);
 	uint64_t *words = trace->words.items;
 
 	for (size_t i = 1; i < count; i++)

@@ -72,6 +72,7 @@ bool instrprof_add_vtable(struct profile *profile, uint64_t guid,
 /* The key of a trace. Start it with one word, which becomes its digest. */
 struct instrprof_trace {
 	ARRAY(uint64_t) words;
+	uint64_t longest; /* functions after so many are dropped; 0 as LLVM */
 };
 
 bool instrprof_trace_start(struct instrprof_trace *trace);

@@ -15,6 +15,16 @@ struct instrprof_options {
 	unsigned release; /* of the LLVM that will read it */
 	bool sparse;	  /* leave out functions that never ran */
 
+	/* Where no release suits all inputs, note it and take the newest. */
+	bool never_ask;
+
+	bool without_traces;
+	bool without_vtable_names; /* in an indexed file */
+
+	/* Of a memory profile: its version, or 0 for that of the release. */
+	unsigned memprof_version;
+	bool memprof_brief; /* only the fields that tell hot from cold */
+
 	/* Whether to write a function; `name` is followed by a NUL. */
 	bool (*keep)(void *context, struct span name);
 
@@ -28,9 +38,9 @@ struct instrprof_options {
  * functions all have names. Where shapes share a name and hash, the one with
  * the greatest sum of counts is written, and the others are noted.
  *
- * Without a release, profdata_write() fails with CTXPROF_AMBIGUOUS if
- * the metadata does not tell which one is needed. Nothing is written on
- * failure, and errors of the stream are left for its owner to find.
+ * Without a release, profdata_write() fails with CTXPROF_AMBIGUOUS if none
+ * suits all the inputs. Nothing is written on failure, and errors of the stream
+ * are left for its owner to find.
  */
 enum ctxprof_status profdata_write(const struct profile *sorted,
 				   const struct instrprof_options *options,
@@ -52,5 +62,10 @@ enum ctxprof_status instrprof_resolve_calls(struct profile *sorted,
  */
 enum ctxprof_status instrprof_remap(struct profile *profile, struct bytes text,
 				    struct ctxprof_error *err);
+
+/* The same by a file, which messages name. */
+enum ctxprof_status instrprof_remap_file(struct profile *profile,
+					 const char *path,
+					 struct ctxprof_error *err);
 
 #endif

@@ -248,8 +248,10 @@ static enum ctxprof_status plan_records(struct instrprof_layout *layout,
 					const struct instrprof_segment *segment)
 {
 	struct instrprof_input in = segment->records;
-	const uint64_t limit = MAX_SHARING * (segment->values.cursor.offset -
-					      in.cursor.offset);
+	const uint64_t limit =
+		MAX_SHARING *
+		(instrprof_left(&in) + instrprof_left(&segment->counters) +
+		 instrprof_left(&segment->bitmaps));
 	uint64_t claimed = 0;
 
 	steady_header(segment, plan->header);

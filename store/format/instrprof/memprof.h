@@ -14,6 +14,9 @@ enum memprof_version {
 	MEMPROF_NEWEST = MEMPROF_CALLEES
 };
 
+/* Sites share stacks in a file, so a small one may stand for many frames. */
+#define MEMPROF_MAX_FRAMES (UINT32_C(1) << 26)
+
 /* A GUID, a line, a column, and whether it was inlined. */
 #define MEMPROF_FRAME_SIZE 17
 
@@ -31,7 +34,8 @@ enum ctxprof_status memprof_read_data(struct instrprof_input in,
 
 /* These append to a whole file, and set its `failed` when memory is out. */
 void memprof_write(const struct metadata *metadata,
-		   enum memprof_version version, struct buffer *file);
+		   enum memprof_version version, bool brief,
+		   struct buffer *file);
 void memprof_write_data(const struct metadata *metadata, struct buffer *file);
 
 #endif

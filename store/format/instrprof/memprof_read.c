@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Sites share stacks in a file, so a small one may stand for many frames. */
-#define MAX_FRAMES (UINT32_C(1) << 26)
-
 /* An entry of a hash table of frames or of stacks. */
 struct memprof_entry {
 	uint64_t id;
@@ -156,12 +153,12 @@ static enum ctxprof_status read_stack(struct memprof *memprof,
 	memprof->key.count = 1;
 	if (!memprof->metadata) {
 		memprof->frames_claimed += length;
-		if (memprof->frames_claimed > MAX_FRAMES)
+		if (memprof->frames_claimed > MEMPROF_MAX_FRAMES)
 			return instrprof_fail(
 				in, CTXPROF_LIMIT,
 				"the call stacks of all sites exceed the limit "
 				"of %" PRIu32 " frames",
-				MAX_FRAMES);
+				MEMPROF_MAX_FRAMES);
 		length = 0;
 	}
 	for (; length; length--)

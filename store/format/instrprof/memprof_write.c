@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#define TOPICS 2
-static const enum metadata_type types[TOPICS] = { METADATA_ALLOCATION,
-						  METADATA_CALL_SITE };
+#define SITE_TYPES 2
+static const enum metadata_type types[SITE_TYPES] = { METADATA_ALLOCATION,
+						      METADATA_CALL_SITE };
 
 /* The fields that LLVM tells cold allocations by. */
 enum {
@@ -15,6 +15,8 @@ enum {
 	LIFETIME = 9,
 	DENSITY = 22
 };
+
+#define BRIEF_SCHEMA (1 << COUNT | 1 << SIZE | 1 << LIFETIME | 1 << DENSITY)
 
 /* In the order of the file. By default LLVM calls no allocation hot. */
 enum {
@@ -192,7 +194,7 @@ static void put_record(void *context, size_t entry)
 	size = instrprof_put_blank(file);
 	buffer_put64(file, function);
 	start = file->size;
-	for (size_t i = 0; i < TOPICS; i++) {
+	for (size_t i = 0; i < SITE_TYPES; i++) {
 		const size_t blank = instrprof_put_blank(file);
 		size_t at = metadata_seek(writer->metadata, types[i], function);
 		struct memprof_site site;
@@ -246,17 +248,20 @@ static void put_section(struct memprof_writer *writer)
 }
 
 void memprof_write(const struct metadata *metadata,
-		   enum memprof_version version, struct buffer *file)
+		   enum memprof_version version, bool brief,
+		   struct buffer *file)
 {
 	struct memprof_writer writer = {
 		.metadata = metadata,
 		.version = version,
 		.file = file,
-		.schema = 1 << COUNT | 1 << SIZE | 1 << LIFETIME | 1 << DENSITY,
+		.schema = BRIEF_SCHEMA,
 	};
 
-	for (size_t i = 0; i < TOPICS; i++)
+	for (size_t i = 0; i < SITE_TYPES; i++)
 		gather(&writer, types[i]);
+	if (brief)
+		writer.schema = BRIEF_SCHEMA;
 	put_section(&writer);
 	free(writer.frames.list.items);
 	free(writer.stacks.list.items);

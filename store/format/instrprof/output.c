@@ -32,10 +32,8 @@ void instrprof_pad(struct buffer *file, size_t start)
 	instrprof_put_zeros(file, instrprof_padding(file->size - start));
 }
 
-void instrprof_put_strings(struct buffer *file, const struct buffer *strings)
+void instrprof_put_block(struct buffer *file, const struct buffer *strings)
 {
-	const size_t size = instrprof_put_blank(file), start = file->size;
-
 	file->failed |= strings->failed;
 	if (!strings->size)
 		return;
@@ -46,6 +44,13 @@ void instrprof_put_strings(struct buffer *file, const struct buffer *strings)
 			1);
 	instrprof_put_zeros(file, 1); /* not compressed */
 	buffer_put(file, strings->data, strings->size);
+}
+
+void instrprof_put_strings(struct buffer *file, const struct buffer *strings)
+{
+	const size_t size = instrprof_put_blank(file), start = file->size;
+
+	instrprof_put_block(file, strings);
 	instrprof_patch(file, size, file->size - start);
 	instrprof_pad(file, start);
 }

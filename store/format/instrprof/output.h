@@ -16,7 +16,10 @@ void instrprof_put_zeros(struct buffer *file, size_t size);
 /* Pad what has been written since `start` to whole words. */
 void instrprof_pad(struct buffer *file, size_t start);
 
-/* A section of names, from strings that the byte 1 separates. */
+/* A block of names, from strings that the byte 1 separates. */
+void instrprof_put_block(struct buffer *file, const struct buffer *strings);
+
+/* The same as a section: its size, that block and padding. */
 void instrprof_put_strings(struct buffer *file, const struct buffer *strings);
 
 /*

@@ -125,10 +125,23 @@ static enum ctxprof_status read_bitmap(struct instrprof_input *in,
 	return instrprof_read_bitmap(bitmap, stride, profile, context);
 }
 
+/*
+ * With both temporal traces and entry coverage, llvm-profdata takes the only
+ * counter for a time stamp, and writes a record without any.
+ */
+static bool lost_its_counter(struct instrprof_input record, uint32_t kind)
+{
+	return kind & KIND_TEMPORAL && kind & KIND_ENTRY_ONLY &&
+	       instrprof_skip(&record, 1, 8) && instrprof_left(&record) >= 8 &&
+	       !instrprof_take(&record, 8);
+}
+
 /* A name, then a record for each hash that it has. */
 static enum ctxprof_status read_entry(struct instrprof_table *table,
-				      unsigned version, struct profile *profile)
+				      const struct header *header,
+				      struct profile *profile)
 {
+	const unsigned version = header->version;
 	struct instrprof_input *in = &table->payload, records;
 	const uint64_t guid = instrprof_table_next(table);
 	const uint64_t length = instrprof_take(in, 8);
@@ -149,6 +162,8 @@ static enum ctxprof_status read_entry(struct instrprof_table *table,
 	if (!names_set(&profile->names, guid, name))
 		return fail_nomem(in->err);
 	records = instrprof_section(in, 1, size, "function");
+	if (lost_its_counter(records, header->kind))
+		return instrprof_status(&records);
 	do {
 		const uint32_t context = (uint32_t)profile->nodes.count;
 		const size_t function = profile->functions.count;
@@ -182,9 +197,10 @@ static bool read_trace(struct instrprof_input *in,
 }
 
 static enum ctxprof_status read_traces(struct instrprof_input in,
+				       uint64_t longest,
 				       struct profile *profile)
 {
-	struct instrprof_trace trace = { 0 };
+	struct instrprof_trace trace = { .longest = longest };
 	uint64_t count = instrprof_take(&in, 8);
 	bool whole = instrprof_add_traces_seen(profile, instrprof_take(&in, 8));
 
@@ -196,6 +212,7 @@ static enum ctxprof_status read_traces(struct instrprof_input in,
 
 static enum ctxprof_status read_sections(const struct instrprof_input *file,
 					 const struct header *header,
+					 const struct format_options *options,
 					 struct profile *profile)
 {
 	struct instrprof_input in;
@@ -214,7 +231,7 @@ static enum ctxprof_status read_sections(const struct instrprof_input *file,
 	}
 	if (header->traces && header->kind & KIND_TEMPORAL)
 		TRY(read_traces(instrprof_seek(file, header->traces, "traces"),
-				profile));
+				options->trace_length, profile));
 	return CTXPROF_OK;
 }
 
@@ -238,13 +255,14 @@ static enum ctxprof_status read_profdata(struct format_reader *reader,
 	in.section = "functions";
 	TRY(instrprof_table_open(&table, &in, header.buckets));
 	while (table.left)
-		TRY(read_entry(&table, header.version, profile));
-	TRY(read_sections(&in, &header, profile));
+		TRY(read_entry(&table, &header, profile));
+	TRY(read_sections(&in, &header, format_reader_options(reader),
+			  profile));
 	profile->series.kind =
 		header.kind & ~(uint32_t)(KIND_SECTIONS | KIND_CORRELATED);
 	if (!profile->functions.count && header.kind & KIND_MEMPROF)
 		profile->series.kind = KIND_MEMPROF;
-	if (!instrprof_add_versions(profile, header.version, header.version) ||
+	if (!instrprof_add_indexed_version(profile, header.version) ||
 	    !metadata_seal(profile->metadata))
 		return fail_nomem(err);
 

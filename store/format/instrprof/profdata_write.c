@@ -167,7 +167,8 @@ static void put_vtables(struct profdata_writer *writer)
 	struct metadata_entry vtable;
 	size_t at = 0;
 
-	while (metadata_next(writer->profile->metadata, METADATA_VTABLE, &at,
+	while (!writer->selection.options->without_vtable_names &&
+	       metadata_next(writer->profile->metadata, METADATA_VTABLE, &at,
 			     &vtable)) {
 		const struct span name =
 			names_get(&writer->profile->names, vtable.key[0]);
@@ -186,11 +187,11 @@ static void put_traces(struct profdata_writer *writer)
 {
 	const struct instrprof_selection *selection = &writer->selection;
 
-	buffer_put64(&writer->file, selection->trace_count);
+	buffer_put64(&writer->file, selection->traces.count);
 	buffer_put64(&writer->file, selection->traces_seen);
-	for (size_t i = 0; i < selection->trace_count; i++) {
+	for (size_t i = 0; i < selection->traces.count; i++) {
 		const struct instrprof_selected_trace *trace =
-			&selection->traces[i];
+			&selection->traces.items[i];
 
 		buffer_put64(&writer->file, trace->weight);
 		buffer_put64(&writer->file, trace->length);
@@ -214,12 +215,14 @@ static bool needs_newest_memprof(const struct metadata *metadata)
 static void put_memprof(struct profdata_writer *writer)
 {
 	const struct metadata *metadata = writer->profile->metadata;
-	const unsigned release = writer->selection.options->release;
+	const struct instrprof_options *options = writer->selection.options;
 	const bool needed = needs_newest_memprof(metadata);
-	const bool newest =
-		release ? release >= MEMPROF_CALLEES_RELEASE
-			: needed || writer->version > INDEXED_VTABLES;
+	bool newest = needed || writer->version > INDEXED_VTABLES;
 
+	if (options->memprof_version)
+		newest = options->memprof_version == MEMPROF_NEWEST;
+	else if (options->release)
+		newest = options->release >= MEMPROF_CALLEES_RELEASE;
 	if (needed && !newest)
 		instrprof_selection_note(
 			&writer->selection,
@@ -227,7 +230,7 @@ static void put_memprof(struct profdata_writer *writer)
 			"accesses, which need LLVM %d",
 			MEMPROF_CALLEES_RELEASE);
 	memprof_write(metadata, newest ? MEMPROF_NEWEST : MEMPROF_ARRAYS,
-		      &writer->file);
+		      options->memprof_brief, &writer->file);
 }
 
 static void put_section(struct profdata_writer *writer, size_t field,
@@ -261,7 +264,7 @@ static void put_file(struct profdata_writer *writer)
 				selection, "left out the memory profile, which "
 					   "is written for LLVM 19 and later");
 	}
-	if (selection->trace_count)
+	if (selection->traces.count)
 		kind |= KIND_TEMPORAL;
 	buffer_put64(file, INDEXED_MAGIC);
 	buffer_put64(file, kind << INSTRPROF_KIND_SHIFT | writer->version);
@@ -287,7 +290,7 @@ enum ctxprof_status profdata_write(const struct profile *sorted,
 	struct profdata_writer writer = { .profile = sorted };
 	enum ctxprof_status status;
 
-	TRY(instrprof_version(sorted, options->release, &writer.version, err));
+	TRY(instrprof_version(sorted, options, &writer.version, err));
 	status = instrprof_selection_init(&writer.selection, sorted, options,
 					  writer.version, err);
 	if (status)

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MEMPROF_MAGIC UINT64_C(0xff6d70726f667281)
-
 /* No run counts this far, and one such number would spoil a total for good. */
 #define MAX_COUNT (UINT64_C(1) << 56)
 
@@ -17,6 +15,7 @@ struct profraw_entry {
 };
 
 struct profraw_state {
+	uint64_t greatest_count; /* that is believed */
 	struct instrprof_layouts layouts;
 	ARRAY(struct instrprof_segment) segments;
 	ARRAY(struct profraw_entry) entries; /* first entries of functions */
@@ -37,7 +36,7 @@ static enum ctxprof_status refuse_count(const struct instrprof_input *in,
 /* Every case, one counter at a time. */
 static enum ctxprof_status read_run(const struct instrprof_segment *segment,
 				    const struct instrprof_run *run,
-				    uint64_t *cells)
+				    uint64_t greatest, uint64_t *cells)
 {
 	struct instrprof_input in = segment->counters;
 
@@ -47,7 +46,7 @@ static enum ctxprof_status read_run(const struct instrprof_segment *segment,
 
 		if (segment->counter_size == 1)
 			count = !count; /* a covered block clears its byte */
-		if (count > MAX_COUNT)
+		if (count > greatest)
 			return refuse_count(&in, count);
 		cells[i] = count_add(run->repeat ? cells[i] : 0, count);
 	}
@@ -68,7 +67,8 @@ static bool copy_counts(uint64_t *restrict to, const uint8_t *restrict from,
 
 static enum ctxprof_status
 read_counters(const struct instrprof_segment *segment,
-	      const struct instrprof_plan *plan, struct profile *profile)
+	      const struct instrprof_plan *plan, uint64_t greatest,
+	      struct profile *profile)
 {
 	const uint8_t *counters = instrprof_rest(&segment->counters).data;
 	const bool usual =
@@ -79,7 +79,7 @@ read_counters(const struct instrprof_segment *segment,
 
 		if (!usual || run->repeat ||
 		    !copy_counts(cells, counters + run->from, run->length))
-			TRY(read_run(segment, run, cells));
+			TRY(read_run(segment, run, greatest, cells));
 	}
 	return CTXPROF_OK;
 }
@@ -130,7 +130,7 @@ static enum ctxprof_status read_values(struct profraw_state *state,
 	for (size_t i = first; i < profile->nodes.count; i++) {
 		struct node *tally = &profile->nodes.items[i];
 
-		if (*node_cells(profile, tally) > MAX_COUNT)
+		if (*node_cells(profile, tally) > state->greatest_count)
 			return refuse_count(in, *node_cells(profile, tally));
 		if (!name_target(state, plan, tally, (uint32_t)i))
 			return fail_nomem(in->err);
@@ -253,7 +253,8 @@ read_profile(struct format_reader *reader, struct profraw_state *state,
 	for (size_t i = 0; i < count; i++) {
 		struct instrprof_plan *plan = &layout->plans.items[i];
 
-		TRY(read_counters(&segments[i], plan, &layout->profile));
+		TRY(read_counters(&segments[i], plan, state->greatest_count,
+				  &layout->profile));
 		TRY(read_extras(state, &segments[i], plan, &layout->profile));
 	}
 	layout->metadata_grew = state->entries.count || state->calls.count;
@@ -276,6 +277,7 @@ static int compare_segments(const void *left, const void *right)
 }
 
 static enum ctxprof_status find_segments(struct profraw_state *state,
+					 struct symfile_set *symfiles,
 					 struct instrprof_input in)
 {
 	state->segments.count = 0;
@@ -288,7 +290,8 @@ static enum ctxprof_status find_segments(struct profraw_state *state,
 		if (!array_reserve(&state->segments, 1))
 			return fail_nomem(in.err);
 		TRY(instrprof_segment_open(
-			&state->segments.items[state->segments.count++], &in));
+			&state->segments.items[state->segments.count++], &in,
+			symfiles));
 		while (instrprof_left(&in) && !*instrprof_rest(&in).data)
 			in.cursor.offset++; /* padding */
 	} while (instrprof_left(&in));
@@ -297,32 +300,23 @@ static enum ctxprof_status find_segments(struct profraw_state *state,
 	return CTXPROF_OK;
 }
 
-static bool matches(struct bytes bytes)
-{
-	return instrprof_segment_matches(bytes) ||
-	       (bytes.size >= 8 && load64(bytes.data) == MEMPROF_MAGIC);
-}
-
 static enum ctxprof_status read_profraw(struct format_reader *reader,
 					void **kept, struct bytes bytes,
 					struct ctxprof_error *err)
 {
+	const struct format_options *options = format_reader_options(reader);
 	const struct instrprof_segment *segments;
 	struct profraw_state *state;
 
-	if (!instrprof_segment_matches(bytes))
-		return fail(
-			err, CTXPROF_UNSUPPORTED,
-			"a raw memory profile, which means nothing without its "
-			"binary; run llvm-profdata merge with "
-			"--profiled-binary=BINARY, and add the .profdata file "
-			"that it writes");
 	if (!*kept && !(*kept = calloc(1, sizeof(*state))))
 		return fail_nomem(err);
 	state = *kept;
+	state->greatest_count = options->wild_counts ? UINT64_MAX : MAX_COUNT;
+	state->trace.longest = options->trace_length;
 	state->layouts.file++;
-	TRY(find_segments(state, (struct instrprof_input){
-					 .cursor.bytes = bytes, .err = err }));
+	TRY(find_segments(
+		state, options->symfiles,
+		(struct instrprof_input){ .cursor.bytes = bytes, .err = err }));
 	segments = state->segments.items;
 	for (size_t first = 0, end = 1; first < state->segments.count; end++) {
 		if (end < state->segments.count &&
@@ -349,7 +343,7 @@ static void free_state(void *kept)
 
 const struct format format_profraw = {
 	.name = "profraw",
-	.matches = matches,
+	.matches = instrprof_segment_matches,
 	.read = read_profraw,
 	.free_state = free_state,
 };

@@ -347,9 +347,11 @@ static enum ctxprof_status read_proftext(struct format_reader *reader,
 					 void **state, struct bytes bytes,
 					 struct ctxprof_error *err)
 {
-	struct proftext_parser parser = { .profile =
-						  format_reader_blank(reader),
-					  .err = err };
+	struct proftext_parser parser = {
+		.profile = format_reader_blank(reader),
+		.trace.longest = format_reader_options(reader)->trace_length,
+		.err = err,
+	};
 	enum ctxprof_status status;
 
 	(void)state;

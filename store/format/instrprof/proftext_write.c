@@ -40,10 +40,10 @@ static void put_traces(const struct proftext_writer *writer)
 	fprintf(writer->out,
 		":temporal_prof_traces\n# Num Temporal Profile Traces:\n%zu\n"
 		"# Temporal Profile Trace Stream Size:\n%" PRIu64 "\n",
-		selection->trace_count, selection->traces_seen);
-	for (size_t i = 0; i < selection->trace_count; i++) {
+		selection->traces.count, selection->traces_seen);
+	for (size_t i = 0; i < selection->traces.count; i++) {
 		const struct instrprof_selected_trace *trace =
-			&selection->traces[i];
+			&selection->traces.items[i];
 
 		fprintf(writer->out, "# Weight:\n%" PRIu64 "\n", trace->weight);
 		for (size_t j = 0; j < trace->length; j++)
@@ -76,7 +76,7 @@ static void put_header(const struct proftext_writer *writer)
 		instrprof_selection_note(
 			selection, "left out the memory profile, which the "
 				   "text format cannot hold");
-	if (selection->trace_count)
+	if (selection->traces.count)
 		put_traces(writer);
 }
 
@@ -193,8 +193,7 @@ enum ctxprof_status proftext_write(const struct profile *sorted,
 	enum ctxprof_status status;
 
 	if (options->release)
-		TRY(instrprof_version(sorted, options->release, &writer.version,
-				      err));
+		TRY(instrprof_version(sorted, options, &writer.version, err));
 	status = instrprof_selection_init(&writer.selection, sorted, options,
 					  writer.version, err);
 	if (!status)

@@ -1,4 +1,5 @@
 /* Renaming functions, wherever a profile speaks of them. */
+#include "base/file.h"
 #include "store/format/instrprof/build.h"
 #include "store/format/instrprof/export.h"
 
@@ -124,4 +125,16 @@ enum ctxprof_status instrprof_remap(struct profile *profile, struct bytes text,
 	metadata_free(remap.metadata);
 	free(remap.words.items);
 	return status;
+}
+
+enum ctxprof_status instrprof_remap_file(struct profile *profile,
+					 const char *path,
+					 struct ctxprof_error *err)
+{
+	struct buffer text = { 0 };
+	const bool failed = file_load(path, &text, NULL, err) ||
+			    instrprof_remap(profile, buffer_bytes(&text), err);
+
+	buffer_release(&text);
+	return failed ? fail_in(err, "%s", path) : CTXPROF_OK;
 }

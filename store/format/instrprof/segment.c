@@ -7,6 +7,8 @@
 #define MAGIC_64 UINT64_C(0xff6c70726f667281)
 #define MAGIC_32 UINT64_C(0xff6c70726f665281)
 
+#define FIELD(name) (segment->header[PROFRAW_##name])
+
 enum {
 	OLDEST = 8,
 	WITH_BITMAPS,
@@ -40,7 +42,7 @@ bool instrprof_segment_matches(struct bytes bytes)
 
 static size_t value_kinds(const struct instrprof_segment *segment)
 {
-	return segment->version >= WITH_VTABLES ? 3 : 2;
+	return segment->record_version >= WITH_VTABLES ? 3 : 2;
 }
 
 static enum ctxprof_status read_version(struct instrprof_segment *segment,
@@ -67,8 +69,9 @@ static enum ctxprof_status read_version(struct instrprof_segment *segment,
 			"word 0x%016" PRIx64,
 			word);
 	segment->header[PROFRAW_VERSION] = word;
-	segment->version = version;
-	segment->temporal = kind & KIND_TEMPORAL;
+	segment->version = segment->record_version = version;
+	/* With entry coverage clang sets the flag, but emits no time stamps. */
+	segment->temporal = kind & KIND_TEMPORAL && !(kind & KIND_ENTRY_ONLY);
 	segment->kind = kind & ~(uint32_t)KIND_SECTIONS;
 	segment->counter_size = kind & KIND_BYTE_COVERAGE ? 1 : 8;
 	return CTXPROF_OK;
@@ -81,14 +84,14 @@ static enum ctxprof_status read_version(struct instrprof_segment *segment,
  */
 static void measure_records(struct instrprof_segment *segment)
 {
-	const size_t relative = 1u + (segment->version >= WITH_BITMAPS) +
-				(segment->version >= WITH_UNIFORMS);
+	const size_t relative = 1u + (segment->record_version >= WITH_BITMAPS) +
+				(segment->record_version >= WITH_UNIFORMS);
 	size_t size;
 
 	segment->pointers_at = 16 + relative * segment->pointer_size;
 	size = segment->pointers_at + 2 * segment->pointer_size + 4 +
-	       (segment->version >= WITH_VTABLES ? 8 : 4) +
-	       (segment->version >= WITH_BITMAPS ? 4 : 0);
+	       (segment->record_version >= WITH_VTABLES ? 8 : 4) +
+	       (segment->record_version >= WITH_BITMAPS ? 4 : 0);
 	segment->record_size = size + instrprof_padding(size);
 }
 
@@ -127,25 +130,41 @@ static enum ctxprof_status read_header(struct instrprof_segment *segment,
 }
 
 /* Such a profile has counters, while its records and names stay in a binary. */
-static enum ctxprof_status refuse_correlated(struct instrprof_segment *segment)
+static enum ctxprof_status correlate(struct instrprof_segment *segment,
+				     struct symfile_set *symfiles)
 {
+	struct ctxprof_error *err = segment->ids.err;
 	struct profile ids = { 0 };
+	struct symfile symfile;
 	enum ctxprof_status status =
 		instrprof_read_binary_ids(segment->ids, &ids);
 
 	if (!status)
-		status = fail(
-			segment->ids.err, CTXPROF_UNSUPPORTED,
-			"a correlated profile, whose names are in %s%s; run "
-			"llvm-profdata merge with %s=BINARY, and add the "
-			".profdata file that it writes",
-			*ids.series.build ? "the binary with the build id "
-					  : "its binary, which has no build id",
-			ids.series.build,
-			segment->kind & KIND_CORRELATED ? "--debug-info"
-							: "--binary-file");
+		status = symfile_set_find(symfiles, ids.series.build, &symfile,
+					  err);
+	if (!status && !instrprof_left(&symfile.records))
+		status = symfile_missing("a correlated profile",
+					 ids.series.build, err);
 	profile_release(&ids);
-	return status;
+	TRY(status);
+	if (FIELD(RECORDS) ||
+	    symfile.counters_size != instrprof_left(&segment->counters))
+		return fail(err, CTXPROF_CORRUPT,
+			    "a correlated profile that does not fit its "
+			    "binary: it has %zu bytes of counters and %" PRIu64
+			    " records, for the binary's %" PRIu64 " and none",
+			    instrprof_left(&segment->counters), FIELD(RECORDS),
+			    symfile.counters_size);
+	segment->kind &= ~(uint32_t)KIND_CORRELATED;
+	segment->records = symfile.records;
+	segment->names = symfile.names;
+	segment->vtables.cursor.offset = segment->vtables.cursor.bytes.size;
+	segment->record_version = OLDEST;
+	segment->pointer_size = 8;
+	measure_records(segment);
+	FIELD(RECORDS) = instrprof_left(&symfile.records) / SYMFILE_RECORD_SIZE;
+	FIELD(COUNTERS_DELTA) = 0;
+	return CTXPROF_OK;
 }
 
 static struct instrprof_input padded(struct instrprof_input *in, uint64_t count,
@@ -178,10 +197,9 @@ static void find_values(struct instrprof_segment *segment,
 	segment->values.cursor.bytes.size = in->cursor.offset;
 }
 
-#define FIELD(name) (segment->header[PROFRAW_##name])
-
 enum ctxprof_status instrprof_segment_open(struct instrprof_segment *segment,
-					   struct instrprof_input *in)
+					   struct instrprof_input *in,
+					   struct symfile_set *symfiles)
 {
 	*segment = (struct instrprof_segment){ 0 };
 	TRY(read_header(segment, in));
@@ -204,7 +222,7 @@ enum ctxprof_status instrprof_segment_open(struct instrprof_segment *segment,
 	TRY(instrprof_status(in));
 	if (segment->kind & KIND_CORRELATED ||
 	    (FIELD(COUNTERS) && !FIELD(RECORDS)))
-		return refuse_correlated(segment);
+		TRY(correlate(segment, symfiles));
 	find_values(segment, in);
 	return instrprof_status(in);
 }
@@ -241,10 +259,11 @@ void instrprof_segment_record(const struct instrprof_segment *segment,
 	for (size_t kind = 0; kind < value_kinds(segment); kind++)
 		record->value_sites[kind] =
 			(uint32_t)instrprof_load(sizes + 4 + 2 * kind, 2, big);
-	if (segment->version >= WITH_BITMAPS)
+	if (segment->record_version >= WITH_BITMAPS)
 		record->bitmap_bytes = (uint32_t)instrprof_load(
-			sizes + (segment->version >= WITH_VTABLES ? 12 : 8), 4,
-			big);
+			sizes + (segment->record_version >= WITH_VTABLES ? 12
+									 : 8),
+			4, big);
 	if (record->bitmap_bytes)
 		record->bitmap_at =
 			follow(segment, number,

@@ -6,7 +6,7 @@
 #ifndef STORE_FORMAT_INSTRPROF_SEGMENT_H
 #define STORE_FORMAT_INSTRPROF_SEGMENT_H
 
-#include "store/format/instrprof/input.h"
+#include "store/format/instrprof/symfile.h"
 
 /* The header of the newest version; older ones lack some fields. */
 enum profraw_field {
@@ -43,7 +43,8 @@ enum profraw_field {
 struct instrprof_segment {
 	uint64_t header[PROFRAW_FIELDS];
 	unsigned version;
-	uint32_t kind;	     /* of its series */
+	unsigned record_version; /* differs where a symbol file has them */
+	uint32_t kind;		 /* of its series */
 	bool temporal;	     /* counters start with the time of first entry */
 	size_t pointer_size; /* 4 or 8 */
 	size_t counter_size; /* 1 or 8 */
@@ -66,9 +67,13 @@ struct instrprof_segment_record {
 
 bool instrprof_segment_matches(struct bytes bytes);
 
-/* Find the sections of the segment that `in` stands at, and step over it. */
+/*
+ * Find the sections of the segment that `in` stands at, and step over it. A
+ * correlated one takes its records and names from `symfiles`.
+ */
 enum ctxprof_status instrprof_segment_open(struct instrprof_segment *segment,
-					   struct instrprof_input *in);
+					   struct instrprof_input *in,
+					   struct symfile_set *symfiles);
 
 void instrprof_segment_record(const struct instrprof_segment *segment,
 			      size_t number,

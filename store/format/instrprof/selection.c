@@ -167,17 +167,18 @@ select_function(struct instrprof_selection *selection, struct census *census,
 }
 
 /* Each trace gets a place, and its further copies whatever places are left. */
-static void select_traces(struct instrprof_selection *selection)
+static bool select_traces(struct instrprof_selection *selection)
 {
 	const struct metadata *metadata = selection->profile->metadata;
 	const size_t count = metadata_count(metadata, METADATA_TRACE);
-	uint64_t spare = count < TRACES_KEPT ? TRACES_KEPT - count : 0;
+	const uint64_t places = metadata_traces_kept(metadata);
+	uint64_t spare = count < places ? places - count : 0;
 	struct metadata_entry entry;
 	size_t at = 0;
 
 	if (metadata_next(metadata, METADATA_TRACES_SEEN, &at, &entry))
 		selection->traces_seen = entry.values[0];
-	for (at = 0; selection->trace_count < TRACES_KEPT &&
+	for (at = 0; selection->traces.count < places &&
 		     metadata_next(metadata, METADATA_TRACE, &at, &entry);) {
 		uint64_t copies =
 			1 + (entry.values[0] - 1 < spare ? entry.values[0] - 1
@@ -190,9 +191,11 @@ static void select_traces(struct instrprof_selection *selection)
 		for (spare -= copies - 1; copies; copies--) {
 			trace.weight = weight / copies;
 			weight -= trace.weight;
-			selection->traces[selection->trace_count++] = trace;
+			if (!array_push(&selection->traces, trace))
+				return false;
 		}
 	}
+	return true;
 }
 
 static void report(const struct instrprof_selection *selection,
@@ -253,8 +256,9 @@ instrprof_selection_init(struct instrprof_selection *selection,
 	if (!array_reserve(&selection->values, census.widest_site + 1))
 		return fail_nomem(err);
 	selection->value_kinds = VALUE_KINDS - (version < INDEXED_VTABLES);
-	if (version >= INDEXED_TRACES)
-		select_traces(selection);
+	if (version >= INDEXED_TRACES && !options->without_traces &&
+	    !select_traces(selection))
+		return fail_nomem(err);
 	report(selection, &census, version);
 	return CTXPROF_OK;
 }
@@ -264,6 +268,7 @@ void instrprof_selection_release(struct instrprof_selection *selection)
 	free(selection->functions.items);
 	free(selection->contexts.items);
 	free(selection->values.items);
+	free(selection->traces.items);
 }
 
 uint64_t instrprof_selection_first_count(const struct profile *profile,

@@ -30,8 +30,7 @@ struct instrprof_selection {
 	ARRAY(struct instrprof_selected) functions; /* by GUID */
 	ARRAY(uint32_t) contexts;
 
-	struct instrprof_selected_trace traces[TRACES_KEPT];
-	size_t trace_count;
+	ARRAY(struct instrprof_selected_trace) traces;
 	uint64_t traces_seen;
 
 	uint32_t value_kinds; /* how many of them the reader knows */

@@ -1,7 +1,5 @@
 #include "store/format/instrprof/version.h"
 
-#include "store/format/instrprof/export.h"
-
 #include <sys/param.h>
 
 /* What each release writes, from LLVM_OLDEST on. */
@@ -26,23 +24,51 @@ static const struct {
  * The front end's hash of a function with up to ten statements lists their
  * codes, six bits each. That of a longer one is a digest, and LLVM 22 began to
  * clear its top four bits. Five digests start with zeros by chance once in a
- * million builds, and then an older compiler refuses our file by its version.
+ * million builds.
  */
 #define HASH_BITS 60
 #define CODE_BITS 6
 #define LAST_CODE 32
 #define DIGESTS_FOR_PROOF 5
 
+/* Statements up to this code have a counter, and && and || may have two. */
+#define LAST_COUNTED_CODE 16
+
 struct range {
 	unsigned first, last;
 };
 
-static bool lists_codes(uint64_t hash)
+static const struct range either_hash = { INDEXED_SHORT_HASH - 1,
+					  INDEXED_SHORT_HASH };
+
+/* What the hashes of a front-end profile show about its clang. */
+enum evidence {
+	NO_DIGESTS, /* so any release finds every function */
+	FEW_SHORT_DIGESTS,
+	SHORT_DIGESTS,
+	LONG_DIGESTS,
+};
+
+static bool has_digest(const struct function *function)
 {
-	for (; hash; hash >>= CODE_BITS)
-		if (hash % (1 << CODE_BITS) - 1 >= LAST_CODE)
-			return false;
-	return true;
+	uint32_t counted = 0;
+
+	if (!(function->shape >> 40)) /* hardly any is so small */
+		return false;
+	for (uint64_t rest = function->shape; rest; rest >>= CODE_BITS) {
+		const uint64_t code = rest % (1 << CODE_BITS);
+
+		if (!code || code > LAST_CODE)
+			return true;
+		counted += code <= LAST_COUNTED_CODE;
+	}
+	if (function->shape >> HASH_BITS)
+		return true;
+	/* One digest in a thousand passes for ten codes, but for its counters.
+	 */
+	return function->shape >> (HASH_BITS - CODE_BITS) &&
+	       (function->counters <= counted ||
+		function->counters > 1 + 2 * counted);
 }
 
 /* rustc's coverage has the kind of clang's front end, but its own hashes. */
@@ -54,65 +80,85 @@ static bool is_rust(const struct profile *profile, uint64_t guid)
 	       strchr("CIMNXY", name[2]);
 }
 
-/* Functions of one structure share a digest, which is evidence only once. */
-static bool is_new_digest(uint64_t hash, const uint64_t *digests, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (digests[i] == hash)
-			return false;
-	return hash >> 40 && !lists_codes(hash); /* hardly any is smaller */
-}
-
-/*
- * Narrows a range with both kinds of hash in it by the hashes of `profile`.
- * False if they leave it open and the choice matters.
- */
-static bool narrow(const struct profile *profile, struct range *range)
+static enum evidence weigh_hashes(const struct profile *profile)
 {
 	uint64_t digests[DIGESTS_FOR_PROOF];
 	size_t count = 0;
-	bool matters = false;
 
-	if (profile->series.kind & KIND_IR ||
-	    range->first >= INDEXED_SHORT_HASH ||
-	    range->last < INDEXED_SHORT_HASH)
-		return true;
 	array_each(function, &profile->functions) {
 		const uint64_t hash = function->shape;
-		const bool digest = count < DIGESTS_FOR_PROOF &&
-				    is_new_digest(hash, digests, count);
+		size_t known = 0;
 
-		/* A digest may also pass for ten codes. */
-		if (!(digest ||
-		      hash >> (HASH_BITS - (matters ? 0 : CODE_BITS))) ||
-		    is_rust(profile, function->guid))
+		if ((count == DIGESTS_FOR_PROOF && !(hash >> HASH_BITS)) ||
+		    !has_digest(function) || is_rust(profile, function->guid))
 			continue;
-		if (hash >> HASH_BITS) {
-			range->last = INDEXED_SHORT_HASH - 1;
-			return true;
-		}
-		if (digest)
+		if (hash >> HASH_BITS)
+			return LONG_DIGESTS;
+		/* Functions of one structure share one, which counts once. */
+		while (known < count && digests[known] != hash)
+			known++;
+		if (known == count)
 			digests[count++] = hash;
-		matters = true;
 	}
-	if (count < DIGESTS_FOR_PROOF)
-		return !matters;
-	range->first = INDEXED_SHORT_HASH;
-	return true;
+	return count == DIGESTS_FOR_PROOF ? SHORT_DIGESTS
+	       : count			  ? FEW_SHORT_DIGESTS
+					  : NO_DIGESTS;
+}
+
+static bool is_front_end(const struct profile *profile)
+{
+	return profile->functions.count && !(profile->series.kind & KIND_IR);
+}
+
+/*
+ * Narrows a range with both kinds of hash in it, if the hashes show which they
+ * are, or at least make `enough` of a case for short ones.
+ */
+static struct range narrow(const struct profile *profile, struct range range,
+			   enum evidence enough)
+{
+	enum evidence evidence;
+
+	if (!is_front_end(profile) || range.first > either_hash.first ||
+	    range.last < either_hash.last)
+		return range;
+	evidence = weigh_hashes(profile);
+	if (evidence == LONG_DIGESTS)
+		range.last = either_hash.first;
+	else if (evidence >= enough)
+		range.first = either_hash.last;
+	return range;
 }
 
 bool instrprof_add_versions(struct profile *profile, unsigned first,
 			    unsigned last)
 {
-	struct range range = { first, last };
+	const struct range range =
+		narrow(profile, (struct range){ first, last }, SHORT_DIGESTS);
 
-	narrow(profile, &range);
-	return metadata_add(
-		&profile->metadata,
-		&(struct metadata_entry){
-			.type = METADATA_VERSIONS,
-			.key = (uint64_t[]){ range.first, range.last },
-			.key_count = 2 });
+	return profile_is_blank(profile) ||
+	       metadata_add(
+		       &profile->metadata,
+		       &(struct metadata_entry){
+			       .type = METADATA_VERSIONS,
+			       .key = (uint64_t[]){ range.first, range.last },
+			       .key_count = 2 });
+}
+
+/*
+ * A version that we chose for want of evidence must give way when the file is
+ * merged with one that has some.
+ */
+bool instrprof_add_indexed_version(struct profile *profile, unsigned version)
+{
+	if (is_front_end(profile) &&
+	    ((version == either_hash.first &&
+	      weigh_hashes(profile) == NO_DIGESTS) ||
+	     (version == either_hash.last &&
+	      weigh_hashes(profile) == FEW_SHORT_DIGESTS)))
+		return instrprof_add_versions(profile, either_hash.first,
+					      either_hash.last);
+	return instrprof_add_versions(profile, version, version);
 }
 
 /* The versions under which the front end counts and hashes as in `version`. */
@@ -149,12 +195,10 @@ static unsigned version_needed(const struct profile *profile, unsigned newest)
 	return needed;
 }
 
-static enum ctxprof_status work_out(const struct profile *profile,
-				    unsigned *version,
-				    struct ctxprof_error *err)
+/* Gives the version, and why no release suits all inputs, or else NULL. */
+static const char *work_out(const struct profile *profile, unsigned *version)
 {
-	const bool front_end =
-		profile->functions.count && !(profile->series.kind & KIND_IR);
+	const bool front_end = is_front_end(profile);
 	struct range fits = { 1, INDEXED_NEWEST };
 	struct range seen = { INDEXED_NEWEST, 0 };
 	struct metadata_entry entry;
@@ -174,37 +218,41 @@ static enum ctxprof_status work_out(const struct profile *profile,
 	}
 	if (!seen.last)
 		fits = seen = (struct range){ INDEXED_LOGICAL, INDEXED_NEWEST };
-	if (!narrow(profile, &fits))
-		return fail(
-			err, CTXPROF_AMBIGUOUS,
-			"clang 22 changed the hashes of front-end profiles, "
-			"and these do not show which clang made them; name "
-			"the release that will read the file with --llvm N");
+
+	/*
+	 * In doubt, take short hashes. Under them clang 22 finds every function
+	 * either way, and an older one refuses the file aloud.
+	 */
+	fits = narrow(profile, fits, FEW_SHORT_DIGESTS);
 	*version = MAX(MAX(fits.first, seen.first),
 		       version_needed(profile, seen.last));
 	if (*version > fits.last)
-		return fail(
-			err, CTXPROF_AMBIGUOUS,
-			"these front-end profiles come from releases of LLVM "
-			"that hash functions differently; name the one that "
-			"will read the file with --llvm N");
+		return "these front-end profiles come from releases of LLVM "
+		       "that hash functions differently";
 	if (*version > MAX(seen.last, INDEXED_SUMMARY))
-		return fail(
-			err, CTXPROF_AMBIGUOUS,
-			"memory profiles are written for LLVM 19 and later, "
-			"but these come from an older one; name the release "
-			"that will read the file with --llvm N");
-	return CTXPROF_OK;
+		return "memory profiles are written for LLVM 19 and later, "
+		       "but these come from an older one";
+	return NULL;
 }
 
 enum ctxprof_status instrprof_version(const struct profile *profile,
-				      unsigned release, unsigned *version,
+				      const struct instrprof_options *options,
+				      unsigned *version,
 				      struct ctxprof_error *err)
 {
+	const unsigned release = options->release;
+	const char *conflict = release ? NULL : work_out(profile, version);
 	char kind[KIND_TEXT];
 
+	if (conflict && !options->never_ask)
+		return fail(err, CTXPROF_AMBIGUOUS,
+			    "%s; name the release that will read the file "
+			    "with --llvm N",
+			    conflict);
+	if (conflict && options->note)
+		options->note(options->context, conflict);
 	if (!release)
-		return work_out(profile, version, err);
+		return CTXPROF_OK;
 	if (release < LLVM_OLDEST || release > LLVM_NEWEST)
 		return fail(err, CTXPROF_USAGE,
 			    "expected a release of LLVM from %d to %d, "

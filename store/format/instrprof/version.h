@@ -6,7 +6,7 @@
 #ifndef STORE_FORMAT_INSTRPROF_VERSION_H
 #define STORE_FORMAT_INSTRPROF_VERSION_H
 
-#include "store/model/profile.h"
+#include "store/format/instrprof/export.h"
 
 #define INDEXED_MAGIC UINT64_C(0x8169666f72706cff)
 
@@ -36,9 +36,13 @@ enum instrprof_indexed {
 bool instrprof_add_versions(struct profile *profile, unsigned first,
 			    unsigned last);
 
-/* The version for a release of LLVM or, given 0, for the profile's compiler. */
+/* The same for a profile from an indexed file of that version. */
+bool instrprof_add_indexed_version(struct profile *profile, unsigned version);
+
+/* The version for the options' release, or else for the profile's compiler. */
 enum ctxprof_status instrprof_version(const struct profile *profile,
-				      unsigned release, unsigned *version,
+				      const struct instrprof_options *options,
+				      unsigned *version,
 				      struct ctxprof_error *err);
 
 #endif
