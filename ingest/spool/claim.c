@@ -20,8 +20,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* An empty file of this age is removed: its process died, or writes it anew. */
-#define EMPTY_AGE HOUR
+/*
+ * An empty or temporary file of this age is removed. Its process has died, or
+ * else it writes the file anew.
+ */
+#define DEAD_AGE HOUR
 
 /* Where writers cannot be seen, a cut raw profile this young may be growing. */
 #define COPY_AGE MINUTE
@@ -101,6 +104,25 @@ static enum spool_state find_writers(const struct look *look, const char **why)
 	return SPOOL_TROUBLE;
 }
 
+/*
+ * The same for a file that may be mapped. A process opens, maps and closes it,
+ * so only a lease and then a later search of /proc cannot both miss one.
+ */
+static enum spool_state find_any_writers(const struct look *look,
+					 const char **why)
+{
+	enum spool_state state = find_writers(look, why);
+
+	if (state != SPOOL_READY || !look->entry->folder->overlay)
+		return state;
+	*why = "on overlayfs only /proc shows writers, and we may not read all "
+	       "of it";
+	state = spool_find_mappings(look->spool, look->entry, look->fd);
+	return state == SPOOL_READY && look->entry->state != SPOOL_QUIET
+		       ? SPOOL_QUIET
+		       : state;
+}
+
 static bool is_cut_short(const struct look *look)
 {
 	struct raw_view view = { .header.more = true };
@@ -172,15 +194,19 @@ static bool may_be_reopened(struct bytes start)
 static enum spool_state examine_other(const struct look *look,
 				      struct bytes start)
 {
+	const bool reopened = may_be_reopened(start);
 	const uint64_t settle = look->spool->options.settle;
 	struct spool_entry *entry = look->entry;
 	enum spool_state state;
 	struct stat info;
 	const char *why;
 
-	if (!entry->claim.size && look->age < EMPTY_AGE && !*entry->claimed)
+	if (!entry->claim.size && look->age < DEAD_AGE && !*entry->claimed)
 		return SPOOL_EMPTY;
-	state = find_writers(look, &why);
+	state = reopened ? find_any_writers(look, &why)
+			 : find_writers(look, &why);
+	if (state == SPOOL_QUIET)
+		return state;
 	if (state == SPOOL_IN_USE ||
 	    (state == SPOOL_TROUBLE && look->age < settle))
 		return SPOOL_IN_USE;
@@ -196,7 +222,23 @@ static enum spool_state examine_other(const struct look *look,
 			"cannot tell whether it is finished, so it "
 			"stays unless --settle is given",
 			why);
-	return take(look, may_be_reopened(start) ? SPOOL_RENAMED : SPOOL_READY);
+	return take(look, reopened ? SPOOL_RENAMED : SPOOL_READY);
+}
+
+/* Its profile was never published. The second look allows for a wrong clock. */
+static enum spool_state examine_temporary(const struct look *look)
+{
+	const struct spool_entry *entry = look->entry;
+	const char *why;
+
+	if (look->age < DEAD_AGE || find_writers(look, &why) == SPOOL_IN_USE)
+		return SPOOL_GONE;
+	if (entry->state == SPOOL_FOUND)
+		return SPOOL_QUIET;
+	if (unlinkat(entry->folder->fd, entry->name, 0))
+		return look_failed(look, "cannot remove");
+	cli_log("%s: removed, as its process never finished it", entry->path);
+	return SPOOL_GONE;
 }
 
 static enum spool_state examine_content(const struct look *look)
@@ -213,6 +255,13 @@ static enum spool_state examine_content(const struct look *look)
 	case RAW_FORM_OTHER:
 		return examine_other(look,
 				     (struct bytes){ start, (size_t)got });
+	case RAW_FORM_LIVE:
+		/* Those of 0.1.0 hold their lock by a mapping alone. */
+		if (look->entry->folder->overlay &&
+		    spool_find_mappings(look->spool, look->entry, look->fd) ==
+			    SPOOL_IN_USE)
+			return SPOOL_IN_USE;
+		return examine_locked(look);
 	default:
 		return examine_locked(look);
 	}
@@ -222,9 +271,12 @@ enum spool_state spool_examine(struct spool *spool, struct spool_entry *entry)
 {
 	struct stat info;
 	const uint64_t now = clock_now();
+	const bool temporary = spool_is_temporary(entry->name);
 	struct look look = { spool, entry, spool_open_entry(entry, &info), 0 };
 	enum spool_state state;
 
+	if (look.fd < 0 && temporary)
+		return SPOOL_GONE;
 	if (look.fd < 0 && errno == EISDIR) {
 		if (entry->state != SPOOL_IGNORED)
 			cli_log("%s: left alone: not a regular file",
@@ -238,7 +290,7 @@ enum spool_state spool_examine(struct spool *spool, struct spool_entry *entry)
 	if (entry->claim.time > now)
 		entry->claim.time = now;
 	look.age = now - entry->claim.time;
-	state = examine_content(&look);
+	state = temporary ? examine_temporary(&look) : examine_content(&look);
 	close(look.fd);
 	return state;
 }

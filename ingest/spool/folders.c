@@ -19,31 +19,34 @@
 #define SCAN_SHARE 10 /* scans take at most a tenth of the time */
 #define MAX_DEPTH 64
 
+/*
+ * In .claimed/. NFS keeps the lock of a directory to one machine, so a remote
+ * spool also has this file, which must be open for writing to be locked.
+ */
+#define LOCK_FILE "lock"
+
 #define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define EVENTS \
 	(IN_CLOSE_WRITE | IN_CREATE | IN_MOVED_TO | IN_MOVE_SELF | IN_ONLYDIR)
 
-static bool is_profile_name(const char *name)
+/* One that cannot be told counts as remote. */
+static uint32_t file_system_of(int fd)
 {
-	const char *suffix = strrchr(name, '.');
+	struct statfs system;
 
-	return suffix &&
-	       (!strcmp(suffix, ".ctxraw") || !strcmp(suffix, ".profraw"));
+	return fstatfs(fd, &system) ? NFS_SUPER_MAGIC : (uint32_t)system.f_type;
 }
 
-static bool is_remote(int fd)
+static bool is_remote(uint32_t file_system)
 {
 	static const uint32_t types[] = {
 		NFS_SUPER_MAGIC,  CIFS_SUPER_MAGIC,  SMB2_SUPER_MAGIC,
 		CEPH_SUPER_MAGIC, FUSE_SUPER_MAGIC,  V9FS_MAGIC,
 		AFS_FS_MAGIC,	  OCFS2_SUPER_MAGIC,
 	};
-	struct statfs system;
 
-	if (fstatfs(fd, &system))
-		return true;
 	for (size_t i = 0; i < ARRAY_LENGTH(types); i++)
-		if ((uint32_t)system.f_type == types[i])
+		if (file_system == types[i])
 			return true;
 	return false;
 }
@@ -91,6 +94,7 @@ static struct spool_folder *add_folder(struct spool *spool,
 				       const struct stat *info,
 				       const char *path)
 {
+	const uint32_t file_system = file_system_of(fd);
 	size_t length = strlen(path);
 	struct spool_folder *folder = calloc(1, sizeof(*folder) + length + 1);
 
@@ -105,7 +109,9 @@ static struct spool_folder *add_folder(struct spool *spool,
 					 .watch = -1,
 					 .device = info->st_dev,
 					 .inode = info->st_ino,
-					 .remote = is_remote(fd) };
+					 .remote = is_remote(file_system),
+					 .overlay = file_system ==
+						    OVERLAYFS_SUPER_MAGIC };
 	while (length && path[length - 1] == '/')
 		length--;
 	memcpy(folder->path, path, length);
@@ -198,16 +204,33 @@ static bool visit_claimed(struct spool *spool, struct spool_folder *top,
 	       spool_notice(spool, top, file->d_name, &id, false);
 }
 
+static int open_lock_file(int claimed, int flags)
+{
+	return openat(claimed, LOCK_FILE,
+		      flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+}
+
+static bool is_locked_out(int fd, int lock)
+{
+	return fd >= 0 && flock(fd, lock | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
 static enum ctxprof_status take_claims(struct spool *spool,
 				       struct spool_root *root,
 				       struct ctxprof_error *err)
 {
 	const char *path = root->top->path;
 
+	root->lock = -1;
 	root->claimed = spool_own_folder(root->top->fd, SPOOL_CLAIMED, 0700);
 	if (root->claimed < 0)
 		return fail_errno(err, "%s/" SPOOL_CLAIMED, path);
-	if (flock(root->claimed, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+	root->lock = open_lock_file(
+		root->claimed, root->top->remote ? O_RDWR | O_CREAT : O_RDWR);
+	if (root->lock < 0 && errno != ENOENT)
+		return fail_errno(err, "%s/" SPOOL_CLAIMED "/" LOCK_FILE, path);
+	if (is_locked_out(root->claimed, LOCK_EX) ||
+	    is_locked_out(root->lock, LOCK_EX))
 		return fail(err, CTXPROF_BUSY,
 			    "%s: another ctxprof-ingest is taking the "
 			    "files of this directory",
@@ -241,6 +264,11 @@ enum ctxprof_status spool_attach(struct spool *spool, struct spool_root *root,
 		status = fail(err, CTXPROF_USAGE,
 			      "%s is named twice, or is the archive too",
 			      root->path);
+	else if (spool->options.names.count && is_excluded(spool, &info))
+		status = fail(
+			err, CTXPROF_USAGE,
+			"%s is the store too, whose files --name might match",
+			root->path);
 	else
 		status = CTXPROF_OK;
 	if (status) {
@@ -268,6 +296,8 @@ void spool_detach(struct spool *spool, struct spool_root *root)
 	drop_folders(spool, root, UINT64_MAX);
 	if (root->claimed >= 0)
 		close(root->claimed);
+	if (root->lock >= 0)
+		close(root->lock);
 }
 
 /* Whether a daemon, this one or another, has the directory as a root. */
@@ -276,10 +306,14 @@ static bool is_served(int directory)
 	const int fd =
 		openat(directory, SPOOL_CLAIMED, OPEN_FOLDER | O_NOFOLLOW);
 	bool served;
+	int lock;
 
 	if (fd < 0)
 		return errno == EACCES;
-	served = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+	lock = open_lock_file(fd, O_RDONLY);
+	served = is_locked_out(fd, LOCK_SH) || is_locked_out(lock, LOCK_SH);
+	if (lock >= 0)
+		close(lock);
 	close(fd);
 	return served;
 }
@@ -288,7 +322,7 @@ static void scan_folder(struct spool *spool, struct spool_folder *folder,
 			unsigned depth);
 
 /* Logs only in the first scan, since each later one meets the same trouble. */
-static void pass_over(struct spool *spool, const char *path, const char *why)
+static void cannot_enter(struct spool *spool, const char *path, const char *why)
 {
 	if (spool->counters.scans > 1)
 		return;
@@ -305,7 +339,7 @@ static void descend(struct spool *spool, struct spool_folder *parent,
 
 	if (fd < 0) {
 		if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
-			pass_over(spool, path, strerror(errno));
+			cannot_enter(spool, path, strerror(errno));
 		return;
 	}
 	if (fstat(fd, &info) || is_archive(spool, &info) ||
@@ -316,7 +350,7 @@ static void descend(struct spool *spool, struct spool_folder *parent,
 	if ((folder = find_folder(spool, &info)))
 		close(fd);
 	else if (!(folder = add_folder(spool, parent->root, fd, &info, path)))
-		pass_over(spool, path, strerror(errno));
+		cannot_enter(spool, path, strerror(errno));
 	if (folder && folder->root == parent->root &&
 	    folder->scan != spool->counters.scans)
 		scan_folder(spool, folder, depth);
@@ -337,22 +371,32 @@ static bool visit_file(struct spool *spool, struct spool_folder *folder,
 		       const struct dirent *file, unsigned depth)
 {
 	const char *name = file->d_name;
+	struct stat info;
 	char *path;
 
-	if (!is_directory(folder, file))
-		return !is_profile_name(name) ||
-		       spool_notice(spool, folder, name, NULL, false);
-	if (!spool->options.recursive || !strcmp(name, ".") ||
-	    !strcmp(name, "..") || !strcmp(name, SPOOL_CLAIMED) ||
+	if (!is_directory(folder, file)) {
+		if (spool_takes_name(spool, name) || spool_is_temporary(name))
+			return spool_notice(spool, folder, name, NULL, false);
+		spool_pass_over(&folder->root->other_files, name);
+		return true;
+	}
+	if (!strcmp(name, ".") || !strcmp(name, "..") ||
+	    !strcmp(name, SPOOL_CLAIMED) ||
 	    (!strcmp(name, SPOOL_REJECTED) &&
 	     !faccessat(folder->fd, SPOOL_CLAIMED, F_OK, 0)))
 		return true;
+	if (!spool->options.recursive) {
+		if (!fstatat(folder->fd, name, &info, AT_SYMLINK_NOFOLLOW) &&
+		    !is_archive(spool, &info) && !is_excluded(spool, &info))
+			spool_pass_over(&folder->root->other_folders, name);
+		return true;
+	}
 	if (asprintf(&path, "%s/%s", folder->path, name) < 0)
 		return false;
 	if (depth < MAX_DEPTH)
 		descend(spool, folder, name, path, depth + 1);
 	else
-		pass_over(spool, path, "it lies too deep");
+		cannot_enter(spool, path, "it lies too deep");
 	free(path);
 	return true;
 }
@@ -398,6 +442,7 @@ void spool_scan(struct spool *spool)
 		if (!root->top)
 			continue;
 		scan_folder(spool, root->top, 0);
+		spool_tell_passed(root);
 		drop_folders(spool, root, spool->counters.scans);
 	}
 	spool->scan_pause = start + SCAN_SHARE * (clock_uptime() - start);
@@ -423,7 +468,7 @@ static void handle_event(struct spool *spool, const struct inotify_event *event)
 	} else if (event->mask & IN_ISDIR) {
 		if (spool->options.recursive)
 			scan_by(spool, spool->scan_pause);
-	} else if (event->len && is_profile_name(event->name)) {
+	} else if (event->len && spool_takes_name(spool, event->name)) {
 		array_each(folder, &spool->folders)
 			if ((*folder)->watch == event->wd &&
 			    !spool_notice(spool, *folder, event->name, NULL,

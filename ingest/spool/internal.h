@@ -1,8 +1,8 @@
 /*
- * The parts of a spool: folders.c finds files, claim.c decides whether one is
- * finished and takes it, open_barrier.c sees who may still open it, put_away.c
- * removes or moves it, states.c says when each of those runs, and spool.c keeps
- * the queue.
+ * The parts of a spool: folders.c finds the files that names.c selects. claim.c
+ * decides whether one is finished and takes it, once mappings.c and
+ * open_barrier.c see no other user. put_away.c removes or moves it. states.c
+ * says when each of those runs, and spool.c keeps the queue.
  *
  * Others may write to these directories. So every file is reached by one name
  * from an open directory, never through a symbolic link, and no open() waits.
@@ -14,10 +14,20 @@
 #include "base/clock.h"
 #include "ingest/spool/spool.h"
 
+#include <limits.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #define SPOOL_CLAIMED ".claimed"
 #define SPOOL_REJECTED "rejected"
+
+#define SPOOL_EXAMPLES 5
+
+/* What a scan has left alone. */
+struct spool_passed {
+	size_t count, told;
+	char examples[SPOOL_EXAMPLES * (NAME_MAX + 2)];
+};
 
 /* A directory that the command line named. */
 struct spool_root {
@@ -27,6 +37,8 @@ struct spool_root {
 	atomic_bool unsynced;	  /* a claim is not on disk yet */
 	bool has_barrier;	  /* its file system has shown that one works */
 	bool told;		  /* the log says that it cannot be opened */
+	int lock; /* a file in it that other machines see locked, or -1 */
+	struct spool_passed other_files, other_folders;
 };
 
 /* A root's own directory, or one below it. */
@@ -38,6 +50,7 @@ struct spool_folder {
 	ino_t inode;
 	uint64_t scan; /* the last that reached it */
 	bool remote;   /* other machines may write here */
+	bool overlay;  /* a lease does not show a mapping here */
 	atomic_bool unsynced;
 	char path[];
 };
@@ -47,6 +60,7 @@ enum spool_state {
 	SPOOL_FOUND,   /* not examined yet */
 	SPOOL_EMPTY,   /* its process fills it at exit */
 	SPOOL_IN_USE,  /* some process may still write to it */
+	SPOOL_QUIET,   /* one look found no writer, and it takes two */
 	SPOOL_RENAMED, /* just claimed; an open() may have found the old name */
 	SPOOL_HELD,    /* the open barrier shows that one has */
 	SPOOL_READY,   /* to be handed out */
@@ -57,7 +71,7 @@ enum spool_state {
 	SPOOL_STATES
 };
 
-/* A file with a profile's name. */
+/* A file with a profile's name, or a temporary one of our runtime's. */
 struct spool_entry {
 	struct spool_claim claim; /* first, so that a claim is its entry */
 	struct spool_folder *folder;
@@ -75,6 +89,22 @@ struct spool_entry {
 	char path[];
 };
 
+/* A shared mapping of a file, as /proc shows it. */
+struct spool_mapping {
+	uint64_t start, device, inode;
+	bool writable;
+	char name[48]; /* the start of the last part of its path */
+};
+
+typedef ARRAY(struct spool_mapping) spool_mapping_list;
+
+struct spool_mappings {
+	pthread_mutex_t lock;
+	spool_mapping_list list;
+	uint64_t time; /* at which the list was begun */
+	bool partial;  /* some other users' processes are hidden */
+};
+
 struct spool {
 	struct spool_options options;
 	struct spool_counters counters;
@@ -90,6 +120,7 @@ struct spool {
 	void *names;  /* a tsearch(3) tree, by folder and name */
 	ARRAY(struct spool_claim *) batch;
 	size_t left_empty;
+	struct spool_mappings mappings;
 };
 
 static inline struct spool_entry *spool_batched(const struct spool *spool,
@@ -155,6 +186,25 @@ void spool_scan(struct spool *spool);
 
 /* Open one of our own folders in `parent`, making it if need be; or -1. */
 int spool_own_folder(int parent, const char *name, mode_t mode);
+
+/* names.c */
+
+bool spool_takes_name(const struct spool *spool, const char *name);
+bool spool_is_temporary(const char *name);
+
+/* Note a name during a scan; at its end, log what is news. */
+void spool_pass_over(struct spool_passed *passed, const char *name);
+void spool_tell_passed(struct spool_root *root);
+
+/* mappings.c; any thread may call it */
+
+/*
+ * Whether a process had the entry's file, which is open as `fd`, mapped for
+ * writing at a moment after the entry's last step. Gives SPOOL_IN_USE,
+ * SPOOL_READY, or SPOOL_TROUBLE if that cannot be told.
+ */
+enum spool_state spool_find_mappings(struct spool *spool,
+				     const struct spool_entry *entry, int fd);
 
 /* open_barrier.c */
 

@@ -114,7 +114,7 @@ static void release(struct spool_entry *entry)
 {
 	spool_set_state(entry, SPOOL_RENAMED);
 	entry->delay = SPOOL_GRACE;
-	entry->due = clock_uptime() + SPOOL_GRACE;
+	entry->due = clock_uptime() + entry->delay;
 }
 
 /* Releases the entries whose watch has ended; says whether `newest` has. */

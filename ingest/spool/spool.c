@@ -326,6 +326,7 @@ enum ctxprof_status spool_open(struct spool **out,
 	if (!spool)
 		return fail_nomem(err);
 	spool->options = *options;
+	spool->mappings.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	spool->inotify = spool->barriers = spool->archive = -1;
 	status = start(spool, err);
 	if (status)
@@ -351,6 +352,7 @@ void spool_close(struct spool *spool)
 	free((void *)spool->batch.items);
 	free((void *)spool->queue.items);
 	free((void *)spool->folders.items);
+	free(spool->mappings.list.items);
 	free(spool->roots);
 	free(spool);
 }

@@ -12,6 +12,7 @@
 #ifndef INGEST_SPOOL_SPOOL_H
 #define INGEST_SPOOL_SPOOL_H
 
+#include "base/cli/option.h"
 #include "base/id.h"
 
 #include <stdatomic.h>
@@ -22,6 +23,7 @@ struct spool_options {
 	size_t directory_count;
 	const char *archive; /* move finished inputs here; NULL removes them */
 	const char *exclude; /* a directory to leave alone, or NULL */
+	struct cli_words names; /* patterns of further files to take */
 	bool recursive;
 	bool once; /* take what is there now, and end */
 

@@ -5,6 +5,7 @@
  *	           `-> RENAMED -> (HELD, IN_USE) --^
  *
  * Only files that clang's runtime writes take the lower path; see claim.c.
+ * On overlayfs they pass through QUIET before RENAMED and again before READY.
  */
 #include "base/assert.h"
 #include "base/cli/log.h"
@@ -15,14 +16,19 @@
 #define TO(state) (1u << SPOOL_##state)
 
 /* What examining a file may find, whether it has been claimed or not. */
-#define VERDICTS (TO(IN_USE) | TO(READY) | TO(TROUBLE) | TO(IGNORED))
+#define VERDICTS \
+	(TO(IN_USE) | TO(QUIET) | TO(READY) | TO(TROUBLE) | TO(IGNORED))
 #define UNCLAIMED (VERDICTS | TO(EMPTY) | TO(RENAMED))
 
 #define LONGEST (10 * SECOND)
 #define BACK_OFF (10 * MILLISECOND), LONGEST
 #define GRACE SPOOL_GRACE
+#define PAUSE (50 * MILLISECOND)
 
-/* A mere reader holds the barrier too, and must not do so for good. */
+/*
+ * A mere reader holds the barrier too, so the wait ends. On overlayfs it does
+ * not: the holder may be a writer that neither a lease nor /proc shows.
+ */
 #define HOLD MINUTE
 
 /* How long a single pass waits for a writer, before and after the claim. */
@@ -40,6 +46,7 @@ static const struct rule {
 	[SPOOL_FOUND] = { UNCLAIMED, BACK_OFF, true },
 	[SPOOL_EMPTY] = { UNCLAIMED, LONGEST, LONGEST, false },
 	[SPOOL_IN_USE] = { UNCLAIMED, BACK_OFF, true },
+	[SPOOL_QUIET] = { UNCLAIMED, PAUSE, PAUSE, true },
 	[SPOOL_RENAMED] = { VERDICTS | TO(HELD), GRACE, GRACE, true },
 	[SPOOL_HELD] = { VERDICTS | TO(RENAMED), HOLD, HOLD, true },
 	[SPOOL_READY] = { UNCLAIMED | TO(FINISHED), BACK_OFF, true },
@@ -58,20 +65,20 @@ void spool_set_state(struct spool_entry *entry, enum spool_state state)
 	entry->state = state;
 }
 
-void spool_step(struct spool *spool, struct spool_entry *entry)
+static enum spool_state leave_for_later(const struct spool_entry *entry)
 {
-	spool_set_state(entry, entry->state == SPOOL_FINISHED
-				       ? spool_put_away(spool, entry)
-				       : spool_examine(spool, entry));
+	cli_log("%s: left for later: a process is still using it", entry->path);
+	return SPOOL_GONE;
 }
 
-static bool is_awaited(const struct spool_entry *entry)
+void spool_step(struct spool *spool, struct spool_entry *entry)
 {
-	if (entry->state != SPOOL_IN_USE ||
-	    entry->delay < (*entry->claimed ? CLAIMED_PATIENCE : PATIENCE))
-		return rules[entry->state].awaited;
-	cli_log("%s: left for later: a process is still using it", entry->path);
-	return false;
+	if (entry->state == SPOOL_FINISHED)
+		spool_set_state(entry, spool_put_away(spool, entry));
+	else if (entry->state != SPOOL_HELD || !entry->folder->overlay)
+		spool_set_state(entry, spool_examine(spool, entry));
+	else if (spool->options.once)
+		spool_set_state(entry, leave_for_later(entry));
 }
 
 void spool_postpone(struct spool *spool, struct spool_entry *entry,
@@ -84,10 +91,15 @@ void spool_postpone(struct spool *spool, struct spool_entry *entry,
 	entry->delay =
 		MIN(MAX(2 * entry->delay, rule->shortest), rule->longest);
 	entry->due = now + entry->delay;
-	if (spool->options.once && !is_awaited(entry)) {
-		spool->left_empty += entry->state == SPOOL_EMPTY;
+	if (!spool->options.once)
+		return;
+	spool->left_empty += entry->state == SPOOL_EMPTY;
+	if (!rule->awaited)
 		spool_set_state(entry, SPOOL_GONE);
-	}
+	else if (entry->state == SPOOL_IN_USE &&
+		 entry->delay >=
+			 (*entry->claimed ? CLAIMED_PATIENCE : PATIENCE))
+		spool_set_state(entry, leave_for_later(entry));
 }
 
 void spool_wake(struct spool_entry *entry)

@@ -42,6 +42,14 @@ static enum ctxprof_status parse_age(void *field, const char *text,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status parse_pattern(void *field, const char *text,
+					 struct ctxprof_error *err)
+{
+	TRY(cli_expect(*text && !strchr(text, '/'),
+		       "a pattern for a file's name, with no '/'", text, err));
+	return cli_option_words(field, text, err);
+}
+
 static uint64_t age_or(uint64_t given, uint64_t usual)
 {
 	return given == FOREVER ? 0 : given ?: usual;
@@ -94,6 +102,11 @@ const struct cli_option ingest_spool_options[] = {
 	  .help = "look in subdirectories too",
 	  .parse = cli_option_flag,
 	  .offset = offsetof(struct spool_options, recursive) },
+	{ .name = "name",
+	  .argument = "PATTERN",
+	  .help = "also take files so named, such as '*.profclangr'",
+	  .parse = parse_pattern,
+	  .offset = offsetof(struct spool_options, names) },
 	{ .name = "archive",
 	  .argument = "DIR",
 	  .help = "move finished inputs here instead of removing them",
