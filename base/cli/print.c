@@ -49,6 +49,14 @@ static struct span next_piece(struct span *text, char escape[5])
 	return (struct span){ escape, 4 };
 }
 
+bool cli_is_printable(struct span text)
+{
+	for (size_t at = 0, size; at < text.length; at += size)
+		if (!(size = printable(text.text + at, text.length - at)))
+			return false;
+	return true;
+}
+
 void cli_print_text(FILE *out, struct span text)
 {
 	char escape[5];

@@ -16,6 +16,9 @@ void cli_print_text(FILE *out, struct span text);
 /* Append the same to a buffer, with no NUL. */
 void cli_put_text(struct buffer *out, struct span text);
 
+/* Whether those would leave it as it is. */
+bool cli_is_printable(struct span text);
+
 /* The columns that printable UTF-8 takes on a terminal. */
 size_t cli_text_columns(struct span text);
 

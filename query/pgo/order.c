@@ -3,6 +3,7 @@
  * down, the cluster of each is put behind that of its main caller. A profile
  * has no code sizes, so a function's number of counters stands in for its size.
  */
+#include "base/cli/print.h"
 #include "query/pgo/pgo.h"
 #include "query/symbol.h"
 #include "store/model/calls.h"
@@ -176,10 +177,12 @@ static bool list_symbols(struct names *symbols, const struct graph *graph,
 		for (; routine; routine = routine->next) {
 			struct span name = names_get(names, routine->guid);
 
-			if (!name.text || strchr(name.text, '\n'))
+			if (!name.text)
 				continue;
 			name = query_symbol_of(name);
-			if (!names_set(symbols, guid_of(name), name))
+			/* An order file has no escapes. */
+			if (cli_is_printable(name) &&
+			    !names_set(symbols, guid_of(name), name))
 				return false;
 		}
 	}
