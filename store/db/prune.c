@@ -1,4 +1,5 @@
 /* Removing windows, rejects and ids, and rolling hours into days. */
+#include "store/db/freeing.h"
 #include "store/db/reclaim.h"
 #include "store/db/seen_ids.h"
 #include "store/db/sums.h"
@@ -20,6 +21,10 @@ struct sweep {
 	bool remove;
 	uint64_t roll_before, forget_before;
 	bool dry_run;
+
+	/* On a full disk, one transaction does only a part. */
+	size_t most, changed; /* series and rejects */
+	bool frugal;	      /* remove, and leave all that can wait */
 
 	struct db_txn *txn;
 	struct db_removal *removal;
@@ -66,7 +71,7 @@ static enum ctxprof_status roll_hours(struct sweep *sweep, uint32_t series,
 						     sweep->roll_before % DAY };
 	struct window day = { 0 };
 
-	if (!old_days.until)
+	if (!old_days.until || sweep->frugal)
 		return CTXPROF_OK;
 	TRY(list_windows(sweep, series, old_days, err));
 	array_each(old, &sweep->windows) {
@@ -121,8 +126,14 @@ static enum ctxprof_status sweep_series(struct sweep *sweep,
 		db_scan(&sweep->txn->records, db_key(DB_TABLE_SERIES));
 	struct db_stored_series stored;
 
-	while (db_series_next(&scan, &stored, err))
+	while (sweep->changed < sweep->most &&
+	       db_series_next(&scan, &stored, err)) {
+		const struct db_removal before = *sweep->removal;
+
 		TRY(sweep_one_series(sweep, &scan.key, &stored, err));
+		sweep->changed +=
+			!!memcmp(&before, sweep->removal, sizeof(before));
+	}
 	return scan.status;
 }
 
@@ -134,7 +145,8 @@ static enum ctxprof_status sweep_rejects(struct sweep *sweep,
 	struct db_reject reject;
 	struct series series;
 
-	while (db_reject_next(&scan, &reject, &series, err)) {
+	while (sweep->changed < sweep->most &&
+	       db_reject_next(&scan, &reject, &series, err)) {
 		if (reject.time < sweep->period.since ||
 		    (sweep->period.until &&
 		     reject.time >= sweep->period.until) ||
@@ -142,6 +154,7 @@ static enum ctxprof_status sweep_rejects(struct sweep *sweep,
 			continue;
 		TRY(db_records_remove(scan.records, &scan.key, err));
 		sweep->removal->rejects++;
+		sweep->changed++;
 	}
 	return scan.status;
 }
@@ -153,7 +166,7 @@ static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 	struct db_removal *removal = sweep->removal;
 
 	sweep->txn = txn;
-	sweep->losses.count = 0;
+	sweep->losses.count = sweep->changed = 0;
 	*removal = (struct db_removal){ 0 };
 	TRY(db_expiry_get(&txn->records, &sweep->expiry, err));
 	if (sweep->whole_windows && sweep->period.until > sweep->expiry) {
@@ -163,7 +176,8 @@ static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 	TRY(sweep_series(sweep, err));
 	if (sweep->remove)
 		TRY(sweep_rejects(sweep, err));
-	if (sweep->forget_before)
+	if (sweep->forget_before && !sweep->frugal &&
+	    sweep->changed < sweep->most)
 		TRY(db_forget_seen(&txn->records, sweep->forget_before,
 				   &txn->meta.horizon, &removal->ids, err));
 	txn->discard =
@@ -171,14 +185,57 @@ static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 				    removal->rejects || removal->ids);
 	if (txn->discard)
 		return CTXPROF_OK;
-	return db_reclaim(txn, sweep->losses.items, sweep->losses.count, err);
+	return db_reclaim(txn, sweep->losses.items, sweep->losses.count,
+			  sweep->frugal, err);
+}
+
+static void add_removal(struct db_removal *sum, const struct db_removal *part)
+{
+	sum->series += part->series;
+	sum->windows += part->windows;
+	sum->profiles += part->profiles;
+	sum->ids += part->ids;
+	sum->rejects += part->rejects;
+	sum->rolled_hours += part->rolled_hours;
+}
+
+/* In one transaction, or else in smaller ones that make room for the next. */
+static enum ctxprof_status sweep_in_parts(struct db *db, struct sweep *sweep,
+					  struct db_removal *sum,
+					  struct ctxprof_error *err)
+{
+	for (sweep->most = SIZE_MAX;;) {
+		const enum ctxprof_status status =
+			db_write_freeing(db, run_sweep, sweep, err);
+
+		if (status == CTXPROF_FULL && !sweep->frugal) {
+			sweep->frugal = sweep->changed <= 1;
+			sweep->most = sweep->frugal ? 1 : sweep->changed / 2;
+			continue;
+		}
+		TRY(status);
+		add_removal(sum, sweep->removal);
+		if (sweep->changed < sweep->most)
+			break;
+		sweep->most *= 2;
+		sweep->frugal = false;
+	}
+	/* Only what can wait was left, and `err` says why it has to. */
+	return sweep->frugal && !sum->windows && !sum->rejects &&
+			       !sum->rolled_hours
+		       ? CTXPROF_FULL
+		       : CTXPROF_OK;
 }
 
 static enum ctxprof_status commit_sweep(struct db *db, struct sweep sweep,
 					struct ctxprof_error *err)
 {
-	const enum ctxprof_status status = db_write(db, run_sweep, &sweep, err);
+	struct db_removal *sum = sweep.removal, part;
+	enum ctxprof_status status;
 
+	*sum = (struct db_removal){ 0 };
+	sweep.removal = &part;
+	status = sweep_in_parts(db, &sweep, sum, err);
 	free(sweep.windows.items);
 	free(sweep.losses.items);
 	return status;

@@ -12,6 +12,7 @@
 struct reclaim {
 	struct db_txn *txn;
 	struct db_records *records;
+	bool frugal;
 
 	keyed_array shrunk; /* dictionaries */
 	keyed_array series; /* the series that stay, by dictionary */
@@ -168,6 +169,8 @@ static enum ctxprof_status shrink_dictionary(struct reclaim *reclaim,
 		if (!array_push(&users->series,
 				(uint32_t)series->items[i].value))
 			return fail_nomem(err);
+	if (users->series.count && reclaim->frugal)
+		return CTXPROF_OK;
 	if (users->series.count)
 		return db_renumber(reclaim->txn, users, propose_function,
 				   reclaim, err);
@@ -269,13 +272,16 @@ static enum ctxprof_status run(struct reclaim *reclaim,
 	TRY(db_txn_update_totals(reclaim->txn, err));
 	TRY(shrink_dictionaries(reclaim, err));
 	TRY(remove_tables(reclaim, err));
-	return remove_names(reclaim, err);
+	return reclaim->frugal ? CTXPROF_OK : remove_names(reclaim, err);
 }
 
 enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
-			       size_t count, struct ctxprof_error *err)
+			       size_t count, bool frugal,
+			       struct ctxprof_error *err)
 {
-	struct reclaim reclaim = { .txn = txn, .records = &txn->records };
+	struct reclaim reclaim = { .txn = txn,
+				   .records = &txn->records,
+				   .frugal = frugal };
 	const enum ctxprof_status status =
 		count ? run(&reclaim, losses, count, err) : CTXPROF_OK;
 

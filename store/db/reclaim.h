@@ -12,9 +12,12 @@ struct db_loss {
 
 /*
  * Call it last in a transaction that has only removed windows and outdated
- * their series. Tables and names that no counts have needed yet stay.
+ * their series. Tables and names that no counts have needed yet stay. If
+ * `frugal`, so do names and the numbering of dictionaries, which saves space
+ * now.
  */
 enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
-			       size_t count, struct ctxprof_error *err);
+			       size_t count, bool frugal,
+			       struct ctxprof_error *err);
 
 #endif

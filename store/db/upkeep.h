@@ -21,8 +21,8 @@ struct db_removal {
 };
 
 /*
- * Also frees the pages that killed readers hold. This and deleting are safe
- * beside other users, and take along what only the removed counts needed.
+ * This and deleting are safe beside other users, and take along what only the
+ * removed counts needed. On a full disk they commit a few series at a time.
  */
 enum ctxprof_status db_prune(struct db *db,
 			     const struct db_retention *retention, bool dry_run,
@@ -39,12 +39,16 @@ enum ctxprof_status db_delete(struct db *db, const struct series *wanted,
 enum ctxprof_status db_backup(struct db *db, const char *path,
 			      struct ctxprof_error *err);
 
-/* Give free pages back. CTXPROF_BUSY if anybody has the store open. */
+/*
+ * Give free pages back: by a compact copy or, with no room for one, as holes.
+ * CTXPROF_BUSY if anybody has the store open.
+ */
 enum ctxprof_status db_compact(const char *path, struct ctxprof_error *err);
 
 /*
- * Check every record, and that each total is the sum of its windows. `report`
- * hears of each fault; if there was any, the result is CTXPROF_DAMAGED.
+ * Check every page and record, and that each total is the sum of its windows.
+ * `report` hears of each fault; if there was any, the result is
+ * CTXPROF_DAMAGED.
  */
 enum ctxprof_status db_verify(struct db *db,
 			      void (*report)(void *context, const char *fault),
