@@ -170,6 +170,37 @@ class Watching(spools.TestCase):
         self.assertEqual(profiles.exported(self), recent)
 
 
+class Names(spools.TestCase):
+    def test_other_names_are_passed_over_unless_asked_for(self):
+        for name in "a.profclangr", "b.data", "._a.profraw", ".hidden", "c.tmp":
+            self.run_job("clang", name)
+        (self.spool / "below").mkdir()
+        log = self.drain().stderr
+        self.assertRegex(log, r"passed over 3 other files \(.*b\.data.*\); see --name")
+        self.assertIn("passed over 1 folder (below); see --recursive", log)
+        self.drain("--name", "*.profclangr", "--name", "none")
+        self.assertEqual(self.runs(), 1)
+        self.watch("--name", "*")
+        self.run_job("clang", "later")
+        others = {"._a.profraw", ".hidden", "c.tmp", "below"}
+        support.wait_until(lambda: self.left() == others, "all are merged")
+        self.assertEqual(self.runs(), 3)
+
+    def test_a_pattern_cannot_reach_elsewhere_or_the_store(self):
+        self.drain("--name", "a/*", status=2)
+        self.drain("--name", "*", db=self.spool, status=2)
+
+    def test_only_dead_temporary_files_are_removed(self):
+        names = "dead.ctxraw.tmp", "open.ctxraw.tmp", "users.tmp", "new.ctxraw.tmp"
+        for name in names:
+            (self.spool / name).write_text("part")
+        with (self.spool / "open.ctxraw.tmp").open("a"):
+            for name in names[:3]:
+                os.utime(self.spool / name, (time.time() - 7200,) * 2)
+            self.assertIn("dead.ctxraw.tmp: removed", self.drain().stderr)
+        self.assertEqual(self.left(), set(names[1:]))
+
+
 class Sharing(spools.TestCase):
     def test_a_second_daemon_is_refused(self):
         self.watch()
