@@ -214,12 +214,28 @@ enum ctxprof_status db_env_open_tables(struct db_records *records,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status check_free_list(struct db *db, struct db_file *file,
+static void count_page(void *count, uint64_t page)
+{
+	(void)page;
+	++*(uint64_t *)count;
+}
+
+/* LMDB overwrites the pages in that list, and all past the head's last. */
+static enum ctxprof_status check_free_list(struct db *db,
+					   struct db_records *records,
 					   struct ctxprof_error *err)
 {
+	struct db_file *file = &records->file;
+	uint64_t pages = db_space_in_use(records) / db_page_size(file);
+
 	if (file->head.commit < db->free_list_due)
 		return CTXPROF_OK;
-	TRY(db_each_free_page(file, NULL, NULL, err));
+	TRY(db_each_free_page(file, count_page, &pages, err));
+	if (pages > file->head.last_page + 1)
+		return fail(err, CTXPROF_DAMAGED,
+			    "%s is damaged: it has more pages than its header "
+			    "gives",
+			    db->path);
 	db->free_list_due =
 		file->head.commit +
 		db_tree_pages(&file->head.free) / FREE_LIST_PAGES_A_COMMIT;
@@ -252,7 +268,7 @@ static enum ctxprof_status begin_writing(struct db *db,
 		return fail(err, CTXPROF_DAMAGED,
 			    "%s: data.mdb was overwritten while it was open",
 			    db->path);
-	TRY(check_free_list(db, &records->file, err));
+	TRY(check_free_list(db, records, err));
 	records->env = db->env;
 	records->txn = *txn;
 	return db_env_open_tables(records, err);
@@ -281,10 +297,8 @@ enum ctxprof_status db_env_begin(struct db *db, unsigned flags,
 	return status;
 }
 
-static void end_writing(struct db *db, struct db_records *records,
-			uint64_t in_use)
+static void end_writing(struct db *db, struct db_records *records)
 {
-	db_space_restore(db->env, db->reserve, in_use);
 	db_writer_unlock(&db->lock);
 	end_reading(db, records);
 }
@@ -302,7 +316,13 @@ enum ctxprof_status db_env_commit(struct db *db, struct db_records *records,
 	code = mdb_txn_commit(records->txn);
 	records->txn = NULL;
 	status = code ? db_records_failed(records, code, err) : CTXPROF_OK;
-	end_writing(db, records, code ? db_space_in_use(records) : in_use);
+
+	/* After an error of the disk, either head may be the one that it has.
+	 */
+	if (status != CTXPROF_IO)
+		db_space_restore(db->env, db->reserve,
+				 code ? db_space_in_use(records) : in_use);
+	end_writing(db, records);
 	return status;
 }
 
@@ -315,5 +335,6 @@ void db_env_abort(struct db *db, struct db_records *records)
 	db_records_close_cursors(records);
 	mdb_txn_abort(records->txn);
 	records->txn = NULL;
-	end_writing(db, records, db_space_in_use(records));
+	db_space_restore(db->env, db->reserve, db_space_in_use(records));
+	end_writing(db, records);
 }

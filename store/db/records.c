@@ -313,7 +313,8 @@ enum ctxprof_status db_records_remove(struct db_records *records,
 		if (!starts_with(&entry, prefix->bytes, prefix->size))
 			return CTXPROF_OK;
 		key = key_of_entry(table, &entry);
-		TRY(prepare(records, &key, err));
+		if (key.size != prefix->size)
+			TRY(prepare(records, &key, err));
 		TRY(db_cursor_check_wide(&records->committed[table], err));
 		code = mdb_cursor_del(records->cursors[table], 0);
 		if (code)

@@ -4,6 +4,7 @@ import ctypes
 import os
 import random
 import shutil
+import struct
 import time
 import unittest
 
@@ -134,6 +135,18 @@ class Damage(TestCase):
                          self.query("top", status=3)):
                 self.assertIn("data.mdb is cut short", done.stderr)
             self.assertEqual(self.data.read_bytes(), self.good[:size])
+
+    def test_a_header_that_gives_too_few_pages_costs_none(self):
+        self.add(large(2))
+        self.ingest("delete", "--all")
+        for _ in range(3):
+            self.add(self.profile)
+        bad = bytearray(self.data.read_bytes())
+        for last_page in 136, 4096 + 136:
+            struct.pack_into("Q", bad, last_page, len(bad) // 4096 - 2)
+        self.overwrite(bad)
+        self.ingest("prune", "--dry-run", status=3)
+        self.assertEqual(self.data.read_bytes(), bad)
 
     def test_a_server_outlives_any_damaged_page(self):
         rng, server = random.Random(1), self.serve()
