@@ -82,8 +82,16 @@ def use(profile):
     """
     digest = hashlib.sha256(profile.read_bytes()).hexdigest()[:16]
     copy = workloads.CACHE / f"{digest}.profdata"
+    copy.parent.mkdir(exist_ok=True)
     shutil.copyfile(profile, copy)
     return f"-fprofile-use={copy}", "-Werror=backend-plugin"
+
+
+def link_flags(order):
+    """For one random order of the functions, within hot, cold and the rest."""
+    return ("-Qunused-arguments", "-fuse-ld=lld", "-Wl,--build-id",
+            "-Wl,-z,keep-text-section-prefix",
+            f"-Wl,--shuffle-sections=.text*={order}")
 
 
 class Build:
@@ -110,12 +118,9 @@ class Build:
             run if timed else None)
 
     def link(self, order=1):
-        """The executable, with its functions in the given random order."""
         return workloads.cached(self.name, [
             *self.command, *map(self.objects.get, self.sources),
-            *workloads.LIBRARIES, "-Qunused-arguments", "-fuse-ld=lld",
-            "-Wl,--build-id", "-Wl,-z,keep-text-section-prefix",
-            f"-Wl,--shuffle-sections=.text*={order}"], self.inputs)
+            *workloads.LIBRARIES, *link_flags(order)], self.inputs)
 
     def code_size(self):
         """The bytes of machine code, without the runtime's."""

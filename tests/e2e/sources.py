@@ -1,6 +1,7 @@
 """Debian 12's source packages, downloaded once into the build folder."""
 
 import fcntl
+import os
 import shutil
 
 import support
@@ -44,3 +45,13 @@ def download(package):
             (partial / "unpacked").rename(folder)
             shutil.rmtree(partial)
     return folder
+
+
+def copy(package, folder):
+    """For a package that builds or tests among its sources."""
+    return shutil.copytree(download(package), folder, symlinks=True)
+
+
+def make(folder, *words, **options):
+    return support.run("make", "-s", f"-j{os.cpu_count()}", *words, cwd=folder,
+                       timeout=1800, **options)
