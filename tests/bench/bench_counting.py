@@ -34,7 +34,7 @@ def compile_time():
         ratios.append(programs.compile_ratio(*pair))
         measure.detail(PROGRAMS[name].title, measure.times(ratios[-1]))
     mean = statistics.geometric_mean(ratios)
-    measure.report("Compile time, against `-fprofile-generate`",
+    measure.report("Compile time",
                    f"{measure.times(mean)} ({measure.span(ratios)})", "1x", "",
                    "1.2x", mean <= 1.2)
 
@@ -51,7 +51,7 @@ def run_time():
             f"plain {measure.seconds(plain.cpu)}")
     mean, their_mean = measure.mean(ours), measure.mean(theirs)
     against = measure.ratio(mean, their_mean)
-    measure.report("CPU time against the plain build, beside `-fprofile-generate`",
+    measure.report("CPU time, as a multiple of the plain build's",
                    f"{measure.times(mean)} ({measure.span(ours)})",
                    f"{measure.times(their_mean)} ({measure.span(theirs)})",
                    f"{measure.times(against)} as long",
@@ -83,7 +83,7 @@ def two_threads():
                        f"atomic {measure.seconds(atomic.wall)}",
                        f"{measure.times(ratios[-1])} as fast")
     mean = measure.mean(ratios)
-    measure.report("Two threads in the same functions, against "
+    measure.report("Two threads in the same functions, beside "
                    "`-fprofile-update=atomic`", "", "",
                    f"{measure.times(mean)} as fast ({measure.span(ratios)})",
                    "2x", mean >= 2)
@@ -91,17 +91,20 @@ def two_threads():
 
 def tiny_program():
     """Code is all that is mapped read-only: `size` calls it text."""
-    folder = measure.scratch("tiny")
-    (folder / "tiny.c").write_text("int main(void) { return 0; }\n")
-    routes, sizes = ("plain", "ours", "ordinary"), []
-    for route in routes:
-        (compiler, _), *flags = ROUTES[route]
-        support.run(compiler, "-O2", *(set(flags) - {pgo.ROOT}), "tiny.c", "-o",
-                    route, cwd=folder)
-        sizes.append(int(support.run("size", folder / route).stdout.split()[6]))
-    ours, ordinary = ((size - sizes[0]) / 1000 for size in sizes[1:])
+    tiny = [programs.tiny(CLANG), programs.tiny(CTXPROF_CC),
+            programs.tiny(CLANG, "-fprofile-generate")]
+    plain, *sizes = (int(support.run("size", path).stdout.split()[6])
+                     for path in tiny)
+    ours, ordinary = ((size - plain) / 1000 for size in sizes)
     measure.report("Code added to a tiny program", f"{ours:.0f} KB",
                    f"{ordinary:.0f} KB", "", "250 KB", ours <= 250)
+
+    folder = measure.scratch("spool")
+    plain, ours, ordinary = (usage.wall for usage in measure.side_by_side(
+        *(measure.command(path, cwd=folder) for path in tiny), rounds=201))
+    measure.detail("Its start and exit", f"adds {measure.seconds(ours - plain)}",
+                   f"ordinary {measure.seconds(ordinary - plain)}", target="1 ms",
+                   met=ours - plain < 1e-3)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,7 @@
 
 Our time is that of `ctxprof-ingest add` into a new store, with its synced
 commit, plus that of `ctxprof-query export --format profdata`. Both sides run on
-two processors, with the inputs in the page cache, and the two results must hold
-the same records. Each figure is the median of three turns.
+two processors and the same files, and their results must hold the same records.
 
 The inputs come from real runs with different arguments. The files with value
 profiles are Duktape's. The others come from a generated C program: a pool of
@@ -13,15 +12,15 @@ programs of one project do, so no two files have the same layout. Only the
 files with no function in common, 600,000 in all, are made up.
 """
 
-import concurrent.futures
 import os
 import random
 import shutil
 
 import measure
-from measure import support
 import llvm_support
+import support
 import workloads
+from programs import in_parallel
 
 PROFDATA = "llvm-profdata-22"
 OBJECTS, LINKED, FUNCTIONS = 100, 80, 500
@@ -36,11 +35,6 @@ int main(int argc, char **argv)
             (*step)(rand());
 }
 """
-
-
-def in_parallel(function, items):
-    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
 
 
 def module_source(number):
@@ -92,68 +86,24 @@ def collect(folder, count, command):
     return folder
 
 
-def compare(work, folder, target, memory=False):
-    db, ours, theirs = (folder.with_suffix(suffix)
-                        for suffix in (".db", ".ours", ".theirs"))
-
-    def merge():
-        shutil.rmtree(db, ignore_errors=True)
-        steps = (measure.once(support.INGEST, "--db", db, "add", folder),
-                 measure.once(support.QUERY, "--db", db, "export", "--format",
-                              "profdata", "--llvm", 22, "-o", ours))
-        wall, cpu, peak = zip(*steps)
-        return measure.Usage(sum(wall), sum(cpu), max(peak))
-
-    we, they = measure.side_by_side(
-        merge, lambda: measure.once(PROFDATA, "merge", "-j", 2, folder, "-o",
-                                    theirs), rounds=3)
-    files = list(folder.iterdir())
-    size = sum(path.stat().st_size for path in files) / len(files)
-    work = f"Merge {len(files):,} `.profraw` files of {size / 1000:,.0f} KB, {work}"
-    measure.report_faster(work, we.wall, they.wall, target)
-    if memory:
-        measure.report("The same, peak memory", f"{we.peak_mib:.0f} MiB",
-                       f"{they.peak_mib:.0f} MiB",
-                       f"{we.peak_mib / they.peak_mib:.2f}x as much",
-                       "at most 1x", we.peak_mib <= they.peak_mib)
-    return db, ours, theirs
-
-
-def compare_one_more(db, merged, raw):
-    we, they = measure.side_by_side(
-        lambda: measure.once(support.INGEST, "--db", db, "add", raw),
-        lambda: measure.once(PROFDATA, "merge", "-j", 2, merged, raw, "-o",
-                             merged.with_suffix(".next")), rounds=9)
-    measure.report_faster("Add one `.profraw` file to 40,000 functions",
-                          we.wall, they.wall, 5)
-
-
-def main():
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    scratch = measure.scratch("llvm")
+def shapes(scratch):
+    """Each set of files with its title, made when it is asked for."""
     objects = compile_pool(scratch)
-    results = []
-
     program = link(objects, 0, scratch / "program")
-    folder = collect(scratch / "same", 300, lambda i: (program, i))
-    db, *pair = compare("40,000 functions", folder, 20, memory=True)
-    results.append(pair)
-    compare_one_more(db, pair[1], folder / "0.profraw")
-    shutil.rmtree(folder)
+    yield "300 files of 4 MB from one binary", collect(
+        scratch / "same", 300, lambda i: (program, i))
 
     flags = ("-fprofile-generate",)
     duktape = workloads.program("duktape", flags, flags)
-    folder = collect(scratch / "values", 2000, lambda i: (duktape, 1, 1, i))
-    results.append(compare("with value profiles", folder, 8)[1:])
-    shutil.rmtree(folder)
+    yield "2,000 files of Duktape, with value profiles", collect(
+        scratch / "values", 2000, lambda i: (duktape, 1, 1, i))
 
     def run_another(seed):
         return ("sh", "-c", '"$0" "$1" && rm "$0"',
                 link(objects, seed, scratch / f"program{seed}"), seed)
 
-    folder = collect(scratch / "different", 300, run_another)
-    results.append(compare("each from its own binary", folder, 2)[1:])
-    shutil.rmtree(folder)
+    yield "300 files of 4 MB from binaries that share objects", collect(
+        scratch / "different", 300, run_another)
 
     folder = scratch / "disjoint"
     folder.mkdir()
@@ -163,13 +113,60 @@ def main():
                                    [i, binary, 0, 7][:1 + i % 4])
              for i in range(2000)], kind=llvm_support.IR, compress=True,
             ids=[binary.to_bytes(20, "little")]))
-    compare("with no function in common", folder, 2)
+    yield "300 files with no function in common", folder
 
-    # Last, since this process's memory is the floor of its children's peaks.
-    for ours, theirs in results:
-        assert llvm_support.merged(ours) == llvm_support.merged(theirs), ours
+
+def compare(title, folder, target):
+    """Reports the times, and returns our peak memory as a share of LLVM's."""
+    db, ours, theirs = (folder.with_suffix(suffix)
+                        for suffix in (".db", ".ours", ".theirs"))
+    peer = PROFDATA, "merge", "-j", 2, folder, "-o", theirs
+
+    def steps(run):
+        shutil.rmtree(db, ignore_errors=True)
+        return (run(support.INGEST, "--db", db, "add", folder),
+                run(support.QUERY, "--db", db, "export", "--format", "profdata",
+                    "--llvm", 22, "-o", ours))
+
+    memory = max(steps(measure.peak_mib)), measure.peak_mib(*peer)
+    assert llvm_support.merged(ours) == llvm_support.merged(theirs), title
+    we, they = measure.side_by_side(
+        lambda: measure.Usage(sum(step.wall for step in steps(measure.once))),
+        measure.command(*peer), rounds=3)
+    measure.report_faster(f"Merge {title}", we.wall, they.wall, target)
+    measure.detail("peak memory", *(f"{peak:.0f} MiB" for peak in memory))
+    return memory[0] / memory[1]
+
+
+def compare_one_more(folder):
+    """LLVM's side writes a whole profile again; ours needs an export for that."""
+    merged, raws = folder.with_suffix(".theirs"), []
+    for number in range(9):
+        raws.append(folder / f"{300 + number}.profraw")
+        support.run(folder.with_name("program"), 300 + number,
+                    env={"LLVM_PROFILE_FILE": raws[-1]})
+    ours, theirs = iter(raws), iter(raws)
+    we, they = measure.side_by_side(
+        lambda: measure.once(support.INGEST, "--db", folder.with_suffix(".db"),
+                             "add", next(ours)),
+        lambda: measure.once(PROFDATA, "merge", "-j", 2, merged, next(theirs),
+                             "-o", merged), rounds=len(raws))
+    measure.report_faster("Add one file to 40,000 functions, with no export",
+                          we.wall, they.wall, 5)
+
+
+def main():
+    scratch, memory = measure.scratch("llvm"), []
+    for (title, folder), target in zip(shapes(scratch), (20, 8, 2, 2)):
+        memory.append(compare(title, folder, target))
+        if folder.name == "same":
+            compare_one_more(folder)
+        shutil.rmtree(folder)
+    measure.report("Peak memory of those merges", measure.span(memory), "1x", "",
+                   "1x", max(memory) <= 1)
     shutil.rmtree(scratch)
 
 
 if __name__ == "__main__":
-    main()
+    with measure.processors(2):
+        main()

@@ -16,7 +16,7 @@ import programs
 import support
 from programs import CLANG, CTXPROF_CC, PROGRAMS, Build
 
-REQUESTS, SAMPLES = 4000, 1000
+SAMPLES = 1000
 
 
 def edge_overlap(*profiles):
@@ -30,7 +30,7 @@ def percent(share):
 
 def report_ratios(work, ratios, target):
     mean = statistics.geometric_mean(ratios)
-    measure.report(f"{work}, against the `-fprofile-use` build",
+    measure.report(f"{work} of a sampling build",
                    f"{measure.times(mean)} ({measure.span(ratios)})", "1x", "",
                    f"{target}x", mean <= target)
 
@@ -49,20 +49,30 @@ def report_times(names, *routes):
             f"against plain, the full profile {measure.times(full[-1])}",
             f"the sampled one {measure.times(sampled[-1])}")
     cost = measure.mean(costs)
-    measure.report("CPU time at 1 in 100, against the `-fprofile-use` build",
+    measure.report("CPU time at 1 in 100",
                    f"{measure.times(cost)} ({measure.span(costs)})", "1x", "",
                    "1.02x, 1.05x at worst", cost <= 1.02 and max(costs) <= 1.05)
     measure.report_gain(f"Time saved by {SAMPLES:,} samples, beside a full profile",
                         measure.mean(sampled), measure.mean(full))
 
 
-def main():
+def start_up():
+    ours, plain = measure.side_by_side(*(
+        measure.command(programs.tiny(*route), env={
+            "CTXPROF_DIR": measure.scratch("spool"), "CTXPROF_SAMPLE": 0})
+        for route in ((CTXPROF_CC, "--ctxprof-sample=100"), (CLANG,))), rounds=501)
+    added = ours.wall - plain.wall
+    measure.detail("Start and exit of a process that takes no sample",
+                   f"adds {measure.seconds(added)}", target="100 us",
+                   met=added < 1e-4)
+
+
+def cost_and_worth():
     names, folder = programs.selected(), measure.scratch("sampling")
 
     def train(builds, suffix, **options):
         return programs.in_parallel(lambda build: programs.train(
-            build, folder / f"{build.name}-{suffix}.profdata", REQUESTS,
-            **options), builds)
+            build, folder / f"{build.name}-{suffix}.profdata", **options), builds)
 
     def with_profiles(profiles, compilers, *flags):
         return [Build(name, compilers, *programs.use(profile), *flags)
@@ -77,7 +87,7 @@ def main():
     sampling = with_profiles(full, CTXPROF_CC, "--ctxprof-sample=100", pgo.ROOT)
     programs.compile_all(optimised + sampling, timed=True)
     sampled = train(sampling, "sampled", seed=2,
-                    env={"CTXPROF_SAMPLE": REQUESTS // SAMPLES})
+                    env={"CTXPROF_SAMPLE": programs.TRAINING // SAMPLES})
     following = with_profiles(sampled, CLANG)
     programs.compile_all(following)
 
@@ -98,4 +108,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    measure.run_parts(cost_and_worth, start_up)

@@ -3,7 +3,7 @@
 tests/bench/load.c uploads raw profiles over 64 loopback connections, each
 waiting for its receipt, into a fresh store. It shares the machine with the
 server, and holds the files in memory. The peer is a whole `add` process on the
-same files, which makes one commit. Medians of three rounds.
+same files, which makes one commit.
 
 Then uploads come at half the rate reached, on a fixed schedule, while one more
 connection asks for a function 500 times a second. A latency counts from when
@@ -22,7 +22,7 @@ import support
 
 CONNECTIONS = 64
 QUERY_RATE = 500
-SECONDS = 4
+SECONDS = 3
 
 # Files, and the options that make them.
 WORKLOADS = {
@@ -68,9 +68,7 @@ def throughput(title, work, files):
             wall = upload(server, work, files, len(files))["seconds"]
             merged = server.metric('profiles_total{outcome="merged"}')
             assert merged == len(files), merged
-            return measure.Usage(wall,
-                                 server.metric("cpu_seconds_total") - before,
-                                 server.metric("memory_bytes") / 2**20)
+            return measure.Usage(wall, server.metric("cpu_seconds_total") - before)
 
     def add():
         shutil.rmtree(work / "added", ignore_errors=True)
@@ -79,14 +77,13 @@ def throughput(title, work, files):
 
     ours, peer = measure.side_by_side(post, add, rounds=3)
     size = (work / "files" / files[0]).stat().st_size
-    measure.report(f"Durable HTTP ingest, {title}",
-                   f"{len(files) / ours.wall:,.0f} a second",
-                   f"`add`: {len(files) / peer.wall:,.0f} a second",
-                   f"{peer.wall / ours.wall:.2f} of its rate", "at least 0.5",
-                   peer.wall / ours.wall >= 0.5)
-    measure.report(f"Server CPU for one upload of {size / 1024:.1f} KiB",
-                   measure.seconds(ours.cpu / len(files)),
-                   f"`add`: {measure.seconds(peer.cpu / len(files))}")
+    rate = measure.ratio(peer.wall, ours.wall)
+    measure.detail("One upload", f"{size / 1024:.1f} KiB")
+    measure.report(
+        f"Profiles of {title}: merged a second, and CPU time for each",
+        *(f"{len(files) / usage.wall:,.0f}, {measure.seconds(usage.cpu / len(files))}"
+          for usage in (ours, peer)),
+        f"{measure.times(rate)} the rate", "0.5x", rate >= 0.5)
     return len(files) / ours.wall
 
 
@@ -105,8 +102,8 @@ def latency(title, work, files, rate):
                 "the uploads have begun")
             loaded = load(server, *query)
     p99 = uploads.result()["p99"]
-    measure.report(f"p99 acknowledgement at {rate:,} a second, {title}",
-                   measure.seconds(p99), "", "", "under 100 ms", p99 < 0.1)
+    measure.detail(f"p99 acknowledgement at {rate:,} a second",
+                   measure.seconds(p99), target="100 ms", met=p99 < 0.1)
     measure.report_within("p99 `GET /v1/functions/GUID` meanwhile, beside idle",
                           loaded["p99"], idle["p99"], 3)
 

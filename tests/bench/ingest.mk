@@ -1,7 +1,7 @@
-INGEST_TOOLS := $(BUILD)/test/synthesize $(BUILD)/test/ctxp_writer
-BENCH_TOOLS  += $(INGEST_TOOLS) $(BUILD)/test/ingest_peer
+BENCH_TOOLS += $(BUILD)/test/synthesize $(BUILD)/test/ingest_peer
 
-$(INGEST_TOOLS): $(BUILD)/test/%: $(BUILD)/obj/tests/bench/%.o $(QUERY) $(STORE) $(BASE)
+$(BUILD)/test/synthesize: $(call objects,tests/bench/synthesize.c) \
+		$(QUERY) $(STORE) $(BASE)
 	$(call link,$(QUERY_LIBS))
 
 $(BUILD)/test/ingest_peer: tests/bench/ingest_peer.cpp | need-test

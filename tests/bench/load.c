@@ -6,6 +6,7 @@
 #include "base/cli/program.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/id.h"
 #include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
 
@@ -44,7 +45,7 @@ struct load {
 static void renew(struct buffer *file, uint64_t time)
 {
 	const size_t checked = file->size - RAW_CHECKSUM_SIZE;
-	struct raw_header *header = (struct raw_header *)file->data;
+	struct raw_file_header *header = (struct raw_file_header *)file->data;
 	struct id id;
 
 	id_new(&id);

@@ -1,15 +1,13 @@
-// lookup STORE PROFDATA [CONTEXTUAL-STORE]
+// lookup STORE PROFDATA
 //
-// Looks the functions of PROFDATA up in random order, through libctxprof-store
-// and through LLVM's reader in turn, and prints each one's seconds per lookup.
-// Both read every counter, and must agree on their sum. A contextual store has
-// other counts, and is asked for functions of its own.
+// Looks the functions of PROFDATA up in random order. Each round prints the
+// seconds per lookup through libctxprof-store by name and by GUID, and through
+// LLVM's reader by name. All read every counter, and must agree on the sum.
 #include <ctxprof-store.h>
 
 #include <llvm/ProfileData/InstrProfReader.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -63,16 +61,18 @@ ctxprof_store_reader *open_reader(const char *path)
 }
 
 uint64_t ask_store(ctxprof_store_reader *reader, const std::vector<Key> &keys,
-		   bool hashed)
+		   bool by_name)
 {
 	const ctxprof_store_function *shapes = nullptr;
 	uint64_t sum = 0;
 	size_t count = 0;
 
 	for (const Key &key : keys) {
-		check(ctxprof_store_lookup(reader, key.guid,
-					   hashed ? &key.hash : nullptr,
-					   &shapes, &count, &err));
+		check(ctxprof_store_lookup(
+			reader,
+			by_name ? ctxprof_store_guid(key.name.c_str())
+				: key.guid,
+			&key.hash, &shapes, &count, &err));
 		sum = std::accumulate(shapes->counters,
 				      shapes->counters + shapes->counter_count,
 				      sum);
@@ -94,72 +94,44 @@ uint64_t ask_llvm(llvm::IndexedInstrProfReader &reader,
 	return sum;
 }
 
-struct Timer {
-	std::vector<double> seconds;
-
-	template <typename Work> uint64_t time(Work work)
-	{
-		const auto start = std::chrono::steady_clock::now();
-		const uint64_t sum = work();
-		const std::chrono::duration<double> took =
-			std::chrono::steady_clock::now() - start;
-
-		seconds.push_back(took.count() / LOOKUPS);
-		return sum;
-	}
-
-	void print_median()
-	{
-		std::sort(seconds.begin(), seconds.end());
-		if (!seconds.empty())
-			std::printf("%g\n", seconds[seconds.size() / 2]);
-	}
-};
-
-bool collect(void *keys, const ctxprof_store_function *function)
+template <typename Work> uint64_t print_time(Work work, char separator)
 {
-	static_cast<std::vector<Key> *>(keys)->push_back(
-		{ function->guid, 0, "" });
-	return true;
+	const auto start = std::chrono::steady_clock::now();
+	const uint64_t sum = work();
+	const std::chrono::duration<double> took =
+		std::chrono::steady_clock::now() - start;
+
+	std::printf("%g%c", took.count() / LOOKUPS, separator);
+	return sum;
 }
 
 } // namespace
 
 int main(int argc, char **argv)
 {
-	if (argc < 3)
+	if (argc != 3)
 		return 2;
 	const auto files = llvm::vfs::getRealFileSystem();
 	const auto peer = llvm::cantFail(
 		llvm::IndexedInstrProfReader::create(argv[2], *files));
-	ctxprof_store_reader *ours = open_reader(argv[1]),
-			     *contextual = nullptr;
-	std::vector<Key> keys, contextual_keys;
-	Timer timers[3];
+	ctxprof_store_reader *ours = open_reader(argv[1]);
+	std::vector<Key> keys;
 
 	for (const llvm::NamedInstrProfRecord &record : *peer)
 		keys.push_back({ ctxprof_store_guid(record.Name.str().c_str()),
 				 record.Hash, record.Name.str() });
 	keys = draw(keys);
-	if (argc > 3) {
-		contextual = open_reader(argv[3]);
-		check(ctxprof_store_each_function(contextual, collect,
-						  &contextual_keys, &err));
-		contextual_keys = draw(contextual_keys);
-	}
 	for (int round = 0; round < ROUNDS; round++) {
-		if (timers[0].time(
-			    [&] { return ask_store(ours, keys, true); }) !=
-		    timers[1].time([&] { return ask_llvm(*peer, keys); })) {
+		const uint64_t by_name = print_time(
+			[&] { return ask_store(ours, keys, true); }, ' ');
+		const uint64_t by_guid = print_time(
+			[&] { return ask_store(ours, keys, false); }, ' ');
+		const uint64_t theirs =
+			print_time([&] { return ask_llvm(*peer, keys); }, '\n');
+
+		if (by_name != theirs || by_guid != theirs) {
 			std::fputs("the sums differ\n", stderr);
 			return 1;
 		}
-		if (contextual)
-			timers[2].time([&] {
-				return ask_store(contextual, contextual_keys,
-						 false);
-			});
 	}
-	for (Timer &timer : timers)
-		timer.print_median();
 }

@@ -1,6 +1,8 @@
 """Timing and reporting for the benchmarks."""
 
 import collections
+import contextlib
+import functools
 import operator
 import os
 import pathlib
@@ -14,7 +16,7 @@ import time
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "e2e"))
 import support
 
-Usage = collections.namedtuple("Usage", "wall cpu peak_mib")
+Usage = collections.namedtuple("Usage", "wall cpu peak_mib", defaults=(0, 0))
 
 
 class Median(float):
@@ -33,6 +35,8 @@ def combine(function, *medians):
 
 
 def ratio(ours, theirs):
+    if not isinstance(ours, Median) or not isinstance(theirs, Median):
+        return ours / theirs
     return combine(operator.truediv, ours, theirs)
 
 
@@ -52,8 +56,8 @@ def scratch(name):
 def once(*command, env=None, **options):
     """Runs a command, which must succeed, and returns what it used.
 
-    Linux counts this interpreter's memory, about 10 MiB, as the floor of a
-    child's peak.
+    Linux counts this interpreter's memory as the floor of a child's peak, so a
+    small one needs peak_mib().
     """
     command = [str(word) for word in command]
     options.setdefault("stdout", subprocess.DEVNULL)
@@ -69,6 +73,22 @@ def once(*command, env=None, **options):
             raise AssertionError(f"{' '.join(command)[:500]}: exit status "
                                  f"{process.returncode}\n{messages.read()}")
     return Usage(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def command(*words, **options):
+    """A contender for side_by_side()."""
+    return functools.partial(once, *words, **options)
+
+
+@contextlib.contextmanager
+def processors(count):
+    """Confines the processes that start meanwhile."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def peak_mib(*command, **options):
@@ -104,44 +124,55 @@ def span(values, show=times):
 
 
 def seconds(value):
-    for unit, size in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
-        if value >= size:
-            return f"{value / size:.3g} {unit}"
-    return f"{value * 1e9:.3g} ns"
+    unit, size = next((unit, size) for unit, size in (
+        ("s", 1), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9))
+        if abs(value) >= size or unit == "ns")
+    return f"{value / size:.3g} {unit}"
+
+
+def saved(share):
+    """A time that is `share` of another, as a gain with its spread in points."""
+    return f"{1 - share:.1%} ±{100 * deviation(share):.1f}"
+
+
+def verdict(target, met):
+    return f"target {target}: {'met' if met else 'MISSED'}" if target else ""
 
 
 def report(work, ours, peer="", result="", target="", met=None):
-    """Prints one row of the table in docs/performance.md."""
-    verdict = {None: "", True: "met", False: "**missed**"}[met]
-    print(f"| {work} | {ours} | {peer} | {result} | {target} | {verdict} |",
+    """Prints a row of docs/performance.md, which knows it by `work`."""
+    print(f"| {work} | {ours} | {peer} | {result} |", flush=True)
+    if target:
+        print(f"    {verdict(target, met)}", flush=True)
+
+
+def detail(work, *cells, target="", met=None):
+    """Prints a measurement that is not on that page."""
+    print(f"    {work}: " + "; ".join(filter(None, (*cells, verdict(target, met)))),
           flush=True)
 
 
-def report_faster(work, ours, peer, target):
+def report_faster(work, ours, peer, target=0, show=report):
     """Reports two times, where ours is to be `target` times as fast."""
-    report(work, seconds(ours), seconds(peer), f"{peer / ours:.1f}x faster",
-           f"{target}x", peer / ours >= target)
+    speed = ratio(peer, ours)
+    show(work, seconds(ours), seconds(peer),
+         f"{times(speed)} as fast" if speed >= 1
+         else f"{times(ratio(ours, peer))} as long",
+         target=target and f"{target}x as fast", met=speed >= target)
 
 
 def report_within(work, ours, floor, target):
-    """Reports two times, where ours is to be at most `target` times `floor`."""
-    report(work, seconds(ours), seconds(floor), f"{ours / floor:.2f}x as long",
-           f"at most {target}x", ours / floor <= target)
+    """A detail: two times, where ours is to be at most `target` times `floor`."""
+    share = ratio(ours, floor)
+    detail(work, seconds(ours), seconds(floor), f"{times(share)} as long",
+           target=f"{target}x", met=share <= target)
 
 
 def report_gain(work, ours, peer):
-    """Reports two builds' times as shares of the plain build's."""
-    ours, peer = (combine(lambda share: 1 - share, each) for each in (ours, peer))
-    cells = [f"{gain:.1%} ±{100 * deviation(gain):.1f}"
-                      for gain in (ours, peer)]
-    report(work, *cells, f"{ours / peer:.0%} of the gain", "95%",
-           ours >= 0.95 * peer)
-
-
-def detail(work, ours, peer="", result=""):
-    """Prints a measurement that the next row sums up."""
-    print(f"    {work}: " + "; ".join(filter(None, (ours, peer, result))),
-          flush=True)
+    """Reports two builds' times, given as shares of the plain build's."""
+    part = (1 - ours) / (1 - peer)
+    report(work, saved(ours), saved(peer), f"{part:.0%} of the gain", "95%",
+           1 - ours >= 0.95 * (1 - peer))
 
 
 def run_parts(*parts):

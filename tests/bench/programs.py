@@ -51,6 +51,7 @@ LEFT_OUT = ("lua.c", "luac.c", "*_test.cc", "testutil.cc", "leveldbutil.cc",
 
 CLANG = "clang-22", "clang++-22"
 CTXPROF_CC = pgo.CC, pgo.CXX
+TRAINING = 4000  # requests
 RUNS = max(2, int(os.environ.get("RUNS", 11)))
 
 
@@ -75,16 +76,16 @@ def source_files(name):
                          [flag.format(folder) for flag in program.flags])
 
 
-def use(profile):
-    """The flags that optimise with a profile, which must match the source.
-
-    They name a copy by its contents, so that an equal profile rebuilds nothing.
-    """
+def keep(profile):
+    """A copy named by its contents, so that an equal profile rebuilds nothing."""
     digest = hashlib.sha256(profile.read_bytes()).hexdigest()[:16]
-    copy = workloads.CACHE / f"{digest}.profdata"
-    copy.parent.mkdir(exist_ok=True)
-    shutil.copyfile(profile, copy)
-    return f"-fprofile-use={copy}", "-Werror=backend-plugin"
+    workloads.CACHE.mkdir(exist_ok=True)
+    return shutil.copyfile(profile, workloads.CACHE / (digest + profile.suffix))
+
+
+def use(profile):
+    """The flags that optimise with a profile, which must match the source."""
+    return f"-fprofile-use={keep(profile)}", "-Werror=backend-plugin"
 
 
 def link_flags(order):
@@ -92,6 +93,11 @@ def link_flags(order):
     return ("-Qunused-arguments", "-fuse-ld=lld", "-Wl,--build-id",
             "-Wl,-z,keep-text-section-prefix",
             f"-Wl,--shuffle-sections=.text*={order}")
+
+
+def toolchain(compilers):
+    """What a compiler loads or links that may change between two runs."""
+    return [*(support.BUILD / "lib").rglob("*")] if compilers == CTXPROF_CC else []
 
 
 class Build:
@@ -102,9 +108,7 @@ class Build:
         self.sources = source_files(name)
         cxx = any(source.suffix == ".cpp" for source in self.sources)
         self.command = [compilers[cxx], "-O2", "-ffunction-sections", *flags]
-        # Whatever ctxprof-cc loads or links lies in lib/.
-        self.inputs = [*workloads.HEADERS, *(
-            (support.BUILD / "lib").rglob("*") if compilers == CTXPROF_CC else ())]
+        self.inputs = [*workloads.HEADERS, *toolchain(compilers)]
         self.objects = {}
         self.compile_cpu = {}
 
@@ -129,6 +133,13 @@ class Build:
         rows = map(str.split, support.run("size", "-A", whole).stdout.splitlines())
         return sum(int(row[1]) for row in rows
                    if row and row[0].startswith(".text"))
+
+
+def tiny(compilers, *flags):
+    """A program that does nothing."""
+    return workloads.cached("tiny", [compilers[0], "-O2", *flags,
+                                     support.PROGRAMS / "nothing.c"],
+                            toolchain(compilers))
 
 
 def in_parallel(function, items):
@@ -184,9 +195,9 @@ def time_builds(*builds, threads=1, share=1, runs=RUNS):
     return usages
 
 
-def train(build, output, requests, seed=1, env=None):
+def train(build, output, seed=1, env=None):
     """Runs a build of ctxprof-cc, and exports its profile to `output`."""
     db = output.with_suffix(".db")
-    pgo.collect(db, build.link(), 1, requests, seed, env=env, timeout=600)
+    pgo.collect(db, build.link(), 1, TRAINING, seed, env=env, timeout=600)
     pgo.export(db, output)
     return output

@@ -5,3 +5,7 @@ $(BUILD)/test/lookup: tests/bench/lookup.cpp $(STORE_SHARED) | need-test
 	clang++-22 -O2 -Wno-deprecated-declarations -Ibase/include -Istore/include $^ -o $@ \
 		-Wl,-rpath,'$$ORIGIN/../lib' \
 		$$(llvm-config-22 --cxxflags --ldflags --libs)
+
+.PHONY: survey
+survey: all | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/bench/survey.py

@@ -40,9 +40,10 @@ def main():
         peaks = [max(values[at:at + STEPS // 3])
                  for at in range(0, STEPS, STEPS // 3)]
         met = peaks[2] <= TOLERANCE * peaks[1]
-        measure.report(f"Peak `ctxprof_{name}` in each third of ten minutes",
-                       ", ".join(f"{peak:.1f}" for peak in peaks) + " MiB", "",
-                       f"{peaks[2] / peaks[1]:.2f}x in the last", "level", met)
+        measure.detail(f"Peak `ctxprof_{name}` in each third of ten minutes",
+                       ", ".join(f"{peak:.1f}" for peak in peaks) + " MiB",
+                       f"{peaks[2] / peaks[1]:.2f}x in the last",
+                       target="level", met=met)
         level &= met
     return not level
 

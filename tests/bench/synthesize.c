@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MAX_SITES 12
+#define MOST_SITES 12
 
 struct settings {
 	uint64_t files, contexts, functions, trees, hours, seed;
@@ -74,7 +74,7 @@ static enum ctxprof_status grow_tree(struct profile *program,
 			.kind = NODE_CALL,
 		};
 		node.parent = (uint32_t)below(&random, program->nodes.count);
-		node.site = (uint32_t)below(&random, MAX_SITES);
+		node.site = (uint32_t)below(&random, MOST_SITES);
 	}
 	return CTXPROF_OK;
 }

@@ -51,7 +51,7 @@ class Projects(support.TestCase):
             support.run(program.with_name("redis-cli"), "-h", "127.0.0.1", "-p",
                         port, input="INCR hits\n" * 1000 + "GET hits\n" * 300,
                         env=self.env)
-        entries = self.entries(300)
+        entries = self.entries(200)
         self.assertEqual((entries["incrCommand"], entries["getCommand"]),
                          (1000, 300))
         self.assertEqual(entries["aeMain"], 1)
@@ -65,7 +65,7 @@ class Projects(support.TestCase):
             *(word for unit in REDIS_UNITS for word in ("--single", unit)),
             cwd=self.source, env=self.env, timeout=1800, status=None)
         self.assertIn("All tests passed", done.stdout[-4000:])
-        entries = self.entries(2000, self.dir / "tests.db")
+        entries = self.entries(1500, self.dir / "tests.db")
         self.assertGreater(entries["processCommand"], 100_000)
         self.assertGreater(entries["luaV_execute"], 0)
         # Only a forked child runs this, and it ends with _exit().
@@ -84,7 +84,7 @@ class Projects(support.TestCase):
                     for _ in range(10):
                         client.request("GET", "/index.html")
                         self.assertEqual(client.getresponse().read(), page)
-        entries = self.entries(300)
+        entries = self.entries(200)
         self.assertEqual(entries["ngx_http_static_handler"], 500)
         self.assertEqual(entries["ngx_http_init_connection"], 50)
         self.assertEqual(entries["ngx_worker_process_cycle"], 2)
@@ -97,7 +97,7 @@ class Projects(support.TestCase):
         sources.make(self.source)
         log = sources.make(self.source, "check", env=self.env).stdout
         self.assertRegex(log, r"All \d\d+ tests passed|# PASS: +\d\d")
-        entries = self.entries(300)
+        entries = self.entries(200)
         # One is in the shared library, and one in the program.
         self.assertGreater(entries["lzma_code"], 100)
         self.assertGreater(entries["coder_run"], 10)
@@ -112,7 +112,7 @@ class Projects(support.TestCase):
         sources.make(build)
         self.assertEqual(next(build.rglob("tinyxml2.cpp.o")).read_bytes()[:2], b"BC")
         support.run("ctest", "--no-tests=error", cwd=build, env=self.env)
-        entries = self.entries(150)
+        entries = self.entries(100)
         self.assertEqual(entries["main"], 1)
         self.assertGreater(entries[
             "_ZN8tinyxml210XMLElement9ParseDeepEPcPNS_7StrPairEPi"], 10_000)

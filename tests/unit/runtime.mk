@@ -8,11 +8,9 @@ $(BUILD)/test/unit-runtime: $(call objects,$(call sources,tests/unit/runtime) \
 	$(call link,-ldeflate -lzstd -lcriterion)
 
 TEST_TOOLS  += $(BUILD)/test/rawtext
-BENCH_TOOLS += $(BUILD)/test/rawtext $(BUILD)/test/raw_decode
+BENCH_TOOLS += $(BUILD)/test/rawtext
 $(call objects,tests/programs/rawtext.c): OBJECT_FLAGS = -Iruntime/include
-$(BUILD)/test/rawtext: $(call objects,tests/programs/rawtext.c)
-$(BUILD)/test/raw_decode: $(call objects,tests/bench/raw_decode.c)
-$(BUILD)/test/rawtext $(BUILD)/test/raw_decode: $(RAW_OBJECTS) \
+$(BUILD)/test/rawtext: $(call objects,tests/programs/rawtext.c) $(RAW_OBJECTS) \
 		$(call objects,runtime/arena.c runtime/os.c)
 	$(call link,-ldeflate -lzstd)
 

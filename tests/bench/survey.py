@@ -1,6 +1,6 @@
 """Every verb, format and endpoint, on inputs that nothing was tuned to.
 
-Each shape of input comes in three sizes: 20 contexts, 10,000 and 100,000. A row
+Each shape of input comes in three sizes: 20 contexts, 10,000 and 100,000. A line
 gives an operation's slowest shape at the largest size, with its times for all
 three, and then the shape on which ten times the input costs the most. Times are
 those of whole processes and requests, the best of two; a process takes about a
@@ -138,9 +138,9 @@ def main():
         slowest = max(shapes, key=lambda shape: shapes[shape][2])
         growth, steepest = max((runs[2] / runs[1], shape)
                                for shape, runs in shapes.items())
-        measure.report(f"`{name}`, {slowest}",
-                       ", ".join(map(measure.seconds, shapes[slowest])), "",
-                       f"{growth:.0f}x for 10x, {steepest}", "about 10x")
+        measure.detail(f"`{name}`, {slowest}",
+                       ", ".join(map(measure.seconds, shapes[slowest])),
+                       f"{growth:.0f}x for 10x, {steepest}")
 
 
 if __name__ == "__main__":
