@@ -28,6 +28,9 @@ bool index_extend(struct hash_index *index, const void *items, size_t count,
 	for (; index->count < count; index->count++) {
 		size_t slot = hash(items, index->count) & index->mask;
 
+		if (index->count + INDEX_AHEAD < count)
+			index_prefetch(index,
+				       hash(items, index->count + INDEX_AHEAD));
 		while (index->slots[slot] != NO_INDEX)
 			slot = (slot + 1) & index->mask;
 		index->slots[slot] = (uint32_t)index->count;

@@ -47,6 +47,26 @@ void index_release(struct hash_index *index);
 	     (slot) = &(index)->slots[(size_t)((slot) - (index)->slots + 1) &  \
 				      (index)->mask])
 
+/* A loop of searches does well to ask for the slot of this many items on. */
+#define INDEX_AHEAD 16
+
+/* GCC drops the call of a function that only prefetches, unless it must inline.
+ */
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
+PREFETCHER index_prefetch(const struct hash_index *index, uint64_t hash)
+{
+	if (index->slots)
+		__builtin_prefetch(&index->slots[hash & index->mask]);
+}
+
+/* The item that a search will look at first, or NO_INDEX. */
+static inline uint32_t index_first(const struct hash_index *index,
+				   uint64_t hash)
+{
+	return index->slots ? index->slots[hash & index->mask] : NO_INDEX;
+}
+
 /* Hashes two words into one, all of whose bits depend on both. */
 static inline uint64_t hash_mix(uint64_t a, uint64_t b)
 {

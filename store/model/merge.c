@@ -19,6 +19,17 @@ struct placement {
 	ARRAY(struct cell_run) runs;
 };
 
+/* What a sum knows about one of its functions, to spare searches. */
+struct merge_hint {
+	uint32_t flat, cell; /* its flat context, or NO_INDEX */
+	bool named;	     /* the sum has the name that no other beats */
+};
+
+struct merge_memo {
+	struct placement *placements;
+	ARRAY(struct merge_hint) hints; /* by function */
+};
+
 static void free_placements(struct placement *first)
 {
 	for (struct placement *next; first; first = next) {
@@ -30,20 +41,24 @@ static void free_placements(struct placement *first)
 	}
 }
 
-void profile_forget_layouts(struct profile *profile)
+void profile_drop_memo(struct profile *profile)
 {
-	free_placements(profile->placements);
-	profile->placements = NULL;
+	if (!profile->memo)
+		return;
+	free_placements(profile->memo->placements);
+	free(profile->memo->hints.items);
+	free(profile->memo);
+	profile->memo = NULL;
 }
 
 /*
  * Moves to the front of the sum's list the placement of a layout, or else an
  * empty one. NULL when memory is out.
  */
-static struct placement *find_placement(struct profile *sum,
+static struct placement *find_placement(struct merge_memo *memo,
 					struct profile_layout layout)
 {
-	struct placement **link = &sum->placements, *found;
+	struct placement **link = &memo->placements, *found;
 
 	for (int i = 1; *link && i < PLACEMENTS_KEPT; i++) {
 		if ((*link)->layout.key == layout.key)
@@ -54,35 +69,128 @@ static struct placement *find_placement(struct profile *sum,
 	if (!found)
 		return NULL;
 	*link = found->next;
-	found->next = sum->placements;
+	found->next = memo->placements;
 	if (!layout.key || found->layout.key != layout.key ||
 	    found->layout.nodes != layout.nodes)
 		found->functions.count = found->nodes.count =
 			found->runs.count = 0;
 	found->layout = layout;
-	return sum->placements = found;
+	return memo->placements = found;
+}
+
+/* As names_prefetch(), for the functions that follow `next`. */
+PREFETCHER prefetch_functions(const struct profile *sum,
+			      const struct function *next)
+{
+	const uint32_t place = index_first(
+		&sum->function_index, function_key(next + INDEX_AHEAD / 2));
+
+	index_prefetch(&sum->function_index, function_key(next + INDEX_AHEAD));
+	if (place != NO_INDEX)
+		__builtin_prefetch(&sum->functions.items[place]);
 }
 
 static bool place_functions(struct profile *sum, const struct profile *from,
 			    struct placement *placement)
 {
+	const struct function *functions = from->functions.items;
+	const size_t count = from->functions.count;
 	uint32_t place = NO_INDEX;
+	bool scattered = false; /* the last one took a search */
 
-	if (!array_reserve(&placement->functions, from->functions.count))
+	if (!array_reserve(&placement->functions, count))
 		return false;
-	array_each(function, &from->functions) {
-		place = profile_intern_function_at(sum, function, place + 1);
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t guess = place + 1;
+
+		if (scattered && i + INDEX_AHEAD < count)
+			prefetch_functions(sum, &functions[i]);
+		placement->functions.items[i] = place =
+			profile_intern_function_at(sum, &functions[i], guess);
+		scattered = place != guess || place + 1 == sum->functions.count;
 		if (place == NO_INDEX)
 			return false;
-		placement->functions.items[placement->functions.count++] =
-			place;
 	}
-	return names_merge(&sum->names, &from->names);
+	placement->functions.count = count;
+	while (sum->memo->hints.count < sum->functions.count)
+		if (!array_push(&sum->memo->hints,
+				(struct merge_hint){ .flat = NO_INDEX }))
+			return false;
+	return true;
+}
+
+/* Readers list names in the order of their functions, as a rule. */
+static bool place_names(struct profile *sum, const struct profile *from,
+			const struct placement *placement)
+{
+	const struct function *functions = from->functions.items;
+	const struct name *names = from->names.list.items;
+	const size_t count = from->names.list.count;
+	uint32_t place = NO_INDEX;
+	size_t function = 0;
+
+	if (!sum->names.list.count)
+		return names_merge(&sum->names, &from->names);
+	for (size_t i = 0; i < count; i++) {
+		struct merge_hint *hint = NULL;
+
+		for (; function < from->functions.count &&
+		       functions[function].guid == names[i].guid;
+		     function++)
+			hint = &sum->memo->hints.items
+					[placement->functions.items[function]];
+		if (hint && hint->named)
+			continue;
+		if (i + INDEX_AHEAD < count)
+			names_prefetch(&sum->names, names[i + INDEX_AHEAD].guid,
+				       names[i + INDEX_AHEAD / 2].guid);
+		place++;
+		if (!names_set_at(&sum->names, names[i].guid,
+				  name_text(&from->names, &names[i]), &place))
+			return false;
+		if (hint)
+			hint->named = from->names.proven;
+	}
+	return true;
+}
+
+/*
+ * Finds or adds a node of another profile, given its parent and target in the
+ * sum, and gives its first cell. Functions from `first_new` on came with that
+ * profile, so they have no context yet.
+ */
+static inline uint32_t place_node(struct profile *sum, struct node node,
+				  size_t first_new, uint32_t guess,
+				  uint32_t *cell)
+{
+	struct merge_hint *hint =
+		node.kind == NODE_FLAT && node.parent == NO_INDEX
+			? &sum->memo->hints.items[node.target]
+			: NULL;
+	uint32_t place;
+
+	if (hint && hint->flat != NO_INDEX) {
+		*cell = hint->cell;
+		return hint->flat;
+	}
+	place = hint && node.target >= first_new
+			? profile_append_node(sum, &node)
+			: profile_intern_like(sum, &node, node.parent,
+					      node.target, guess);
+	if (place == NO_INDEX)
+		return NO_INDEX;
+	*cell = sum->nodes.items[place].cell;
+	if (hint) {
+		hint->flat = place;
+		hint->cell = *cell;
+	}
+	return place;
 }
 
 /* Goes on up to node `end` of `from`, and starts a run of its own. */
 static bool place_nodes(struct profile *sum, const struct profile *from,
-			struct placement *placement, size_t end)
+			struct placement *placement, size_t end,
+			size_t first_new)
 {
 	const uint32_t *functions = placement->functions.items;
 	size_t i = placement->nodes.count;
@@ -94,18 +202,17 @@ static bool place_nodes(struct profile *sum, const struct profile *from,
 	places = placement->nodes.items;
 	for (place = i ? places[i - 1] : NO_INDEX; i < end; i++) {
 		const struct node *node = &from->nodes.items[i];
+		struct node ours = *node;
 		uint32_t cell;
 
-		places[i] = place = profile_intern_like(
-			sum, node,
-			node->parent == NO_INDEX ? NO_INDEX
-						 : places[node->parent],
-			node_is_context(node) ? functions[node->target]
-					      : node->target,
-			place + 1);
+		if (node->parent != NO_INDEX)
+			ours.parent = places[node->parent];
+		if (node_is_context(node))
+			ours.target = functions[node->target];
+		places[i] = place =
+			place_node(sum, ours, first_new, place + 1, &cell);
 		if (place == NO_INDEX)
 			return false;
-		cell = sum->nodes.items[place].cell;
 		if (node->cell != run.from + run.length ||
 		    cell != run.to + run.length) {
 			if (run.length && !array_push(&placement->runs, run))
@@ -137,16 +244,21 @@ static bool add_cells(uint64_t *to, const uint64_t *from, size_t length,
 static bool merge_counts(struct profile *sum, const struct profile *from,
 			 uint64_t weight)
 {
-	struct placement *placement = find_placement(sum, from->layout);
+	const size_t first_new = sum->functions.count;
+	struct placement *placement;
 	size_t layout_runs;
 
+	if (!sum->memo && !(sum->memo = calloc(1, sizeof(*sum->memo))))
+		return false;
+	placement = find_placement(sum->memo, from->layout);
 	if (!placement ||
 	    (!placement->functions.count &&
-	     !place_functions(sum, from, placement)) ||
-	    !place_nodes(sum, from, placement, from->layout.nodes))
+	     !(place_functions(sum, from, placement) &&
+	       place_names(sum, from, placement))) ||
+	    !place_nodes(sum, from, placement, from->layout.nodes, first_new))
 		return false;
 	layout_runs = placement->runs.count;
-	if (!place_nodes(sum, from, placement, from->nodes.count))
+	if (!place_nodes(sum, from, placement, from->nodes.count, first_new))
 		return false;
 	array_each(run, &placement->runs)
 		sum->stats.saturated |= add_cells(sum->cells.items + run->to,
@@ -155,7 +267,7 @@ static bool merge_counts(struct profile *sum, const struct profile *from,
 	placement->nodes.count = from->layout.nodes;
 	placement->runs.count = layout_runs;
 	if (!from->layout.key) {
-		sum->placements = placement->next;
+		sum->memo->placements = placement->next;
 		placement->next = NULL;
 		free_placements(placement);
 	}

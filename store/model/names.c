@@ -44,26 +44,40 @@ bool names_reserve(struct names *names, size_t more)
 
 bool names_append(struct names *names, uint64_t guid, struct span name)
 {
-	const struct name entry = { guid, names->text.size, name.length };
+	const size_t offset = names->text.size;
+	uint8_t *text = buffer_extend(&names->text, name.length + 1);
 
-	buffer_put(&names->text, name.text, name.length);
-	buffer_put(&names->text, "", 1);
-	return !names->text.failed && array_push(&names->list, entry);
+	names->proven = false;
+	if (!text || !array_reserve(&names->list, 1))
+		return false;
+	if (name.length)
+		memcpy(text, name.text, name.length);
+	text[name.length] = '\0';
+	names->list.items[names->list.count++] =
+		(struct name){ guid, offset, name.length };
+	return true;
 }
 
-bool names_set(struct names *names, uint64_t guid, struct span name)
+bool names_set_at(struct names *names, uint64_t guid, struct span name,
+		  uint32_t *place)
 {
-	const struct name *known = names_find(names, guid);
-	const size_t place = known ? (size_t)(known - names->list.items) : 0;
+	const struct name *known = names_find_at(names, guid, *place);
 
+	*place = (uint32_t)(known ? (size_t)(known - names->list.items)
+				  : names->list.count);
 	if (!known)
 		return names_append(names, guid, name) && names_index(names);
 	if (!name_beats(guid, name, name_text(names, known)))
 		return true;
 	if (!names_append(names, guid, name))
 		return false;
-	names->list.items[place] = names->list.items[--names->list.count];
+	names->list.items[*place] = names->list.items[--names->list.count];
 	return true;
+}
+
+bool names_set(struct names *names, uint64_t guid, struct span name)
+{
+	return names_set_at(names, guid, name, &(uint32_t){ NO_INDEX });
 }
 
 struct span names_get(const struct names *names, uint64_t guid)
@@ -94,19 +108,33 @@ static bool copy(struct names *names, const struct names *from)
 	return true;
 }
 
+bool names_add_all(struct names *names, const struct names *from)
+{
+	const struct name *list = from->list.items;
+	uint32_t place = 0;
+
+	for (size_t i = 0; i < from->list.count; i++, place++) {
+		if (i + INDEX_AHEAD < from->list.count)
+			names_prefetch(names, list[i + INDEX_AHEAD].guid,
+				       list[i + INDEX_AHEAD / 2].guid);
+		if (!names_set_at(names, list[i].guid,
+				  name_text(from, &list[i]), &place))
+			return false;
+	}
+	return true;
+}
+
 bool names_merge(struct names *names, const struct names *from)
 {
-	if (from->list.count && !names->list.count)
-		return copy(names, from);
-	array_each(name, &from->list)
-		if (!names_set(names, name->guid, name_text(from, name)))
-			return false;
-	return true;
+	return from->list.count && !names->list.count
+		       ? copy(names, from)
+		       : names_add_all(names, from);
 }
 
 void names_clear(struct names *names)
 {
 	names->list.count = 0;
+	names->proven = false;
 	buffer_clear(&names->text);
 	index_release(&names->index);
 }

@@ -42,7 +42,7 @@ void profile_truncate(struct profile *profile, size_t count)
 		index_release(&profile->node_index);
 	if (count < profile->layout.nodes)
 		profile->layout = (struct profile_layout){ 0 };
-	profile_forget_layouts(profile);
+	profile_drop_memo(profile);
 	free(profile->ends);
 	free(profile->weights);
 	profile->ends = NULL;

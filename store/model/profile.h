@@ -112,7 +112,7 @@ struct profile {
 	struct metadata *metadata;
 
 	struct profile_layout layout; /* a reader's to set; merging clears it */
-	struct placement *placements; /* private to merge.c */
+	struct merge_memo *memo;      /* private to merge.c */
 
 	/* By node, or NULL: see profile_sort and profile_sum_subtrees. */
 	uint32_t *ends;
@@ -168,7 +168,7 @@ enum ctxprof_status profile_merge(struct profile *profile,
 				  struct ctxprof_error *err);
 
 /* Drop what merging has noted about positions, because they change. */
-void profile_forget_layouts(struct profile *profile);
+void profile_drop_memo(struct profile *profile);
 
 /*
  * Give an empty profile the names, functions and nodes of `from`, repeats

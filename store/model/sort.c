@@ -8,6 +8,9 @@
 /* In `pending`, what follows the last child of a node. */
 #define END_OF_FAMILY UINT64_MAX
 
+/* What is read in sorted order lies anywhere, so it is asked for so early. */
+#define AHEAD 8
+
 struct sort {
 	const struct profile *from;
 	struct profile to;
@@ -71,6 +74,15 @@ static bool sort_functions(struct sort *sort)
 		const struct function *next =
 			&sort->from->functions.items[position];
 
+		if (i + AHEAD < count) {
+			const size_t later =
+				sort->pending.items[i + AHEAD].value;
+
+			__builtin_prefetch(&sort->from->functions.items[later]);
+			__builtin_prefetch(
+				&sort->from->functions.items[later].hash);
+			__builtin_prefetch(&sort->functions[later]);
+		}
 		if (kept && function_same(&sorted[kept - 1], next))
 			function_widen(&sorted[kept - 1], next);
 		else
@@ -150,6 +162,24 @@ static bool open_family(struct sort *sort, size_t base)
 	return sort_keyed(family, count + 1);
 }
 
+/* A later node first, and in a later call what that node leads to. */
+PREFETCHER prefetch_pending(const struct sort *sort)
+{
+	const struct keyed *end = sort->pending.items + sort->pending.count;
+	const struct node *nodes = sort->from->nodes.items, *node;
+
+	if (sort->pending.count < 2 * AHEAD ||
+	    end[-2 * AHEAD].value == END_OF_FAMILY ||
+	    end[-AHEAD].value == END_OF_FAMILY)
+		return;
+	__builtin_prefetch(&nodes[end[-2 * AHEAD].value]);
+	__builtin_prefetch(&sort->first_child[end[-2 * AHEAD].value]);
+	node = &nodes[end[-AHEAD].value];
+	__builtin_prefetch(node_cells(sort->from, node));
+	if (node_is_context(node))
+		__builtin_prefetch(&sort->functions[node->target]);
+}
+
 /* Places the next pending node below `*parent`, together with its repeats. */
 static bool place_next(struct sort *sort, uint32_t *parent)
 {
@@ -205,6 +235,7 @@ static bool sort_nodes(struct sort *sort)
 	while (sort->pending.count > 1) {
 		if (sort->pending.items[sort->pending.count - 1].value !=
 		    END_OF_FAMILY) {
+			prefetch_pending(sort);
 			if (!place_next(sort, &parent))
 				return false;
 			continue;
@@ -253,7 +284,7 @@ enum ctxprof_status profile_sort(struct profile *profile,
 		SWAP(profile->weights, to->weights);
 		profile->stats.saturated |= to->stats.saturated;
 		profile->layout = (struct profile_layout){ 0 };
-		profile_forget_layouts(profile);
+		profile_drop_memo(profile);
 	}
 	profile_release(to);
 	free(sort.functions);

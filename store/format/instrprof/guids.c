@@ -1,19 +1,25 @@
 #include "store/format/instrprof/guids.h"
 
+#include "store/format/instrprof/md5_lanes.h"
+
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* Past this many, the cache starts afresh. */
-#define MAX_GUIDS (1 << 20)
+/* Past this many bytes of names, the cache starts afresh. */
+#define MAX_TEXT (128 << 20)
 
-/* How many names ahead the table's memory is asked for. */
-#define LOOKAHEAD 16
-
-struct reading {
-	struct instrprof_guids *cache;
-	struct names *names;
-	size_t next; /* in `guids`: that of the next name */
-};
+void instrprof_guids_begin(struct instrprof_guids *cache)
+{
+	if (cache->useless || cache->names.text.size > MAX_TEXT ||
+	    !++cache->profile) {
+		cache->blocks.count = cache->taken_by.count = 0;
+		index_release(&cache->index);
+		names_clear(&cache->names);
+		cache->profile = 1;
+	}
+	cache->guess = cache->names.list.count;
+	cache->useless = cache->blocks.count;
+}
 
 static uint64_t hash_block(const void *blocks, size_t position)
 {
@@ -21,79 +27,93 @@ static uint64_t hash_block(const void *blocks, size_t position)
 		.digest[0];
 }
 
-static bool hash_name(void *context, struct span name)
+static bool append_name(void *names, struct span name)
 {
-	struct instrprof_guids *cache = context;
-
-	return array_push(&cache->guids, guid_of(name));
+	return names_append(names, 0, name);
 }
 
-/* Gives the position of the first GUID of a block. */
-static enum ctxprof_status find_block(struct instrprof_guids *cache,
-				      struct span text, size_t *first,
+static enum ctxprof_status learn_names(struct instrprof_guids *cache,
+				       struct instrprof_block *block,
+				       struct ctxprof_error *err)
+{
+	const size_t known = cache->names.list.count;
+
+	names_clear(&cache->block);
+	TRY(instrprof_block_split(block, append_name, &cache->block, err));
+	md5_lanes_set_guids(&cache->block, 0);
+	if (!array_reserve(&cache->taken_by, cache->block.list.count) ||
+	    !names_add_all(&cache->names, &cache->block))
+		return fail_nomem(err);
+	cache->taken_by.count = cache->names.list.count;
+	memset(cache->taken_by.items + known, 0,
+	       (cache->taken_by.count - known) * sizeof(uint32_t));
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status take_block(void *context,
+				      struct instrprof_block *block,
 				      struct ctxprof_error *err)
 {
-	const XXH128_hash_t digest = XXH3_128bits(text.text, text.length);
-	const struct instrprof_known_block block = {
-		{ digest.low64, digest.high64 }, cache->guids.count
-	};
+	struct instrprof_guids *cache = context;
+	const XXH128_hash_t digest =
+		XXH3_128bits_withSeed(block->stored.data, block->stored.size,
+				      block->packed ? block->size : UINT64_MAX);
+	const struct instrprof_known_block known = { { digest.low64,
+						       digest.high64 } };
 
 	if (!index_update(&cache->index, cache->blocks.items,
 			  cache->blocks.count, hash_block))
 		return fail_nomem(err);
 	index_probe(slot, &cache->index, digest.low64) {
-		const struct instrprof_known_block *known =
-			&cache->blocks.items[*slot];
-
-		*first = known->first;
-		if (!memcmp(known->digest, block.digest, sizeof(block.digest)))
+		if (!memcmp(&cache->blocks.items[*slot], &known,
+			    sizeof(known))) {
+			cache->useless = false;
 			return CTXPROF_OK;
+		}
 	}
-	*first = block.first;
-	TRY(instrprof_split(text, hash_name, cache, err));
-	if (!array_push(&cache->blocks, block))
-		return fail_nomem(err);
+	if (learn_names(cache, block, err) ||
+	    (!array_push(&cache->blocks, known) && fail_nomem(err))) {
+		instrprof_guids_release(cache);
+		return error_status(err);
+	}
 	return CTXPROF_OK;
 }
 
-static bool take_name(void *context, struct span name)
-{
-	struct reading *reading = context;
-	const struct hash_index *index = &reading->names->index;
-	const uint64_t *guids = reading->cache->guids.items;
-	const size_t count = reading->cache->guids.count, at = reading->next++;
-
-	if (at + LOOKAHEAD < count && index->slots)
-		__builtin_prefetch(
-			&index->slots[hash_mix(guids[at + LOOKAHEAD], 0) &
-				      index->mask]);
-	return at < count && names_set(reading->names, guids[at], name);
-}
-
-static enum ctxprof_status take_block(void *context, struct span text,
-				      struct ctxprof_error *err)
-{
-	struct reading *reading = context;
-
-	TRY(find_block(reading->cache, text, &reading->next, err));
-	return instrprof_split(text, take_name, reading, err);
-}
-
 enum ctxprof_status instrprof_guids_read(struct instrprof_guids *cache,
-					 struct instrprof_input in,
-					 struct names *names)
+					 struct instrprof_input in)
 {
-	struct reading reading = { .cache = cache, .names = names };
+	return instrprof_read_blocks(in, take_block, cache);
+}
 
-	if (cache->guids.count > MAX_GUIDS)
-		instrprof_guids_release(cache);
-	return instrprof_read_blocks(in, take_block, &reading);
+enum ctxprof_status instrprof_guids_take(struct instrprof_guids *cache,
+					 uint64_t guid, struct names *names,
+					 bool *first, struct ctxprof_error *err)
+{
+	const struct name *name =
+		names_find_at(&cache->names, guid, cache->guess);
+	size_t place;
+
+	if (!name)
+		return fail(err, CTXPROF_CORRUPT,
+			    "expected a name for the GUID 0x%016" PRIx64
+			    ", found none",
+			    guid);
+	place = (size_t)(name - cache->names.list.items);
+	cache->guess = place + 1;
+	*first = cache->taken_by.items[place] != cache->profile;
+	cache->taken_by.items[place] = cache->profile;
+	if (*first &&
+	    !names_append(names, guid, name_text(&cache->names, name)))
+		return fail_nomem(err);
+	return CTXPROF_OK;
 }
 
 void instrprof_guids_release(struct instrprof_guids *cache)
 {
 	free(cache->blocks.items);
-	free(cache->guids.items);
+	free(cache->taken_by.items);
 	index_release(&cache->index);
+	names_release(&cache->names);
+	names_release(&cache->block);
 	*cache = (struct instrprof_guids){ 0 };
 }

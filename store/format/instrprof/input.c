@@ -90,14 +90,6 @@ uint64_t instrprof_table_next(struct instrprof_table *table)
 	return instrprof_take(&table->payload, 8);
 }
 
-struct blocks {
-	instrprof_take_block *take;
-	void *context;
-	struct libdeflate_decompressor *inflater;
-	struct buffer inflated;
-	uint64_t size; /* of all blocks so far */
-};
-
 static uint64_t take_leb128(struct instrprof_input *in)
 {
 	uint64_t value = 0, byte = 0x80;
@@ -109,51 +101,25 @@ static uint64_t take_leb128(struct instrprof_input *in)
 	return value;
 }
 
-static enum ctxprof_status inflate_block(struct blocks *blocks,
-					 const struct instrprof_input *block,
-					 uint64_t size)
-{
-	const struct bytes packed = instrprof_rest(block);
-
-	if (size / DEFLATE_RATIO <= packed.size) {
-		if (!blocks->inflater)
-			blocks->inflater = libdeflate_alloc_decompressor();
-		buffer_clear(&blocks->inflated);
-		if (!blocks->inflater ||
-		    !buffer_extend(&blocks->inflated, size + 1))
-			return fail_nomem(block->err);
-		if (!libdeflate_zlib_decompress(
-			    blocks->inflater, packed.data, packed.size,
-			    blocks->inflated.data, size, NULL))
-			return CTXPROF_OK;
-	}
-	return instrprof_corrupt(block,
-				 "expected zlib data that unpacks to %" PRIu64
-				 " bytes, found %zu bytes that do not",
-				 size, packed.size);
-}
-
-static enum ctxprof_status read_block(struct blocks *blocks,
-				      struct instrprof_input *in)
+/* `*total` is the unpacked size of the section's blocks so far. */
+static enum ctxprof_status find_block(struct instrprof_block *block,
+				      struct instrprof_input *in,
+				      uint64_t *total)
 {
 	const uint64_t size = take_leb128(in), packed = take_leb128(in);
-	const struct instrprof_input block =
+	const struct instrprof_input stored =
 		instrprof_section(in, 1, packed ?: size, in->section);
-	const char *text = (const char *)instrprof_rest(&block).data;
 
 	TRY(instrprof_status(in));
-	blocks->size = count_add(blocks->size, size);
-	if (blocks->size > MAX_DECODED_SIZE)
+	block->stored = instrprof_rest(&stored);
+	block->packed = packed;
+	block->size = size;
+	*total = count_add(*total, size);
+	if (*total > MAX_DECODED_SIZE)
 		return instrprof_fail(
 			in, CTXPROF_LIMIT,
 			"unpacks to more than the limit of %" PRIu64 " MiB",
 			MAX_DECODED_SIZE >> 20);
-	if (packed) {
-		TRY(inflate_block(blocks, &block, size));
-		text = (const char *)blocks->inflated.data;
-	}
-	if (blocks->take(blocks->context, (struct span){ text, size }, in->err))
-		return instrprof_locate(in);
 	return CTXPROF_OK;
 }
 
@@ -161,27 +127,58 @@ enum ctxprof_status instrprof_read_blocks(struct instrprof_input in,
 					  instrprof_take_block *take,
 					  void *context)
 {
-	struct blocks blocks = { .take = take, .context = context };
+	struct instrprof_block block = { 0 };
 	enum ctxprof_status status = instrprof_status(&in);
+	uint64_t total = 0;
 
 	while (!status && instrprof_left(&in)) {
 		/* Linkers may pad between the blocks of two objects. */
-		if (*instrprof_rest(&in).data)
-			status = read_block(&blocks, &in);
-		else
+		if (!*instrprof_rest(&in).data)
 			in.cursor.offset++;
+		else if (!(status = find_block(&block, &in, &total)) &&
+			 take(context, &block, in.err))
+			status = instrprof_locate(&in);
 	}
-	libdeflate_free_decompressor(blocks.inflater);
-	buffer_release(&blocks.inflated);
+	libdeflate_free_decompressor(block.inflater);
+	buffer_release(&block.inflated);
 	return status;
 }
 
-enum ctxprof_status instrprof_split(struct span block,
-				    instrprof_take_string *take, void *context,
-				    struct ctxprof_error *err)
+static enum ctxprof_status inflate_block(struct instrprof_block *block,
+					 struct ctxprof_error *err)
 {
-	for (size_t at = 0; at < block.length;) {
-		struct span string = { block.text + at, block.length - at };
+	if (block->size / DEFLATE_RATIO <= block->stored.size) {
+		if (!block->inflater)
+			block->inflater = libdeflate_alloc_decompressor();
+		buffer_clear(&block->inflated);
+		if (!block->inflater ||
+		    !buffer_extend(&block->inflated, block->size + 1))
+			return fail_nomem(err);
+		if (!libdeflate_zlib_decompress(
+			    block->inflater, block->stored.data,
+			    block->stored.size, block->inflated.data,
+			    block->size, NULL))
+			return CTXPROF_OK;
+	}
+	return fail(err, CTXPROF_CORRUPT,
+		    "expected zlib data that unpacks to %" PRIu64
+		    " bytes, found %zu bytes that do not",
+		    block->size, block->stored.size);
+}
+
+enum ctxprof_status instrprof_block_split(struct instrprof_block *block,
+					  instrprof_take_string *take,
+					  void *context,
+					  struct ctxprof_error *err)
+{
+	const char *text = (const char *)block->stored.data;
+
+	if (block->packed) {
+		TRY(inflate_block(block, err));
+		text = (const char *)block->inflated.data;
+	}
+	for (size_t at = 0; at < block->size;) {
+		struct span string = { text + at, block->size - at };
 		const char *end = memchr(string.text, 1, string.length);
 
 		if (end)
@@ -199,12 +196,13 @@ struct taker {
 	void *context;
 };
 
-static enum ctxprof_status split_block(void *context, struct span text,
+static enum ctxprof_status split_block(void *context,
+				       struct instrprof_block *block,
 				       struct ctxprof_error *err)
 {
 	const struct taker *taker = context;
 
-	return instrprof_split(text, taker->take, taker->context, err);
+	return instrprof_block_split(block, taker->take, taker->context, err);
 }
 
 enum ctxprof_status instrprof_read_strings(struct instrprof_input in,

@@ -93,15 +93,20 @@ instrprof_section(struct instrprof_input *in, uint64_t count, uint64_t size,
 {
 	const size_t start = in->cursor.offset;
 	const char *outer = in->section;
-	struct instrprof_input part;
 
 	in->section = section;
 	instrprof_skip(in, count, size);
-	part = *in;
-	part.cursor.bytes.size = in->cursor.offset;
-	part.cursor.offset = start;
 	in->section = outer;
-	return part;
+
+	/* Field by field: to copy the struct just written would stall. */
+	return (struct instrprof_input){ { { in->cursor.bytes.data,
+					     in->cursor.offset },
+					   start,
+					   in->cursor.overrun },
+					 in->last,
+					 in->big_endian,
+					 section,
+					 in->err };
 }
 
 /* All of `in` from the file's byte `offset` on. */
@@ -136,8 +141,18 @@ uint64_t instrprof_table_next(struct instrprof_table *table);
  * byte 1 separates. These pass on the blocks of a section, the strings of a
  * block, and the strings of a section.
  */
+struct instrprof_block {
+	struct bytes stored;
+	bool packed;
+	uint64_t size; /* once unpacked */
+
+	/* Kept from one block of a section to the next. */
+	struct libdeflate_decompressor *inflater;
+	struct buffer inflated;
+};
+
 typedef enum ctxprof_status instrprof_take_block(void *context,
-						 struct span text,
+						 struct instrprof_block *block,
 						 struct ctxprof_error *err);
 
 /* Returns false when memory is out. */
@@ -146,9 +161,10 @@ typedef bool instrprof_take_string(void *context, struct span string);
 enum ctxprof_status instrprof_read_blocks(struct instrprof_input in,
 					  instrprof_take_block *take,
 					  void *context);
-enum ctxprof_status instrprof_split(struct span block,
-				    instrprof_take_string *take, void *context,
-				    struct ctxprof_error *err);
+enum ctxprof_status instrprof_block_split(struct instrprof_block *block,
+					  instrprof_take_string *take,
+					  void *context,
+					  struct ctxprof_error *err);
 enum ctxprof_status instrprof_read_strings(struct instrprof_input in,
 					   instrprof_take_string *take,
 					   void *context);

@@ -127,32 +127,9 @@ static bool add_run(struct instrprof_plan *plan, struct instrprof_run run,
 }
 
 /*
- * Records come in the order of the names, as a rule. One that claims a later
- * name than all before it has a `fresh` GUID.
- */
-static bool claim_name(struct instrprof_layout *layout, uint64_t guid,
-		       bool *fresh)
-{
-	const struct names *names = &layout->profile.names;
-	const struct name *name;
-	size_t place = layout->names_claimed;
-
-	if (place == names->list.count ||
-	    names->list.items[place].guid != guid) {
-		name = names_find(names, guid);
-		if (!name)
-			return false;
-		place = (size_t)(name - names->list.items);
-	}
-	*fresh = place >= layout->names_claimed;
-	if (*fresh)
-		layout->names_claimed = place + 1;
-	return true;
-}
-
-/*
- * Gives the context of a record's function; the two have one position. Both are
- * built in place, as copying a struct just written would stall the processor.
+ * Gives the context of a record's function, whose GUID may be `fresh`; the two
+ * have one position. Both are built in place, as copying a struct just written
+ * would stall the processor.
  */
 static uint32_t place(struct profile *profile,
 		      const struct instrprof_segment_record *record,
@@ -204,7 +181,8 @@ static bool add_extra(struct instrprof_plan *plan,
 }
 
 static enum ctxprof_status
-plan_record(struct instrprof_layout *layout, struct instrprof_plan *plan,
+plan_record(struct instrprof_layout *layout, struct instrprof_guids *guids,
+	    struct instrprof_plan *plan,
 	    const struct instrprof_segment *segment,
 	    const struct instrprof_segment_record *record)
 {
@@ -227,11 +205,8 @@ plan_record(struct instrprof_layout *layout, struct instrprof_plan *plan,
 		       record->bitmap_bytes));
 	TRY(instrprof_check_function(profile, run.length, record->bitmap_bytes,
 				     err));
-	if (!claim_name(layout, record->guid, &fresh))
-		return fail(err, CTXPROF_CORRUPT,
-			    "expected a name for the GUID 0x%016" PRIx64
-			    ", found none",
-			    record->guid);
+	TRY(instrprof_guids_take(guids, record->guid, &profile->names, &fresh,
+				 err));
 	context = place(profile, record, run.length, fresh);
 	if (context == NO_INDEX)
 		return fail_nomem(err);
@@ -244,6 +219,7 @@ plan_record(struct instrprof_layout *layout, struct instrprof_plan *plan,
 }
 
 static enum ctxprof_status plan_records(struct instrprof_layout *layout,
+					struct instrprof_guids *guids,
 					struct instrprof_plan *plan,
 					const struct instrprof_segment *segment)
 {
@@ -261,7 +237,7 @@ static enum ctxprof_status plan_records(struct instrprof_layout *layout,
 
 		instrprof_skip(&in, 1, segment->record_size);
 		instrprof_segment_record(segment, i, &record);
-		status = plan_record(layout, plan, segment, &record);
+		status = plan_record(layout, guids, plan, segment, &record);
 		claimed += record.counters * segment->counter_size +
 			   record.bitmap_bytes;
 		if (status)
@@ -289,7 +265,7 @@ static void release_plan(struct instrprof_plan *plan)
 /* Leaves `count` empty plans, with the memory that they had. */
 static bool clear_layout(struct instrprof_layout *layout, size_t count)
 {
-	layout->names_claimed = 0;
+	layout->identity = (struct profile_layout){ 0 };
 	profile_clear(&layout->profile);
 	metadata_free(layout->metadata);
 	layout->metadata = NULL;
@@ -313,7 +289,7 @@ static bool reserve(struct profile *profile,
 	const size_t counters = segment->header[PROFRAW_COUNTERS];
 
 	return records > MAX_FUNCTIONS || counters > MAX_CELLS ||
-	       (names_reserve(&profile->names, records) &&
+	       (array_reserve(&profile->names.list, records) &&
 		array_reserve(&profile->functions, records) &&
 		array_reserve(&profile->nodes, records) &&
 		array_reserve(&profile->cells, counters));
@@ -331,6 +307,7 @@ static enum ctxprof_status make_layout(struct instrprof_layout *layout,
 		return fail_nomem(err);
 	profile->series.kind = segments->kind;
 	layout->memory = 0;
+	instrprof_guids_begin(guids);
 	for (size_t i = 0; i < count; i++) {
 		const struct instrprof_segment *segment = &segments[i];
 		struct instrprof_plan *plan = &layout->plans.items[i];
@@ -338,23 +315,26 @@ static enum ctxprof_status make_layout(struct instrprof_layout *layout,
 		TRY(instrprof_read_binary_ids(segment->ids, profile));
 		if (!reserve(profile, segment))
 			return fail_nomem(err);
-		TRY(instrprof_guids_read(guids, segment->names,
-					 &profile->names));
-		TRY(instrprof_read_vtables(segment->vtable_names, profile));
-		TRY(plan_records(layout, plan, segment));
+		TRY(instrprof_guids_read(guids, segment->names));
+		TRY(plan_records(layout, guids, plan, segment));
 		layout->memory +=
 			plan->runs.count * sizeof(struct instrprof_run) +
 			plan->extras.count * sizeof(struct instrprof_extra);
 	}
-	for (size_t i = 0; i < count; i++)
+	profile->names.proven = true;
+	if (!names_index(&profile->names))
+		return fail_nomem(err);
+	for (size_t i = 0; i < count; i++) {
+		TRY(instrprof_read_vtables(segments[i].vtable_names, profile));
 		if ((!i || segments[i].version != segments[i - 1].version) &&
 		    !instrprof_segment_add_versions(&segments[i], profile))
 			return fail_nomem(err);
+	}
 	if (!metadata_seal(profile->metadata))
 		return fail_nomem(err);
 	TRY(metadata_merge(&layout->metadata, profile->metadata, 1, err));
 	memcpy(layout->build, profile->series.build, sizeof(layout->build));
-	profile->layout = (struct profile_layout){ key, profile->nodes.count };
+	layout->identity = (struct profile_layout){ key, profile->nodes.count };
 	layout->memory += profile_memory(profile);
 	return CTXPROF_OK;
 }
@@ -415,7 +395,7 @@ instrprof_layouts_get(struct instrprof_layouts *layouts,
 	struct instrprof_layout *layout;
 
 	array_each(known, &layouts->list) {
-		if ((*known)->profile.layout.key == key &&
+		if ((*known)->identity.key == key &&
 		    fits(*known, segments, count)) {
 			*out = *known;
 			(*out)->used = layouts->file;

@@ -31,10 +31,11 @@ struct instrprof_plan {
 };
 
 struct instrprof_layout {
-	/*
-	 * Has a context for each function, and the counts of the last file. Its
-	 * layout's key is a hash of all that stays the same, or 0 until then.
+	/* Its key is a hash of all that stays the same, or 0 until it is made.
 	 */
+	struct profile_layout identity;
+
+	/* Has a context for each function, and the counts of the last file. */
 	struct profile profile;
 	char build[MAX_BUILD + 1];
 	struct metadata *metadata; /* the part that no run changes */
@@ -44,7 +45,6 @@ struct instrprof_layout {
 	uint64_t used; /* the file that last had it */
 	bool repeated; /* more than one did */
 	size_t memory;
-	size_t names_claimed; /* by records, while it is being made */
 };
 
 #define INSTRPROF_LAYOUTS_REMEMBERED 256

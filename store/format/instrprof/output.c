@@ -97,6 +97,13 @@ size_t instrprof_put_table(struct buffer *file, const uint64_t *hashes,
 		const size_t bucket = hashes[head] & (buckets - 1);
 		uint16_t left = 0;
 
+		if (head + INDEX_AHEAD < count) {
+			const size_t later =
+				hashes[head + INDEX_AHEAD] & (buckets - 1);
+
+			__builtin_prefetch(&first[later]);
+			__builtin_prefetch(&offsets[later]);
+		}
 		if (first[bucket] != head)
 			continue;
 		offsets[bucket] = htole64(file->size);

@@ -1,6 +1,7 @@
 /* Reading indexed profiles. */
 #include "store/format/format.h"
 #include "store/format/instrprof/build.h"
+#include "store/format/instrprof/md5_lanes.h"
 #include "store/format/instrprof/memprof.h"
 #include "store/format/instrprof/version.h"
 
@@ -107,9 +108,11 @@ static enum ctxprof_status read_bitmap(struct instrprof_input *in,
 {
 	const size_t stride = version >= INDEXED_PACKED ? 1 : 8;
 	uint64_t size = instrprof_take(in, 8);
-	const struct instrprof_input bitmap =
-		instrprof_section(in, size, stride, "bitmap");
+	struct instrprof_input bitmap;
 
+	if (!size && version < INDEXED_PACKED)
+		return instrprof_status(in);
+	bitmap = instrprof_section(in, size, stride, "bitmap");
 	TRY(instrprof_status(in));
 	if (instrprof_check_function(profile, 1, size, in->err))
 		return instrprof_locate(in);
@@ -129,11 +132,10 @@ static enum ctxprof_status read_bitmap(struct instrprof_input *in,
  * With both temporal traces and entry coverage, llvm-profdata takes the only
  * counter for a time stamp, and writes a record without any.
  */
-static bool lost_its_counter(struct instrprof_input record, uint32_t kind)
+static bool lost_its_counter(struct bytes record, uint32_t kind)
 {
 	return kind & KIND_TEMPORAL && kind & KIND_ENTRY_ONLY &&
-	       instrprof_skip(&record, 1, 8) && instrprof_left(&record) >= 8 &&
-	       !instrprof_take(&record, 8);
+	       record.size >= 16 && !load64(record.data + 8);
 }
 
 /* A name, then a record for each hash that it has. */
@@ -153,17 +155,11 @@ static enum ctxprof_status read_entry(struct instrprof_table *table,
 		return CTXPROF_CORRUPT;
 	if (instrprof_check_name(name, in->err))
 		return instrprof_locate(in);
-	if (guid_of(name) != guid)
-		return instrprof_corrupt(
-			in,
-			"expected a name with the GUID 0x%016" PRIx64
-			", found one with 0x%016" PRIx64,
-			guid, guid_of(name));
-	if (!names_set(&profile->names, guid, name))
+	if (!names_append(&profile->names, guid, name))
 		return fail_nomem(in->err);
 	records = instrprof_section(in, 1, size, "function");
-	if (lost_its_counter(records, header->kind))
-		return instrprof_status(&records);
+	if (lost_its_counter(instrprof_rest(&records), header->kind))
+		return CTXPROF_OK;
 	do {
 		const uint32_t context = (uint32_t)profile->nodes.count;
 		const size_t function = profile->functions.count;
@@ -178,6 +174,32 @@ static enum ctxprof_status read_entry(struct instrprof_table *table,
 					.value_sites));
 	} while (instrprof_left(&records));
 	return CTXPROF_OK;
+}
+
+/* Hashes all names at once, and then walks the table again to compare. */
+static enum ctxprof_status check_names(struct instrprof_table table,
+				       struct names *names)
+{
+	struct instrprof_input *in = &table.payload;
+
+	md5_lanes_set_guids(names, 0);
+	array_each(name, &names->list) {
+		const uint64_t guid = instrprof_table_next(&table);
+		uint64_t size;
+
+		instrprof_skip(in, 1, 8);
+		size = instrprof_take(in, 8);
+		instrprof_skip(in, 1, name->length);
+		if (name->guid != guid)
+			return instrprof_corrupt(
+				in,
+				"expected a name with the GUID 0x%016" PRIx64
+				", found one with 0x%016" PRIx64,
+				guid, name->guid);
+		instrprof_skip(in, 1, size);
+	}
+	names->proven = true;
+	return names_index(names) ? CTXPROF_OK : fail_nomem(in->err);
 }
 
 static bool read_trace(struct instrprof_input *in,
@@ -254,8 +276,9 @@ static enum ctxprof_status read_profdata(struct format_reader *reader,
 	TRY(read_header(&in, &header));
 	in.section = "functions";
 	TRY(instrprof_table_open(&table, &in, header.buckets));
-	while (table.left)
-		TRY(read_entry(&table, &header, profile));
+	for (struct instrprof_table rest = table; rest.left;)
+		TRY(read_entry(&rest, &header, profile));
+	TRY(check_names(table, &profile->names));
 	TRY(read_sections(&in, &header, format_reader_options(reader),
 			  profile));
 	profile->series.kind =

@@ -117,6 +117,8 @@ static void put_entry(void *context, size_t entry)
 	struct buffer *file = &writer->file;
 	size_t size, start;
 
+	if (entry + INDEX_AHEAD < writer->selection.functions.count)
+		__builtin_prefetch(function[INDEX_AHEAD].name.text);
 	buffer_put64(file, function->name.length);
 	size = instrprof_put_blank(file);
 	buffer_put(file, function->name.text, function->name.length);

@@ -224,7 +224,10 @@ static enum ctxprof_status start_over(struct instrprof_layout *layout,
 {
 	struct profile *profile = &layout->profile;
 
-	profile_truncate(profile, profile->layout.nodes);
+	profile_truncate(profile, layout->identity.nodes);
+	/* A sum need not remember a program that may never come again. */
+	if (layout->repeated)
+		profile->layout = layout->identity;
 	profile->id = (struct id){ 0 };
 	profile->stats = (struct stats){ .profiles = 1 };
 	profile->series = (struct series){ .kind = segment->kind };

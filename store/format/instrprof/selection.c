@@ -134,9 +134,14 @@ select_function(struct instrprof_selection *selection, struct census *census,
 		.guid = function_at(profile, first)->guid,
 		.first = (uint32_t)selection->contexts.count,
 	};
+	const struct function *functions = profile->functions.items;
+	const size_t ahead = profile->nodes.items[first].target + INDEX_AHEAD;
 	bool wanted = !options->sparse;
 	uint32_t *kept = NULL;
 
+	if (ahead < profile->functions.count)
+		names_prefetch(&profile->names, functions[ahead].guid,
+			       functions[ahead - INDEX_AHEAD / 2].guid);
 	function.name =
 		name_of(&profile->names, &census->names_passed, function.guid);
 	if (!function.name.text)

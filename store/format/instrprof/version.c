@@ -72,9 +72,13 @@ static bool has_digest(const struct function *function)
 }
 
 /* rustc's coverage has the kind of clang's front end, but its own hashes. */
-static bool is_rust(const struct profile *profile, uint64_t guid)
+static bool is_rust(const struct profile *profile, size_t function)
 {
-	const char *name = names_get(&profile->names, guid).text;
+	const struct name *known = names_find_at(
+		&profile->names, profile->functions.items[function].guid,
+		function);
+	const char *name =
+		known ? name_text(&profile->names, known).text : NULL;
 
 	return name && !strncmp(name, "_R", 2) && name[2] &&
 	       strchr("CIMNXY", name[2]);
@@ -82,19 +86,26 @@ static bool is_rust(const struct profile *profile, uint64_t guid)
 
 static enum evidence weigh_hashes(const struct profile *profile)
 {
-	uint64_t digests[DIGESTS_FOR_PROOF];
+	uint64_t digests[DIGESTS_FOR_PROOF], recent[64] = { 0 };
 	size_t count = 0;
 
-	array_each(function, &profile->functions) {
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct function *function = &profile->functions.items[i];
 		const uint64_t hash = function->shape;
+		uint64_t *weighed = &recent[hash_mix(hash, 0) % 64];
 		size_t known = 0;
 
-		if ((count == DIGESTS_FOR_PROOF && !(hash >> HASH_BITS)) ||
-		    !has_digest(function) || is_rust(profile, function->guid))
+		/* Functions of one structure share a hash, which counts once.
+		 */
+		if (*weighed == hash ||
+		    (count == DIGESTS_FOR_PROOF && !(hash >> HASH_BITS)) ||
+		    is_rust(profile, i))
+			continue;
+		*weighed = hash;
+		if (!has_digest(function))
 			continue;
 		if (hash >> HASH_BITS)
 			return LONG_DIGESTS;
-		/* Functions of one structure share one, which counts once. */
 		while (known < count && digests[known] != hash)
 			known++;
 		if (known == count)
