@@ -98,7 +98,7 @@ const struct cli_option ingest_nats_options[] = {
 	SERVER("nats-creds", "FILE", cli_option_text, nats.credentials_file,
 	       "log in to NATS with this credentials file"),
 	SERVER("ca-file", "FILE", cli_option_text, nats.ca_file,
-	       "trust these certificate authorities for NATS"),
+	       "trust only these certificate authorities for NATS"),
 	{ 0 },
 };
 
@@ -121,7 +121,7 @@ const struct cli_option ingest_agent_options[] = {
 	AGENT("nats-creds", "FILE", cli_option_text, to.credentials_file,
 	      "log in to NATS with this credentials file"),
 	AGENT("ca-file", "FILE", cli_option_text, to.ca_file,
-	      "trust these certificate authorities"),
+	      "trust only these certificate authorities"),
 	AGENT("retry-for", "DURATION", cli_option_duration, retry_for,
 	      "give up after an outage this long (--once: 30s)"),
 	AGENT("force", NULL, cli_option_flag, force,

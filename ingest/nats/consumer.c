@@ -3,7 +3,7 @@
 #include "base/cli/log.h"
 #include "base/cli/stop.h"
 #include "base/clock.h"
-#include "ingest/nats/shards.h"
+#include "ingest/nats/pull.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,27 +13,34 @@
 #include <xxhash.h>
 
 /* NATS may lose the stream; it is then created anew. */
-#define CHECK_INTERVAL (10 * SECOND)
+#define CHECK_INTERVAL (2 * SECOND)
 #define RETRY_INTERVAL (SECOND / 2)
 #define POLL_MILLISECONDS 100
+
+/* While this much awaits its commit, further messages stay in the stream. */
+#define MAX_UNCOMMITTED ((size_t)16 << 20)
 
 struct nats_consumer {
 	struct intake *intake;
 	struct nats_link link;
 	struct nats_shards shards;
+	struct nats_pulls pulls;
 	struct ctxprof_error trouble; /* as last logged */
 	uint64_t next_check;
 
 	pthread_t thread;
 	bool running;
 	atomic_bool ready;
-	_Atomic unsigned submitted; /* these use the link: it must stay */
+
+	/* The memory of the deliveries in the intake. They use the link. */
+	_Atomic size_t uncommitted;
 };
 
 struct consumer_delivery {
 	struct intake_submission submission;
 	struct nats_consumer *consumer;
 	natsMsg *message;
+	size_t size;
 	struct id agent;
 	struct cursor parts; /* their sequence numbers, once verified */
 	bool hopeless;	     /* its agent has to send it anew */
@@ -94,8 +101,8 @@ static void on_receipt(struct intake_submission *submission,
 		delete_parts(delivery);
 	}
 	natsMsg_Destroy(delivery->message);
+	consumer->uncommitted -= delivery->size;
 	free(delivery);
-	consumer->submitted--;
 }
 
 static const char *header(const struct consumer_delivery *delivery,
@@ -141,7 +148,8 @@ static void fetch_parts(struct consumer_delivery *delivery)
 
 		status = js_GetMsg(&part, consumer->link.stream, NATS_STREAM,
 				   sequence, NULL, NULL);
-		if (!status && strcmp(natsMsg_GetSubject(part), NATS_PART))
+		if (!status && strncmp(natsMsg_GetSubject(part), NATS_PART,
+				       strlen(NATS_PART)))
 			status = NATS_NOT_FOUND;
 		if (!status)
 			intake_append(consumer->intake, submission,
@@ -180,13 +188,14 @@ static void deliver(struct nats_consumer *consumer, natsMsg *message)
 	else
 		intake_append(consumer->intake, &delivery->submission,
 			      body.data, body.size);
-	consumer->submitted++;
+	delivery->size = sizeof(*delivery) + delivery->submission.body.size;
+	consumer->uncommitted += delivery->size;
 	intake_submit(consumer->intake, &delivery->submission);
 }
 
 static void await_submitted(const struct nats_consumer *consumer)
 {
-	while (consumer->submitted)
+	while (consumer->uncommitted)
 		usleep(1000);
 }
 
@@ -194,15 +203,18 @@ static enum ctxprof_status establish(struct nats_consumer *consumer,
 				     struct ctxprof_error *err)
 {
 	struct nats_link *link = &consumer->link;
+	char subject[NATS_SUBJECT_SIZE];
 
 	if (!nats_link_is_open(link)) {
 		await_submitted(consumer);
 		nats_link_close(link);
-		TRY(nats_link_open(link, consumer->shards.subject, err));
+		(void)snprintf(subject, sizeof(subject), NATS_DELIVERIES "*",
+			       consumer->shards.store);
+		TRY(nats_link_open(link, subject, err));
 	}
 	if (natsConnection_IsReconnecting(link->connection))
 		return fail(err, CTXPROF_BUSY, "NATS: the connection was lost");
-	return nats_shards_secure(&consumer->shards, link->stream, err);
+	return nats_shards_secure(&consumer->shards, link, err);
 }
 
 /* Logs only what is news. `err` is NULL if all is well. */
@@ -231,23 +243,39 @@ static bool check_is_due(const struct nats_consumer *consumer)
 			NATS_CONN_STATUS_CONNECTED);
 }
 
+static void receive(struct nats_consumer *consumer)
+{
+	natsSubscription *inbox = consumer->link.inbox;
+	natsMsg *message;
+	int waiting = 0;
+
+	(void)natsSubscription_GetPending(inbox, &waiting, NULL);
+	if (!waiting && consumer->ready)
+		nats_pulls_renew(&consumer->pulls, &consumer->shards,
+				 consumer->link.connection);
+	if (natsSubscription_NextMsg(&message, inbox, POLL_MILLISECONDS))
+		return;
+	if (nats_pulls_note(&consumer->pulls, message))
+		deliver(consumer, message);
+	else
+		natsMsg_Destroy(message);
+}
+
 static void *consume(void *argument)
 {
 	struct nats_consumer *consumer = argument;
 	struct ctxprof_error err;
 
 	while (!stop_requested()) {
-		natsMsg *message;
-
 		if (check_is_due(consumer))
 			report(consumer,
 			       establish(consumer, &err) ? &err : NULL);
 		if (!nats_link_is_open(&consumer->link))
 			stop_wait(RETRY_INTERVAL);
-		else if (!natsSubscription_NextMsg(&message,
-						   consumer->link.inbox,
-						   POLL_MILLISECONDS))
-			deliver(consumer, message);
+		else if (consumer->uncommitted > MAX_UNCOMMITTED)
+			stop_wait(MILLISECOND);
+		else
+			receive(consumer);
 	}
 	return NULL;
 }
@@ -268,10 +296,10 @@ static enum ctxprof_status start(struct nats_consumer *consumer, struct db *db,
 	TRY(db_snapshot_open(&snapshot, db, err));
 	id_format(shards->store, &db_snapshot_info(snapshot)->id);
 	db_snapshot_close(snapshot);
-	(void)snprintf(shards->subject, sizeof(shards->subject),
-		       "ctxprof.out.%s", shards->store);
 	shards->wanted = options->shards ?: (1U << INGEST_SHARDS) - 1;
 	shards->take = options->take_shards;
+	shards->large_cluster = strchr(options->nats.url, ',') !=
+				strrchr(options->nats.url, ',');
 
 	TRY(nats_link_init(&consumer->link, &options->nats, err));
 	status = establish(consumer, err);

@@ -2,16 +2,16 @@
 
 #include "base/cli/log.h"
 #include "base/file.h"
+#include "ingest/nats/tls.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* In milliseconds. */
 enum {
 	RECONNECT_WAIT = 250,
 	PING_INTERVAL = 10000,
 	WRITE_DEADLINE = 10000,
-	REQUEST_WAIT = 3000,
 	CLOSE_WAIT = 500,
 };
 
@@ -40,7 +40,6 @@ static void on_trouble(natsConnection *connection, natsSubscription *inbox,
 	cli_log("NATS: %s", natsStatus_GetText(status));
 }
 
-/* One tls:// among the servers makes it a must for all, found ones included. */
 static natsStatus set_servers(natsOptions *options, const char *list)
 {
 	const char **servers =
@@ -49,12 +48,9 @@ static natsStatus set_servers(natsOptions *options, const char *list)
 	natsStatus status = servers && copy ? NATS_OK : NATS_NO_MEMORY;
 	int count = 0;
 
-	while (!status && (server = strsep(&rest, ", "))) {
+	while (!status && (server = strsep(&rest, ", ")))
 		if (*server)
 			servers[count++] = server;
-		if (!strncasecmp(server, "tls://", strlen("tls://")))
-			status = natsOptions_SetSecure(options, true);
-	}
 	if (!status)
 		status = natsOptions_SetServers(options, servers, count);
 	free((void *)servers);
@@ -85,11 +81,11 @@ static natsStatus set_options(natsOptions *options,
 	if (!status && remote->credentials_file)
 		status = natsOptions_SetUserCredentialsFromFiles(
 			options, remote->credentials_file, NULL);
-	if (!status && remote->ca_file)
-		status = natsOptions_SetSecure(options, true);
-	if (!status && remote->ca_file)
-		status = natsOptions_LoadCATrustedCertificates(options,
-							       remote->ca_file);
+
+	/* One tls:// among the servers holds for all, discovered ones included.
+	 */
+	if (!status && (remote->ca_file || strcasestr(remote->url, "tls://")))
+		status = nats_tls_demand(options, remote->ca_file);
 	return status;
 }
 
@@ -128,14 +124,14 @@ enum ctxprof_status nats_link_init(struct nats_link *link,
 enum ctxprof_status nats_link_open(struct nats_link *link, const char *subject,
 				   struct ctxprof_error *err)
 {
-	jsOptions waits = { .Wait = REQUEST_WAIT };
+	jsOptions waits = { .Wait = NATS_REQUEST_WAIT };
 	natsOptions *options = NULL;
 	natsStatus status;
 
 	TRY(ingest_tokens_load(&link->tokens, err));
 	status = natsOptions_Create(&options) ?: set_options(options, link);
 	if (!status)
-		status = natsConnection_Connect(&link->connection, options);
+		status = nats_tls_connect(&link->connection, options);
 	if (!status)
 		status = natsConnection_JetStream(&link->stream,
 						  link->connection, &waits);
@@ -145,6 +141,15 @@ enum ctxprof_status nats_link_open(struct nats_link *link, const char *subject,
 	natsOptions_Destroy(options);
 	if (!nats_check(status, "connect", err))
 		return CTXPROF_OK;
+	if (status == NATS_SECURE_CONNECTION_WANTED)
+		error_set(err, CTXPROF_BUSY,
+			  "NATS: cannot connect: the server does not require "
+			  "TLS, "
+			  "and libnats cannot use it where it is optional "
+			  "(allow_non_tls)");
+	else if (status == NATS_SSL_ERROR && errno == EAGAIN)
+		error_set(err, CTXPROF_BUSY,
+			  "NATS: cannot connect: the TLS handshake timed out");
 	nats_link_close(link);
 	return error_status(err);
 }

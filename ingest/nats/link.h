@@ -17,9 +17,11 @@
 #define NATS_STREAM "CTXPROF"
 #define NATS_SUBJECTS "ctxprof.in.>"
 #define NATS_SHARD "ctxprof.in.shard.%u"
-#define NATS_PART "ctxprof.in.part"
+#define NATS_PART "ctxprof.in.part" /* and a dot, and the shard */
+#define NATS_SHARD_AND_PARTS "ctxprof.in.*.%u"
 #define NATS_RECEIPT "ctxprof.receipt.%s.%s" /* agent, profile */
 #define NATS_SUBJECT_SIZE 96
+#define NATS_REQUEST_WAIT 3000 /* milliseconds */
 
 /* The headers of a message to a shard. */
 #define NATS_ID "Nats-Msg-Id"

@@ -1,4 +1,8 @@
-/* An agent's end of NATS. */
+/*
+ * An agent's end of NATS. A shard whose receipts do not come in time is taken
+ * to be down. Its profiles are then held back without any wait, but for one now
+ * and then as a probe, until a receipt shows that it is up again.
+ */
 #include "base/cli/stop.h"
 #include "base/clock.h"
 #include "ingest/nats/shards.h"
@@ -6,12 +10,29 @@
 #include "store/format/format.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #define RECEIPT_WAIT (5 * SECOND) /* and a second for each MiB */
 #define POLL_MILLISECONDS 100
 #define HEADER_ROOM 8192
-#define LATE_RECEIPTS 1024
+#define REMEMBERED 1024
+#define MAX_PROBE_INTERVAL (30 * SECOND)
+
+/* After a late receipt more are likely, and to publish again would be waste. */
+#define BACKLOG_WAIT SECOND
+
+struct shard_health {
+	uint64_t hold_until;	 /* nothing is published before */
+	uint64_t probe_interval; /* 0 while it is up */
+};
+
+/* A receipt may come after the wait for it has ended. */
+struct publication {
+	struct id id;
+	unsigned shard;
+	bool committed;
+};
 
 struct publisher {
 	struct push_transport transport;
@@ -19,12 +40,9 @@ struct publisher {
 	struct format_reader *reader;
 	char agent[ID_TEXT];
 
-	/*
-	 * Profiles that were committed after we stopped waiting. Without these
-	 * a slow server would be sent the same ones for ever.
-	 */
-	struct id late[LATE_RECEIPTS];
-	size_t late_count;
+	struct shard_health shards[INGEST_SHARDS];
+	struct publication recent[REMEMBERED]; /* a ring */
+	size_t publications;
 };
 
 /* What cannot be read still goes to some server, which records the reject. */
@@ -57,19 +75,21 @@ static size_t part_size(const struct publisher *publisher)
 	return most / 2 + 1;
 }
 
-static natsStatus publish_parts(struct publisher *publisher, struct bytes body,
-				struct buffer *list)
+static natsStatus publish_parts(struct publisher *publisher, unsigned shard,
+				struct bytes body, struct buffer *list)
 {
 	const size_t most = part_size(publisher);
+	char subject[NATS_SUBJECT_SIZE];
 	natsStatus status = NATS_OK;
 
+	(void)snprintf(subject, sizeof(subject), NATS_PART ".%u", shard);
 	buffer_put64(list, body.size);
 	buffer_put64(list, XXH3_64bits(body.data, body.size));
 	for (size_t at = 0; !status && at < body.size; at += most) {
 		const size_t left = body.size - at;
 		jsPubAck *stored = NULL;
 
-		status = js_Publish(&stored, publisher->link.stream, NATS_PART,
+		status = js_Publish(&stored, publisher->link.stream, subject,
 				    body.data + at,
 				    (int)(left < most ? left : most), NULL,
 				    NULL);
@@ -112,7 +132,7 @@ static enum ctxprof_status publish(struct publisher *publisher,
 
 	(void)snprintf(subject, sizeof(subject), NATS_SHARD, shard);
 	if (in_parts) {
-		status = publish_parts(publisher, body, &list);
+		status = publish_parts(publisher, shard, body, &list);
 		body = buffer_bytes(&list);
 	}
 	if (!status)
@@ -141,15 +161,37 @@ static bool is_awaited(const struct push_upload *upload)
 	return upload->outcome == OUTCOME_DEFERRED && !upload->why.status;
 }
 
+static struct publication *find_publication(struct publisher *publisher,
+					    const struct id *id)
+{
+	for (size_t i = 0; i < MIN(publisher->publications, REMEMBERED); i++)
+		if (id_same(&publisher->recent[i].id, id))
+			return &publisher->recent[i];
+	return NULL;
+}
+
+static void note_late_receipt(struct publisher *publisher, const struct id *id,
+			      enum merge_outcome outcome)
+{
+	struct publication *publication = find_publication(publisher, id);
+
+	if (!publication || publication->committed)
+		return;
+	publication->committed = outcome < OUTCOME_REJECTED;
+	publisher->shards[publication->shard] =
+		(struct shard_health){ .hold_until =
+					       clock_uptime() + BACKLOG_WAIT };
+}
+
 /* Take one receipt, waiting a little if need be. */
 static void take_receipt(struct publisher *publisher,
 			 struct push_upload *uploads, size_t count)
 {
 	enum merge_outcome outcome;
 	struct ctxprof_error why;
-	struct id id;
+	bool named, awaited = false;
 	natsMsg *message;
-	bool named, late;
+	struct id id;
 
 	if (natsSubscription_NextMsg(&message, publisher->link.inbox,
 				     POLL_MILLISECONDS))
@@ -158,22 +200,19 @@ static void take_receipt(struct publisher *publisher,
 	named = id_parse(span_of(strrchr(natsMsg_GetSubject(message), '.') + 1),
 			 &id);
 	natsMsg_Destroy(message);
-	late = named && outcome < OUTCOME_REJECTED;
 	for (size_t i = 0; named && i < count; i++) {
-		if (uploads[i].outcome != OUTCOME_DEFERRED ||
+		if (!is_awaited(&uploads[i]) ||
 		    !id_same(&uploads[i].header.id, &id))
 			continue;
 		uploads[i].outcome = outcome;
 		uploads[i].why = why;
-		late = false;
+		awaited = true;
 	}
-	if (late)
-		publisher->late[publisher->late_count++ % LATE_RECEIPTS] = id;
+	if (named && !awaited)
+		note_late_receipt(publisher, &id, outcome);
 }
 
-/* Catch up with the receipts that came since the last time. */
-static void take_late_receipts(struct publisher *publisher,
-			       struct push_upload *uploads, size_t count)
+static void take_late_receipts(struct publisher *publisher)
 {
 	int waiting = 0;
 
@@ -181,10 +220,6 @@ static void take_late_receipts(struct publisher *publisher,
 					  NULL);
 	while (waiting--)
 		take_receipt(publisher, NULL, 0);
-	for (size_t i = 0; i < publisher->late_count && i < LATE_RECEIPTS; i++)
-		for (size_t k = 0; k < count; k++)
-			if (id_same(&publisher->late[i], &uploads[k].header.id))
-				uploads[k].outcome = OUTCOME_MERGED;
 }
 
 static enum ctxprof_status connect_link(struct publisher *publisher,
@@ -201,6 +236,50 @@ static enum ctxprof_status connect_link(struct publisher *publisher,
 	return nats_link_open(&publisher->link, subject, err);
 }
 
+static void hold_back(struct push_upload *upload, unsigned shard)
+{
+	upload->isolated = true;
+	error_set(&upload->why, CTXPROF_BUSY,
+		  "no receipt from the merge server of shard %u", shard);
+}
+
+/* Publish an upload, unless it was committed or its shard is down. */
+static enum ctxprof_status offer(struct publisher *publisher,
+				 struct push_upload *upload, unsigned *shard,
+				 struct ctxprof_error *err)
+{
+	const struct publication *known =
+		find_publication(publisher, &upload->header.id);
+	const uint64_t now = clock_uptime();
+	struct shard_health *health;
+
+	if (known && known->committed) {
+		upload->outcome = OUTCOME_MERGED;
+		return CTXPROF_OK;
+	}
+	if (known)
+		*shard = known->shard;
+	else
+		TRY(find_shard(publisher, upload, shard, err));
+	health = &publisher->shards[*shard];
+	if (now < health->hold_until) {
+		hold_back(upload, *shard);
+		return CTXPROF_OK;
+	}
+	TRY(publish(publisher, upload, *shard, err));
+	if (!known)
+		publisher->recent[publisher->publications++ % REMEMBERED] =
+			(struct publication){ upload->header.id, *shard,
+					      false };
+	if (health->probe_interval) {
+		health->hold_until = now + health->probe_interval;
+		health->probe_interval =
+			MIN(2 * health->probe_interval, MAX_PROBE_INTERVAL);
+		hold_back(upload, *shard);
+	}
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status send_uploads(struct push_transport *transport,
 					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
@@ -210,25 +289,27 @@ static enum ctxprof_status send_uploads(struct push_transport *transport,
 	uint64_t deadline = RECEIPT_WAIT;
 
 	TRY(connect_link(publisher, err));
-	take_late_receipts(publisher, uploads, count);
+	take_late_receipts(publisher);
 	for (size_t i = 0; i < count && !stop_requested(); i++) {
-		if (!is_awaited(&uploads[i]))
-			continue;
-		TRY(find_shard(publisher, &uploads[i], &shards[i], err));
-		TRY(publish(publisher, &uploads[i], shards[i], err));
-		deadline += uploads[i].body.size * (SECOND >> 20);
+		TRY(offer(publisher, &uploads[i], &shards[i], err));
+		if (is_awaited(&uploads[i]))
+			deadline += uploads[i].body.size * (SECOND >> 20);
 	}
 	deadline += clock_uptime();
 	for (size_t i = 0; i < count; i++) {
-		while (is_awaited(&uploads[i])) {
-			if (clock_uptime() > deadline || stop_requested() ||
+		while (is_awaited(&uploads[i]) && clock_uptime() < deadline) {
+			if (stop_requested() ||
 			    !nats_link_is_open(&publisher->link))
 				return fail(err, CTXPROF_BUSY,
-					    "no receipt from the merge "
-					    "server of shard %u",
-					    shards[i]);
+					    "NATS: the connection was lost");
 			take_receipt(publisher, uploads, count);
 		}
+		if (!is_awaited(&uploads[i]))
+			continue;
+		hold_back(&uploads[i], shards[i]);
+		publisher->shards[shards[i]] =
+			(struct shard_health){ deadline + BACKLOG_WAIT,
+					       RECEIPT_WAIT };
 	}
 	return CTXPROF_OK;
 }

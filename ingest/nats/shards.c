@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#define CONSUMER_PREFIX "shard-%u-"
-
 /* Agents still have whatever is older. */
 #define MAX_AGE HOUR
 
@@ -20,6 +18,7 @@
 
 enum {
 	REPLICAS = 3,
+	MAX_MESSAGE = 1 << 20,
 	MAX_UNACKNOWLEDGED = 256, /* of one shard */
 };
 
@@ -33,7 +32,8 @@ unsigned nats_shard_of(const struct series *series)
 	       INGEST_SHARDS;
 }
 
-static natsStatus create_stream(jsStreamInfo **info, jsCtx *stream)
+static natsStatus create_stream(jsStreamInfo **info, jsCtx *stream,
+				bool large_cluster)
 {
 	const char *subjects = NATS_SUBJECTS;
 	jsStreamConfig config;
@@ -47,18 +47,24 @@ static natsStatus create_stream(jsStreamInfo **info, jsCtx *stream)
 	config.Retention = js_WorkQueuePolicy;
 	config.Storage = js_FileStorage;
 	config.Discard = js_DiscardNew;
+	config.MaxMsgSize = MAX_MESSAGE;
 	config.MaxAge = MAX_AGE;
 	config.Duplicates = DUPLICATE_WINDOW;
 	config.Replicas = REPLICAS;
 	status = js_AddStream(info, stream, &config, NULL, &code);
-	if (code != JSStreamReplicasNotSupportedErr)
+	if (code == JSStreamReplicasNotSupportedErr)
+		config.Replicas = 1; /* the server is no part of a cluster */
+	else if (!large_cluster && (code == JSClusterNoPeersErr ||
+				    code == JSInsufficientResourcesErr))
+		config.Replicas = 2;
+	else
 		return status;
-	config.Replicas = 1; /* the server is no part of a cluster */
 	return js_AddStream(info, stream, &config, NULL, NULL);
 }
 
 /* One that exists is left as it is: its operator may have tuned it. */
-static enum ctxprof_status secure_stream(jsCtx *stream,
+static enum ctxprof_status secure_stream(const struct nats_shards *shards,
+					 jsCtx *stream, bool *empty,
 					 struct ctxprof_error *err)
 {
 	jsStreamInfo *info = NULL;
@@ -67,9 +73,10 @@ static enum ctxprof_status secure_stream(jsCtx *stream,
 	bool work_queue;
 
 	if (status == NATS_NOT_FOUND)
-		status = create_stream(&info, stream);
+		status = create_stream(&info, stream, shards->large_cluster);
 	TRY(nats_check(status, "set up the stream " NATS_STREAM, err));
 	work_queue = info->Config->Retention == js_WorkQueuePolicy;
+	*empty = !info->State.Msgs;
 	jsStreamInfo_Destroy(info);
 	if (!work_queue)
 		return fail(err, CTXPROF_USAGE,
@@ -84,7 +91,7 @@ static const char *find_consumer(const jsConsumerNamesList *names,
 {
 	char prefix[16];
 	const size_t length = (size_t)snprintf(prefix, sizeof(prefix),
-					       CONSUMER_PREFIX, shard);
+					       NATS_CONSUMER, shard, "");
 
 	for (int i = 0; names && i < names->Count; i++) {
 		if (!strncmp(names->List[i], prefix, length)) {
@@ -101,13 +108,11 @@ static natsStatus create_consumer(const struct nats_shards *shards,
 	char name[NATS_SUBJECT_SIZE], filter[NATS_SUBJECT_SIZE];
 	jsConsumerConfig config;
 
-	(void)snprintf(name, sizeof(name), CONSUMER_PREFIX "%s", shard,
-		       shards->store);
+	(void)snprintf(name, sizeof(name), NATS_CONSUMER, shard, shards->store);
 	(void)snprintf(filter, sizeof(filter), NATS_SHARD, shard);
 	jsConsumerConfig_Init(&config);
 	config.Durable = name;
 	config.FilterSubject = filter;
-	config.DeliverSubject = shards->subject;
 	config.DeliverPolicy = js_DeliverAll;
 	config.AckPolicy = js_AckExplicit;
 	config.AckWait = REDELIVERY_WAIT;
@@ -135,6 +140,18 @@ static enum ctxprof_status check_owners(const struct nats_shards *shards,
 	return CTXPROF_OK;
 }
 
+/* Release 0.1.0 created consumers that push, and they cannot be changed. */
+static natsStatus is_pushing(jsCtx *stream, const char *name, bool *pushing)
+{
+	jsConsumerInfo *info = NULL;
+	const natsStatus status = js_GetConsumerInfo(&info, stream, NATS_STREAM,
+						     name, NULL, NULL);
+
+	*pushing = !status && info->Config->DeliverSubject;
+	jsConsumerInfo_Destroy(info);
+	return status;
+}
+
 static enum ctxprof_status secure_shard(const struct nats_shards *shards,
 					jsCtx *stream,
 					const jsConsumerNamesList *names,
@@ -143,6 +160,7 @@ static enum ctxprof_status secure_shard(const struct nats_shards *shards,
 {
 	const char *owner, *name = find_consumer(names, shard, &owner);
 	const bool ours = name && !strcmp(owner, shards->store);
+	bool pushing = false;
 
 	if (!(shards->wanted >> shard & 1))
 		return ours ? fail(err, CTXPROF_USAGE,
@@ -151,26 +169,32 @@ static enum ctxprof_status secure_shard(const struct nats_shards *shards,
 				   "in --shards",
 				   shard)
 			    : CTXPROF_OK;
-	if (ours)
+	if (ours && !shards->secured)
+		TRY(nats_check(is_pushing(stream, name, &pushing),
+			       "look at a shard", err));
+	if (ours && !pushing)
 		return CTXPROF_OK;
-	if (name) {
+	if (name)
 		TRY(nats_check(js_DeleteConsumer(stream, NATS_STREAM, name,
 						 NULL, NULL),
 			       "take a shard", err));
+	if (name && !ours)
 		cli_log("took shard %u from the store %s", shard, owner);
-	}
 	return nats_check(create_consumer(shards, stream, shard),
 			  "create a shard's consumer", err);
 }
 
 enum ctxprof_status nats_shards_secure(struct nats_shards *shards,
-				       jsCtx *stream, struct ctxprof_error *err)
+				       const struct nats_link *link,
+				       struct ctxprof_error *err)
 {
+	jsCtx *stream = link->stream;
 	jsConsumerNamesList *names = NULL;
 	enum ctxprof_status status = CTXPROF_OK;
 	natsStatus listed;
+	bool empty;
 
-	TRY(secure_stream(stream, err));
+	TRY(secure_stream(shards, stream, &empty, err));
 	listed = js_ConsumerNames(&names, stream, NATS_STREAM, NULL, NULL);
 	if (listed != NATS_NOT_FOUND)
 		status = nats_check(listed, "list the shards", err);
@@ -178,8 +202,20 @@ enum ctxprof_status nats_shards_secure(struct nats_shards *shards,
 		status = check_owners(shards, names, err);
 	for (unsigned shard = 0; !status && shard < INGEST_SHARDS; shard++)
 		status = secure_shard(shards, stream, names, shard, err);
-	if (!status)
+	if (!status) {
 		shards->take = false;
+		shards->secured = true;
+	}
+	for (unsigned shard = 0; !status && !empty && shard < INGEST_SHARDS;
+	     shard++) {
+		const char *owner;
+
+		/* Trouble with these is no reason to stop serving our own. */
+		if (!(shards->wanted >> shard & 1) &&
+		    nats_evict(&shards->eviction, link, shard,
+			       find_consumer(names, shard, &owner)))
+			break;
+	}
 	jsConsumerNamesList_Destroy(names);
 	return status;
 }

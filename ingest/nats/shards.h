@@ -6,14 +6,20 @@
 #define INGEST_NATS_SHARDS_H
 
 #include "base/id.h"
-#include "ingest/nats/link.h"
+#include "ingest/nats/evict.h"
 #include "store/model/series.h"
 
+#define NATS_CONSUMER "shard-%u-%s" /* shard, store */
+
+/* Set the first four members, and zero the rest. */
 struct nats_shards {
 	char store[ID_TEXT];
-	char subject[NATS_SUBJECT_SIZE]; /* of their deliveries */
-	uint32_t wanted;		 /* a bit for each */
-	bool take; /* from other stores; cleared once that is done */
+	uint32_t wanted;    /* a bit for each */
+	bool take;	    /* from other stores; cleared once that is done */
+	bool large_cluster; /* it is known to have three servers or more */
+
+	bool secured; /* ever */
+	struct nats_eviction eviction;
 };
 
 /* The same in every release, so that a repeat meets the store that knows it. */
@@ -22,9 +28,10 @@ unsigned nats_shard_of(const struct series *series);
 /*
  * Create what is missing of the stream and the wanted shards' consumers. Fails
  * with CTXPROF_USAGE if that would give a shard to two stores.
+ * Also evict from the other shards.
  */
 enum ctxprof_status nats_shards_secure(struct nats_shards *shards,
-				       jsCtx *stream,
+				       const struct nats_link *link,
 				       struct ctxprof_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import ssl
 import time
 
 import fleet
@@ -12,19 +13,26 @@ import support
 
 PROFILE = profiles.random_profile(1)
 WIDE = {((profiles.ROOT, 1),): list(range(1, 400_000))}  # travels in parts
+PADDED = b":ir\nf\n1\n1\n5\n#".ljust(250_000, b"#")
+
+
+def request(node, subject, body=b"", id=None):
+    """Asks JetStream, in NATS's own protocol."""
+    head = b"NATS/1.0\r\n%s\r\n" % (b"Nats-Msg-Id: %d\r\n" % id if id else b"")
+    with socket.create_connection(("127.0.0.1", node.port), 30) as client:
+        client.sendall(
+            b'CONNECT {"verbose":false,"headers":true}\r\nSUB answer 1\r\n'
+            b"HPUB %s answer %d %d\r\n%s\r\n"
+            % (subject.encode(), len(head), len(head + body), head + body))
+        with client.makefile() as lines:
+            return json.loads(next(line for line in lines if line.startswith("{")))
 
 
 def stream_messages(node):
-    """How many messages the stream holds, asked in NATS's own protocol."""
-    with socket.create_connection(("127.0.0.1", node.port), 30) as client:
-        client.sendall(b'CONNECT {"verbose":false}\r\nSUB answer 1\r\n'
-                       b"PUB $JS.API.STREAM.INFO.CTXPROF answer 0\r\n\r\n")
-        with client.makefile() as lines:
-            answer = next(line for line in lines if line.startswith("{"))
-    return json.loads(answer)["state"]["messages"]
+    return request(node, "$JS.API.STREAM.INFO.CTXPROF")["state"]["messages"]
 
 
-class Nats(fleet.TestCase):
+class NatsCase(fleet.TestCase):
     def consume(self, url, *args, **options):
         server = self.serve("--nats", url, *args, **options)
         server.wait_for("consuming")
@@ -33,6 +41,8 @@ class Nats(fleet.TestCase):
     def drop(self, profile=PROFILE, **options):
         profiles.publish(self.spool, profiles.to_ctxraw(profile, **options))
 
+
+class Nats(NatsCase):
     def test_profiles_larger_than_a_message_and_bad_ones(self):
         (node,), url = self.nats()
         self.consume(url)
@@ -145,6 +155,122 @@ class Nats(fleet.TestCase):
     def test_no_server_of_a_long_list_is_passed_over(self):
         _, url = self.nats()
         self.consume(f"nats://127.0.0.1:{self.reserve_port()}," * 20 + url)
+
+    def test_a_cluster_of_two(self):
+        _, url = self.nats(count=2)
+        self.consume(url)
+        self.drop()
+        self.push(url)
+        self.assertEqual(profiles.exported(self), PROFILE)
+
+    def test_the_consumers_of_release_0_1_are_replaced_with_their_backlog(self):
+        (node,), url = self.nats()
+        self.consume(url).stop()
+        store = self.query_json("list")["store"]["id"]
+        name = f"shard-3-{store}"
+        request(node, f"$JS.API.CONSUMER.DELETE.CTXPROF.{name}")
+        self.assertNotIn("error", request(
+            node, f"$JS.API.CONSUMER.DURABLE.CREATE.CTXPROF.{name}",
+            json.dumps({"stream_name": "CTXPROF", "config": {
+                "durable_name": name, "filter_subject": "ctxprof.in.shard.3",
+                "deliver_subject": f"ctxprof.out.{store}",
+                "ack_policy": "explicit"}}).encode()))
+        request(node, "ctxprof.in.shard.3", profiles.to_ctxraw(PROFILE), id=1)
+        self.consume(url)
+        support.wait_until(lambda: not stream_messages(node), "it is merged")
+        self.assertEqual(profiles.exported(self), PROFILE)
+
+
+class Trouble(NatsCase):
+    def test_a_backlog_is_drained_without_overrunning_the_server(self):
+        (node,), url = self.nats()
+        self.consume(url).stop()
+        for id in range(1, 641):  # 160 MB
+            request(node, f"ctxprof.in.shard.{id % 16}", PADDED, id)
+        server = self.consume(url)
+        support.wait_until(lambda: not stream_messages(node), "it is drained", 90)
+        self.assertEqual(server.metric('profiles_total{outcome="merged"}'), 640)
+        self.assertNotIn("slow consumer", (node.log + server.log).lower())
+
+    def test_a_dead_merge_server_does_not_block_the_others(self):
+        (node,), url = self.nats("--config", self.file(
+            "conf", "jetstream { max_file_store: 4MB }"))
+        live = self.consume(url, "--shards", "0-7")
+        dead = self.consume(url, "--shards", "8-15", db=self.dir / "dead")
+        dead.stop()
+        live.kill()
+        answers = [request(node, "ctxprof.in.shard.8", PADDED, id)
+                   for id in range(1, 20)]
+        self.assertIn("resources", answers[-1]["error"]["description"])
+        live.start()
+        support.wait_until(lambda: not stream_messages(node), "there is room")
+
+        def drop_for_all_shards():
+            for index in range(32):
+                self.drop(build=bytes([index]) * 20)
+
+        drop_for_all_shards()
+        agent = self.agent(url)
+        agent.wait_for("no receipt")
+        kept = len(self.spooled())
+        drop_for_all_shards()
+        support.wait_until(lambda: len(self.spooled()) == 2 * kept,
+                           "the live server has its share again")
+        self.assertTrue(0 < kept < 32, kept)
+        self.assertEqual(live.metric('profiles_total{outcome="merged"}'),
+                         2 * (32 - kept))
+        dead.start()
+        self.drained()
+        self.assertEqual(dead.metric('profiles_total{outcome="merged"}'), 2 * kept)
+
+
+class Tls(NatsCase):
+    def greet(self):
+        """An agent, and its connection to a server that has asked for TLS."""
+        listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        listener.settimeout(30)
+        self.drop()
+        agent = self.agent(f"tls://localhost:{listener.getsockname()[1]}")
+        connection = self.enterContext(listener.accept()[0])
+        connection.sendall(b'INFO {"tls_required":true,"max_payload":9999}\r\n')
+        return agent, connection
+
+    def test_a_stalled_handshake_times_out(self):
+        self.greet()[0].wait_for("handshake timed out; trying again")
+
+    def test_sigterm_does_not_wait_for_it(self):
+        agent, connection = self.greet()
+        connection.recv(1)
+        self.assertEqual(agent.stop(), 0)
+        self.assertIn("stopping now", agent.log)
+
+    def test_the_handshake_names_the_server(self):
+        context, names = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+        context.sni_callback = lambda _, name, __: names.append(name)
+        with self.assertRaises(ssl.SSLError):  # It has no certificate.
+            context.wrap_socket(self.greet()[1], server_side=True)
+        self.assertEqual(names, ["localhost"])
+
+    def test_a_ca_file_replaces_the_authorities_of_the_system(self):
+        certificate, key = self.certificate()
+        _, url = self.nats("--tls", "--tlscert", certificate, "--tlskey", key)
+        self.consume(url, "--ca-file", certificate)
+        self.drop()
+        push = self.push_command(url, "--once", "--retry-for", "1ms")
+        system = {"SSL_CERT_FILE": certificate}
+        done = support.run(*push, "--ca-file", self.certificate("other")[0],
+                           env=system, status=3)
+        self.assertIn("self-signed", done.stderr)
+        support.run(*push, env=system)
+
+    def test_optional_tls_is_named_as_the_cause(self):
+        _, url = self.nats("--config", self.file(
+            "conf", 'allow_non_tls: true, tls { cert_file: "%s", key_file: "%s" }'
+            % self.certificate()))
+        self.drop()
+        done = self.push(url.replace("nats:", "tls:"), "--retry-for", "1ms",
+                         status=3)
+        self.assertIn("allow_non_tls", done.stderr)
 
 
 class RollUps(fleet.TestCase):
