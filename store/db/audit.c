@@ -27,7 +27,7 @@ static bool is_page_list(const struct db_file *file, struct bytes list)
 	return above >= DB_HEAD_PAGES;
 }
 
-enum ctxprof_status db_each_free_page(struct db_file *file,
+enum ctxprof_status db_each_free_page(struct db_file *file, uint64_t before,
 				      void (*visit)(void *context,
 						    uint64_t page),
 				      void *context, struct ctxprof_error *err)
@@ -51,7 +51,7 @@ enum ctxprof_status db_each_free_page(struct db_file *file,
 		commit = item_at(entry.key, 0);
 		for (size_t i = item_at(entry.value, 0); i; i--) {
 			missing -= item_at(entry.value, i) >= file->pages;
-			if (visit)
+			if (commit < before)
 				visit(context, item_at(entry.value, i));
 		}
 		TRY(db_cursor_step(&cursor, true, &entry, err));
@@ -178,7 +178,7 @@ static enum ctxprof_status count_pages(struct page_census *census,
 			 err));
 	TRY(db_cursor_of_tables(&cursor, file, err));
 	TRY(walk(census, cursor, DB_TABLES, err));
-	if (db_each_free_page(file, count_page, census, err))
+	if (db_each_free_page(file, UINT64_MAX, count_page, census, err))
 		return db_audit_fault(audit, err);
 	TRY(db_cursor_of_free_list(&cursor, file, err));
 	TRY(walk(census, cursor, DB_TABLES, err));

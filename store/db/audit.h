@@ -26,10 +26,11 @@ enum ctxprof_status db_audit_fault(struct db_audit *audit,
 				   const struct ctxprof_error *err);
 
 /*
- * Check the list of free pages, and call `visit`, if given, for each. LMDB may
- * leave free pages at the end unwritten; any other that is missing is a fault.
+ * Check the list of free pages, and call `visit` for each that a commit below
+ * `before` freed. LMDB may leave free pages at the end unwritten; any other
+ * that is missing is a fault.
  */
-enum ctxprof_status db_each_free_page(struct db_file *file,
+enum ctxprof_status db_each_free_page(struct db_file *file, uint64_t before,
 				      void (*visit)(void *context,
 						    uint64_t page),
 				      void *context, struct ctxprof_error *err);

@@ -99,7 +99,7 @@ static enum ctxprof_status compact_full(struct db *db,
 	if (fstat(db->file, &info) || !info.st_nlink)
 		return error_status(err);
 	TRY(db_env_begin(db, 0, &records, err));
-	status = db_space_punch(&records, err);
+	status = db_space_punch(&records, UINT64_MAX, err);
 	db_env_abort(db, &records);
 	TRY(status);
 	(void)!ftruncate(db->reserve, 0);

@@ -183,7 +183,7 @@ static enum ctxprof_status begin_reading(struct db *db,
 	pthread_mutex_unlock(&db->read_lock);
 	TRY(status);
 	if (file->pages <= file->head.last_page &&
-	    db_each_free_page(file, NULL, NULL, err))
+	    db_each_free_page(file, 0, NULL, NULL, err))
 		return fail(err, CTXPROF_DAMAGED,
 			    "%s is damaged: data.mdb is cut short, to %" PRIu64
 			    " of %" PRIu64 " pages",
@@ -230,7 +230,7 @@ static enum ctxprof_status check_free_list(struct db *db,
 
 	if (file->head.commit < db->free_list_due)
 		return CTXPROF_OK;
-	TRY(db_each_free_page(file, count_page, &pages, err));
+	TRY(db_each_free_page(file, UINT64_MAX, count_page, &pages, err));
 	if (pages > file->head.last_page + 1)
 		return fail(err, CTXPROF_DAMAGED,
 			    "%s is damaged: it has more pages than its header "
@@ -254,7 +254,7 @@ static enum ctxprof_status begin_writing(struct db *db,
 	TRY(begin_reading(db, records, err));
 	while ((code = mdb_txn_begin(db->env, NULL, 0, txn)) == MDB_MAP_RESIZED)
 		TRY(db_env_grow(db, err));
-	code = code ?: db_writer_heed_pins(&db->lock, *txn);
+	code = code ?: db_writer_heed_pins(&db->lock, *txn, &records->oldest);
 	if (code)
 		return db_fail_lmdb(err, db->path, code);
 

@@ -1,5 +1,6 @@
 #include "store/db/freeing.h"
 
+#include "store/db/space.h"
 #include "store/db/writer.h"
 
 struct attempt {
@@ -13,8 +14,13 @@ static enum ctxprof_status run_attempt(struct db_txn *txn, void *context,
 				       struct ctxprof_error *err)
 {
 	struct attempt *attempt = context;
+	struct db_records *records = &txn->records;
 
-	txn->records.reserve = attempt->reserve;
+	records->reserve = attempt->reserve;
+
+	/* LMDB may choose holes over other free pages: make them all alike. */
+	if (records->reserve == DB_RESERVE_SPEND && db_space_has_holes(records))
+		(void)db_space_punch(records, records->oldest, err);
 	if (attempt->body)
 		TRY(attempt->body(txn, attempt->context, err));
 	attempt->discarded = txn->discard;

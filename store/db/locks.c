@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -103,12 +105,20 @@ int db_open_beside(int directory, const char *name, int like)
 int db_lock_file_open(struct db_lock_file *lock, int directory, int like)
 {
 	struct stat info;
+	int flags;
 
 	lock->fd = db_open_beside(directory, "lock.mdb", like);
 	if (lock->fd < 0 || fstat(lock->fd, &info))
 		return errno;
 
-	/* LMDB would leave it sparse, which on a full disk means SIGBUS. */
+	/*
+	 * A write through the map that needs space is SIGBUS on a full disk. So
+	 * the file must not be sparse, nor copied on write as by btrfs.
+	 */
+	if (!info.st_size && !ioctl(lock->fd, FS_IOC_GETFLAGS, &flags)) {
+		flags |= FS_NOCOW_FL;
+		(void)ioctl(lock->fd, FS_IOC_SETFLAGS, &flags);
+	}
 	if (MIN(info.st_size, info.st_blocks * S_BLKSIZE) >= LOCK_FILE_SIZE)
 		return 0;
 	return posix_fallocate(lock->fd, 0, LOCK_FILE_SIZE);
@@ -166,16 +176,17 @@ void db_writer_unlock(struct db_lock_file *lock)
 	(void)lock_byte(lock->fd, F_OFD_SETLK, F_UNLCK, WRITER_BYTE);
 }
 
-int db_writer_heed_pins(struct db_lock_file *lock, MDB_txn *txn)
+int db_writer_heed_pins(struct db_lock_file *lock, MDB_txn *txn,
+			uint64_t *oldest)
 {
 	MDB_env *env = mdb_txn_env(txn);
-	uint64_t oldest = mdb_txn_id(txn);
 	int fd, code;
 
+	*oldest = mdb_txn_id(txn) - 1;
 	lock->table->slots_used = lock->slots;
 	code = mdb_reader_check(env, NULL) ?: mdb_env_get_fd(env, &fd);
-	code = code ?: find_oldest_pin(fd, &oldest);
-	our_slot(lock)->commit = oldest;
+	code = code ?: find_oldest_pin(fd, oldest);
+	our_slot(lock)->commit = *oldest;
 	our_slot(lock)->process = getpid();
 	return code;
 }

@@ -48,8 +48,12 @@ uint64_t db_lock_file_commit(const struct db_lock_file *lock);
 int db_writer_lock(struct db_lock_file *lock);
 void db_writer_unlock(struct db_lock_file *lock);
 
-/* Keep the write transaction that has just begun off the pinned pages. */
-int db_writer_heed_pins(struct db_lock_file *lock, MDB_txn *txn);
+/*
+ * Keep the write transaction that has just begun off the pinned pages, and give
+ * the oldest commit that a reader has or may yet get.
+ */
+int db_writer_heed_pins(struct db_lock_file *lock, MDB_txn *txn,
+			uint64_t *oldest);
 
 /*
  * Open a file beside data.mdb, which is open as `like`, for its writers. A new

@@ -35,6 +35,7 @@ struct db_records {
 	MDB_txn *txn;
 	MDB_dbi tables[DB_TABLES];
 	MDB_cursor *cursors[DB_TABLES];
+	uint64_t oldest; /* what earlier commits freed, nobody reads */
 	enum db_reserve_use reserve;
 	bool map_full; /* a write failed for want of address space */
 };

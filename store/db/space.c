@@ -134,6 +134,15 @@ void db_space_restore(MDB_env *env, int reserve, uint64_t in_use)
 	restore_reserve(reserve, reserve_for(in_use));
 }
 
+bool db_space_has_holes(const struct db_records *records)
+{
+	struct stat data;
+	int fd;
+
+	return !mdb_env_get_fd(records->env, &fd) && !fstat(fd, &data) &&
+	       allocated(&data) < (uint64_t)data.st_size;
+}
+
 static void mark(void *bitmap, uint64_t page)
 {
 	setbit((uint8_t *)bitmap, page);
@@ -157,7 +166,7 @@ static int punch_runs(int fd, const uint8_t *is_free,
 	return 0;
 }
 
-enum ctxprof_status db_space_punch(struct db_records *records,
+enum ctxprof_status db_space_punch(struct db_records *records, uint64_t before,
 				   struct ctxprof_error *err)
 {
 	struct db_file *file = &records->file;
@@ -167,7 +176,7 @@ enum ctxprof_status db_space_punch(struct db_records *records,
 
 	if (!is_free)
 		return fail_nomem(err);
-	status = db_each_free_page(file, mark, is_free, err);
+	status = db_each_free_page(file, before, mark, is_free, err);
 	if (!status && (errno = mdb_env_get_fd(records->env, &fd)
 					?: punch_runs(fd, is_free, file)))
 		status = fail_errno(err, "%s: cannot give its free pages back",

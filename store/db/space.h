@@ -25,8 +25,13 @@ uint64_t db_space_in_use(struct db_records *records);
  */
 void db_space_restore(MDB_env *env, int reserve, uint64_t in_use);
 
-/* Give the free pages of the file back as holes. Nobody may be reading it. */
-enum ctxprof_status db_space_punch(struct db_records *records,
+bool db_space_has_holes(const struct db_records *records);
+
+/*
+ * Give back, as holes, the pages that commits below `before` freed. Call it
+ * before the transaction has changed anything.
+ */
+enum ctxprof_status db_space_punch(struct db_records *records, uint64_t before,
 				   struct ctxprof_error *err);
 
 #endif

@@ -171,7 +171,8 @@ Test(btree, a_damaged_page_is_a_verdict_for_readers_and_writers)
 	pages = snapshot.file.pages;
 	size = db_page_size(&snapshot.file);
 	is_free = calloc(pages, sizeof(*is_free));
-	OK(db_each_free_page(&snapshot.file, mark_free, is_free, &fixture_err));
+	OK(db_each_free_page(&snapshot.file, UINT64_MAX, mark_free, is_free,
+			     &fixture_err));
 	db_env_abort(fixture_db, &snapshot);
 
 	for (uint64_t i = 0; i < 2 * pages; i++) {
