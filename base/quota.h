@@ -2,7 +2,7 @@
  * A limit on the work that a server does for one request. Growing an array,
  * reading a record and writing an answer are charged to the thread's quota.
  * Once that is used up or cancelled they fail as if memory were out, so the
- * work unwinds along paths that it has anyway.
+ * work unwinds along paths that it has anyway. Its result must then be dropped.
  */
 #ifndef BASE_QUOTA_H
 #define BASE_QUOTA_H

@@ -50,7 +50,7 @@ static enum MHD_Result send_response(struct server_http *http,
 				     struct server_exchange *exchange)
 {
 	/* When connections run short, idle ones must not keep others out. */
-	if (server_peers_crowded(&http->state->peers))
+	if (server_peers_near_limit(&http->state->peers))
 		server_respond_header(exchange, "Connection", "close");
 	if (!exchange->response)
 		return MHD_NO;

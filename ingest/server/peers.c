@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define CROWDED_PATIENCE SECOND
+#define PATIENCE_NEAR_LIMIT SECOND
 
 struct server_peer {
 	LIST_ENTRY(server_peer) link;
@@ -108,8 +108,8 @@ static bool is_overdue(const struct server_peer *peer, uint64_t patience)
 void server_peers_sweep(struct server_peers *peers)
 {
 	const uint64_t patience =
-		server_peers_crowded(peers)
-			? MIN(peers->patience, CROWDED_PATIENCE)
+		server_peers_near_limit(peers)
+			? MIN(peers->patience, PATIENCE_NEAR_LIMIT)
 			: peers->patience;
 
 	pthread_mutex_lock(&peers->lock);

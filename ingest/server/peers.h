@@ -20,7 +20,7 @@ struct server_peers {
 	_Atomic uint64_t count, timeouts;
 };
 
-static inline bool server_peers_crowded(const struct server_peers *peers)
+static inline bool server_peers_near_limit(const struct server_peers *peers)
 {
 	return peers->count > peers->most / 4 * 3;
 }

@@ -1,16 +1,22 @@
 #include "store/model/calls.h"
 
+#include "base/quota.h"
+
 #include <stdlib.h>
 
 uint32_t link_ancestor(const struct profile *profile, const struct node *link)
 {
 	const struct node *nodes = profile->nodes.items;
 	uint32_t at = link->parent;
+	uint64_t climbed = 0;
 
-	if (link->kind != NODE_LINK_ANCESTOR)
+	/* Many links on a deep path take quadratic time, so it is charged. */
+	if (link->kind != NODE_LINK_ANCESTOR || !quota_charge(0))
 		return NO_INDEX;
-	while (at != NO_INDEX && node_guid(profile, &nodes[at]) != link->target)
+	for (; at != NO_INDEX && node_guid(profile, &nodes[at]) != link->target;
+	     climbed++)
 		at = nodes[at].parent;
+	(void)quota_charge(climbed * sizeof(*nodes));
 	return at;
 }
 

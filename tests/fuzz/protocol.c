@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!text)
 		return 0;
-	(void)ingest_receipt_decode((struct bytes){ data, size }, &err);
+	(void)ingest_receipt_decode((struct bytes){ data, size },
+				    &(enum merge_outcome){ 0 }, &err);
 	(void)server_address_is_local(text);
 	ingest_upload_set_key(&upload, text);
 	if (!ingest_upload_decode(&upload, text, &err))
