@@ -1,8 +1,9 @@
 """Merging clang's own raw profiles, beside llvm-profdata-22 merge -j 2.
 
-Our time is that of `ctxprof-ingest add` into a new store, with its synced
-commit, plus that of `ctxprof-query export --format profdata`. Both sides run on
-two processors and the same files, and their results must hold the same records.
+ctxprof-profdata gets the same command line. The way through a store is
+`ctxprof-ingest add` into a new one, with its synced commit, plus `ctxprof-query
+export --format profdata`. All three run on two processors and the same files,
+and their results must hold the same records.
 
 The inputs come from real runs with different arguments. The files with value
 profiles are Duktape's. The others come from a generated C program: a pool of
@@ -23,6 +24,7 @@ import workloads
 from programs import in_parallel
 
 PROFDATA = "llvm-profdata-22"
+DROP_IN = support.BUILD / "bin" / "ctxprof-profdata"
 OBJECTS, LINKED, FUNCTIONS = 100, 80, 500
 
 MAIN = """#include <stdlib.h>
@@ -87,23 +89,30 @@ def collect(folder, count, command):
 
 
 def shapes(scratch):
-    """Each set of files with its title, made when it is asked for."""
+    """Each set of files with its title and target, made when it is asked for."""
     objects = compile_pool(scratch)
     program = link(objects, 0, scratch / "program")
-    yield "300 files of 4 MB from one binary", collect(
+    yield "one file of 4 MB", 3, collect(scratch / "one", 1, lambda i: (program, i))
+    yield "300 files of 4 MB from one binary", 30, collect(
         scratch / "same", 300, lambda i: (program, i))
 
     flags = ("-fprofile-generate",)
     duktape = workloads.program("duktape", flags, flags)
-    yield "2,000 files of Duktape, with value profiles", collect(
+    yield "2,000 files of Duktape, with value profiles", 20, collect(
         scratch / "values", 2000, lambda i: (duktape, 1, 1, i))
 
     def run_another(seed):
         return ("sh", "-c", '"$0" "$1" && rm "$0"',
                 link(objects, seed, scratch / f"program{seed}"), seed)
 
-    yield "300 files of 4 MB from binaries that share objects", collect(
-        scratch / "different", 300, run_another)
+    different = collect(scratch / "different", 300, run_another)
+    folder = scratch / "indexed"
+    folder.mkdir()
+    in_parallel(lambda i: support.run(
+        PROFDATA, "merge", "--sparse", different / f"{i}.profraw", "-o",
+        folder / f"{i}.profdata"), range(30))
+    yield "300 files of 4 MB from binaries that share objects", 8, different
+    yield "30 indexed files of those binaries", 3, folder
 
     folder = scratch / "disjoint"
     folder.mkdir()
@@ -113,29 +122,39 @@ def shapes(scratch):
                                    [i, binary, 0, 7][:1 + i % 4])
              for i in range(2000)], kind=llvm_support.IR, compress=True,
             ids=[binary.to_bytes(20, "little")]))
-    yield "300 files with no function in common", folder
+    yield "300 files with no function in common", 3, folder
 
 
-def compare(title, folder, target):
+def compare(title, target, folder):
     """Reports the times, and returns our peak memory as a share of LLVM's."""
-    db, ours, theirs = (folder.with_suffix(suffix)
-                        for suffix in (".db", ".ours", ".theirs"))
+    db, *outputs = (folder.with_suffix(suffix)
+                    for suffix in (".db", ".ours", ".stored", ".theirs"))
+    ours, stored, theirs = outputs
+    drop_in = DROP_IN, "merge", "-j", 2, folder, "-o", ours
     peer = PROFDATA, "merge", "-j", 2, folder, "-o", theirs
 
     def steps(run):
         shutil.rmtree(db, ignore_errors=True)
         return (run(support.INGEST, "--db", db, "add", folder),
                 run(support.QUERY, "--db", db, "export", "--format", "profdata",
-                    "--llvm", 22, "-o", ours))
+                    "--llvm", 22, "-o", stored))
 
-    memory = max(steps(measure.peak_mib)), measure.peak_mib(*peer)
-    assert llvm_support.merged(ours) == llvm_support.merged(theirs), title
-    we, they = measure.side_by_side(
+    memory = (measure.peak_mib(*drop_in), max(steps(measure.peak_mib)),
+              measure.peak_mib(*peer))
+    *results, expected = in_parallel(llvm_support.merged, outputs)
+    assert results == [expected, expected], title
+    we, store, they = (usage.wall for usage in measure.side_by_side(
+        measure.command(*drop_in),
         lambda: measure.Usage(sum(step.wall for step in steps(measure.once))),
-        measure.command(*peer), rounds=3)
-    measure.report_faster(f"Merge {title}", we.wall, they.wall, target)
-    measure.detail("peak memory", *(f"{peak:.0f} MiB" for peak in memory))
-    return memory[0] / memory[1]
+        measure.command(*peer), rounds=3))
+    speed = measure.ratio(they, we)
+    measure.report(f"Merge {title}", measure.seconds(we), measure.seconds(they),
+                   f"{measure.times(speed)} as fast; through a store, "
+                   f"{measure.times(measure.ratio(they, store))}",
+                   f"{target}x as fast", speed >= target)
+    measure.detail("peak memory", "{:.0f} MiB; through a store, {:.0f} MiB; "
+                   "LLVM's, {:.0f} MiB".format(*memory))
+    return memory[0] / memory[2]
 
 
 def compare_one_more(folder):
@@ -151,14 +170,14 @@ def compare_one_more(folder):
                              "add", next(ours)),
         lambda: measure.once(PROFDATA, "merge", "-j", 2, merged, next(theirs),
                              "-o", merged), rounds=len(raws))
-    measure.report_faster("Add one file to 40,000 functions, with no export",
-                          we.wall, they.wall, 5)
+    measure.report_faster("`add` one file to a store of 40,000 functions, with no "
+                          "export", we.wall, they.wall, 5)
 
 
 def main():
     scratch, memory = measure.scratch("llvm"), []
-    for (title, folder), target in zip(shapes(scratch), (20, 8, 2, 2)):
-        memory.append(compare(title, folder, target))
+    for title, target, folder in shapes(scratch):
+        memory.append(compare(title, target, folder))
         if folder.name == "same":
             compare_one_more(folder)
         shutil.rmtree(folder)

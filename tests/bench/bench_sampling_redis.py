@@ -53,11 +53,12 @@ def main():
                 folder / "spool")
     pgo.export(folder / "db", folder / "redis.profdata")
 
-    use = programs.use(folder / "redis.profdata")
+    # Not programs.use(): the makefile also builds Lua's main(), which differs.
+    use = f"-fprofile-use={folder / 'redis.profdata'}"
     ours, peer = measure.side_by_side(
-        contender(folder / "sampling", pgo.CC, *use, "--ctxprof-sample=100",
+        contender(folder / "sampling", pgo.CC, use, "--ctxprof-sample=100",
                   servers.REDIS_ROOT),
-        contender(folder / "optimised", "clang-22", *use), rounds=programs.RUNS)
+        contender(folder / "optimised", "clang-22", use), rounds=programs.RUNS)
     assert any((folder / "sampling" / "spool").iterdir()), "nothing was sampled"
     rate = measure.ratio(peer.wall, ours.wall)
     measure.report(
