@@ -19,6 +19,8 @@
 #define UNREADY_TIME (10 * SECOND)
 
 #define MAX_GROUP 4096
+#define PARALLEL_BYTES \
+	(256 << 10) /* less is decoded before a thread has started */
 #define USUAL_QUOTA (UINT64_C(64) << 20)
 
 /* Committing a profile can take this many times the memory of decoding it. */
@@ -28,7 +30,7 @@
 struct committer {
 	struct intake *intake;
 	struct queue *queue;
-	struct merger *merger;
+	struct merger *parallel, *serial;
 	uint64_t quota; /* for each upload */
 	size_t most;	/* uploads in one commit */
 	struct queue_item *group[MAX_GROUP];
@@ -206,6 +208,16 @@ static void on_receipt(void *context, size_t index,
 	finish(intake, submission, receipt);
 }
 
+static struct merger *merger_for(const struct committer *committer,
+				 size_t count)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += member(committer, i)->body.size;
+	return bytes < PARALLEL_BYTES ? committer->serial : committer->parallel;
+}
+
 static void commit_groups(struct queue *queue, void *context)
 {
 	struct committer *committer = context;
@@ -215,7 +227,8 @@ static void commit_groups(struct queue *queue, void *context)
 
 	while ((job.count =
 			queue_take(queue, committer->group, committer->most))) {
-		if (ingest_daemon_merge(intake->daemon, committer->merger, &job,
+		if (ingest_daemon_merge(intake->daemon,
+					merger_for(committer, job.count), &job,
 					&err)) {
 			intake->unready_until = clock_uptime() + UNREADY_TIME;
 			for (size_t i = 0; i < job.count; i++)
@@ -232,8 +245,9 @@ static enum ctxprof_status start_committer(struct committer *committer,
 					   struct ctxprof_error *err)
 {
 	committer->intake = intake;
-	committer->merger = merger_new(intake->daemon->db, threads);
-	if (!committer->merger)
+	committer->parallel = merger_new(intake->daemon->db, threads);
+	committer->serial = merger_new(intake->daemon->db, 1);
+	if (!committer->parallel || !committer->serial)
 		return fail_nomem(err);
 	return queue_start(&committer->queue, 1, commit_groups, committer, err);
 }
@@ -241,7 +255,8 @@ static enum ctxprof_status start_committer(struct committer *committer,
 static void stop_committer(struct committer *committer)
 {
 	queue_stop(committer->queue);
-	merger_free(committer->merger);
+	merger_free(committer->parallel);
+	merger_free(committer->serial);
 }
 
 bool intake_ready(struct intake *intake, struct ctxprof_error *why)
