@@ -139,7 +139,7 @@ static struct leftovers deliver(struct agent *agent, struct ctxprof_error *err)
 static uint64_t back_off(struct agent *agent)
 {
 	agent->backoff = MIN(2 * agent->backoff ?: FIRST_BACKOFF, MAX_BACKOFF);
-	return agent->backoff - agent->backoff / 1024 * arc4random_uniform(768);
+	return agent->backoff - agent->backoff / 1024 * (id_random() % 768);
 }
 
 /* Wait as long as a round's result calls for, or give up. */
