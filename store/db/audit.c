@@ -76,7 +76,7 @@ enum ctxprof_status db_audit_fault(struct db_audit *audit,
 struct page_census {
 	struct db_audit *audit;
 	struct db_records *records;
-	uint8_t *seen; /* a bit for each page */
+	bool *seen; /* by page */
 	uint64_t pages, repeats;
 };
 
@@ -84,11 +84,11 @@ static void count_page(void *context, uint64_t page)
 {
 	struct page_census *census = context;
 
-	if (isset(census->seen, page))
+	if (census->seen[page])
 		census->repeats++;
 	else
 		census->pages++;
-	setbit(census->seen, page);
+	census->seen[page] = true;
 }
 
 /* Counts the pages that the cursor has entered since it was at `before`. */
@@ -198,7 +198,7 @@ enum ctxprof_status db_audit(struct db_audit *audit, struct db_records *records,
 	struct page_census census = {
 		.audit = audit,
 		.records = records,
-		.seen = calloc(records->file.head.last_page / NBBY + 1, 1),
+		.seen = calloc(records->file.head.last_page + 1, sizeof(bool)),
 	};
 	const enum ctxprof_status status =
 		census.seen ? count_pages(&census, err) : fail_nomem(err);

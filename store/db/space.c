@@ -143,19 +143,18 @@ bool db_space_has_holes(const struct db_records *records)
 	       allocated(&data) < (uint64_t)data.st_size;
 }
 
-static void mark(void *bitmap, uint64_t page)
+static void mark(void *is_free, uint64_t page)
 {
-	setbit((uint8_t *)bitmap, page);
+	((bool *)is_free)[page] = true;
 }
 
-static int punch_runs(int fd, const uint8_t *is_free,
-		      const struct db_file *file)
+static int punch_runs(int fd, const bool *is_free, const struct db_file *file)
 {
 	const uint64_t pages = file->head.last_page + 1;
 	const uint64_t page_size = db_page_size(file);
 
 	for (uint64_t first = 0, end; first < pages; first = end + 1) {
-		for (end = first; end < pages && isset(is_free, end);)
+		for (end = first; end < pages && is_free[end];)
 			end++;
 		if (end > first &&
 		    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
@@ -170,7 +169,7 @@ enum ctxprof_status db_space_punch(struct db_records *records, uint64_t before,
 				   struct ctxprof_error *err)
 {
 	struct db_file *file = &records->file;
-	uint8_t *is_free = calloc(file->head.last_page / NBBY + 1, 1);
+	bool *is_free = calloc(file->head.last_page + 1, sizeof(bool));
 	enum ctxprof_status status;
 	int fd;
 
