@@ -1,6 +1,7 @@
 #include "query/answer.h"
 
 #include "base/file.h"
+#include "query/remap.h"
 
 #include <stdlib.h>
 
@@ -53,6 +54,8 @@ const struct cli_option query_function_options[] = {
 	  parse_guid, FIELD(guid) },
 	{ "name", "NAME", "a symbol, or a demangled name", cli_option_text,
 	  FIELD(name) },
+	{ "remap", "FILE", "also find a symbol under its former names",
+	  cli_option_text, FIELD(remap), .local = true },
 	{ 0 },
 };
 
@@ -127,6 +130,22 @@ static enum ctxprof_status read_list(query_guids *guids,
 	return failed ? fail_in(err, "standard input") : CTXPROF_OK;
 }
 
+static enum ctxprof_status add_named(struct query_answer *answer,
+				     const char *name, query_guids *guids,
+				     struct ctxprof_error *err)
+{
+	struct query_remap remap = { 0 };
+	enum ctxprof_status status;
+
+	if (!answer->ask->remap)
+		return query_find_name(&answer->scope, name, guids, err);
+	status = query_remap_load(&remap, answer->ask->remap, err)
+			 ?: query_remap_find(&remap, &answer->scope, name,
+					     guids, err);
+	query_remap_release(&remap);
+	return status;
+}
+
 static enum ctxprof_status add_function(struct query_answer *answer,
 					const char *word, query_guids *guids,
 					struct ctxprof_error *err)
@@ -134,7 +153,7 @@ static enum ctxprof_status add_function(struct query_answer *answer,
 	uint64_t guid;
 
 	if (!parse_u64(span_trim(span_of(word)), &guid))
-		return query_find_name(&answer->scope, word, guids, err);
+		return add_named(answer, word, guids, err);
 	return array_push(guids, guid) ? CTXPROF_OK : fail_nomem(err);
 }
 
@@ -161,7 +180,7 @@ enum ctxprof_status query_answer_functions(struct query_answer *answer,
 	if (ask->guid && !listed)
 		TRY(add_function(answer, ask->guid, guids, err));
 	if (ask->name)
-		TRY(query_find_name(&answer->scope, ask->name, guids, err));
+		TRY(add_named(answer, ask->name, guids, err));
 	for (size_t i = 0; i < call->operand_count; i++)
 		TRY(add_function(answer, call->operands[i], guids, err));
 	return CTXPROF_OK;

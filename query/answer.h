@@ -36,7 +36,7 @@ struct query_ask {
 	struct query_maybe limit;
 	uint64_t offset;
 	bool csir; /* --cs */
-	const char *guid, *name;
+	const char *guid, *name, *remap;
 };
 
 extern const struct cli_option query_ask_options[];   /* --kind, --json */

@@ -148,6 +148,26 @@ static size_t token_length(const char *text)
 	return text[0] == '-' && text[1] == '>' ? 2 : 1;
 }
 
+/*
+ * Whether "<...>" at the start of a step is that step, as Rust's <T as Trait>
+ * and <impl T> are, rather than the arguments of the step before.
+ */
+static bool is_rust_impl(const char *text)
+{
+	size_t depth = 0;
+
+	if (!strncmp(text, "<impl ", 6))
+		return true;
+	do {
+		if (depth == 1 && !strncmp(text, " as ", 4))
+			return true;
+		depth += *text == '<';
+		depth -= *text == '>';
+		text += token_length(text);
+	} while (depth && *text);
+	return false;
+}
+
 size_t query_strip_templates(char *name)
 {
 	const char *from = name;
@@ -158,11 +178,14 @@ size_t query_strip_templates(char *name)
 		const size_t length = token_length(from);
 		bool keep = !depth;
 
-		if (*from == '<' && (depth || (to > name && to[-1] != ':'))) {
-			/* At the start of a step it is Rust's <T as Trait>. */
+		if (*from == '<' && depth) {
+			depth++;
+		} else if (*from == '<' && to > name &&
+			   (to[-1] != ':' || !is_rust_impl(from))) {
 			depth++;
 			keep = false;
-			to -= to[-1] == ' ';
+			while (to > name && strchr(" :", to[-1]))
+				to--;
 		} else if (*from == '>' && depth) {
 			depth--;
 		}

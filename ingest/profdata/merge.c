@@ -5,6 +5,7 @@
 #include "ingest/profdata/sum.h"
 #include "store/format/elf/extract.h"
 #include "store/format/instrprof/export.h"
+#include "store/format/instrprof/remap.h"
 
 #include <limits.h>
 #include <regex.h>
@@ -24,6 +25,7 @@ struct profdata_job {
 	const struct profdata_command *command;
 	unsigned release;
 	struct name_filter wanted, unwanted;
+	struct names renames;
 	struct symfile_set symfiles;
 	struct ingest_sources sources;
 	struct profdata_sum sum;
@@ -231,6 +233,9 @@ static enum ctxprof_status run(struct profdata_job *job,
 	array_each(path, &command->binaries)
 		TRY(symfile_set_load(&job->symfiles, *path, err));
 	job->leave_to_llvm = false;
+	if (command->remapping && *command->remapping)
+		TRY(instrprof_remap_load(&job->renames, command->remapping,
+					 NULL, NULL, err));
 	TRY(find_inputs(job, err));
 	if (command->list_inputs) {
 		array_each(source, &job->sources.list)
@@ -241,10 +246,7 @@ static enum ctxprof_status run(struct profdata_job *job,
 	TRY(profdata_sum_run(&job->sum, err));
 	TRY(judge_inputs(job, err));
 	TRY(judge_kinds(&job->sum, err));
-	if (command->remapping && *command->remapping)
-		TRY(instrprof_remap_file(profile, command->remapping, err));
-	else
-		TRY(profile_sort(profile, err));
+	TRY(instrprof_rename(profile, &job->renames, err));
 	if (profile->stats.saturated)
 		warn_of(NULL, "some counts are saturated at 2^64-3");
 	return write_output(job, err);
@@ -274,6 +276,7 @@ enum ctxprof_status profdata_merge(const struct profdata_command *command,
 	output_release(&job.output);
 	profdata_sum_release(&job.sum);
 	ingest_sources_release(&job.sources);
+	names_release(&job.renames);
 	symfile_set_release(&job.symfiles);
 	if (job.wanted.compiled)
 		regfree(&job.wanted.regex);

@@ -104,9 +104,11 @@ enum ctxprof_status export_deliver(struct export *export,
 		query_answer_let_go(answer);
 	answer->reply.content_type = format->content_type;
 	answer->reply.file_name = format->file_name;
-	if (!answer->local)
-		return format->write(export, answer->screen.out, err);
-	status = write_to(export, &output, err);
+	status = answer->local ? write_to(export, &output, err)
+			       : format->write(export, answer->screen.out, err);
+	query_remap_release(&export->remap);
+	pgo_linked_release(&export->linked);
+	names_release(&export->renames);
 	output_release(&output);
 	return status;
 }
@@ -122,6 +124,8 @@ export_draw_difference(struct query_answer *answer,
 	};
 
 	answer->reply.stats = answer->profile.stats;
-	return export_deliver(
-		&(struct export){ answer, &settings, base, false }, err);
+	return export_deliver(&(struct export){ .answer = answer,
+						.settings = &settings,
+						.base = base },
+			      err);
 }

@@ -3,6 +3,8 @@
 #define QUERY_EXPORT_EXPORT_H
 
 #include "query/answer.h"
+#include "query/pgo/linked.h"
+#include "query/remap.h"
 
 struct export;
 
@@ -62,6 +64,12 @@ struct export
 	const struct export_settings *settings;
 	const struct profile *base;
 	bool kept; /* some function passed the filters */
+
+	/* What --remap and --for give, once a format has asked for it. */
+	struct query_remap remap;
+	bool needs_symbols; /* those of --for, even without rules */
+	struct pgo_linked linked;
+	struct names renames; /* by the rules, and not yet applied */
 };
 
 /* Write it to its file, to standard output or into the answer. */

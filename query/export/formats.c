@@ -7,6 +7,7 @@
 #include "query/symbol.h"
 #include "store/format/contextual.h"
 #include "store/format/instrprof/export.h"
+#include "store/format/instrprof/remap.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -20,12 +21,59 @@ static void note(void *context, const char *sentence)
 		cli_say("%s", sentence);
 }
 
+/* Gives functions the names that the rules of --remap find in --for. */
+static enum ctxprof_status apply_rules(struct export *export,
+				       struct ctxprof_error *err)
+{
+	struct profile *profile = &export->answer->profile;
+
+	if (!export->settings->binaries.count)
+		return fail(err, CTXPROF_USAGE,
+			    "%s: name, type and encoding lines need the new "
+			    "symbols, so give --for BINARY",
+			    export->settings->remap);
+	if (!query_remap_match(&export->remap, &profile->names,
+			       &export->linked.symbols, &export->renames))
+		return fail_nomem(err);
+	if (export->answer->local)
+		cli_say("the rules renamed %zu function%s",
+			export->renames.list.count,
+			cli_plural(export->renames.list.count));
+	/* A contextual profile's tables have the old names: the plan does it.
+	 */
+	if (profile->series.kind & KIND_CONTEXTUAL)
+		return CTXPROF_OK;
+	TRY(instrprof_rename(profile, &export->renames, err));
+	names_clear(&export->renames);
+	return CTXPROF_OK;
+}
+
+/* For `--for` to give symbols alone, its binaries need no function table. */
+static enum ctxprof_status read_targets(struct export *export,
+					struct pgo_options *options,
+					struct ctxprof_error *err)
+{
+	const struct export_settings *settings = export->settings;
+
+	if (settings->remap)
+		TRY(query_remap_load(&export->remap, settings->remap, err));
+	if (!export->remap.rules.list.count && !export->needs_symbols)
+		return CTXPROF_OK;
+	TRY(pgo_linked_read(&export->linked, options->binaries,
+			    options->binary_count, err));
+	options->binaries = export->linked.with_tables.items;
+	options->binary_count = export->linked.with_tables.count;
+	return export->remap.rules.list.count ? apply_rules(export, err)
+					      : CTXPROF_OK;
+}
+
 /* Applies --for and --path-map; `flatten` also makes the profile ordinary. */
 static enum ctxprof_status retarget(struct export *export, bool flatten,
 				    struct ctxprof_error *err)
 {
 	const struct export_settings *settings = export->settings;
-	const struct pgo_options options = {
+	struct pgo_options options = {
+		.renames = &export->renames,
 		.binaries = settings->binaries.items,
 		.binary_count = settings->binaries.count,
 		.path_maps = settings->path_maps.items,
@@ -37,6 +85,7 @@ static enum ctxprof_status retarget(struct export *export, bool flatten,
 	enum ctxprof_status status;
 	char *rest = report.text;
 
+	TRY(read_targets(export, &options, err));
 	if (!flatten && !options.binary_count && !options.path_map_count)
 		return CTXPROF_OK;
 	status = (flatten ? pgo_flatten : pgo_retarget)(&fitted, profile,
@@ -61,7 +110,7 @@ static enum ctxprof_status prepare_ctxp(struct export *export,
 			fit->too_deep);
 	if (export->answer->local && fit->conflicts)
 		cli_say("%" PRIu64 " GUID%s, such as 0x%016" PRIx64
-			", had several shapes; the lesser ones, with %" PRIu64
+			", had several shapes; all but one, with %" PRIu64
 			" entries, were left out",
 			fit->conflicts, cli_plural(fit->conflicts),
 			fit->first_conflict, fit->dropped_entries);
@@ -135,8 +184,8 @@ static enum ctxprof_status write_records(struct export *export,
 	TRY(retarget(export, profile->series.kind & KIND_CONTEXTUAL, err));
 	if (settings->across_libraries)
 		TRY(instrprof_resolve_calls(profile, err));
-	if (settings->remap)
-		TRY(instrprof_remap_file(profile, settings->remap, err));
+	if (export->remap.renames.list.count)
+		TRY(instrprof_rename(profile, &export->remap.renames, err));
 	TRY(write(profile, &options, out, err));
 	if (filtered && !export->kept)
 		return fail(err, CTXPROF_NOT_FOUND,
@@ -159,9 +208,11 @@ static enum ctxprof_status write_proftext(struct export *export, FILE *out,
 static enum ctxprof_status write_order(struct export *export, FILE *out,
 				       struct ctxprof_error *err)
 {
+	export->needs_symbols = true;
 	TRY(retarget(export, false, err));
 	query_keep_csir(&export->answer->profile, false);
-	return pgo_order_write(&export->answer->profile, out, err);
+	return pgo_order_write(&export->answer->profile, &export->linked, out,
+			       err);
 }
 
 static enum ctxprof_status draw(struct export *export,
@@ -277,8 +328,8 @@ static const struct export_format formats[] = {
 	{ "proftext", "profile.proftext", TEXT, write_proftext, RECORDS },
 	{ "ctxp", "profile.ctxp", BINARY, write_ctxp, CONTEXTS },
 	{ "yaml", "profile.yaml", TEXT, write_yaml, CONTEXTS },
-	{ "order", "profile.order", TEXT, write_order, .load = SYMBOLS,
-	  .takes = SUMMED },
+	{ "order", "profile.order", TEXT, write_order,
+	  .load = SYMBOLS | DB_LOAD_METADATA, .takes = SUMMED },
 	{ "pprof", "profile.pb.gz", BINARY, write_pprof, PICTURE },
 	{ "folded", "profile.folded", TEXT, write_folded, PICTURE },
 	{ "svg", "profile.svg", "image/svg+xml", write_svg, PICTURE },

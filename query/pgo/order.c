@@ -9,6 +9,7 @@
 #include "store/model/calls.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Roughly 1 MiB of code. Beyond that, being neighbours gains nothing. */
 #define MAX_CLUSTER_SIZE 32768
@@ -165,31 +166,114 @@ static void join_caller(struct routine *callee)
 	head->size = size;
 }
 
-/* Statics of two files may share a symbol, which lld wants to see once. */
-static bool list_symbols(struct names *symbols, const struct graph *graph,
-			 const struct names *names)
+struct order_list {
+	const struct names *names;
+	const struct pgo_linked *linked;
+
+	/* Statics of two files may share a symbol, which lld wants to see once.
+	 */
+	struct names symbols;
+};
+
+static bool list_symbol(struct order_list *list, struct span symbol)
+{
+	/* An order file has no escapes. */
+	return !cli_is_printable(symbol) ||
+	       names_set(&list->symbols, guid_of(symbol), symbol);
+}
+
+static bool list_function(struct order_list *list, uint64_t guid)
+{
+	const keyed_array *final_of = &list->linked->final_of;
+	struct span name = names_get(list->names, guid);
+	const struct keyed *final;
+
+	if (!name.text)
+		return true;
+	name = query_symbol_of(name);
+	guid = guid_of(name);
+	final = keys_find(final_of, guid);
+	if (!final) /* so an optimised binary has it inlined */
+		return list->linked->optimised || list_symbol(list, name);
+	for (; final < final_of->items + final_of->count && final->key == guid;
+	     final++)
+		if (!list_symbol(list,
+				 names_get(&list->linked->final, final->value)))
+			return false;
+	return true;
+}
+
+/* How early the traces need a function; see list_traced(). */
+struct first_use {
+	uint64_t guid;
+	double lead;
+};
+
+static int compare_guids(const void *left, const void *right)
+{
+	return COMPARE(((const struct first_use *)left)->guid,
+		       ((const struct first_use *)right)->guid);
+}
+
+static int compare_leads(const void *left, const void *right)
+{
+	const struct first_use *a = left, *b = right;
+
+	return COMPARE(b->lead, a->lead) ?: compare_guids(a, b);
+}
+
+/*
+ * By weighted mean position, where a trace that lacks a function has it after
+ * the end of the longest. What all runs need early thus comes first.
+ */
+static bool list_traced(struct order_list *list,
+			const struct metadata *metadata)
+{
+	ARRAY(struct first_use) uses = { 0 };
+	struct metadata_entry trace;
+	size_t at = 0, end = 0, kept = 0;
+	bool fine = true;
+
+	while (metadata_next(metadata, METADATA_TRACE, &at, &trace))
+		end = MAX(end, trace.key_count);
+	for (at = 0; metadata_next(metadata, METADATA_TRACE, &at, &trace);)
+		for (size_t i = 1; fine && i < trace.key_count; i++)
+			fine = array_push(&uses,
+					  (struct first_use){
+						  trace.key[i],
+						  (double)trace.values[1] *
+							  (double)(end - i) });
+	if (!uses.count)
+		return fine;
+	qsort(uses.items, uses.count, sizeof(*uses.items), compare_guids);
+	array_each(use, &uses)
+		if (kept && uses.items[kept - 1].guid == use->guid)
+			uses.items[kept - 1].lead += use->lead;
+		else
+			uses.items[kept++] = *use;
+	qsort(uses.items, kept, sizeof(*uses.items), compare_leads);
+	for (size_t i = 0; fine && i < kept; i++)
+		fine = list_function(list, uses.items[i].guid);
+	free(uses.items);
+	return fine;
+}
+
+static bool list_clusters(struct order_list *list, const struct graph *graph)
 {
 	for (size_t i = 0; i < graph->count; i++) {
 		const struct routine *routine = graph->ranking[i];
 
 		if (routine->leader != routine || !(routine->counts > 0))
 			continue;
-		for (; routine; routine = routine->next) {
-			struct span name = names_get(names, routine->guid);
-
-			if (!name.text)
-				continue;
-			name = query_symbol_of(name);
-			/* An order file has no escapes. */
-			if (cli_is_printable(name) &&
-			    !names_set(symbols, guid_of(name), name))
+		for (; routine; routine = routine->next)
+			if (!list_function(list, routine->guid))
 				return false;
-		}
 	}
 	return true;
 }
 
-enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
+enum ctxprof_status pgo_order_write(const struct profile *profile,
+				    const struct pgo_linked *linked, FILE *out,
 				    struct ctxprof_error *err)
 {
 	const size_t most = profile->functions.count + 1;
@@ -197,7 +281,8 @@ enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
 		.routines = calloc(most, sizeof(struct routine)),
 		.ranking = calloc(most, sizeof(struct routine *)),
 	};
-	struct names symbols = { 0 };
+	struct order_list list = { .names = &profile->names, .linked = linked };
+	const struct names *symbols = &list.symbols;
 	enum ctxprof_status status = CTXPROF_OK;
 
 	if (graph.routines && graph.ranking)
@@ -212,17 +297,22 @@ enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
 			join_caller(graph.ranking[i]);
 	rank(&graph);
 
-	if (!list_symbols(&symbols, &graph, &profile->names))
+	if (!list_traced(&list, profile->metadata) ||
+	    !list_clusters(&list, &graph))
 		status = fail_nomem(err);
-	else if (!symbols.list.count)
+	else if (!symbols->list.count && linked->optimised)
+		status = fail(
+			err, CTXPROF_NOT_FOUND,
+			"no function that ran has a symbol in that binary");
+	else if (!symbols->list.count)
 		status = fail(err, CTXPROF_NOT_FOUND,
 			      "no function that ran has a name; run "
 			      "'ctxprof-ingest symbols BINARY'");
-	for (size_t i = 0; !status && i < symbols.list.count; i++)
+	for (size_t i = 0; !status && i < symbols->list.count; i++)
 		fprintf(out, "%s\n",
-			name_text(&symbols, &symbols.list.items[i]).text);
+			name_text(symbols, &symbols->list.items[i]).text);
 done:
-	names_release(&symbols);
+	names_release(&list.symbols);
 	free(graph.ranking);
 	free(graph.routines);
 	return status;

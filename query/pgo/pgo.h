@@ -7,6 +7,7 @@
 #ifndef QUERY_PGO_PGO_H
 #define QUERY_PGO_PGO_H
 
+#include "query/pgo/linked.h"
 #include "store/model/profile.h"
 
 #include <stdio.h>
@@ -20,6 +21,9 @@ struct pgo_options {
 	/* "OLD=NEW": the first OLD that starts a static's path becomes NEW. */
 	const char *const *path_maps;
 	size_t path_map_count;
+
+	/* New names by the old GUID, before those maps; may be NULL. */
+	const struct names *renames;
 };
 
 /*
@@ -53,10 +57,12 @@ enum ctxprof_status pgo_flatten(struct profile *out,
 				struct ctxprof_error *err);
 
 /*
- * Write a symbol ordering file for lld from a profile of any kind: functions
- * that ran, each behind its main caller, the hottest group first.
+ * Write a symbol ordering file for lld from a profile of any kind: first the
+ * functions of its temporal traces, in the order of their first use; then the
+ * others that ran, each behind its main caller, the hottest group first.
  */
-enum ctxprof_status pgo_order_write(const struct profile *profile, FILE *out,
+enum ctxprof_status pgo_order_write(const struct profile *profile,
+				    const struct pgo_linked *linked, FILE *out,
 				    struct ctxprof_error *err);
 
 #endif

@@ -45,7 +45,13 @@ static enum ctxprof_status learn_name(struct pgo_plan *plan, uint64_t *guid,
 				      struct span name,
 				      struct ctxprof_error *err)
 {
-	if (map_name(plan, &name, false)) {
+	const struct names *renames = plan->options->renames;
+	const struct span renamed =
+		renames ? names_get(renames, *guid) : (struct span){ 0 };
+
+	if (renamed.text)
+		name = renamed;
+	if (map_name(plan, &name, false) || renamed.text) {
 		if (plan->scratch.failed ||
 		    !names_set(&plan->renamed, *guid, name))
 			return fail_nomem(err);

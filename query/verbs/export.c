@@ -54,7 +54,7 @@ static const struct cli_option options[] = {
 	{ "across-libraries", NULL,
 	  "profdata: name call targets in other modules", cli_option_flag,
 	  FIELD(across_libraries) },
-	{ "remap", "FILE", "profdata: rename by lines of 'OLD NEW'",
+	{ "remap", "FILE", "profdata: rename by 'OLD NEW' or by C++ rules",
 	  cli_option_text, FIELD(remap), .local = true },
 	{ "for", "BINARY", "keep only what fits this build; may be repeated",
 	  cli_option_words, FIELD(binaries), .local = true },

@@ -34,9 +34,10 @@ struct format_fit {
  * deeper than FORMAT_CLANG_DEPTH, becomes an unhandled context of its root, so
  * per-function totals hold.
  *
- * Of a GUID's shapes, the one entered most often stays, or of equals the last
- * in order; so do those with its counter count, unless their hashes are known
- * to differ. What the others called is kept, as unhandled or flat.
+ * Clang reads out of bounds if a GUID has two shapes, so one stays: that of a
+ * root, then the one entered most often, then the last in order. So do those
+ * with its counter count, unless their hashes are known to differ. What the
+ * others called is kept, as unhandled or flat.
  *
  * Fails with CTXPROF_NOT_FOUND if nothing was counted, since such a profile
  * makes every function cold. On failure the profile is fit only to be released.

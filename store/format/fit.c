@@ -5,6 +5,7 @@
 
 struct shape {
 	uint64_t entries;
+	bool is_root;
 	uint32_t stand_in; /* the function to write it as, or NO_INDEX */
 };
 
@@ -73,7 +74,9 @@ static void choose_shape(const struct function *functions, struct shape *shapes,
 	bool conflict = false;
 
 	for (uint32_t i = first; i < end; i++)
-		if (shapes[i].entries >= shapes[best].entries)
+		if (shapes[i].is_root == shapes[best].is_root
+			    ? shapes[i].entries >= shapes[best].entries
+			    : shapes[i].is_root)
 			best = i;
 	for (uint32_t i = first; i < end; i++) {
 		shapes[i].stand_in = best;
@@ -94,11 +97,14 @@ static void choose_shapes(const struct profile *profile, struct shape *shapes,
 	const struct function *functions = profile->functions.items;
 	const uint32_t count = (uint32_t)profile->functions.count;
 
-	array_each(node, &profile->nodes)
-		if (node_is_context(node))
-			shapes[node->target].entries =
-				count_add(shapes[node->target].entries,
-					  *node_cells(profile, node));
+	array_each(node, &profile->nodes) {
+		if (!node_is_context(node))
+			continue;
+		shapes[node->target].is_root |= node->kind == NODE_ROOT;
+		shapes[node->target].entries =
+			count_add(shapes[node->target].entries,
+				  *node_cells(profile, node));
+	}
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		while (end < count &&
 		       functions[end].guid == functions[first].guid)

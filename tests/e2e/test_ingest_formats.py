@@ -188,13 +188,30 @@ class Fitting(TestCase):
         root = ((ROOT, 1),)
         self.add(profiles.to_ctxraw(
             {root: [1], root + ((0, 2),): [5], root + ((1, 2),): [4, 4],
-             root + ((1, 2), (0, 3)): [6], ((ROOT, 2),): [0, 1, 1],
-             ((ROOT, 2), (0, 3)): [7]}))
+             root + ((1, 2), (0, 3)): [6], ((FLAT, 2),): [0, 1, 1],
+             ((FLAT, 3),): [7]}))
         done = self.query("export", "--format", "yaml")
         self.assertIn("0x0000000000000002", done.stderr)
         self.assertEqual(profiles.from_yaml(done.stdout),
                          {root: [1], root + ((0, 2),): [5],
                           root + ((UNHANDLED, 3),): [6], ((FLAT, 3),): [7]})
+
+    def test_a_root_keeps_its_shape_against_a_busier_callee(self):
+        self.add("Contexts:\n"
+                 "  - {Guid: 5, TotalRootEntryCount: 2, Counters: [2]}\n"
+                 "  - {Guid: 6, TotalRootEntryCount: 1, Counters: [1],\n"
+                 "     Callsites: [[{Guid: 5, Counters: [9, 4]}]]}\n")
+        self.assertEqual(profiles.from_yaml(self.to_yaml(self.export("ctxp"))),
+                         {((ROOT, 5),): [2], ((ROOT, 6),): [1]})
+        self.add("Contexts:\n"
+                 "  - {Guid: 6, TotalRootEntryCount: 4, Counters: [4, 0]}\n"
+                 "  - {Guid: 7, TotalRootEntryCount: 1, Counters: [1]}\n")
+        self.add("Contexts:\n"
+                 "  - {Guid: 6, TotalRootEntryCount: 1, Counters: [1],\n"
+                 "     Callsites: [[{Guid: 8, Counters: [3]}]]}\n")
+        self.assertEqual(profiles.from_yaml(self.export("yaml").decode()),
+                         {((ROOT, 5),): [2], ((ROOT, 6),): [4, 0], ((ROOT, 7),): [1],
+                          ((FLAT, 8),): [3]})
 
     def test_an_empty_export_is_refused_and_replaces_nothing(self):
         self.add("FlatProfiles: [{Guid: 1, Counters: [0]}]")
@@ -235,6 +252,31 @@ class BadInput(TestCase):
             self.add(text)
             self.assertEqual(profiles.exported(self),
                              profiles.add([SMALL_PROFILE], [count]), text)
+
+    def test_yaml_with_a_list_on_the_line_of_its_key(self):
+        text = ("Contexts: - Guid: 7  # note: - this is none\n"
+                "            TotalRootEntryCount: 3\n"
+                "            Counters: [3]\n"
+                "            Callsites: -\n"
+                "                         - Guid: 8\n"
+                "                           Counters: [3, 1]\n"
+                "                       - []\n")
+        self.add(text)
+        self.assertEqual(self.to_yaml(self.export("ctxp", "--totals", "stored")),
+                         self.to_yaml(self.to_ctxp(text)))
+        for ending in "\n", "\r\n":
+            bad = self.dir / "bad.yaml"
+            bad.write_bytes(text.replace("3, 1", "x").replace("\n", ending).encode())
+            self.assertIn("line 6", self.ingest("check", bad, status=1).stderr)
+
+    def test_zstd_frames_of_every_kind(self):
+        def packed(*command):
+            return support.run(*command, input=SMALL.encode(), text=False).stdout
+
+        path = self.dir / "packed"
+        for data in packed("pzstd", "-c"), packed("zstd", "--long=31"):
+            path.write_bytes(data)
+            self.assertIn(": yaml", self.ingest("check", path).stdout)
 
     def test_yaml_errors_name_the_line_and_the_cause(self):
         for old, new, message in (

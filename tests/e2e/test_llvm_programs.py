@@ -221,6 +221,15 @@ class Rust(ProgramTest):
             if sum == 1 { println!("{sum}") }
         }"""
 
+    def test_a_generic_is_found_without_its_arguments(self):
+        source, program = self.dir / "m.rs", self.path()
+        source.write_text("fn widen<T: Into<u64>>(x: T) -> u64 { x.into() }\n"
+                          "fn main() { widen(1u8); widen(2u32); }")
+        support.run("rustc", "-Cinstrument-coverage", source, "-o", program)
+        self.store(*self.runs(program, ""))
+        for name, count in ("m::widen", 2), ("widen", 2), ("m::widen::<u8>", 1):
+            self.assertEqual(len(self.query_json("--name", name)["functions"]), count)
+
     def test_coverage_and_pgo(self):
         source, program = self.dir / "steps.rs", self.path()
         source.write_text(self.SOURCE)

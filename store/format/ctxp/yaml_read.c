@@ -58,7 +58,7 @@ struct draft {
 };
 
 struct yaml_parse {
-	struct format_tokens *tokens;
+	struct ctxp_tokens *tokens;
 	struct ctxp_token token; /* the last one read */
 	unsigned depth;
 	ARRAY(struct draft) drafts;

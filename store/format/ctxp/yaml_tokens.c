@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/index.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 #include <yaml.h>
 
@@ -16,8 +17,11 @@ struct anchor {
 	size_t depth;	   /* at which it was opened */
 };
 
-struct format_tokens {
+struct ctxp_tokens {
 	yaml_parser_t parser;
+	struct buffer text;	 /* the input, if lines had to be broken */
+	ARRAY(size_t) new_lines; /* the numbers of those that this made */
+	size_t new_lines_passed;
 	size_t depth;
 	uint64_t read, repeated;
 
@@ -28,23 +32,95 @@ struct format_tokens {
 	struct anchor replay;	 /* what is left of the last alias */
 };
 
-struct format_tokens *ctxp_tokens_new(struct bytes bytes)
+/* The column of the dash in "Key: - item" or "Key: -", or else 0. */
+static size_t dash_after_key(const uint8_t *line, size_t length)
 {
-	struct format_tokens *tokens = calloc(1, sizeof(*tokens));
+	size_t at = 0;
+
+	while (at < length && (isalpha(line[at]) || strchr(" -", line[at])))
+		at++;
+	if (at + 2 >= length || line[at] != ':' || line[at + 1] != ' ')
+		return 0;
+	at++;
+	while (at < length && line[at] == ' ')
+		at++;
+	if (at == length || line[at] != '-' ||
+	    (at + 1 < length && line[at + 1] != ' '))
+		return 0;
+	return at;
+}
+
+/*
+ * LLVM reads a list that starts on the line of its key, and its tests write
+ * that, but it is not YAML. So such a dash gets a line of its own, at the same
+ * column. False when memory is out.
+ */
+static bool break_lines(struct ctxp_tokens *tokens, struct bytes bytes)
+{
+	struct buffer *text = &tokens->text;
+	size_t copied = 0, number = 0;
+
+	for (size_t start = 0, end; start < bytes.size; start = end + 1) {
+		const uint8_t *line = bytes.data + start;
+		size_t column;
+		uint8_t *gap;
+
+		for (end = start; end < bytes.size && bytes.data[end] != '\n' &&
+				  bytes.data[end] != '\r';)
+			end++;
+		number += !start || line[-1] != '\r' || *line != '\n';
+		if (!(column = dash_after_key(line, end - start)))
+			continue;
+		buffer_put(text, bytes.data + copied, start + column - copied);
+		copied = start + column;
+		gap = buffer_extend(text, 1 + column);
+		if (!gap || !array_push(&tokens->new_lines, ++number))
+			return false;
+		*gap = '\n';
+		memset(gap + 1, ' ', column);
+	}
+	if (copied)
+		buffer_put(text, bytes.data + copied, bytes.size - copied);
+	return !text->failed;
+}
+
+/* In the file as it was, of a place no earlier than the last one asked about.
+ */
+static uint32_t line_of(struct ctxp_tokens *tokens, yaml_mark_t mark)
+{
+	size_t *passed = &tokens->new_lines_passed;
+
+	while (*passed < tokens->new_lines.count &&
+	       tokens->new_lines.items[*passed] <= mark.line + 1)
+		++*passed;
+	return (uint32_t)(mark.line + 1 - *passed);
+}
+
+struct ctxp_tokens *ctxp_tokens_new(struct bytes bytes)
+{
+	struct ctxp_tokens *tokens = calloc(1, sizeof(*tokens));
 
 	if (!tokens || !yaml_parser_initialize(&tokens->parser)) {
 		free(tokens);
 		return NULL;
 	}
+	if (!break_lines(tokens, bytes)) {
+		ctxp_tokens_free(tokens);
+		return NULL;
+	}
+	if (tokens->text.size)
+		bytes = buffer_bytes(&tokens->text);
 	yaml_parser_set_input_string(&tokens->parser, bytes.data, bytes.size);
 	return tokens;
 }
 
-void ctxp_tokens_free(struct format_tokens *tokens)
+void ctxp_tokens_free(struct ctxp_tokens *tokens)
 {
 	if (!tokens)
 		return;
 	yaml_parser_delete(&tokens->parser);
+	buffer_release(&tokens->text);
+	free(tokens->new_lines.items);
 	free(tokens->tape.items);
 	free(tokens->open.items);
 	free(tokens->anchors.items);
@@ -62,7 +138,7 @@ static uint64_t name_at(const void *anchors, size_t position)
 	return ((const struct anchor *)anchors)[position].name;
 }
 
-static struct anchor *find_anchor(struct format_tokens *tokens, uint64_t name)
+static struct anchor *find_anchor(struct ctxp_tokens *tokens, uint64_t name)
 {
 	if (tokens->anchors.count)
 		index_probe(slot, &tokens->index, name)
@@ -72,7 +148,7 @@ static struct anchor *find_anchor(struct format_tokens *tokens, uint64_t name)
 }
 
 /* Puts a token on the tape, and makes known the anchor that it completes. */
-static bool record(struct format_tokens *tokens, struct ctxp_token token)
+static bool record(struct ctxp_tokens *tokens, struct ctxp_token token)
 {
 	struct anchor last = tokens->open.items[tokens->open.count - 1], *known;
 
@@ -91,7 +167,7 @@ static bool record(struct format_tokens *tokens, struct ctxp_token token)
 			    tokens->anchors.count, name_at);
 }
 
-static enum ctxprof_status start_replay(struct format_tokens *tokens,
+static enum ctxprof_status start_replay(struct ctxp_tokens *tokens,
 					const yaml_char_t *name,
 					struct ctxprof_error *err)
 {
@@ -121,7 +197,7 @@ static void copy_scalar(struct ctxp_token *token, const yaml_event_t *event)
 }
 
 /* Sets `*found` if the event is a token. */
-static enum ctxprof_status translate(struct format_tokens *tokens,
+static enum ctxprof_status translate(struct ctxp_tokens *tokens,
 				     const yaml_event_t *event,
 				     struct ctxp_token *token, bool *found,
 				     struct ctxprof_error *err)
@@ -165,17 +241,19 @@ static enum ctxprof_status translate(struct format_tokens *tokens,
 	return array_push(&tokens->open, anchor) ? CTXPROF_OK : fail_nomem(err);
 }
 
-static enum ctxprof_status explain(const yaml_parser_t *parser,
+static enum ctxprof_status explain(struct ctxp_tokens *tokens,
 				   struct ctxp_token *token,
 				   struct ctxprof_error *err)
 {
+	const yaml_parser_t *parser = &tokens->parser;
+
 	if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
 		return fail_nomem(err);
 	if (parser->error == YAML_READER_ERROR)
 		return fail(err, CTXPROF_CORRUPT,
 			    "further on, at offset %zu: %s",
 			    parser->problem_offset, parser->problem);
-	token->line = (uint32_t)parser->problem_mark.line + 1;
+	token->line = line_of(tokens, parser->problem_mark);
 	if (strstr(parser->problem, "cannot start any token"))
 		return fail(err, CTXPROF_CORRUPT,
 			    "column %zu: YAML allows no tab, '`' or '@' here",
@@ -185,7 +263,7 @@ static enum ctxprof_status explain(const yaml_parser_t *parser,
 		    parser->context ? " " : "", parser->context ?: "");
 }
 
-enum ctxprof_status ctxp_tokens_next(struct format_tokens *tokens,
+enum ctxprof_status ctxp_tokens_next(struct ctxp_tokens *tokens,
 				     struct ctxp_token *token,
 				     struct ctxprof_error *err)
 {
@@ -198,8 +276,8 @@ enum ctxprof_status ctxp_tokens_next(struct format_tokens *tokens,
 			break;
 		}
 		if (!yaml_parser_parse(&tokens->parser, &event))
-			return explain(&tokens->parser, token, err);
-		token->line = (uint32_t)event.start_mark.line + 1;
+			return explain(tokens, token, err);
+		token->line = line_of(tokens, event.start_mark);
 		status = translate(tokens, &event, token, &found, err);
 		yaml_event_delete(&event);
 		if (status)

@@ -18,17 +18,17 @@ struct ctxp_token {
 	char text[35]; /* a longer scalar is cut, and ends in "..." */
 };
 
-struct format_tokens;
+struct ctxp_tokens;
 
 /* The bytes must outlast it. NULL when memory is out. */
-struct format_tokens *ctxp_tokens_new(struct bytes bytes);
-void ctxp_tokens_free(struct format_tokens *tokens);
+struct ctxp_tokens *ctxp_tokens_new(struct bytes bytes);
+void ctxp_tokens_free(struct ctxp_tokens *tokens);
 
 /*
  * Documents follow one another with no token between them. Sets `token->line`
  * on failure too, and leaves it out of the message.
  */
-enum ctxprof_status ctxp_tokens_next(struct format_tokens *tokens,
+enum ctxprof_status ctxp_tokens_next(struct ctxp_tokens *tokens,
 				     struct ctxp_token *token,
 				     struct ctxprof_error *err);
 

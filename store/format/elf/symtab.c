@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+/* The positions in `paths` of those that end with a file's name. */
+struct file {
+	const char *name;
+	size_t first, end;
+};
+
 struct symtab_reader {
 	struct binary *binary;
 	struct names *likely;
@@ -10,6 +16,7 @@ struct symtab_reader {
 
 	/* From debug information: strings with a slash, by their last part. */
 	ARRAY(const char *) paths;
+	struct file file; /* of the last local symbol */
 };
 
 static int compare_paths(const void *a, const void *b)
@@ -55,12 +62,6 @@ static bool add(struct symtab_reader *reader, struct names *names,
 	return !text->failed && (name.length > MAX_NAME ||
 				 names_set(names, guid_of(name), name));
 }
-
-/* The positions in `paths` of those that end with a file's name. */
-struct file {
-	const char *name;
-	size_t first, end;
-};
 
 static struct file find_file(const struct symtab_reader *reader,
 			     const char *name)
@@ -112,36 +113,66 @@ static struct span original_symbol(const char *symbol)
 			      (size_t)(rest - symbol) + strcspn(rest, ".@") };
 }
 
-static enum ctxprof_status read_symbols(struct symtab_reader *reader,
-					Elf_Scn *section, size_t strings,
+static enum ctxprof_status read_symbols(struct binary *binary, Elf_Scn *section,
+					size_t strings, symtab_visitor *visit,
+					void *context,
 					struct ctxprof_error *err)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
-	struct file file = { .name = "" };
-	GElf_Sym symbol;
+	const char *file = "";
+	GElf_Sym entry;
 
 	if (!data)
 		return binary_fail(err);
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		const char *text = elf_strptr(reader->binary->elf, strings,
-					      symbol.st_name);
-		struct span name;
-		bool local;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		const char *text =
+			elf_strptr(binary->elf, strings, entry.st_name);
+		struct symtab_symbol symbol = { .text = text };
 
 		if (!text)
 			return binary_fail(err);
-		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
-			file = find_file(reader, text);
-		name = original_symbol(text);
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
-		    symbol.st_shndx == SHN_UNDEF || !name.length)
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			file = text;
+		symbol.original = original_symbol(text);
+		if (GELF_ST_TYPE(entry.st_info) != STT_FUNC ||
+		    entry.st_shndx == SHN_UNDEF || !symbol.original.length)
 			continue;
-		local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL && *file.name;
-		if (!(local ? add_local(reader, &file, name)
-			    : add(reader, reader->likely, "", NULL, name)))
+		if (GELF_ST_BIND(entry.st_info) == STB_LOCAL && *file)
+			symbol.file = file;
+		if (!visit(context, &symbol))
 			return fail_nomem(err);
 	}
 	return CTXPROF_OK;
+}
+
+enum ctxprof_status symtab_each_function(struct binary *binary,
+					 symtab_visitor *visit, void *context,
+					 struct ctxprof_error *err)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(binary->elf, section))) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			return binary_fail(err);
+		if (header.sh_type == SHT_SYMTAB ||
+		    header.sh_type == SHT_DYNSYM)
+			TRY(read_symbols(binary, section, header.sh_link, visit,
+					 context, err));
+	}
+	return CTXPROF_OK;
+}
+
+static bool take_symbol(void *context, const struct symtab_symbol *symbol)
+{
+	struct symtab_reader *reader = context;
+
+	if (!symbol->file)
+		return add(reader, reader->likely, "", NULL, symbol->original);
+	if (reader->file.name != symbol->file)
+		reader->file = find_file(reader, symbol->file);
+	return add_local(reader, &reader->file, symbol->original);
 }
 
 /* Instrumented x86-64 code passes each GUID as one 8-byte immediate. */
@@ -164,22 +195,12 @@ static enum ctxprof_status confirm_guesses(struct symtab_reader *reader,
 static enum ctxprof_status read_all(struct symtab_reader *reader,
 				    struct ctxprof_error *err)
 {
-	Elf_Scn *section = NULL;
-
 	TRY(gather_paths(reader, ".debug_str", err));
 	TRY(gather_paths(reader, ".debug_line_str", err));
 	if (reader->paths.count)
 		qsort(reader->paths.items, reader->paths.count,
 		      sizeof(*reader->paths.items), compare_paths);
-	while ((section = elf_nextscn(reader->binary->elf, section))) {
-		GElf_Shdr header;
-
-		if (!gelf_getshdr(section, &header))
-			return binary_fail(err);
-		if (header.sh_type == SHT_SYMTAB ||
-		    header.sh_type == SHT_DYNSYM)
-			TRY(read_symbols(reader, section, header.sh_link, err));
-	}
+	TRY(symtab_each_function(reader->binary, take_symbol, reader, err));
 	return confirm_guesses(reader, err);
 }
 

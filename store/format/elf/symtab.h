@@ -4,6 +4,20 @@
 
 #include "store/format/elf/binary.h"
 
+struct symtab_symbol {
+	const char *text;
+	struct span original; /* less what was added after instrumenting */
+	const char *file;     /* of a local one, without its folder; or NULL */
+};
+
+/* Returns false when memory is out. */
+typedef bool symtab_visitor(void *context, const struct symtab_symbol *symbol);
+
+/* Visit each function that the binary defines, some of them twice. */
+enum ctxprof_status symtab_each_function(struct binary *binary,
+					 symtab_visitor *visit, void *context,
+					 struct ctxprof_error *err);
+
 /*
  * Add the names of the binary's function symbols. A static function is named
  * after its source path as it was typed, of which a symbol table keeps only the

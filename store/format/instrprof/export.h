@@ -56,16 +56,4 @@ enum ctxprof_status proftext_write(const struct profile *sorted,
 enum ctxprof_status instrprof_resolve_calls(struct profile *sorted,
 					    struct ctxprof_error *err);
 
-/*
- * Rename functions by `text`, which has an old and a new name on each line, and
- * sort the profile again. Messages give a line, but no file name.
- */
-enum ctxprof_status instrprof_remap(struct profile *profile, struct bytes text,
-				    struct ctxprof_error *err);
-
-/* The same by a file, which messages name. */
-enum ctxprof_status instrprof_remap_file(struct profile *profile,
-					 const char *path,
-					 struct ctxprof_error *err);
-
 #endif

@@ -1,12 +1,12 @@
-/* Renaming functions, wherever a profile speaks of them. */
+#include "store/format/instrprof/remap.h"
+
 #include "base/file.h"
 #include "store/format/instrprof/build.h"
-#include "store/format/instrprof/export.h"
 
 #include <stdlib.h>
 
 struct remap {
-	struct names names; /* the new ones, by the old GUID */
+	const struct names *names;
 	struct metadata *metadata;
 	ARRAY(uint64_t) words;
 };
@@ -23,45 +23,60 @@ static struct span take_word(struct span *line)
 	return word;
 }
 
-static enum ctxprof_status read_line(struct remap *remap, struct span line,
-				     struct ctxprof_error *err)
+static enum ctxprof_status add_rename(struct names *renames, struct span old,
+				      struct span name,
+				      struct ctxprof_error *err)
 {
-	const uint64_t guid = guid_of(take_word(&line));
-	const struct span name = take_word(&line);
-	const struct span known = names_get(&remap->names, guid);
+	const uint64_t guid = guid_of(old);
+	const struct span known = names_get(renames, guid);
 
-	if (!name.length || line.length)
-		return fail(err, CTXPROF_CORRUPT,
-			    "expected an old and a new name, found %s",
-			    line.length ? "more words" : "one word");
 	TRY(instrprof_check_name(name, err));
 	if (known.text && guid_of(known) != guid_of(name))
 		return fail(err, CTXPROF_CORRUPT,
 			    "an earlier line gives this function "
 			    "another new name");
-	if (!names_set(&remap->names, guid, name))
-		return fail_nomem(err);
-	return CTXPROF_OK;
+	return names_set(renames, guid, name) ? CTXPROF_OK : fail_nomem(err);
 }
 
-static enum ctxprof_status read_lines(struct remap *remap, struct bytes text,
-				      struct ctxprof_error *err)
+enum ctxprof_status instrprof_remap_load(struct names *renames,
+					 const char *path,
+					 instrprof_take_rule *take_rule,
+					 void *context,
+					 struct ctxprof_error *err)
 {
+	struct buffer text = { 0 };
+	struct span line, words[3];
 	struct lines lines;
-	struct span line;
+	enum ctxprof_status status = file_load(path, &text, NULL, err);
 
-	TRY(lines_init(&lines, text, err));
-	while (lines_next(&lines, &line))
-		if (*line.text != '#' && read_line(remap, line, err))
-			return fail_in(err, "line %zu", lines.number);
-	return CTXPROF_OK;
+	if (!status)
+		status = lines_init(&lines, buffer_bytes(&text), err);
+	while (!status && lines_next(&lines, &line)) {
+		if (*line.text == '#')
+			continue;
+		for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+			words[i] = take_word(&line);
+		if (words[2].length && !line.length && take_rule)
+			status = take_rule(context, words, err);
+		else if (words[1].length && !words[2].length)
+			status = add_rename(renames, words[0], words[1], err);
+		else
+			status = fail(
+				err, CTXPROF_CORRUPT,
+				"expected an old and a new name, found %s",
+				words[1].length ? "more words" : "one word");
+		if (status)
+			error_prefix(err, "line %zu", lines.number);
+	}
+	buffer_release(&text);
+	return status ? fail_in(err, "%s", path) : CTXPROF_OK;
 }
 
 /* False when memory is out. */
 static bool rename_guid(const struct remap *remap, struct profile *profile,
 			uint64_t *guid)
 {
-	const struct span name = names_get(&remap->names, *guid);
+	const struct span name = names_get(remap->names, *guid);
 
 	if (!name.text)
 		return true;
@@ -111,30 +126,15 @@ static bool rename_all(struct remap *remap, struct profile *profile)
 	return metadata_seal(profile->metadata);
 }
 
-enum ctxprof_status instrprof_remap(struct profile *profile, struct bytes text,
-				    struct ctxprof_error *err)
+enum ctxprof_status instrprof_rename(struct profile *profile,
+				     const struct names *renames,
+				     struct ctxprof_error *err)
 {
-	struct remap remap = { 0 };
-	enum ctxprof_status status = read_lines(&remap, text, err);
+	struct remap remap = { .names = renames };
+	const bool renamed =
+		!renames->list.count || rename_all(&remap, profile);
 
-	if (!status)
-		status = rename_all(&remap, profile)
-				 ? profile_sort(profile, err)
-				 : fail_nomem(err);
-	names_release(&remap.names);
 	metadata_free(remap.metadata);
 	free(remap.words.items);
-	return status;
-}
-
-enum ctxprof_status instrprof_remap_file(struct profile *profile,
-					 const char *path,
-					 struct ctxprof_error *err)
-{
-	struct buffer text = { 0 };
-	const bool failed = file_load(path, &text, NULL, err) ||
-			    instrprof_remap(profile, buffer_bytes(&text), err);
-
-	buffer_release(&text);
-	return failed ? fail_in(err, "%s", path) : CTXPROF_OK;
+	return renamed ? profile_sort(profile, err) : fail_nomem(err);
 }

@@ -30,6 +30,11 @@ Test(symbol, strips_templates_but_not_operators_or_traits)
 		{ "operators<int>::my_operator<int>",
 		  "operators::my_operator" },
 		{ "<T as core::Drop>::drop", "<T as core::Drop>::drop" },
+		{ "m::widen::<u8>", "m::widen" },
+		{ "m::f::<<A as B>::C>::{closure#0}", "m::f::{closure#0}" },
+		{ "<m::List<u8>>::map::<fn() -> u8>", "<m::List>::map" },
+		{ "ptr::<impl *mut T>::add", "ptr::<impl *mut T>::add" },
+		{ "a::<B<u8> as C>::f", "a::<B as C>::f" },
 		{ "map<fn() -> u8>::get", "map::get" },
 	};
 
