@@ -58,7 +58,7 @@ $(BUILD)/obj/%.o: %.c | need-build
 # Beside goals that run no tests, it leaves out the tests' packages.
 OTHER_GOALS := $(or $(filter-out deps,$(MAKECMDGOALS)),test)
 deps:
-	@packaging/packages install $(BUILD_PACKAGES) \
+	@packaging/packages install $(BUILD_PACKAGES) $(PLUGIN_PACKAGES) \
 		$(if $(filter demo,$(OTHER_GOALS)),$(DEMO_PACKAGES)) \
 		$(if $(filter-out all demo install,$(OTHER_GOALS)),$(TEST_PACKAGES))
 

@@ -9,6 +9,8 @@
 #ifndef BASE_INDEX_H
 #define BASE_INDEX_H
 
+#include "base/hash.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -65,15 +67,6 @@ static inline uint32_t index_first(const struct hash_index *index,
 				   uint64_t hash)
 {
 	return index->slots ? index->slots[hash & index->mask] : NO_INDEX;
-}
-
-/* Hashes two words into one, all of whose bits depend on both. */
-static inline uint64_t hash_mix(uint64_t a, uint64_t b)
-{
-	uint64_t hash = a * UINT64_C(0x9e3779b97f4a7c15) + b;
-
-	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-	return hash ^ hash >> 32;
 }
 
 #endif

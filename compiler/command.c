@@ -1,7 +1,9 @@
 #include "compiler/command.h"
 
+#include "base/units.h"
 #include "compiler/response.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -20,64 +22,27 @@ static const char *const separate[] = {
 	"-idirafter", "-imacros", "-imultilib", "-include", "-include-pch",
 	"-iprefix", "-iquote", "-isysroot", "-isystem", "-isystem-after",
 	"-ivfsoverlay", "-iwithprefix", "-iwithprefixbefore", "-iwithsysroot",
-	"-l", "-mllvm", "-resource-dir", "-rpath", "-serialize-diagnostics",
+	"-l", "-mllvm", "-o", "--output", "-x", "--language",
+	"-resource-dir", "-rpath", "-serialize-diagnostics",
 	"-stdlib++-isystem", "-target", "-u", "-z", NULL
 };
 
 static const char *const makes_no_code[] = {
 	"-###", "--analyze", "--dependencies", "--help", "--precompile",
 	"--preprocess", "--user-dependencies", "--version", "-E", "-M", "-MM",
-	"-cc1", "-cc1as", "-dumpmachine", "-dumpversion", "-emit-ast",
+	"-dumpmachine", "-dumpversion", "-emit-ast",
 	"-fsyntax-only", NULL
 };
 
-/* Each of these takes the place of contextual profiling in clang's pipeline. */
-static const char *const rival_profiling[] = {
-	"-fprofile-generate", "-fprofile-use", "-fcs-profile-generate",
-	"-fprofile-instr-use", NULL
+static const char *const stops_before_linking[] = {
+	"--assemble", "--compile", "-S", "-c", NULL
 };
 
-/*
- * Each of these adds a pass that must not run twice, or makes a report or file
- * that clang would leave unfinished if it were stopped halfway.
- */
-static const char *const needs_one_compile[] = {
-	"--coverage", "--offload", "--save-", "--serialize-diagnostics", "-MJ",
-	"-coverage", "-fauto-profile", "-fdiagnostics-format", "-fembed-bitcode",
-	"-fmodule", "-fopenmp-targets", "-foptimization-record", "-fpass-plugin",
-	"-fplugin", "-fproc-stat-report", "-fprofile-arcs",
-	"-fprofile-instr-generate", "-fprofile-sample-use", "-fpseudo-probe",
-	"-fsanitize", "-fsave-optimization-record", "-fstack-usage",
-	"-ftest-coverage", "-ftime-", "-gen-cdb-fragment-path", "-save-",
-	"-serialize-diagnostics", "-v", NULL
-};
-
-static const char *const source_languages[] = {
-	"c", "c++", "c++-module", "cpp-output", "c++-cpp-output", "objective-c",
-	"objective-c++", NULL
-};
-static const char *const source_suffixes[] = {
-	".c", ".i", ".C", ".CC", ".CPP", ".CXX", ".C++", ".c++", ".cc", ".cp",
-	".cpp", ".cxx", ".ii", ".c++m", ".ccm", ".cppm", ".cxxm", ".m", ".mm",
-	NULL
-};
 static const char *const header_suffixes[] = {
 	".H", ".h", ".hh", ".hpp", ".hxx", NULL
 };
-static const char *const other_suffixes[] = {
-	".S", ".asm", ".bc", ".ll", ".pcm", ".s", NULL
-};
 
 /* clang-format on */
-
-struct command_parser {
-	struct command *command;
-	const char *const *word;
-	const char *language;
-	bool only_inputs; /* after "--" */
-	bool optimised;
-	bool links_something;
-};
 
 static void stop_at(struct command *command, enum stage stage)
 {
@@ -86,156 +51,153 @@ static void stop_at(struct command *command, enum stage stage)
 }
 
 /* The value in `NAME VALUE` or `JOINEDvalue`, or NULL for another option. */
-static const char *take_value(struct command_parser *parser, const char *name,
-			      const char *joined)
+static const char *value_of(const char *const *word, const char *name,
+			    const char *joined)
 {
-	const char *word = *parser->word;
-
-	if (!strcmp(word, name))
-		return parser->word[1] ? *++parser->word : NULL;
-	return starts_with(word, joined) ? word + strlen(joined) : NULL;
+	if (!strcmp(*word, name))
+		return word[1];
+	return starts_with(*word, joined) ? *word + strlen(joined) : NULL;
 }
 
-static void add_input(struct command_parser *parser, const char *path)
+/* Follow `-fNAME`, `-fNAME=VALUE` and `-fno-NAME`: the last of them holds. */
+static void follow(const char **state, const char *word, const char *name)
 {
-	struct command *command = parser->command;
-	const char *dot = strrchr(path, '.');
-	const char *suffix = dot ? dot : "";
-	const bool typed = strcmp(parser->language, "none") != 0;
-	const bool is_source =
-		typed ? is_listed(parser->language, source_languages)
-		      : is_listed(suffix, source_suffixes);
-	const bool is_header =
-		typed ? strstr(parser->language, "header") != NULL
-		      : is_listed(suffix, header_suffixes);
+	const bool negated = starts_with(word, "-fno-");
+	const char *rest = word + strlen(negated ? "-fno-" : "-f");
 
-	parser->links_something |= !is_header;
-	if (!typed && !is_source && !is_header &&
-	    !is_listed(suffix, other_suffixes)) {
-		words_add(&command->options, path);
-		return;
+	if (starts_with(word, "-f") && starts_with(rest, name) &&
+	    strchr("=", rest[strlen(name)]))
+		*state = negated ? NULL : word;
+}
+
+/* `word` is a comma-separated list, and `*wraps_next` carries over to the next.
+ */
+static void note_linker_words(struct command *command, const char *word,
+			      bool *wraps_next)
+{
+	for (char *rest = format("%s", word); rest;) {
+		const char *one = strsep(&rest, ",");
+
+		one += starts_with(one, "--");
+		if (*wraps_next)
+			words_add(&command->wrapped, one);
+		else if (starts_with(one, "-wrap="))
+			words_add(&command->wrapped, one + strlen("-wrap="));
+		*wraps_next = !strcmp(one, "-wrap");
+		command->relocatable |= !strcmp(one, "-r");
 	}
-	command->inputs =
-		must(reallocarray(command->inputs, command->input_count + 1,
-				  sizeof(*command->inputs)));
-	command->inputs[command->input_count++] =
-		(struct input){ path, parser->language, is_source,
-				command->options.count };
 }
 
-static void note_dependencies(struct command *command, const char *option)
+static void note_option(struct command *command, const char *const *word)
 {
-	if (is_listed(option, LIST("-MD", "-MMD", "--write-dependencies",
-				   "--write-user-dependencies")))
-		command->writes_dependencies = true;
-	if (has_listed_prefix(option, LIST("-Wp,-MD,", "-Wp,-MMD,")))
-		command->writes_dependencies = command->names_dependency_file =
-			true;
-	if (starts_with(option, "-MF"))
-		command->names_dependency_file = true;
-	if (has_listed_prefix(option, LIST("-MT", "-MQ")))
-		command->names_dependency_target = true;
-}
+	const char *value;
 
-static void note_option(struct command_parser *parser, const char *option)
-{
-	struct command *command = parser->command;
+	follow(&command->lto, *word, "lto");
+	follow(&command->emulated_tls, *word, "emulated-tls");
+	follow(&command->generate, *word, "profile-generate");
+	follow(&command->cs_generate, *word, "cs-profile-generate");
+	follow(&command->coverage, *word, "profile-instr-generate");
+	follow(&command->use, *word, "profile-use");
+	follow(&command->use, *word, "profile-instr-use");
+	follow(&command->linker, *word, "use-ld");
+	if (!strcmp(*word, "-fno-profile-generate"))
+		command->cs_generate = NULL;
 
-	command->compiles_once |= has_listed_prefix(option, needs_one_compile);
-	if (is_listed(option, makes_no_code) ||
-	    has_listed_prefix(option, LIST("-print-", "--print-")))
+	if (is_listed(*word, makes_no_code) ||
+	    has_listed_prefix(*word, LIST("-print-", "--print-")))
 		stop_at(command, STAGE_NO_CODE);
-	else if (starts_with(option, "-O"))
-		parser->optimised = strcmp(option, "-O0") != 0;
-	else if (has_listed_prefix(option, rival_profiling))
-		command->obstacle =
-			format("clang does not count contexts with %s", option);
-	else if (!strcmp(option, "-flto") || starts_with(option, "-flto="))
-		command->lto = true;
-	else if (!strcmp(option, "-fno-lto"))
-		command->lto = false;
-	else if (is_listed(option,
-			   LIST("-ffat-lto-objects", "-fno-fat-lto-objects")))
-		command->fat_lto = !starts_with(option, "-fno-");
-	else if (!strcmp(option, "-emit-llvm"))
-		command->emit_llvm = true;
-	else if (is_listed(option, LIST("-shared", "--shared")))
+	else if (is_listed(*word, stops_before_linking))
+		stop_at(command, STAGE_COMPILE);
+	else if (is_listed(*word, LIST("-shared", "--shared")))
 		command->shared = true;
-	else if (is_listed(option, LIST("-r", "-Wl,-r", "--emit-static-lib")))
+	else if (is_listed(*word, LIST("-r", "--emit-static-lib")))
 		command->relocatable = true;
-	else if (has_listed_prefix(option, LIST("-l", "-Wl,", "-Xlinker")))
-		parser->links_something = true;
-	else
-		note_dependencies(command, option);
-}
-
-static void parse_word(struct command_parser *parser)
-{
-	struct command *command = parser->command;
-	const char *word = *parser->word, *value;
-
-	if (*word != '-' || !word[1] || parser->only_inputs) {
-		add_input(parser, word);
-	} else if (!strcmp(word, "--")) {
-		parser->only_inputs = true;
-	} else if (is_listed(word, LIST("-c", "--compile"))) {
-		stop_at(command, STAGE_OBJECT);
-	} else if (is_listed(word, LIST("-S", "--assemble"))) {
-		stop_at(command, STAGE_ASSEMBLY);
-	} else if ((value = take_value(parser, "-o", "-o")) ||
-		   (value = take_value(parser, "--output", "--output="))) {
+	else if (starts_with(*word, "--ld-path="))
+		command->linker = *word;
+	else if ((value = value_of(word, "-o", "-o")
+				  ?: value_of(word, "--output", "--output=")))
 		command->output = value;
-	} else if ((value = take_value(parser, "-x", "-x")) ||
-		   (value = take_value(parser, "--language", "--language="))) {
-		parser->language = value;
-	} else {
-		note_option(parser, word);
-		words_add(&command->options, word);
-		if (is_listed(word, separate) && parser->word[1])
-			words_add(&command->options, *++parser->word);
-		else if (is_listed(word, separate) ||
-			 is_listed(word, LIST("-o", "-x")))
-			stop_at(command, STAGE_NO_CODE); /* clang will refuse */
-	}
 }
 
-static void separate_roots(struct command *command, const char *const *words)
+static void survey(struct command *command)
 {
-	for (struct command_parser parser = { .word = words };
-	     words && *parser.word; parser.word++) {
-		const char *root = take_value(&parser, "--ctxprof-root",
-					      "--ctxprof-root=");
+	const char *language = "none", *value;
+	bool links_something = false, wraps_next = false;
 
-		if (!root && !starts_with(*parser.word, "--ctxprof"))
-			words_add(&command->given, *parser.word);
-		else if (!root || !*root || strpbrk(root, ",\n"))
+	command->options_end = command->given.count;
+	for (size_t i = 0; i < command->given.count; i++) {
+		const char *const *word = &command->given.items[i];
+
+		if (**word != '-' || !(*word)[1] || i > command->options_end) {
+			command->has_inputs = true;
+			links_something |=
+				strcmp(language, "none")
+					? !strstr(language, "header")
+					: !is_listed(strrchr(*word, '.') ?: "",
+						     header_suffixes);
+			continue;
+		}
+		if (!strcmp(*word, "--"))
+			command->options_end = i;
+		note_option(command, word);
+		language = value_of(word, "-x", "-x") ?: value_of(word, "--language", "--language=") ?: language;
+		if ((value = value_of(word, "-Xlinker", "-Wl,")))
+			note_linker_words(command, value, &wraps_next);
+		links_something |= value || starts_with(*word, "-l");
+		i += is_listed(*word, separate);
+		/* Clang must see it as it is: one that lacks its value, or
+		 * -cc1. */
+		if (i == command->given.count || starts_with(*word, "-cc1")) {
+			command->has_inputs = false;
+			return;
+		}
+	}
+	command->has_inputs |= links_something;
+	if (!links_something)
+		stop_at(command, STAGE_NO_CODE);
+}
+
+static void take_own(struct command *command, const char *const *word)
+{
+	const char *value;
+	uint64_t rate;
+
+	if ((value = value_of(word, "--ctxprof-root", "--ctxprof-root="))) {
+		if (!*value || strpbrk(value, ",\n"))
 			die("%s: expected --ctxprof-root=NAME, once for each "
 			    "root",
-			    *parser.word);
-		else if (!is_listed(root, command->roots.items))
-			words_add(&command->roots, root);
+			    *word);
+		if (!is_listed(value, command->roots.items))
+			words_add(&command->roots, value);
+	} else if ((value = value_of(word, "--ctxprof-sample",
+				     "--ctxprof-sample="))) {
+		if (!parse_count(value, &rate) || rate > UINT32_MAX)
+			die("%s: expected a number, such as 100 to count one "
+			    "entry in a hundred",
+			    *word);
+		command->sample = format("%" PRIu64, rate);
+	} else {
+		die("%s: expected --ctxprof-root=NAME or --ctxprof-sample=N",
+		    *word);
 	}
 }
 
 void command_parse(struct command *command, const char *const *arguments)
 {
-	struct command_parser parser = { .command = command,
-					 .language = "none" };
 	struct words expanded = { 0 };
 
 	*command = (struct command){ .stage = STAGE_LINK };
 	response_expand(&expanded, arguments);
-	separate_roots(command, expanded.items);
+	for (const char *const *word = expanded.items; word && *word; word++) {
+		if (starts_with(*word, "--ctxprof")) {
+			take_own(command, word);
+			word += !strchr(*word, '=');
+		} else {
+			words_add(&command->given, *word);
+		}
+	}
 	free(expanded.items);
-
-	for (parser.word = command->given.items; parser.word && *parser.word;
-	     parser.word++)
-		parse_word(&parser);
-	if (!parser.links_something)
-		stop_at(command, STAGE_NO_CODE);
-	if (!parser.optimised && !command->obstacle)
-		command->obstacle = "clang counts nothing at -O0; add -O2, or "
-				    "the level of your optimised build";
+	survey(command);
 }
 
 bool command_is_probe(const struct command *command)

@@ -1,10 +1,12 @@
-/* ctxprof-cc and ctxprof-c++: clang, with contextual profiling built in. */
-#include "compiler/audit.h"
-#include "compiler/compile.h"
-#include "compiler/process.h"
+/* ctxprof-cc and ctxprof-c++: clang, with our plug-in and our runtime. */
+#include "compiler/clang.h"
+#include "compiler/command.h"
+#include "compiler/link_check.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -16,111 +18,209 @@ __attribute__((visibility("default"))) int __lsan_is_turned_off(void)
 }
 #endif
 
-/* Like clang, go on to the other inputs after one fails. */
-static int compile_all(const struct clang *clang, const struct command *command)
+/* The user's option that takes the place of contextual profiling, or NULL. */
+static const char *rival_of(const struct command *command)
 {
-	int status = 0;
-
-	for (size_t i = 0; i < command->input_count; i++) {
-		const int its =
-			compile_only(clang, command, &command->inputs[i]);
-
-		status = status ? status : its;
-	}
-	return status;
+	return command->generate ?: command->cs_generate ?: command->sample ? NULL : command->use;
 }
 
-/* Add the user's words in their order, with an object for each source. */
-static int add_link_inputs(struct words *arguments, const struct clang *clang,
-			   const struct command *command)
+/* Only to the compiler proper: the assembler and the linker would refuse it. */
+static void tell_llvm(struct words *arguments, const char *option)
 {
-	size_t option = 0;
-	int status = 0;
-
-	for (size_t i = 0; i < command->input_count; i++) {
-		const struct input *input = &command->inputs[i];
-		const char *object;
-		int its;
-
-		while (option < input->position)
-			words_add(arguments, command->options.items[option++]);
-		if (!input->is_source) {
-			words_add(arguments, "-x", input->language, input->path,
-				  "-x", "none");
-			continue;
-		}
-		its = compile_for_link(clang, command, input, &object);
-		status = status ? status : its;
-		words_add(arguments, object, "-Qunused-arguments");
-	}
-	while (option < command->options.count)
-		words_add(arguments, command->options.items[option++]);
-	return status;
+	words_add(arguments, "-Xclang", "-mllvm", "-Xclang", option);
 }
 
-static int link_module(const struct clang *clang, const struct command *command)
+static void tell_plugin(struct words *arguments, const char *name,
+			const char *value)
 {
-	const char *output = command->output ? command->output : "a.out";
-	char *runtime = command->relocatable ? NULL : clang_runtime(clang);
+	tell_llvm(arguments, format("-ctxprof=%s%s", name, value));
+}
+
+static const char *profile_path(const char *option)
+{
+	const char *path = strchr(option, '=');
+	struct stat status;
+
+	if (!path)
+		return "default.profdata";
+	path++;
+	return !stat(path, &status) && S_ISDIR(status.st_mode)
+		       ? format("%s/default.profdata", path)
+		       : path;
+}
+
+static void add_plugin(struct words *arguments, const struct clang *clang,
+		       const struct command *command)
+{
+	/* The first loads it in time for its option, and is hashed by ccache.
+	 */
+	words_add(arguments, format("-fplugin=%s", clang->plugin),
+		  format("-fpass-plugin=%s", clang->plugin));
+	if (command->use)
+		tell_plugin(arguments, "profile=", profile_path(command->use));
+	if (rival_of(command))
+		return;
+	tell_plugin(arguments, "count", "");
+	for (size_t i = 0; i < command->roots.count; i++)
+		tell_plugin(arguments, "root=", command->roots.items[i]);
+	if (command->sample)
+		tell_plugin(arguments, "sample=", command->sample);
+	if (command->lto)
+		tell_plugin(arguments, "lto", "");
+	if (command->emulated_tls)
+		tell_plugin(arguments, "emulated-tls", "");
+
+	/* The plug-in acts in place of a PGO pass, so there has to be one. */
+	if (command->coverage && !command->use)
+		tell_llvm(arguments, "-profile-context-root=<none>");
+	else if (!command->use)
+		words_add(arguments, "-Xclang", "-fprofile-instrument=llvm");
+}
+
+static char *readable(char *path)
+{
+	if (access(path, R_OK))
+		die("cannot read %s: %s", path, strerror(errno));
+	return path;
+}
+
+/* Only lld can load the plug-in, which adds the tests after its inlining. */
+static void sample_in_linker(struct words *arguments, const struct clang *clang,
+			     const struct command *command)
+{
+	if (command->linker && !strstr(command->linker, "lld"))
+		die("%s: a sampling build with LTO must be linked by lld",
+		    command->linker);
+	if (!command->linker)
+		words_add(arguments, "-fuse-ld=lld");
+	words_add(arguments, "-Xlinker",
+		  format("--load-pass-plugin=%s", clang->plugin));
+}
+
+/*
+ * Twins must not go straight to the twin of a function that is wrapped, so its
+ * entry becomes its stub; see plugin/entries.h. If no twin calls it there is no
+ * stub, and a weak zero stands in.
+ */
+static void wrap_entries(struct words *arguments, const struct words *wrapped)
+{
+	const char *zeros = ".section .note.GNU-stack, \"\", %progbits\n";
+
+	for (size_t i = 0; i < wrapped->count; i++) {
+		const char *name = wrapped->items[i];
+
+		zeros = format(
+			"%s.weak %s.stub; .hidden %s.stub; .set %s.stub, 0\n",
+			zeros, name, name, name);
+		words_add(arguments, "-Xlinker",
+			  format("--defsym=%s.call=%s.stub", name, name));
+	}
+	words_add(arguments, "-x", "assembler", file_in_memory(zeros));
+}
+
+static void add_runtime(struct words *arguments, const struct clang *clang,
+			const struct command *command)
+{
+	if (command->lto && command->sample)
+		sample_in_linker(arguments, clang, command);
+	if (command->wrapped.count)
+		wrap_entries(arguments, &command->wrapped);
+	if (command->wrapped.count &&
+	    command->options_end < command->given.count)
+		words_add(arguments, "-x", "none");
+
+	/* The inputs after "--" come later than the archive. */
+	if (command->options_end < command->given.count)
+		words_add(arguments, "-Wl,-u,__ctxprof_enter");
+	words_add(arguments, "-Xlinker",
+		  readable(clang_library(clang->version == CLANG_OLD_HOOKS
+						 ? "libctxprof-clang19.a"
+						 : "libctxprof.a")));
+}
+
+static struct words arguments_for(const struct clang *clang,
+				  const struct command *command, bool links)
+{
 	struct words arguments = { 0 };
-	int status;
 
 	/* First, so that the user's own choice of build id prevails. */
-	if (runtime)
+	if (links)
 		words_add(&arguments, "-Wl,--build-id=sha1");
-	words_add(&arguments, "-o", output);
-	status = add_link_inputs(&arguments, clang, command);
-	words_add(&arguments, runtime);
-	if (!status)
-		status = clang_run(clang, &arguments);
-	if (!status && runtime) {
-		process_discard_on_exit(output);
-		audit_module(output, clang, command);
-		process_discard_on_exit(NULL);
-	}
-	free(arguments.items);
-	free(runtime);
-	return status;
+	for (size_t i = 0; i < command->options_end; i++)
+		words_add(&arguments, command->given.items[i]);
+
+	words_add(&arguments, "--start-no-unused-arguments");
+	if (links)
+		add_runtime(&arguments, clang, command);
+	add_plugin(&arguments, clang, command);
+	/* ccache sets this for the compiler that it runs; see the header. */
+	if (getenv("CCACHE_DISABLE"))
+		words_add(&arguments, "-include",
+			  readable(clang_library("ctxprof/ccache.h")));
+	words_add(&arguments, "--end-no-unused-arguments");
+	words_append(&arguments, command->given.items + command->options_end);
+	return arguments;
 }
 
-/* Whether there is nothing to add, or clang is sure to refuse the command. */
-static bool passes_through(const struct command *command)
+static int run_with_our_help(const struct clang *clang,
+			     const struct command *command)
 {
-	size_t sources = 0;
+	const int status = clang_run(clang, &command->given);
 
-	for (size_t i = 0; i < command->input_count; i++)
-		sources += command->inputs[i].is_source;
-	if (command->stage == STAGE_LINK)
-		return command->emit_llvm;
-	return command->stage == STAGE_NO_CODE || !sources ||
-	       (command->output && command->input_count > 1);
-}
-
-static void add_our_help(const struct command *command)
-{
 	if (is_listed("--version", command->given.items))
 		printf("%s %s\n", program_invocation_short_name,
 		       CTXPROF_VERSION);
-	else if (is_listed("--help", command->given.items))
+	else
 		printf("\nCTXPROF OPTIONS (see ctxprof-cc(1)):\n"
 		       "  --ctxprof-root=<name>   Start calling contexts at "
-		       "this function\n");
+		       "this function\n"
+		       "  --ctxprof-sample=<n>    Count one entry in <n> of "
+		       "each root\n");
+	return status;
 }
 
 int main(int argc, const char **argv)
 {
 	static struct command command;
 	static struct clang clang;
+	const char *tool = strstr(program_invocation_short_name, "llvm-");
+	struct words arguments;
+	bool links;
 	int status;
 
-	process_init();
-	command_parse(&command, argv + (argc > 0));
 	clang_find(&clang, strstr(program_invocation_short_name, "++"));
-	if (!passes_through(&command))
-		return command.stage == STAGE_LINK
-			       ? link_module(&clang, &command)
-			       : compile_all(&clang, &command);
-	status = clang_run(&clang, &command.given);
-	add_our_help(&command);
+	/* CMake looks for ctxprof-llvm-ar and its like beside ctxprof-cc. */
+	if (tool) {
+		argv[0] = clang_tool(&clang, tool);
+		execv(argv[0], (char **)argv);
+		die("cannot run %s: %s", argv[0], strerror(errno));
+	}
+
+	command_parse(&command, argv + (argc > 0));
+	if (is_listed("--version", command.given.items) ||
+	    is_listed("--help", command.given.items))
+		return run_with_our_help(&clang, &command);
+	if (!command.has_inputs)
+		clang_exec(&clang, &command.given);
+	links = command.stage == STAGE_LINK && !command.relocatable;
+	arguments = arguments_for(&clang, &command, links);
+	if (access(clang.plugin, R_OK))
+		die("there is no plug-in for clang %u (%s); install "
+		    "llvm-%u-dev, and build and install ctxprof again",
+		    clang.version, clang.plugin, clang.version);
+
+	if (command_is_probe(&command))
+		clang_exec(&clang, &arguments);
+	if (command.stage != STAGE_NO_CODE && rival_of(&command))
+		warning("contexts will not be counted with %s%s",
+			rival_of(&command),
+			rival_of(&command) == command.use
+				? "; add --ctxprof-sample=N"
+				: "");
+	if (!links || command.shared)
+		clang_exec(&clang, &arguments);
+	status = clang_run(&clang, &arguments);
+	if (!status)
+		link_check(command.output ?: "a.out", &command.roots);
 	return status;
 }

@@ -57,9 +57,11 @@ void response_expand(struct words *words, const char *const *arguments)
 		expand(words, *arguments, 0);
 }
 
-void response_write(const char *path, const char *const *arguments)
+char *response_write(const char *const *arguments)
 {
-	FILE *file = open_file(path, "we");
+	char *text = NULL;
+	size_t size;
+	FILE *file = must(open_memstream(&text, &size));
 
 	for (; *arguments; arguments++) {
 		for (const char *at = *arguments; *at; at++) {
@@ -69,5 +71,6 @@ void response_write(const char *path, const char *const *arguments)
 		}
 		fputc('\n', file);
 	}
-	close_file(file, path);
+	fclose(file);
+	return format("@%s", file_in_memory(must(text)));
 }

@@ -2,7 +2,7 @@
 #ifndef COMPILER_RESPONSE_H
 #define COMPILER_RESPONSE_H
 
-#include "compiler/support.h"
+#include "compiler/util.h"
 
 /*
  * Add `arguments` to `words`, with each response file replaced by what it
@@ -10,6 +10,7 @@
  */
 void response_expand(struct words *words, const char *const *arguments);
 
-void response_write(const char *path, const char *const *arguments);
+/* The word that stands for `arguments` in a program that we start. */
+char *response_write(const char *const *arguments);
 
 #endif

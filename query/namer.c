@@ -78,6 +78,7 @@ const char *query_node_kind_name(const struct node *node)
 		[NODE_VALUE_VTABLE] = "vtable",
 		[NODE_BIT] = "bit",
 		[NODE_ROOT_ENTRIES] = "root-entries",
+		[NODE_INDIRECT_CALLS] = "indirect-calls",
 	};
 
 	return names[node->kind];

@@ -75,6 +75,14 @@ int ctxprof_set_exit_dump(int enabled)
 	return 0;
 }
 
+int ctxprof_set_sample(uint32_t rate)
+{
+	struct rt_settings *settings = rt_module_host()->settings;
+
+	store_relaxed(&settings->sample, rate);
+	return load_relaxed(&settings->sampling) ? 0 : -ENOTSUP;
+}
+
 static int visit(struct rt_dump *dump,
 		 int (*visitor)(const struct ctxprof_context *context,
 				void *data),

@@ -43,9 +43,10 @@ struct rt_watch {
 	size_t frame_count;
 };
 
-/* Anchors for two ways to find a function. The trie's is the watch itself. */
-#define BY_KEY(watch) ((uintptr_t)(watch) + 1)
-#define BY_ADDRESS(watch) ((uintptr_t)(watch) + 2)
+/* Anchors in the tree's index: two to find a function, and the trie's base. */
+#define BY_KEY(watch) rt_anchor_at(&(watch)->deadline_ns)
+#define BY_ADDRESS(watch) rt_anchor_at(&(watch)->lease)
+#define TRIE(watch) rt_anchor_at(&(watch)->frames)
 
 /* The samples in which a function played each part. */
 struct votes {
@@ -108,8 +109,8 @@ bool rt_detecting(void)
 
 /* Sampling */
 
-static struct detect_function *find_function(const struct rt_tree *tree,
-					     uintptr_t anchor, uint64_t key)
+static struct detect_function *
+find_function(const struct rt_tree *tree, struct rt_anchor anchor, uint64_t key)
 {
 	struct rt_edge *edge = rt_tree_find(tree, anchor, key);
 
@@ -120,18 +121,25 @@ static struct detect_function *add_function(struct rt_tree *tree,
 					    const struct rt_call *call)
 {
 	struct detect_function *function = rt_allocate(sizeof(*function));
+	/* A twin that was inlined finds its address taken by its caller. */
+	const uintptr_t address =
+		call->twin_code
+			? rt_registry_function((uintptr_t)call->twin_code)
+			: (uintptr_t)call->address;
 
 	if (!function)
 		return NULL;
 	*function = (struct detect_function){
 		.by_key = { call->callee.key, &function->by_key,
 			    BY_KEY(tree->watch), 0 },
-		.by_address = { (uintptr_t)call->address, &function->by_key,
+		.by_address = { address, &function->by_key,
 				BY_ADDRESS(tree->watch), 0 },
 		.guid = call->callee.guid,
 		.tail_calls = call->tail_calls,
 	};
-	if (!rt_tree_index(tree, &function->by_key) ||
+	if (!rt_tree_index(tree, &function->by_key))
+		return NULL;
+	if (!find_function(tree, BY_ADDRESS(tree->watch), address) &&
 	    !rt_tree_index(tree, &function->by_address))
 		return NULL;
 	return function;
@@ -143,7 +151,7 @@ static struct detect_frame *descend(struct rt_tree *tree,
 				    const struct detect_function *function)
 {
 	struct rt_watch *watch = tree->watch;
-	uintptr_t anchor = parent ? (uintptr_t)parent : (uintptr_t)watch;
+	struct rt_anchor anchor = parent ? rt_anchor_at(parent) : TRIE(watch);
 	uint64_t age = watch->sampled_ns - function->entered_ns;
 	struct detect_frame *frame = (struct detect_frame *)rt_tree_find(
 		tree, anchor, (uintptr_t)function);

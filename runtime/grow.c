@@ -2,16 +2,10 @@
 
 #include <sys/mman.h>
 
+#include "base/assert.h"
 #include "runtime/detect.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
-
-/* Anchors that are no address. A call from nowhere has anchor 0. */
-#define ALL_ROOTS 1
-#define ALL_FLAT 2
-
-/* Added to a flat node's slot, for calls from contexts of the same function. */
-#define FOR_CONTEXTS 1
 
 /* A node's share of the index and of the indexes that it has outgrown. */
 #define INDEX_COST 48
@@ -28,10 +22,10 @@ static bool starved; /* of address space, before the budget ran out */
 /* A place for a new edge. */
 struct site {
 	struct rt_node *parent;
-	uintptr_t anchor;
+	struct rt_anchor anchor;
+	uint32_t weight;
 	uint32_t callsite;
 	bool known; /* the callsite is */
-	bool spilled;
 };
 
 /*
@@ -77,9 +71,9 @@ void rt_grow_after_fork(const struct rt_tree *tree)
 
 static struct rt_callee callee_of(const struct rt_node *node)
 {
-	return (struct rt_callee){ rt_node_key(node), node->live.guid,
-				   node->live.module, node->live.counters,
-				   node->live.callsites };
+	return (struct rt_callee){ rt_node_key(node),	 node->live.guid,
+				   node->live.module,	 node->live.counters,
+				   node->live.callsites, node->live.target };
 }
 
 static struct rt_node model_of(const struct site *site, uint16_t kind,
@@ -90,46 +84,77 @@ static struct rt_node model_of(const struct site *site, uint16_t kind,
 			  .module = callee->module,
 			  .counters = callee->counters,
 			  .callsites = callee->callsites,
-			  .callsite = site->callsite,
+			  .target = callee->indirect_sites,
+			  .callsite = site->parent ? site->callsite
+						   : site->weight - 1,
 			  .kind = kind },
 		.parent = site->parent,
 		.edge = { .key = callee->key, .anchor = site->anchor },
 	};
 }
 
-/* The function's one root or flat node, which the budget does not limit. */
-static struct rt_node *own_node(struct rt_tree *tree, uint16_t kind,
-				const struct rt_callee *callee)
+static struct site list_of(enum rt_list list, uint32_t weight)
 {
-	const struct site site = { .anchor = kind == RAW_ROOT ? ALL_ROOTS
-							      : ALL_FLAT };
+	return (struct site){ .anchor = rt_anchor_in(list, weight),
+			      .weight = weight };
+}
+
+static struct site callsite_of(struct rt_node *context, uint32_t callsite)
+{
+	ASSERT(callsite < context->live.callsites);
+	return (struct site){ context,
+			      rt_anchor_at(&rt_node_slots(context)[callsite]),
+			      rt_node_weight(context), callsite, true };
+}
+
+static struct site somewhere_under(struct rt_node *root)
+{
+	return (struct site){ .parent = root,
+			      .anchor = rt_anchor_at(root),
+			      .weight = rt_node_weight(root) };
+}
+
+/* A function's one node in a list, which the budget does not limit. */
+static struct rt_node *own_node(struct rt_tree *tree, enum rt_list list,
+				uint32_t weight, const struct rt_callee *callee)
+{
+	static const uint16_t kinds[] = { [RT_ROOTS] = RAW_ROOT,
+					  [RT_FLAT] = RAW_FLAT,
+					  [RT_SPILLED] = RAW_FLAT,
+					  [RT_SAMPLES] = RAW_LIVE_SAMPLES };
+	const struct site site = list_of(list, weight);
 	struct rt_edge *edge = rt_tree_find(tree, site.anchor, callee->key);
 	struct rt_node model;
 
 	if (edge)
 		return rt_edge_node(edge);
-	model = model_of(&site, kind, callee);
+	model = model_of(&site, kinds[list], callee);
+	model.live.flags = list == RT_SPILLED ? RAW_LIVE_SPILLED : 0;
 	return rt_tree_add(tree, &model);
 }
 
-static struct site callsite_of(struct rt_node *node, uint32_t callsite)
+struct rt_node *rt_grow_flat(struct rt_tree *tree,
+			     const struct rt_callee *callee)
 {
-	return (struct site){ node, (uintptr_t)&rt_node_slots(node)[callsite],
-			      callsite, true, false };
+	return own_node(tree, RT_FLAT, 1, callee);
+}
+
+struct rt_node *rt_grow_samples(struct rt_tree *tree)
+{
+	return own_node(tree, RT_SAMPLES, 1,
+			&(struct rt_callee){ .counters = 1 });
 }
 
 /* Move a site in a context to the same callsite of its function's flat node. */
 static bool spill(struct rt_tree *tree, struct site *site)
 {
 	struct rt_callee caller = callee_of(site->parent);
-	struct rt_node *flat = own_node(tree, RAW_FLAT, &caller);
+	struct rt_node *flat =
+		own_node(tree, RT_SPILLED, site->weight, &caller);
 
-	if (!flat)
-		return false;
-	*site = callsite_of(flat, site->callsite);
-	site->anchor += FOR_CONTEXTS;
-	site->spilled = true;
-	return true;
+	if (flat)
+		*site = callsite_of(flat, site->callsite);
+	return flat;
 }
 
 static uint16_t link_kind(const struct site *site, const struct rt_node *target)
@@ -145,9 +170,11 @@ static uint16_t link_kind(const struct site *site, const struct rt_node *target)
 /* Link to `target` or, if that is NULL, to the callee's flat node. */
 static struct rt_node *add_link(struct rt_tree *tree, struct site site,
 				const struct rt_callee *callee,
-				struct rt_node *target)
+				struct rt_node *target, uint16_t flags)
 {
-	bool in_context = site.parent && site.parent->root;
+	const bool in_context = site.parent && site.parent->root;
+	const bool spills =
+		in_context || (site.parent && rt_is_spilled(site.parent));
 	struct rt_node model;
 
 	if (site.known && in_context && !charge(tree, 1, 0, true)) {
@@ -160,13 +187,14 @@ static struct rt_node *add_link(struct rt_tree *tree, struct site site,
 		if (target && target != target->root)
 			target = NULL;
 	}
-	if (!target && !(target = own_node(tree, RAW_FLAT, callee)))
+	if (!target && !(target = own_node(tree, spills ? RT_SPILLED : RT_FLAT,
+					   site.weight, callee)))
 		return NULL;
 
 	model = model_of(&site, link_kind(&site, target), callee);
 	model.live.counters = 1;
 	model.live.callsites = 0;
-	model.live.spilled = !target->root && (in_context || site.spilled);
+	model.live.flags = flags | target->live.flags;
 	model.edge.target = &target->edge;
 	if (target == target->root || (!target->root && rt_detecting()))
 		model.edge.key |= RT_KEY_WATCHED;
@@ -192,7 +220,8 @@ static struct rt_node *ancestor(struct rt_node *node, uint64_t key)
 }
 
 static struct rt_node *add_edge(struct rt_tree *tree, struct site site,
-				const struct rt_callee *callee, bool is_root)
+				const struct rt_callee *callee, bool is_root,
+				uint16_t root_flags)
 {
 	struct rt_edge *edge = rt_tree_find(tree, site.anchor, callee->key);
 	struct rt_node *root = site.parent ? site.parent->root : NULL;
@@ -201,18 +230,20 @@ static struct rt_node *add_edge(struct rt_tree *tree, struct site site,
 	if (edge)
 		return rt_edge_node(edge);
 	if (is_root || (root && rt_node_key(root) == callee->key)) {
-		node = own_node(tree, RAW_ROOT, callee);
-		return node ? add_link(tree, site, callee, node) : NULL;
+		node = own_node(tree, RT_ROOTS, site.weight, callee);
+		return node ? add_link(tree, site, callee, node, root_flags)
+			    : NULL;
 	}
 	if (!root)
-		return add_link(tree, site, callee, NULL);
+		return add_link(tree, site, callee, NULL, 0);
 	if (site.known && (node = ancestor(site.parent, callee->key)))
-		return add_link(tree, site, callee, node);
+		return add_link(tree, site, callee, node, 0);
 	if (!charge(tree, callee->counters, callee->callsites, false))
-		return add_link(tree, site, callee, NULL);
+		return add_link(tree, site, callee, NULL, 0);
 
 	model = model_of(&site, site.known ? RAW_CALL : RAW_UNHANDLED, callee);
-	return rt_tree_add(tree, &model) ?: add_link(tree, site, callee, NULL);
+	return rt_tree_add(tree, &model)
+		       ?: add_link(tree, site, callee, NULL, 0);
 }
 
 /* Like a link, a size moves to its function's flat node past the budget. */
@@ -249,14 +280,18 @@ adopt(struct rt_tree *tree, const struct rt_node *foreign)
 		path[depth++] = foreign;
 	}
 	callee = callee_of(foreign);
-	node = own_node(tree, foreign->live.kind, &callee);
+	node = own_node(tree,
+			foreign->root		 ? RT_ROOTS
+			: rt_is_spilled(foreign) ? RT_SPILLED
+						 : RT_FLAT,
+			rt_node_weight(foreign), &callee);
 	while (node && depth--) {
-		struct site site = { node, (uintptr_t)node, 0, false, false };
+		struct site site = somewhere_under(node);
 
 		if (path[depth]->live.kind == RAW_CALL)
 			site = callsite_of(node, path[depth]->live.callsite);
 		callee = callee_of(path[depth]);
-		node = add_edge(tree, site, &callee, false);
+		node = add_edge(tree, site, &callee, false, 0);
 		node = node ? rt_edge_node(node->edge.target) : NULL;
 	}
 	return node;
@@ -264,32 +299,25 @@ adopt(struct rt_tree *tree, const struct rt_node *foreign)
 
 static struct site locate(struct rt_tree *tree, struct rt_origin origin)
 {
-	const struct site nowhere = { 0 };
+	const struct site nowhere = list_of(RT_ENTRIES, origin.weight);
 	struct rt_node *owner;
 	struct rt_edge *held;
-	struct site site;
+	uint32_t callsite;
 
-	if (!origin.slot) {
-		site = (struct site){ origin.root, (uintptr_t)origin.root, 0,
-				      false, false };
-		return origin.root && origin.root->tree == tree->id ? site
-								    : nowhere;
-	}
+	if (!origin.slot)
+		return origin.root && origin.root->tree == tree->id
+			       ? somewhere_under(origin.root)
+			       : nowhere;
+
+	/* Once a context's slot has held a spilled edge, it stays spilled. */
 	held = load_acquire(origin.slot);
 	owner = rt_slot_owner(held);
-	if ((void *)held == &owner->edge.target)
-		site = callsite_of(
-			owner, (uint32_t)(origin.slot - rt_node_slots(owner)));
-	else
-		site = callsite_of(owner, rt_edge_node(held)->live.callsite);
-
-	/* The slot of a context may hold an edge that was spilled. */
-	if (site.anchor != (uintptr_t)origin.slot && !spill(tree, &site))
+	callsite = held == rt_empty_slot(owner)
+			   ? (uint32_t)(origin.slot - rt_node_slots(owner))
+			   : rt_edge_node(held)->live.callsite;
+	if (owner->tree != tree->id && !(owner = adopt(tree, owner)))
 		return nowhere;
-	if (site.parent->tree == tree->id)
-		return site;
-	owner = adopt(tree, owner);
-	return owner ? callsite_of(owner, site.callsite) : nowhere;
+	return callsite_of(owner, callsite);
 }
 
 struct rt_edge *rt_grow(struct rt_tree *tree, struct rt_origin origin,
@@ -300,7 +328,8 @@ struct rt_edge *rt_grow(struct rt_tree *tree, struct rt_origin origin,
 	struct rt_node *node =
 		call->is_size ? add_size(tree, site, call)
 			      : add_edge(tree, site, &call->callee,
-					 rt_roots_has(call, !site.parent));
+					 rt_roots_has(call, !site.parent),
+					 call->draws ? RAW_LIVE_DRAWS : 0);
 
 	if (!node)
 		return NULL;

@@ -8,11 +8,15 @@
 struct rt_origin {
 	struct rt_edge **slot;
 	struct rt_node *root;
+	uint32_t weight; /* the thread's */
 };
 
-static inline uintptr_t rt_origin_anchor(struct rt_origin origin)
+static inline struct rt_anchor rt_origin_anchor(struct rt_origin origin)
 {
-	return origin.slot ? (uintptr_t)origin.slot : (uintptr_t)origin.root;
+	if (origin.slot)
+		return rt_anchor_at(origin.slot);
+	return origin.root ? rt_anchor_at(origin.root)
+			   : rt_anchor_in(RT_ENTRIES, origin.weight);
 }
 
 /*
@@ -21,6 +25,11 @@ static inline uintptr_t rt_origin_anchor(struct rt_origin origin)
  */
 struct rt_edge *rt_grow(struct rt_tree *tree, struct rt_origin origin,
 			const struct rt_call *call);
+
+/* A function's flat context, and the node that counts samples; or NULL. */
+struct rt_node *rt_grow_flat(struct rt_tree *tree,
+			     const struct rt_callee *callee);
+struct rt_node *rt_grow_samples(struct rt_tree *tree);
 
 /* In the child of a fork, only `tree`, if any, is charged to the budget. */
 void rt_grow_after_fork(const struct rt_tree *tree);

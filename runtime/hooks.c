@@ -1,10 +1,10 @@
 /*
- * The functions that instrumented code calls. This file is compiled once for
- * the interface of clang 22 and once, with CTXPROF_CLANG_19, for that of 19.
+ * The functions that clang's own contextual instrumentation calls. This file is
+ * compiled once for the interface of clang 22 and once, with CTXPROF_CLANG_19,
+ * for that of 19.
  */
-#include <sched.h>
-
 #include "runtime/module.h"
+#include "runtime/uncounted.h"
 
 /* What clang zeroes for each function, or in 19 for each root. */
 struct function_data {
@@ -15,35 +15,7 @@ struct function_data {
 
 #define OUT_OF_LINE static __attribute__((noinline))
 
-/* Counters of the largest function that needs no memory to go uncounted. */
-#define NOWHERE_WORDS ((size_t)16 << 10)
-
 static bool wrong_compiler;
-
-/*
- * A node for a call that cannot be counted. All such nodes overlap, with their
- * counters below one address and their slots, which stay NULL, above it.
- */
-static struct rt_edge *nowhere(uint32_t counters, uint32_t callsites)
-{
-	static uint64_t small[2 * NOWHERE_WORDS], *large;
-	size_t words = (size_t)counters + callsites + 4;
-	uint64_t *area = small;
-
-	/* A larger area starts with its number of words on each side. */
-	while (words > NOWHERE_WORDS &&
-	       (!(area = load_acquire(&large)) || area[0] < words)) {
-		area = rt_map(NULL, 2 * words * sizeof(*area));
-		if (area) {
-			area[0] = words;
-			store_release(&large, area);
-		} else {
-			sched_yield();
-		}
-	}
-	area += area == small ? NOWHERE_WORDS : area[0];
-	return (struct rt_edge *)(area - counters - 3);
-}
 
 static inline struct rt_edge *enter(struct rt_call *call)
 {
@@ -54,7 +26,7 @@ static inline struct rt_edge *enter(struct rt_call *call)
 		call->local = &rt_local;
 		node = rt_host->enter(call);
 	}
-	return node ?: nowhere(call->callee.counters, call->callee.callsites);
+	return node ?: rt_uncounted(&call->callee);
 }
 
 /*
@@ -73,7 +45,8 @@ static struct rt_edge *refuse(const char *compiler, const char *archive,
 		rt_report(0,
 			  "not counting: code from %s must be linked with %s",
 			  compiler, archive);
-	return nowhere(counters, callsites);
+	return rt_uncounted(&(struct rt_callee){ .counters = counters,
+						 .callsites = callsites });
 }
 
 /*
@@ -90,20 +63,6 @@ static inline struct rt_edge *take(struct rt_edge *edge)
 	__asm__("" : "+r"(edge));
 	if (__builtin_expect_with_probability(is_link, 1, 0.3))
 		return edge->target;
-	return edge;
-}
-
-/* The edge for a callsite with several targets, which then becomes cached. */
-static inline struct rt_edge *indexed(uint64_t key)
-{
-	struct rt_edge **slot = rt_local.slot[0];
-	const struct rt_tree *tree = rt_local.tree;
-	struct rt_edge *edge =
-		tree ? rt_tree_find(tree, (uintptr_t)slot, key) : NULL;
-
-	if (!edge || load_relaxed(&edge->key) != key)
-		return NULL;
-	store_relaxed(slot, edge);
 	return edge;
 }
 
@@ -143,58 +102,6 @@ __llvm_ctx_profile_release_context(struct function_data *data)
 {
 	if (unlikely(load_relaxed(&data->report_release)))
 		rt_host->leave((uintptr_t)data);
-}
-
-/*
- * The classes that clang's optimiser expects. Sizes up to 8 and powers of two
- * up to 512 stand for themselves, and any other for the least of its range.
- */
-static inline uint64_t size_class(uint64_t size)
-{
-	uint64_t power;
-
-	if (size <= 8)
-		return size;
-	if (size > 512)
-		return 513;
-	power = (uint64_t)1 << (63 - __builtin_clzll(size));
-	return power + (size != power);
-}
-
-void __ctxprof_count_size(uint32_t site, uint64_t size);
-
-OUT_OF_LINE void ask_host_for_size(uint32_t site, uint64_t size)
-{
-	struct rt_call call = {
-		.callee = { .key = size, .guid = size, .counters = 1 },
-		.address = __ctxprof_count_size,
-		.size_site = site,
-		.is_size = true,
-		.module = rt_module_ready(),
-	};
-
-	enter(&call);
-}
-
-/*
- * ctxprof-cc puts a call to this after each memory operation of varying size,
- * at a callsite of its own. If a signal handler's calls come between, the slot
- * is lost and that one size goes uncounted.
- */
-void __ctxprof_count_size(uint32_t site, uint64_t size)
-{
-	const uint64_t key = size_class(size);
-	struct rt_edge *edge;
-
-	if (unlikely(rt_local.expected[0] != __ctxprof_count_size))
-		return;
-	edge = load_relaxed(rt_local.slot[0]);
-	if (!edge || load_relaxed(&edge->key) != key)
-		edge = indexed(key);
-	if (likely(edge))
-		take(edge);
-	else
-		ask_host_for_size(site, key);
 }
 
 #ifndef CTXPROF_CLANG_19
@@ -254,7 +161,7 @@ OUT_OF_LINE void *ask_host(PARAMETERS)
 
 OUT_OF_LINE void *another_target(PARAMETERS)
 {
-	struct rt_edge *edge = indexed(KEY);
+	struct rt_edge *edge = rt_thread_find(rt_local.slot[0], KEY);
 
 	return edge ? take(edge) : ask_host(ARGUMENTS);
 }
@@ -268,7 +175,7 @@ __attribute__((aligned(64))) void *__llvm_ctx_profile_get_context(PARAMETERS)
 	if (unlikely(rt_local.expected[0] != self))
 		return ask_host(ARGUMENTS);
 	edge = load_relaxed(rt_local.slot[0]);
-	if (unlikely(!edge) || unlikely(load_relaxed(&edge->key) != KEY))
+	if (unlikely(load_relaxed(&edge->key) != KEY))
 		return another_target(ARGUMENTS);
 	return take(edge);
 }

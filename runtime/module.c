@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "runtime/activation.h"
 #include "runtime/detect.h"
 #include "runtime/dump.h"
+#include "runtime/early.h"
 #include "runtime/enter.h"
 #include "runtime/output.h"
 #include "runtime/process.h"
+#include "runtime/sample.h"
 #include "runtime/settings.h"
 #include "runtime/signals.h"
 
@@ -33,6 +36,24 @@ extern const char __start_ctxprof_table[]
 extern const char __stop_ctxprof_table[]
 	__attribute__((weak, visibility("hidden")));
 
+/* Objects of a sampling build define this as their --ctxprof-sample. */
+__attribute__((weak)) uint64_t __ctxprof_sample = RT_UNLIMITED;
+
+/*
+ * Thread-local storage costs a library a call. So its plain code first tests
+ * the word at this distance from the thread pointer: the host's `counting` if
+ * that has a fixed place, and otherwise one that is never zero.
+ */
+intptr_t __ctxprof_counting_offset;
+
+static intptr_t counting_offset(void)
+{
+	if (*rt_this_module->image.path)
+		return 0;
+	return (intptr_t)&rt_local.counting -
+	       (intptr_t)__builtin_thread_pointer();
+}
+
 static int set_labels(const char *labels)
 {
 	return rt_settings_set_labels(labels) ?: rt_dump_note_header();
@@ -45,7 +66,13 @@ const struct rt_core rt_core = {
 	.detach = rt_process_detach,
 	.start = rt_process_start,
 	.enter = rt_enter,
-	.leave = rt_leave,
+	.leave = rt_activation_leave,
+	.open = rt_open,
+	.unwind = rt_activation_unwind,
+	.draw = rt_draw,
+	.resume = rt_activation_resume,
+	.add_early = rt_add_early,
+	.counting_offset = counting_offset,
 	.write_file = rt_output_file,
 	.write_fd = rt_output_fd,
 	.write_buffer = rt_output_buffer,
@@ -62,6 +89,7 @@ const struct rt_core rt_core = {
 
 const struct rt_core *rt_host;
 struct rt_module *rt_this_module;
+bool rt_started;
 
 const struct rt_core *rt_module_host(void)
 {
@@ -95,6 +123,8 @@ struct rt_module *rt_module_attach(void)
 				      (uintptr_t)__stop_ctxprof_table -
 					      (uintptr_t)__start_ctxprof_table);
 	}
+	if (module && __ctxprof_sample != RT_UNLIMITED)
+		rt_sample_enable(host->settings, __ctxprof_sample);
 	if (module)
 		store_release(&rt_this_module, module);
 	rt_local.busy = false;
@@ -114,6 +144,9 @@ static void on_load(void)
 		rt_dlopen(module->image.path,
 			  RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 	rt_host->start();
+	__ctxprof_counting_offset = rt_host->counting_offset();
+	store_release(&rt_started, true);
+	rt_early_flush(module, rt_host->add_early);
 	errno = error;
 }
 

@@ -9,7 +9,7 @@
 #include "runtime/call.h"
 
 /* Raise it when any structure that modules share changes. */
-#define RT_CORE_VERSION 2
+#define RT_CORE_VERSION 3
 
 struct rt_dump;
 
@@ -22,6 +22,12 @@ struct rt_core {
 
 	struct rt_edge *(*enter)(const struct rt_call *call);
 	void (*leave)(uint64_t key);
+	uintptr_t (*open)(const struct rt_call *call);
+	void (*unwind)(uintptr_t frame);
+	uint32_t (*draw)(const struct rt_call *call);
+	void (*resume)(uintptr_t frame, uint32_t weight);
+	void (*add_early)(const struct rt_call *call, const uint64_t *counters);
+	intptr_t (*counting_offset)(void);
 
 	int (*write_file)(void);
 	int (*write_fd)(int fd);
@@ -37,6 +43,9 @@ struct rt_core {
 			 struct sigaction *old);
 	struct rt_settings *settings;
 };
+
+/* Whether the constructor has attached this module. Doors test it too. */
+extern bool rt_started __asm__("__ctxprof_started");
 
 /* Both are NULL until the module is attached. */
 extern const struct rt_core *rt_host;

@@ -10,6 +10,7 @@
 #include "runtime/interval.h"
 #include "runtime/output.h"
 #include "runtime/roots.h"
+#include "runtime/sample.h"
 #include "runtime/settings.h"
 #include "runtime/signals.h"
 
@@ -89,6 +90,7 @@ static void after_fork_in_child(void)
 	rt_own_process();
 	rt_lock_after_fork();
 	rt_grow_after_fork(tree);
+	rt_sample_reseed(&rt_settings);
 	rt_continuous_after_fork(tree);
 	if (tree)
 		rt_tree_restart(tree);

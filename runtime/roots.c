@@ -146,8 +146,10 @@ static bool chosen(uint32_t way)
 
 bool rt_roots_has(const struct rt_call *call, bool outermost)
 {
-	struct root *root =
-		find(call->callee.guid) ?: find((uintptr_t)call->address);
+	struct root *root = find(call->callee.guid);
+
+	if (!root && call->address)
+		root = find((uintptr_t)call->address);
 
 	if (root && root->name)
 		store_relaxed(&root->name->matched, true);

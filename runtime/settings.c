@@ -21,6 +21,7 @@ struct rt_settings rt_settings = {
 	.labels = "",
 	.roots = "",
 	.memory = 256 << 20,
+	.sample = RT_UNLIMITED,
 	.signals = true,
 	.exit_dump = true,
 };
@@ -159,6 +160,16 @@ static bool take_memory(const char *text)
 	return parse_size(text, &rt_settings.memory);
 }
 
+static bool take_sample(const char *text)
+{
+	uint64_t rate;
+
+	if (!parse_count(text, &rate) || rate > UINT32_MAX)
+		return false;
+	rt_settings.sample = rate;
+	return true;
+}
+
 static bool take_continuous(const char *text)
 {
 	return parse_switch(&rt_settings.continuous, text);
@@ -183,6 +194,7 @@ static const struct variable {
 	{ "CTXPROF_INTERVAL", take_interval, "a time such as 60s" },
 	{ "CTXPROF_RECURSION", take_recursion, "a number or unlimited" },
 	{ "CTXPROF_MEMORY", take_memory, "a size such as 256M" },
+	{ "CTXPROF_SAMPLE", take_sample, "a number such as 100" },
 	{ "CTXPROF_CONTINUOUS", take_continuous, "0 or 1" },
 	{ "CTXPROF_SIGNALS", take_signals, "0 or 1" },
 };

@@ -18,6 +18,10 @@ struct rt_settings {
 	uint64_t interval_ns;
 	uint64_t recursion;
 	uint64_t memory;
+	uint64_t sample; /* the rate of sample.h; RT_UNLIMITED until one is
+			    given */
+	uint64_t salt;	 /* for its draws; new in each process */
+	bool sampling;	 /* a module of a sampling build has been loaded */
 	bool continuous;
 	bool signals;
 	bool exit_dump;

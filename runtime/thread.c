@@ -16,15 +16,16 @@
 #define PREALLOCATED_KEYS 32
 
 /* A signal may come between a caller's two stores, so `slot` is never NULL. */
-__thread struct rt_local rt_local = { .slot = { &rt_no_slot } };
-struct rt_edge *rt_no_slot;
+__thread struct rt_local rt_local = { .slot = { &rt_no_slot }, .counting = 1 };
+struct rt_edge *rt_no_slot = &rt_no_edge;
 
-#define LLVM_NAME(name, offset)                                 \
+#define ALIAS(name, offset)                                     \
 	__asm__(".globl " name "\n.hidden " name "\n.set " name \
 		", rt_local + " #offset)
 
-LLVM_NAME("__llvm_ctx_profile_expected_callee", 0);
-LLVM_NAME("__llvm_ctx_profile_callsite", 16);
+ALIAS("__ctxprof_local", 0);
+ALIAS("__llvm_ctx_profile_expected_callee", 0);
+ALIAS("__llvm_ctx_profile_callsite", 16);
 _Static_assert(offsetof(struct rt_local, slot) == 16, "as named above");
 
 static struct rt_tree *trees;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/assert.h"
+
 #define FIRST_INDEX_BITS 6
 #define LAST_INDEX_BITS 31
 #define LARGEST_BLOCK ((size_t)256 << 10)
@@ -12,6 +14,7 @@ _Static_assert(offsetof(struct rt_edge, count) == 24,
 	       "counters lie where compiled code adds to them");
 
 struct rt_arena rt_node_arena;
+struct rt_edge rt_no_edge = { .key = RT_KEY_RETIRED };
 
 static struct rt_index *new_index(uint32_t bits)
 {
@@ -114,7 +117,7 @@ static void empty_slots(struct rt_node *node)
 	struct rt_edge **slots = rt_node_slots(node);
 
 	for (size_t i = 0, count = node->live.callsites; i < count; i++)
-		slots[i] = (struct rt_edge *)&node->edge.target;
+		slots[i] = rt_empty_slot(node);
 }
 
 struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model)
@@ -123,6 +126,10 @@ struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model)
 	struct rt_node *node, *parent = model->parent;
 	size_t size = node_size(model);
 
+	ASSERT(!parent || (parent->tree == tree->id &&
+			   parent->edge.target == &parent->edge));
+	ASSERT(!model->edge.target ||
+	       rt_edge_node(model->edge.target)->tree == tree->id);
 	if (!make_room(tree) ||
 	    ((!block || block->size - sizeof(*block) - block->used < size) &&
 	     !add_block(tree, size)))

@@ -3,9 +3,19 @@
  * atomics; a dump reads them from any thread. A tree outlives its thread and
  * passes to a later one.
  *
- * Compiled code publishes the address of a slot of its own node before each
- * call. The slot caches the edge that was last taken from that callsite; the
- * tree's index holds all edges.
+ *	 a context                        the context of its callee
+ *	+-----------------+ <-----.      +-----------------+
+ *	| live, number    |        '-----|-parent          |
+ *	| parent, root    |        .---> | edge.key        |
+ *	| edge.key        |       |  .-> | edge.target ----|--. itself, or in a
+ *	| edge.target     | <-.   |  '---|-----------------|--' link another
+ * node | edge.anchor     |   |   |  .---|-edge.anchor     | | edge.count      |
+ *   |   |  |   | edge.count      | | more counters   |   |   |  |   | ...
+ *       | | slot 0, empty --|---'   |  | | slot 1 ---------|-------'  |
+ *	+-----------------+ <--------'
+ *
+ * A slot caches the edge that was last taken from its callsite. The tree's
+ * index holds all edges, by anchor and key.
  */
 #ifndef RUNTIME_TREE_H
 #define RUNTIME_TREE_H
@@ -17,13 +27,44 @@
 #include "runtime/raw/live.h"
 
 /*
- * A key is an address that stands for one copy of a function. Either of these
- * bits makes the hooks' comparison fail: a watched edge must be seen by
- * rt_enter(), and a retired one is to be replaced.
+ * A key says where an edge leads. Its low bits are an address that stands for
+ * one copy of a function, or the size that a size site saw. Either flag makes
+ * the callee's comparison fail: a watched edge must be seen by rt_enter(), and
+ * a retired one is to be replaced.
+ *
+ *	63       62       61 ... 48                   47 ... 0
+ *	watched  retired  clang 19: a hash of shape   address or size
  */
 #define RT_KEY_WATCHED (UINT64_C(1) << 63)
 #define RT_KEY_RETIRED (UINT64_C(1) << 62)
 #define RT_KEY_ADDRESS ((UINT64_C(1) << 48) - 1)
+
+/*
+ * An anchor says where an edge leads from. It is the address of a slot; that of
+ * a root, for a call under it from no known callsite; or one of these lists,
+ * which a tree has for each weight.
+ */
+enum rt_list {
+	RT_ENTRIES, /* links for calls from no known callsite and no root */
+	RT_ROOTS,
+	RT_FLAT,    /* contexts outside any root */
+	RT_SPILLED, /* flat contexts for calls that were past the budget */
+	RT_SAMPLES, /* one node that counts the draws won */
+};
+
+struct rt_anchor {
+	uintptr_t bits;
+};
+
+static inline struct rt_anchor rt_anchor_at(const void *address)
+{
+	return (struct rt_anchor){ (uintptr_t)address };
+}
+
+static inline struct rt_anchor rt_anchor_in(enum rt_list list, uint32_t weight)
+{
+	return (struct rt_anchor){ ~((uintptr_t)list << 32 | weight) };
+}
 
 /*
  * One way into a function. It has the place and size of the header that clang
@@ -33,7 +74,7 @@
 struct __attribute__((may_alias)) rt_edge {
 	uint64_t key;
 	struct rt_edge *target;
-	uintptr_t anchor; /* where it leads from: mostly a slot's address */
+	struct rt_anchor anchor;
 	uint64_t count;
 };
 
@@ -54,11 +95,12 @@ struct rt_index {
 	struct rt_edge *cells[];
 };
 
-/* A root that the thread has entered and, as far as we know, not left. */
+/* See activation.h. */
 struct rt_activation {
-	struct rt_node *root;
+	struct rt_node *root; /* NULL if calls from here are under no root */
 	uintptr_t frame;
 	const struct rt_local *local;
+	uint32_t outer_weight; /* the thread's, until this began */
 };
 
 #define RT_ACTIVATIONS 16
@@ -68,7 +110,7 @@ struct rt_tree {
 	uint64_t lease; /* new each time that a thread takes the tree */
 	uint32_t id;
 
-	struct rt_peer *peers; /* see enter.c */
+	struct rt_peer *peers; /* see peers.c */
 	uint32_t peer_count;
 	uint32_t peer_capacity;
 	uint32_t last_peer;
@@ -106,42 +148,56 @@ static inline struct rt_edge **rt_node_slots(struct rt_node *node)
 	       node->live.counters;
 }
 
-/*
- * The node that a slot's contents lead from, or NULL in memory that counts
- * nothing. An empty slot points at its own node's `target`, which no key
- * equals.
- */
+/* How many calls each count of a context stands for. */
+static inline uint32_t rt_node_weight(const struct rt_node *context)
+{
+	return raw_live_weight(&(context->root ?: context)->live);
+}
+
+static inline bool rt_is_spilled(const struct rt_node *node)
+{
+	return node->live.flags & RAW_LIVE_SPILLED;
+}
+
+/* An empty slot holds this, whose first word no key equals. */
+static inline struct rt_edge *rt_empty_slot(struct rt_node *owner)
+{
+	return (struct rt_edge *)&owner->edge.target;
+}
+
+/* What the slots hold in memory that counts nothing. It has no target. */
+extern struct rt_edge rt_no_edge;
+
+/* The context that a slot's contents lead from; NULL for rt_no_edge. */
 static inline struct rt_node *rt_slot_owner(struct rt_edge *held)
 {
-	struct rt_edge *own;
+	struct rt_edge *own =
+		(struct rt_edge *)((uintptr_t)held -
+				   offsetof(struct rt_edge, target));
 
-	if (!held)
-		return NULL;
-	own = (struct rt_edge *)((uintptr_t)held -
-				 offsetof(struct rt_edge, target));
-	return load_relaxed(&held->key) == (uintptr_t)own
-		       ? rt_edge_node(own)
-		       : rt_edge_node(held)->parent;
+	if (load_relaxed(&held->key) == (uintptr_t)own)
+		return rt_edge_node(own);
+	return held->target ? rt_edge_node(held)->parent : NULL;
 }
 
 static inline uint32_t rt_index_cell(const struct rt_index *index,
-				     uintptr_t anchor, uint64_t key)
+				     struct rt_anchor anchor, uint64_t key)
 {
-	return (uint32_t)((anchor * 0x9e3779b97f4a7c15 +
+	return (uint32_t)((anchor.bits * 0x9e3779b97f4a7c15 +
 			   key * 0xd6e8feb86659fd93) >>
 			  index->shift);
 }
 
 /* Safe even if a signal handler adds edges meanwhile: old indexes stay. */
-static inline struct rt_edge *rt_tree_find(const struct rt_tree *tree,
-					   uintptr_t anchor, uint64_t key)
+static inline struct rt_edge *
+rt_tree_find(const struct rt_tree *tree, struct rt_anchor anchor, uint64_t key)
 {
 	const struct rt_index *index = load_relaxed(&tree->index);
 	uint32_t cell = rt_index_cell(index, anchor, key);
 	struct rt_edge *edge;
 
 	while ((edge = load_relaxed(&index->cells[cell])) &&
-	       (edge->anchor != anchor ||
+	       (edge->anchor.bits != anchor.bits ||
 		(load_relaxed(&edge->key) & ~RT_KEY_WATCHED) != key))
 		cell = (cell + 1) & index->mask;
 	return edge;

@@ -38,43 +38,93 @@ static uint32_t value_site(const struct raw_definition *definition,
 	return NO_INDEX;
 }
 
+static bool count_value(struct profile *out, const struct pgo_variant *variant,
+			struct node value, uint64_t count)
+{
+	value.parent = add_record(out, variant, NULL);
+	return value.parent != NO_INDEX &&
+	       profile_count(out, &value, &count) != NO_INDEX;
+}
+
+/* An indirect callsite of a function, over all its contexts. */
+struct indirect_site {
+	uint64_t calls;
+	uint64_t known; /* those whose callee was counted */
+};
+
 /* Give a size, or the callee of an indirect call, to its function's record. */
 static bool add_value(struct profile *out, const struct pgo_plan *plan,
+		      struct indirect_site *const *sites,
 		      const struct node *node, uint64_t count)
 {
 	const struct profile *profile = plan->profile;
-	const struct pgo_verdict *owner =
-		&plan->verdicts[profile->nodes.items[node->parent].target];
+	const uint64_t function = profile->nodes.items[node->parent].target;
+	const struct pgo_verdict *owner = &plan->verdicts[function];
+	const struct raw_definition *definition;
 	struct node value = *node;
 
 	if (owner->fate)
 		return true;
-	if (node->kind != NODE_VALUE_SIZE) {
-		value.kind = NODE_VALUE_CALL;
-		value.site =
-			value_site(&owner->counted->definition, node->site);
-		value.target = pgo_plan_guid(plan, node_guid(profile, node));
-	} else if (node->site >= owner->counted->definition.size_sites) {
-		value.site = NO_INDEX;
+	definition = &owner->counted->definition;
+	if (node->kind == NODE_VALUE_SIZE)
+		return node->site >= definition->size_sites ||
+		       count_value(out, owner->counted, value, count);
+	if (node->kind == NODE_INDIRECT_CALLS) {
+		if (node->site < definition->indirect_sites)
+			sites[function][node->site].calls = count_add(
+				sites[function][node->site].calls, count);
+		return true;
 	}
+	value.kind = NODE_VALUE_CALL;
+	value.site = value_site(definition, node->site);
+	value.target = pgo_plan_guid(plan, node_guid(profile, node));
 	if (value.site == NO_INDEX)
 		return true;
-	value.parent = add_record(out, owner->counted, NULL);
-	return value.parent != NO_INDEX &&
-	       profile_count(out, &value, &count) != NO_INDEX;
+	sites[function][value.site].known =
+		count_add(sites[function][value.site].known, count);
+	return count_value(out, owner->counted, value, count);
+}
+
+static uint32_t count_sites(const struct pgo_verdict *verdict)
+{
+	return verdict->fate ? 0 : verdict->counted->definition.indirect_sites;
+}
+
+/* As in ordinary PGO, calls to code that is not instrumented have target 0. */
+static bool add_unknown_targets(struct profile *out,
+				const struct pgo_verdict *owner,
+				const struct indirect_site *sites)
+{
+	for (uint32_t k = 0; k < count_sites(owner); k++)
+		if (sites[k].calls > sites[k].known &&
+		    !count_value(
+			    out, owner->counted,
+			    (struct node){ .kind = NODE_VALUE_CALL, .site = k },
+			    sites[k].calls - sites[k].known))
+			return false;
+	return true;
 }
 
 static bool add_counts(struct profile *out, const struct pgo_plan *plan)
 {
 	const struct profile *profile = plan->profile;
+	const size_t functions = profile->functions.count;
+	struct indirect_site **sites = calloc(functions + 1, sizeof(void *));
 	uint64_t *calls = profile_calls(profile);
-	bool fine = calls;
+	bool fine = calls && sites;
 
+	for (size_t i = 0; fine && i < functions; i++)
+		if (count_sites(&plan->verdicts[i]))
+			fine = (sites[i] =
+					calloc(count_sites(&plan->verdicts[i]),
+					       sizeof(**sites)));
 	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
-		const uint64_t count = node->kind == NODE_VALUE_SIZE
-					       ? *node_cells(profile, node)
-					       : calls[i];
+		const uint64_t count =
+			node->kind == NODE_VALUE_SIZE ||
+					node->kind == NODE_INDIRECT_CALLS
+				? *node_cells(profile, node)
+				: calls[i];
 
 		if (node_is_context(node) && !plan->verdicts[node->target].fate)
 			fine = add_record(out,
@@ -82,8 +132,15 @@ static bool add_counts(struct profile *out, const struct pgo_plan *plan)
 					  node_cells(profile, node)) !=
 			       NO_INDEX;
 		if (fine && count)
-			fine = add_value(out, plan, node, count);
+			fine = add_value(out, plan, sites, node, count);
 	}
+	for (size_t i = 0; sites && i < functions; i++) {
+		fine = fine &&
+		       (!sites[i] ||
+			add_unknown_targets(out, &plan->verdicts[i], sites[i]));
+		free(sites[i]);
+	}
+	free(sites);
 	free(calls);
 	return fine;
 }

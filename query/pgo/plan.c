@@ -160,8 +160,9 @@ void pgo_plan_match(const struct pgo_plan *plan, uint64_t hash,
 }
 
 /*
- * Find which definition was counted. Of a symbol's copies the linker keeps one,
- * but statics that share a name and a counter count were counted together.
+ * Find which definition was counted. Statics that share a name and a counter
+ * count were counted together. A table of 0.1.0 also lists copies that the
+ * linker dropped, which must not be called cold.
  */
 static void identify(struct pgo_plan *plan, const struct function *function,
 		     struct pgo_verdict *verdict)
@@ -172,7 +173,9 @@ static void identify(struct pgo_plan *plan, const struct function *function,
 
 		if (variant->module != function->shape)
 			continue;
-		variant->ran |= !local || its->counters == function->counters;
+		variant->ran |= its->counters == function->counters ||
+				!(its->flags &
+				  (RAW_DEFINITION_LOCAL | RAW_DEFINITION_TWIN));
 		if (its->counters != function->counters)
 			continue;
 		if (!verdict->counted)

@@ -57,6 +57,12 @@ CTXPROF_API int ctxprof_set_labels(const char *labels);
 /* Whether exit, SIGTERM and SIGINT write a profile; they do at first. */
 CTXPROF_API int ctxprof_set_exit_dump(int enabled);
 
+/*
+ * From now on count one entry in `rate` of each root: 1 counts all, and 0 none.
+ * -ENOTSUP if no code was compiled with --ctxprof-sample.
+ */
+CTXPROF_API int ctxprof_set_sample(uint32_t rate);
+
 enum ctxprof_context_kind {
 	CTXPROF_CONTEXT_ROOT,
 	CTXPROF_CONTEXT_CALL,
@@ -124,6 +130,8 @@ ctxprof_visit(int (*visitor)(const struct ctxprof_context *context, void *data),
 	CTXPROF_CALL(ctxprof_set_labels, ctxprof_set_labels(labels), 0)
 #define ctxprof_set_exit_dump(enabled) \
 	CTXPROF_CALL(ctxprof_set_exit_dump, ctxprof_set_exit_dump(enabled), 0)
+#define ctxprof_set_sample(rate) \
+	CTXPROF_CALL(ctxprof_set_sample, ctxprof_set_sample(rate), 0)
 #define ctxprof_visit(...) \
 	CTXPROF_CALL(ctxprof_visit, ctxprof_visit(__VA_ARGS__), 0)
 

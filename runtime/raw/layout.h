@@ -80,6 +80,7 @@ static inline bool raw_stands_below(uint32_t kind, uint32_t parent_kind)
 		[RAW_LINK_FLAT] = RAW_IN_TREE | RAW_BIT(FLAT),
 		[RAW_TOTAL] = RAW_BIT(ROOT),
 		[RAW_SIZE] = RAW_IN_TREE | RAW_BIT(FLAT),
+		[RAW_INDIRECT] = RAW_IN_TREE | RAW_BIT(FLAT),
 	};
 
 	return (parents[kind] >> parent_kind) & 1;
@@ -90,7 +91,7 @@ static inline uint32_t raw_last_callsite(uint32_t kind)
 {
 	const uint32_t kinds = RAW_BIT(CALL) | RAW_BIT(LINK_ANCESTOR) |
 			       RAW_BIT(LINK_ROOT) | RAW_BIT(LINK_FLAT) |
-			       RAW_BIT(SIZE);
+			       RAW_BIT(SIZE) | RAW_BIT(INDIRECT);
 
 	return kinds & 1U << kind ? UINT32_MAX : 0;
 }

@@ -19,108 +19,109 @@ read_counter(const uint8_t *node, size_t index)
 
 static bool is_link(const struct raw_live_node *node)
 {
-	return node->kind > RAW_FLAT && node->kind != RAW_SIZE;
+	return node->kind > RAW_FLAT && node->kind <= RAW_LIVE_ENTRY;
 }
 
-/* The kind of one of the thread's earlier nodes, or RAW_NONE. */
+/* The kind of one of the thread's earlier contexts, or RAW_NONE. */
 static uint32_t kind_of(const struct raw_live_scan *scan, uint32_t number)
 {
-	if (number >= scan->count || scan->numbers[number] == RAW_NONE)
+	if (number >= scan->count || scan->nodes[number].number == RAW_NONE)
 		return RAW_NONE;
-	return scan->sum->trees.nodes[scan->numbers[number]].kind;
+	return scan->sum->trees.nodes[scan->nodes[number].number].kind;
 }
 
 /* Returns what was expected of a node that is wrong. */
 static const char *check(const struct raw_live_scan *scan,
 			 const struct raw_live_node *node)
 {
-	uint32_t above = node->parent == RAW_NO_PARENT
-				 ? RAW_TOP
-				 : kind_of(scan, node->parent);
+	const bool is_top = node->parent == RAW_NO_PARENT;
+	const uint32_t above = is_top ? RAW_TOP : kind_of(scan, node->parent);
 
-	if (!node->counters)
+	if (node->counters <= (node->kind <= RAW_FLAT ? node->target : 0))
 		return "an entry counter in the node of kind";
 	if (is_link(node) && kind_of(scan, node->target) > RAW_FLAT)
 		return "an earlier target for the link of kind";
-	if (node->kind == RAW_LIVE_ENTRY)
+	if (above == RAW_NONE)
+		return "an earlier parent for the node of kind";
+	if (node->kind == RAW_LIVE_ENTRY || node->kind == RAW_LIVE_SAMPLES)
 		return NULL;
 	if (node->kind > RAW_SIZE || node->kind == RAW_TOTAL ||
-	    above == RAW_NONE || !raw_stands_below(node->kind, above) ||
-	    node->callsite > raw_last_callsite(node->kind))
+	    !raw_stands_below(node->kind, above) ||
+	    (!is_top && node->callsite > raw_last_callsite(node->kind)))
 		return "a possible place for the node of kind";
 	return NULL;
 }
 
-static uint32_t place(const struct raw_live_scan *scan,
-		      const struct raw_live_node *node, uint32_t function)
+/* Add to the first count of a node, and return its number or RAW_NONE. */
+static uint32_t add_at(struct raw_sum *sum, struct raw_node key, uint64_t count)
 {
-	struct raw_node key = { node->parent, node->callsite, function,
-				node->kind };
+	const uint32_t number =
+		key.function == RAW_NONE ? RAW_NONE : raw_sum_node(sum, key);
 
-	if (function == RAW_NONE)
-		return RAW_NONE;
-	if (key.parent != RAW_NO_PARENT)
-		key.parent = scan->numbers[key.parent];
-	return raw_sum_node(scan->sum, key);
+	if (number != RAW_NONE)
+		sum->entries[number] += count;
+	return number;
 }
 
+/* `key` says where the node goes in the sum, but for its function. */
 static bool add_link(const struct raw_live_scan *scan,
-		     const struct raw_live_node *node, uint64_t count)
+		     const struct raw_live_node *node, struct raw_node key,
+		     uint64_t count)
 {
 	struct raw_sum *sum = scan->sum;
-	uint32_t target = scan->numbers[node->target], number;
+	const uint32_t target = scan->nodes[node->target].number;
 
-	sum->entries[target] += count;
-	if (node->spilled)
+	if (!(node->flags & RAW_LIVE_DRAWS))
+		sum->entries[target] += count;
+	if (node->flags & RAW_LIVE_SPILLED)
 		sum->spilled += count;
-	scan->numbers[scan->count] = RAW_NONE;
-	if (node->kind == RAW_LIVE_ENTRY)
-		return true;
-
-	number = place(scan, node, sum->trees.nodes[target].function);
-	if (number == RAW_NONE)
-		return false;
-	sum->entries[number] += count;
-	return true;
+	key.function = sum->trees.nodes[target].function;
+	return node->kind == RAW_LIVE_ENTRY ||
+	       add_at(sum, key, count) != RAW_NONE;
 }
 
-static bool add_size(const struct raw_live_scan *scan,
-		     struct raw_live_node node, uint64_t count)
+static bool add_size(struct raw_sum *sum, const struct raw_live_node *node,
+		     struct raw_node key, uint64_t count)
 {
-	const struct raw_function size = { .guid = node.guid };
-	uint32_t number;
-
-	node.callsite = node.target;
-	number = place(scan, &node, raw_sum_function(scan->sum, &size));
-	if (number == RAW_NONE)
-		return false;
-	scan->numbers[scan->count] = RAW_NONE;
-	scan->sum->entries[number] += count;
-	return true;
+	key.callsite = node->target;
+	key.function = raw_sum_function(
+		sum, &(struct raw_function){ .guid = node->guid });
+	return add_at(sum, key, count) != RAW_NONE;
 }
 
-static bool add_context(const struct raw_live_scan *scan,
-			const struct raw_live_node *node, const uint8_t *bytes)
+static bool add_context(struct raw_sum *sum, const struct raw_live_node *node,
+			struct raw_node key, const uint8_t *bytes,
+			struct raw_live_scanned *result)
 {
-	struct raw_sum *sum = scan->sum;
-	struct raw_function function = { node->guid, node->module,
-					 node->counters, node->callsites };
-	uint32_t number = place(scan, node, raw_sum_function(sum, &function));
-	uint32_t cursor = 0;
+	const struct raw_function function = { node->guid, node->module,
+					       node->counters - node->target,
+					       node->callsites };
+	const uint64_t weight = result->weight;
+	uint32_t cursor = 0, number;
 
+	key.function = raw_sum_function(sum, &function);
+	number = add_at(sum, key, weight * read_counter(bytes, 0));
 	if (number == RAW_NONE)
 		return false;
-	scan->numbers[scan->count] = number;
-	sum->entries[number] += read_counter(bytes, 0);
-	for (uint32_t i = 1; i < function.counters; i++) {
-		uint64_t value = read_counter(bytes, i), *count;
+	result->number = number;
+	for (uint32_t i = 1; i < node->counters; i++) {
+		uint64_t value = weight * read_counter(bytes, i), *count;
 
 		if (!value)
 			continue;
-		count = raw_sum_counter(sum, number, i, &cursor);
-		if (!count)
+		if (i >= function.counters) {
+			const struct raw_node site = { number,
+						       i - function.counters,
+						       key.function,
+						       RAW_INDIRECT };
+
+			if (add_at(sum, site, value) == RAW_NONE)
+				return false;
+		} else if ((count = raw_sum_counter(sum, number, i, &cursor))) {
+			*count += value;
+		} else {
 			return false;
-		*count += value;
+		}
 	}
 	return true;
 }
@@ -128,26 +129,39 @@ static bool add_context(const struct raw_live_scan *scan,
 static bool add_node(const struct raw_live_scan *scan,
 		     const struct raw_live_node *node, const uint8_t *bytes)
 {
+	struct raw_live_scanned *result = &scan->nodes[scan->count];
+	struct raw_node key = { .parent = RAW_NO_PARENT, .kind = node->kind };
+	uint64_t count;
+
+	*result = (struct raw_live_scanned){ RAW_NONE, raw_live_weight(node) };
+	if (node->parent != RAW_NO_PARENT) {
+		key.parent = scan->nodes[node->parent].number;
+		key.callsite = node->callsite;
+		result->weight = scan->nodes[node->parent].weight;
+	}
+	if (node->kind <= RAW_FLAT)
+		return add_context(scan->sum, node, key, bytes, result);
+	count = result->weight * read_counter(bytes, 0);
 	if (is_link(node))
-		return add_link(scan, node, read_counter(bytes, 0));
+		return add_link(scan, node, key, count);
 	if (node->kind == RAW_SIZE)
-		return add_size(scan, *node, read_counter(bytes, 0));
-	return add_context(scan, node, bytes);
+		return add_size(scan->sum, node, key, count);
+	scan->sum->samples += count;
+	return true;
 }
 
 static bool reserve(struct raw_live_scan *scan, size_t more)
 {
-	uint32_t *numbers;
+	struct raw_live_scanned *nodes;
 
 	if (scan->count + more <= scan->capacity)
 		return true;
 	scan->capacity = 2 * (scan->count + more);
-	numbers = raw_allocate(scan->sum->memory, scan->capacity,
-			       sizeof(*numbers));
-	if (numbers && scan->count)
-		memcpy(numbers, scan->numbers, scan->count * sizeof(*numbers));
-	scan->numbers = numbers;
-	return numbers;
+	nodes = raw_allocate(scan->sum->memory, scan->capacity, sizeof(*nodes));
+	if (nodes && scan->count)
+		memcpy(nodes, scan->nodes, scan->count * sizeof(*nodes));
+	scan->nodes = nodes;
+	return nodes;
 }
 
 enum raw_status raw_live_scan(struct raw_live_scan *scan, const void *block,

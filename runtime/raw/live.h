@@ -60,11 +60,29 @@ struct raw_live_node {
 	uint32_t counters;
 	uint32_t callsites;
 	uint32_t parent; /* numbers count the nodes of one thread */
-	uint32_t target; /* of a link or an entry; of a size, its site */
-	uint32_t callsite;
+
+	/*
+	 * A link's or an entry's target; a size's site; or how many of a
+	 * context's counters, the last ones, are those of indirect callsites.
+	 */
+	uint32_t target;
+	uint32_t callsite; /* without a parent, its weight less one */
 	uint16_t kind;
-	uint16_t spilled; /* its count is of calls that lost their context */
+	uint16_t flags;
 };
+
+enum raw_live_flag {
+	/* A flat node, or a link to one, for calls that lost their context. */
+	RAW_LIVE_SPILLED = 1,
+	/* A link to a root that draws lots, and so counts its own entries. */
+	RAW_LIVE_DRAWS = 2,
+};
+
+/* What the counts of a node without a parent, and all below it, are worth. */
+static inline uint32_t raw_live_weight(const struct raw_live_node *top)
+{
+	return top->callsite + 1;
+}
 
 #define RAW_LIVE_NODE_SIZE 88
 
@@ -73,10 +91,16 @@ static inline size_t raw_live_node_size(uint32_t counters, uint32_t callsites)
 	return RAW_LIVE_NODE_SIZE + ((size_t)counters + callsites) * 8;
 }
 
+/* What became of one of the thread's nodes. */
+struct raw_live_scanned {
+	uint32_t number; /* of a context in the sum, or RAW_NONE */
+	uint32_t weight;
+};
+
 /* Starts as all zeros but `sum`. Set `count` to 0 for each new thread. */
 struct raw_live_scan {
 	struct raw_sum *sum;
-	uint32_t *numbers; /* in the sum, of the thread's nodes so far */
+	struct raw_live_scanned *nodes;
 	size_t count;
 	size_t capacity;
 };

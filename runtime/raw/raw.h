@@ -97,6 +97,12 @@ enum raw_kind {
 	 * that its function has in place of a GUID.
 	 */
 	RAW_SIZE,
+
+	/* Likewise: all calls from indirect site `callsite`, whatever they
+	 * reached. */
+	RAW_INDIRECT,
+
+	RAW_LIVE_SAMPLES, /* in live files only: the draws that were won */
 };
 
 struct raw_node {

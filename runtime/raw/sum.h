@@ -36,6 +36,7 @@ struct raw_sum {
 	uint32_t *firsts;	  /* each node's list of other counts */
 	struct raw_count *counts; /* from 1 to `last_count` */
 	uint64_t spilled;
+	uint64_t samples;
 	bool saturated;
 
 	struct raw_index functions, nodes;

@@ -39,6 +39,8 @@ enum raw_definition_flag {
 	RAW_DEFINITION_BORROWED = 1 << 4,
 	/* A root that clang inlined before instrumenting; `counters` is 0. */
 	RAW_DEFINITION_VANISHED = 1 << 5,
+	/* Each copy that runs is counted as itself, even if it is weak. */
+	RAW_DEFINITION_TWIN = 1 << 6,
 };
 
 struct raw_definition {

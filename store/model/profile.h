@@ -37,8 +37,10 @@ enum node_kind {
 	NODE_VALUE_SIZE,   /* a size in bytes */
 	NODE_VALUE_VTABLE, /* a vtable's GUID */
 
-	NODE_BIT,	   /* bit `target` of the MC/DC bitmap is set */
-	NODE_ROOT_ENTRIES, /* all entries of a sampled root */
+	NODE_BIT,	     /* bit `target` of the MC/DC bitmap is set */
+	NODE_ROOT_ENTRIES,   /* all entries of a sampled root */
+	NODE_INDIRECT_CALLS, /* all from value site `site`, whatever they
+				reached */
 	NODE_KINDS
 };
 

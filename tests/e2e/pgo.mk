@@ -1,4 +1,4 @@
-TEST_PACKAGES += cmake binutils xz-utils
+TEST_PACKAGES += cmake ccache binutils xz-utils
 
 .PHONY: test-pgo
 

@@ -10,6 +10,9 @@ CC = support.BUILD / "bin" / "ctxprof-cc"
 CXX = support.BUILD / "bin" / "ctxprof-c++"
 ROOT = "--ctxprof-root=handle_request"
 
+# A release of clang does not otherwise check the IR that a plug-in makes.
+VERIFY = ("-fverify-intermediate-code",)
+
 # Ordinary instrumentation whose counters are laid out as contextual ones are.
 ORACLE = ("-fprofile-generate", "-mllvm", "-pgo-instrument-entry")
 STRICT = ("-Werror=backend-plugin", "-Werror=profile-instr-out-of-date",

@@ -54,6 +54,8 @@ class Counts:
         counts = collections.Counter()
         stack = []
         for node in self.nodes:
+            if node.kind > LINK_FLAT:
+                continue
             name = names.get(node.guid, hex(node.guid))
             step = {ROOT: name, FLAT: f"flat:{name}", UNHANDLED: f"/.../{name}",
                     CALL: f"/{name}@{node.callsite}"}.get(node.kind, f"->{name}")

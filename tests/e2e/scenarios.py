@@ -5,6 +5,7 @@ import fnmatch
 import re
 import subprocess
 
+import pgo
 import rawprofile
 import support
 import workloads
@@ -16,19 +17,27 @@ INCLUDE = support.ROOT / "runtime" / "include"
 HEADERS = [FOLDER / "scenario.h", support.PROGRAMS / "context_line.h",
            INCLUDE / "ctxprof.h"]
 
-Toolchain = collections.namedtuple("Toolchain", "version compile link runtime")
-DEFAULT = Toolchain(22, ("-O2",), ("-fuse-ld=lld",), support.RUNTIME)
-CLANG_19 = Toolchain(19, ("-O2",), (), RUNTIME_19)
-TOOLCHAINS = {
-    "-O1, not PIE, GNU ld": Toolchain(
-        22, ("-O1", "-fno-pie"), ("-no-pie",), support.RUNTIME),
+# `twins` says that ctxprof-cc instruments; otherwise clang's own hooks count.
+Toolchain = collections.namedtuple("Toolchain", "version compile link runtime twins",
+                                   defaults=[support.RUNTIME, True])
+DEFAULT = Toolchain(22, ("-O2",), ("-fuse-ld=lld",))
+HOOKS = DEFAULT._replace(twins=False)
+HOOKS_19 = Toolchain(19, ("-O2",), (), RUNTIME_19, False)
+BUILDS = {
+    "-O1, not PIE, GNU ld": Toolchain(22, ("-O1", "-fno-pie"), ("-no-pie",)),
     "-O2, PIE, lld": DEFAULT,
-    "-O3, static, GNU ld": Toolchain(
-        22, ("-O3",), ("-static", "-Wl,--gc-sections"), support.RUNTIME),
+    "-O3, static, GNU ld": Toolchain(22, ("-O3",), ("-static", "-Wl,--gc-sections")),
     "-O2, ThinLTO, lld": Toolchain(
         22, ("-O2", "-flto=thin"),
-        ("-flto=thin", "-fuse-ld=lld", "-Wl,--gc-sections"), support.RUNTIME),
-    "clang 19": CLANG_19,
+        ("-flto=thin", "-fuse-ld=lld", "-Wl,--gc-sections")),
+    "clang 19": HOOKS_19._replace(twins=True),
+}
+TOOLCHAINS = {
+    **BUILDS,
+    "-O2, PIC, -g": Toolchain(22, ("-O2", "-fPIC", "-g"), ()),
+    "sampling all": Toolchain(22, ("-O2", "--ctxprof-sample=1"), ()),
+    **{f"{name}, hooks": build._replace(twins=False)
+       for name, build in BUILDS.items()},
 }
 
 
@@ -39,13 +48,20 @@ def directive(source, name):
 
 
 def compile_source(source, *flags, toolchain=DEFAULT, instrument=True):
+    compiler, inputs = [f"clang-{toolchain.version}"], HEADERS
     roots = directive(source, "ROOTS") if instrument else []
+    if roots and toolchain.twins:
+        inputs = [*HEADERS, *workloads.PLUGINS]
+        compiler = ["env", f"CTXPROF_CLANG={compiler[0]}", pgo.CC, *pgo.VERIFY,
+                    *(f"--ctxprof-root={root}" for root in roots)]
+    else:
+        compiler += [word for root in roots
+                     for word in ("-mllvm", f"-profile-context-root={root}")]
     return workloads.cached(source.stem + ".o", [
-        f"clang-{toolchain.version}", *toolchain.compile, f"-I{INCLUDE}",
-        "-D_GNU_SOURCE", *directive(source, "FLAGS"), *flags,
-        *(word for root in roots
-          for word in ("-mllvm", f"-profile-context-root={root}")),
-        "-c", source], HEADERS)
+        *compiler, *(flag for flag in toolchain.compile
+                     if roots or not flag.startswith("--ctxprof")),
+        f"-I{INCLUDE}", "-D_GNU_SOURCE", *directive(source, "FLAGS"), *flags,
+        "-c", source], inputs)
 
 
 def link(name, *inputs, toolchain=DEFAULT, cxx=False):
@@ -83,6 +99,13 @@ def expectations(source):
     assert len(found) == text.count("EXPECT"), \
         f"{source} has an EXPECT line that is malformed or repeats a path"
     return found
+
+
+def without_callsites(paths):
+    found = collections.Counter()
+    for path, count in paths.items():
+        found[re.sub(r"@\d+", "", path)] += count
+    return +found
 
 
 def last_name(path):

@@ -1,6 +1,7 @@
 """ctxprof-cc as a stand-in for the compiler."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -29,7 +30,7 @@ class DriverCase(support.TestCase):
 
     def cc(self, *args, compiler=pgo.CC, **options):
         """Compiles, and expects no message."""
-        done = self.tool(compiler, "-O2", *args, **options)
+        done = self.tool(compiler, "-O2", *pgo.VERIFY, *args, **options)
         self.assertFalse(done.stderr)
         return done
 
@@ -116,13 +117,14 @@ class Builds(DriverCase):
         self.cc(pgo.ROOT, *SOURCES, env={"CTXPROF_CLANG": "clang-19"})
         self.assert_profiled()
 
-    def test_cmake_in_parallel(self):
+    def test_cmake_with_lto_and_a_static_library(self):
         (self.dir / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.20)\nproject(shop C)\n"
             "add_library(price STATIC lib/price.c)\n"
             "add_executable(shop src/shop.c)\ntarget_link_libraries(shop price)\n")
         self.tool("cmake", "-B", "out", f"-DCMAKE_C_COMPILER={pgo.CC}",
-                  "-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_C_FLAGS={pgo.ROOT}")
+                  "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON", "-DCMAKE_BUILD_TYPE=Release",
+                  f"-DCMAKE_C_FLAGS={pgo.ROOT}")
         self.assertEqual(self.tool("cmake", "--build", "out", "-j2").stderr, "")
         self.assert_profiled("out/shop", {f"{self.dir}/lib/price.c;round_up"})
 
@@ -131,14 +133,42 @@ class Builds(DriverCase):
         moved = shutil.copy(pgo.CC, self.dir / "moved/bin")
         done = self.tool(moved, "-O2", *SOURCES, status=1)
         self.assertIn("lib/libctxprof.a", done.stderr)
+        self.assertIn("install llvm-22-dev",
+                      self.tool(moved, "-c", *SOURCES, status=1).stderr)
         (self.dir / "moved/lib").symlink_to(support.RUNTIME.parent)
         (self.dir / "cc").symlink_to(moved)
         self.cc(*SOURCES, compiler="./cc")
 
     def test_same_source_gives_the_same_object(self):
-        for name in ("one.o", "two.o"):
-            self.cc("-g", pgo.ROOT, "-c", "src/shop.c", "-o", name)
-        self.tool("cmp", "one.o", "two.o")
+        for flags in "-g -grecord-command-line", "-flto=thin -frecord-command-line":
+            objects = set()
+            for _ in range(2):
+                self.cc(*flags.split(), pgo.ROOT, "-c", "src/shop.c")
+                objects.add((self.dir / "shop.o").read_bytes())
+            self.assertEqual(len(objects), 1)
+
+    def test_ccache_hits_and_follows_the_choice_of_clang(self):
+        env = {"CCACHE_DIR": self.dir / "cache"}
+
+        def hits():
+            text = self.tool("ccache", "--print-stats", env=env).stdout
+            return sum(map(int, re.findall(r"(?m)^\w+_cache_hit\t(\d+)", text)))
+
+        for release in 22, 19, 22:
+            self.tool("ccache", pgo.CC, "-O2", "-Wall", "-Werror", "-pedantic", "-c",
+                      "lib/price.c", env={**env, "CTXPROF_CLANG": f"clang-{release}"})
+            self.assertIn(f"version {release}.",
+                          self.tool("readelf", "-p", ".comment", "price.o").stdout)
+        self.assertEqual(hits(), 1)
+
+        (self.dir / "links").mkdir()
+        (self.dir / "links/clang-22").symlink_to(shutil.which("ccache"))
+        for _ in range(2):
+            self.cc("-c", "src/shop.c",
+                    env={**env, "PATH": f"{self.dir}/links:{os.environ['PATH']}"})
+        self.assertEqual(hits(), 2)
+        self.cc("shop.o", "price.o")
+        self.assert_profiled()
 
 
 class PassingThrough(DriverCase):
@@ -155,7 +185,7 @@ class PassingThrough(DriverCase):
         (self.dir / "bad.c").write_text("int f(void) { return oops; }\n")
         (self.dir / "odd.c").write_text("int main(void) { int unused; }\n")
         (self.dir / "empty.c").write_text("")
-        for args in ("-E lib/price.c", "-MM src/shop.c", "-dumpversion", "",
+        for args in ("-E -P lib/price.c", "-MM src/shop.c", "-dumpversion", "",
                      "-fsyntax-only bad.c", "-O2 -c bad.c odd.c empty.c",
                      "-O2 -Wall -c odd.c -lm", "-O2 bad.c odd.c", "-O2 -c absent.c",
                      "-O2 -c odd.c empty.c -o x.o", "-O2 -c odd.c -o",
@@ -163,28 +193,35 @@ class PassingThrough(DriverCase):
                      "-O2 -MD odd.c", "-O2 -MD -MF x.d -MT y -c odd.c -o z.o",
                      "-O2 -g -gsplit-dwarf odd.c -o odd",
                      "-O2 -flto=thin -MD -c odd.c", "-O2 -c odd.c -o /dev/null",
-                     "-O2 lib/price.h -o price.pch"):
+                     "-O2 -c -fno-integrated-as odd.c", "-O2 -c -x assembler empty.c",
+                     "-O2 -c -- odd.c", "-O2 -- odd.c", "-O2 lib/price.h -o price.pch"):
             with self.subTest(args):
                 self.assertEqual(self.outcome(pgo.CC, args),
                                  self.outcome("clang-22", args))
 
-    def test_signal_ends_the_compiler_and_leaves_nothing(self):
-        process = self.start(pgo.CC, "-O2", "-x", "c", "-c", "-", cwd=self.dir,
-                             stdin=subprocess.PIPE, env={"TMPDIR": self.scratch})
-        support.wait_until(lambda: os.listdir(self.scratch), "it has started")
-        process.terminate()
-        self.assertEqual(process.wait(30), -signal.SIGTERM)
+    def test_a_killed_compile_leaves_no_process_and_no_object(self):
+        for step in ["-c"], []:
+            process = self.start(pgo.CC, "-O2", "-x", "c", *step, "-", "-o", "out",
+                                 cwd=self.dir, stdin=subprocess.PIPE,
+                                 stdout=subprocess.PIPE)
+            process.stdin.write(b"/**/" * 100000)  # more than a pipe holds
+            process.kill()
+            self.assertEqual(process.wait(30), -signal.SIGKILL)
+            if step:
+                self.assertEqual(process.stdout.read(), b"")
+            self.assertFalse((self.dir / "out").exists())
 
 
 class Mistakes(DriverCase):
     def test_options_that_turn_counting_off(self):
-        for flags, cause in (("", "-O0"), ("-O2 -O0", "-O0"),
-                             ("-O2 -fprofile-generate", "-fprofile-generate")):
-            self.assertRegex(self.complaint(*flags.split(), "-c", "src/shop.c"),
-                             f"src/shop.c will not be profiled: .*{cause}")
-        self.assertIn("did not instrument", self.complaint(
-            "-O2", "-Xclang", "-disable-llvm-passes", "-c", "src/shop.c", status=1))
-        self.assertFalse((self.dir / "shop.o").exists())
+        self.assertRegex(self.complaint("-O2", "-fprofile-generate", "-c", "src/shop.c"),
+                         "contexts will not be counted with -fprofile-generate")
+        for undone in ("-fprofile-generate -fno-profile-generate",
+                       "-fprofile-use=absent -fno-profile-use", "-O0",
+                       "-femulated-tls", "-flto -fno-lto"):
+            with self.subTest(undone):
+                self.cc(*undone.split(), *SOURCES)
+                self.assert_profiled()
 
     def test_autoconf_trials_get_no_warning(self):
         (self.dir / "conftest.c").write_text("int main(void) { return 0; }\n")
@@ -225,8 +262,7 @@ class Mistakes(DriverCase):
         self.assertIn("no clang", self.complaint("-v", env={"PATH": self.scratch},
                                                  status=1))
 
-    def test_objects_of_two_releases(self):
+    def test_objects_of_two_releases_link(self):
         self.cc("-c", "lib/price.c", env={"CTXPROF_CLANG": "clang-19"})
-        self.assertIn("lib/price.c was compiled by clang 19",
-                      self.complaint("-O2", "src/shop.c", "price.o", status=1))
-        self.assertFalse((self.dir / "a.out").exists())
+        self.cc("src/shop.c", "price.o")
+        self.assert_profiled()

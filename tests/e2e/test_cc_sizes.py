@@ -1,7 +1,6 @@
-"""The sizes of memory operations, and the second compile that counts them."""
+"""The sizes of memory operations."""
 
-import os
-import pty
+import functools
 import shutil
 import signal
 
@@ -17,7 +16,7 @@ class SizesCase(support.TestCase):
         shutil.copy(support.PROGRAMS / SOURCE, self.dir)
 
     def build(self, compiler, *flags, source=SOURCE, **options):
-        done = support.run(compiler, "-O2", *flags, source, cwd=self.dir, **options)
+        done = support.run(compiler, "-O2", *pgo.VERIFY, *flags, source, cwd=self.dir, **options)
         self.assertEqual(done.stderr, "")
         return self.dir / "a.out"
 
@@ -62,7 +61,7 @@ class Counting(SizesCase):
         ours = self.ours(self.build(pgo.CXX, "-std=c++20", source="copies.cpp"))
         theirs = self.oracle("-std=c++20", compiler="clang++-22", source="copies.cpp")
         self.assertEqual(len(ours["_Z6piecesPKc"].sizes[0]), 10)
-        self.assertEqual(ours["_Z6piecesPKc"], theirs["_Z6piecesPKc"])
+        self.assertEqual(ours, theirs)
 
     def test_clang_19(self):
         program = self.build(pgo.CC, env={"CTXPROF_CLANG": "clang-19"})
@@ -92,62 +91,21 @@ class Counting(SizesCase):
         self.assertEqual({node["kind"] for node in nodes},
                          {"root", "call", "link-ancestor"})
 
-    def test_options_that_need_one_compile_cost_only_the_sizes(self):
-        expected = {name: record._replace(sizes=[{}] * len(record.sizes))
-                    for name, record in self.oracle().items()}
-        self.assertEqual(self.ours(self.build(pgo.CC, "-ftime-trace")), expected)
-        self.assertTrue((self.dir / "a-copies.json").exists())
+    def test_other_passes_warnings_and_standard_input_cost_nothing(self):
+        for flags in ("-ftime-trace", "-save-temps", "-fsanitize=address", "--coverage",
+                      "-Rpass=inline"):
+            with self.subTest(flags):
+                support.run(pgo.CC, "-O2", flags, SOURCE, "-o", "ours", cwd=self.dir)
+                ours = self.ours(self.dir / "ours", env={"ASAN_OPTIONS": "detect_leaks=0"})
+                self.assertEqual(ours["copies.c;shuffle"].sizes, self.sizes())
+        self.build(pgo.CC, "-fprofile-instr-generate", "-fcoverage-mapping")
+        ours = self.ours(self.dir / "a.out", env={"LLVM_PROFILE_FILE": self.dir / "c"})
+        self.assertEqual(ours["copies.c;shuffle"].sizes, self.sizes())
+        self.assertIn("Front-end", support.run("llvm-profdata-22", "show",
+                                               self.dir / "c").stdout)
+        self.build(pgo.CC, "-xc", source="-", input=(self.dir / SOURCE).read_text())
+        self.assertEqual(self.ours(self.dir / "a.out")["-;shuffle"].sizes, self.sizes())
 
-
-class SecondCompile(SizesCase):
-    def outcome(self, compiler, args):
-        before = set(self.dir.iterdir())
-        done = support.run(compiler, "-O2", *args.split(), SOURCE, cwd=self.dir,
-                           env={"TMPDIR": self.dir}, status=None)
-        made = {}
-        for path in set(self.dir.iterdir()) - before:
-            made[path.name] = path.suffix == ".d" and set(path.read_text().split())
-            path.unlink()
-        return done.returncode, done.stdout, done.stderr, made
-
-    def test_messages_files_and_status_are_those_of_clang(self):
-        # Only the code generator objects to these, after the IR is printed.
-        (self.dir / "asm.h").write_text('void f(void) { __asm__("nonsense"); }\n')
-        (self.dir / "warn.h").write_text(
-            '__attribute__((warning("no"))) void g(void); void f(void) { g(); }\n')
-        (self.dir / "pch.h").write_text("#include <stddef.h>\n")
-        support.run("clang-22", "-O2", "pch.h", cwd=self.dir)
-        for args in ("-c", "-S", "-c -emit-llvm", "-c -MD -MP", "-MMD -o x",
-                     "-c -MD -MF y.d -MT z -o x.o", "-c -Wp,-MD,x.d",
-                     "-c -MD -include-pch pch.h.pch", "-g -gsplit-dwarf",
-                     "-c -g -gsplit-dwarf -o x.o", "-c -fno-integrated-cc1",
-                     "-c -fno-integrated-as", "-c -MD -MF absent/x.d",
-                     "-c -ffat-lto-objects -flto", "-c -include asm.h",
-                     "-c -MD -include warn.h", "-c -Werror -include warn.h"):
-            with self.subTest(args):
-                self.assertEqual(self.outcome(pgo.CC, args),
-                                 self.outcome("clang-22", args))
-
-    def test_a_warning_is_given_once(self):
-        done = support.run(pgo.CC, "-O2", "-Wnonsense", "-Wmissing-prototypes",
-                           "-Dstatic=", SOURCE, cwd=self.dir)
-        warnings = [line for line in done.stderr.splitlines() if "warning:" in line]
-        self.assertGreater(len(warnings), 2)
-        self.assertCountEqual(warnings, set(warnings))
-        self.assertEqual(self.ours(self.dir / "a.out"), self.oracle("-Dstatic="))
-
-    def test_messages_to_a_terminal_are_in_colour(self):
-        for flags, coloured in (((), True), (("-fno-color-diagnostics",), False)):
-            ours, theirs = pty.openpty()
-            self.start(pgo.CC, "-O2", "-c", "-Wmissing-prototypes", "-Dstatic=",
-                       *flags, SOURCE, cwd=self.dir, stderr=theirs,
-                       env={"TERM": "xterm", "NO_COLOR": ""}).wait()
-            self.assertEqual(b"\33[" in os.read(ours, 4096), coloured)
-            os.close(ours)
-            os.close(theirs)
-
-    def test_the_same_source_gives_the_same_object(self):
-        for flags in ("-g", "-flto=thin"):
-            objects = {self.build(pgo.CC, flags, "-c", "-o", "a.out").read_bytes()
-                       for _ in range(3)}
-            self.assertEqual(len(objects), 1)
+    @functools.cache
+    def sizes(self):
+        return self.oracle()["copies.c;shuffle"].sizes

@@ -7,7 +7,6 @@ import pgo
 import support
 
 SOURCES = ("src/shop.c", "lib/price.c")
-UNCOUNTED = "src/shop.c;close_shop"
 
 
 class ShopCase(support.TestCase):
@@ -35,10 +34,7 @@ class ShopCase(support.TestCase):
         """What ordinary PGO counts, less what clang leaves out of contexts."""
         program = self.build("oracle", *pgo.ORACLE, *flags, compiler="clang-22",
                              sources=sources)
-        records = pgo.records(
-            pgo.collect_ordinary(self.dir / "llvm.profdata", program))
-        return {name: record for name, record in records.items()
-                if not name.endswith(UNCOUNTED)}
+        return pgo.records(pgo.collect_ordinary(self.dir / "llvm.profdata", program))
 
 
 class Flattening(ShopCase):
@@ -165,7 +161,7 @@ class Staleness(ShopCase):
         expected = self.oracle()
         self.ingest("add", self.dir / "llvm.profdata")
         after = self.exported("--for", self.build("new", "-DSURCHARGE"))
-        self.assertEqual(set(after), {*expected, UNCOUNTED} - {"price_of"})
+        self.assertEqual(set(after), set(expected) - {"price_of"})
 
     def test_path_map_renames_statics_and_calls_to_them(self):
         program = self.train(pgo.ROOT)
@@ -196,7 +192,7 @@ class Ordering(ShopCase):
         pgo.export(self.db, self.dir / "shop.order")
         order = (self.dir / "shop.order").read_text().split()
         self.assertCountEqual(order, ["main", "handle_request", "single", "bundle",
-                                      "price_of", "round_up", "same_label"])
+                                      "price_of", "round_up", "same_label", "close_shop"])
         self.assertEqual(order.index("round_up"), order.index("price_of") + 1)
         self.assertLess(order.index("single"), order.index("price_of"))
 

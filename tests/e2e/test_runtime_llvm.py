@@ -1,5 +1,6 @@
 """The runtime against LLVM's own, and in programs that were written for that."""
 
+import pgo
 import rawprofile
 import scenarios
 import support
@@ -37,6 +38,20 @@ class RealProgram(scenarios.TestCase):
         self.assert_same_lines(self.canonical(fetched), expected)
         self.assert_same_lines(self.canonical(exported), expected)
 
+    def test_twins_make_the_contexts_that_clangs_hooks_make(self):
+        """Callsites have the same numbers, and Unhandled the same meaning."""
+        def nodes(program):
+            self.play(program, 1, 4, env=UNFOLDED)
+            return [node for node in rawprofile.read(self.spool).nodes
+                    if node.kind <= rawprofile.LINK_FLAT]
+
+        hooks = nodes(workloads.program("duktape"))
+        twins = nodes(workloads.program("duktape", (pgo.ROOT,), (), pgo.CC))
+        # It cannot return, so clang passes over it.
+        throw = rawprofile.guid("duk_err_longjmp")
+        self.assertIn(throw, {node.guid for node in twins})
+        self.assert_same_lines([node for node in twins if node.guid != throw], hooks)
+
     def test_totals_hold_under_folding_budgets_and_threads(self):
         def totals(threads, **env):
             self.play(workloads.program("duktape"), threads, 8, env=env)
@@ -72,22 +87,22 @@ class Interface(scenarios.TestCase):
                     str.split, self.play(program, *args).stdout.splitlines())]
 
     def test_clang_22(self):
-        self.assertCountEqual(self.fetch(scenarios.DEFAULT), [
+        self.assertCountEqual(self.fetch(scenarios.HOOKS), [
             (0, "handle_request", 3, 2), (1, "reply", 3, 0),
             (-1, "on_timer", 3, 0), (-1, "reply", 3, 0)])
         self.assertEqual(rawprofile.read(self.spool).entries("reply"), 6)
 
     def test_clang_19(self):
-        self.assertEqual([node[:3] for node in self.fetch(scenarios.CLANG_19)],
+        self.assertEqual([node[:3] for node in self.fetch(scenarios.HOOKS_19)],
                          [(0, "handle_request", 3), (1, "reply", 3)])
 
     def test_detection_by_start_collection(self):
-        self.assertIn((0, "on_timer", 3, 1), self.fetch(scenarios.DEFAULT, "auto"))
+        self.assertIn((0, "on_timer", 3, 1), self.fetch(scenarios.HOOKS, "auto"))
 
     def test_the_wrong_archive_gives_one_line(self):
         source = scenarios.FOLDER / "threads_same_root.c"
-        for toolchain, wrong in ((scenarios.DEFAULT, scenarios.RUNTIME_19),
-                                 (scenarios.CLANG_19, support.RUNTIME)):
+        for toolchain, wrong in ((scenarios.HOOKS, scenarios.RUNTIME_19),
+                                 (scenarios.HOOKS_19, support.RUNTIME)):
             done = self.play(scenarios.build(
                 source, toolchain=toolchain._replace(runtime=wrong)))
             line, = done.stderr.splitlines()

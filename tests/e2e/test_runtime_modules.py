@@ -27,7 +27,7 @@ class Libraries(scenarios.TestCase):
                 plugin = library(toolchain=toolchain._replace(link=[
                     flag for flag in toolchain.link if flag != "-no-pie"]))
                 expect = scenarios.expectations(linked)
-                if "not PIE" in name:
+                if "not PIE" in name and not toolchain.twins:
                     # A root is not told that its address is now a PLT entry.
                     del expect["flat:main->plugin_request"]
                 self.check(linked, scenarios.build(linked, also=[plugin],

@@ -1,7 +1,7 @@
 """Every scenario gives its true counts, however it is compiled and linked.
 
-Each runs with the default toolchain and one other; `make test-toolchains` runs
-each with all of them.
+Each runs with ctxprof-cc, with clang's own hooks, and with one other toolchain;
+`make test-toolchains` runs each with all of them.
 """
 
 import os
@@ -13,22 +13,28 @@ from scenarios import FOLDER, TOOLCHAINS
 # These take long to compile or run.
 SLOW = {"huge_function", "ten_thousand_threads", "autodetect_pump"}
 
+# Clang 22's own instrumentation passes over a function that cannot return.
+WITHOUT_NORETURN = {"handle_request": 10, "handle_request/reply": 9,
+                    "handle_request/.../flush_logs": 1}
+
 
 class Scenarios(scenarios.TestCase):
     def scenario(self, source, turn):
         others = [name for name, toolchain in TOOLCHAINS.items()
-                  if toolchain is not scenarios.DEFAULT]
+                  if toolchain not in (scenarios.DEFAULT, scenarios.HOOKS)]
         self.check(source, scenarios.build(source))
         if not os.environ.get("EVERY_TOOLCHAIN"):
             if source.stem in SLOW:
                 return
             others = [others[turn % len(others)]]
-        for name in others:
-            # Clang 19 does instrument a function that cannot return.
-            if (source.stem, name) != ("exit_in_root", "clang 19"):
-                with self.subTest(name):
-                    self.check(source, scenarios.build(
-                        source, toolchain=TOOLCHAINS[name]))
+        for name in "-O2, PIE, lld, hooks", *others:
+            toolchain, expect = TOOLCHAINS[name], None
+            if (source.stem, toolchain.version, toolchain.twins) == (
+                    "exit_in_root", 22, False):
+                expect = WITHOUT_NORETURN
+            with self.subTest(name):
+                self.check(source, scenarios.build(source, toolchain=toolchain),
+                           expect=expect)
         with self.subTest("continuous"):
             self.check(source, scenarios.build(source),
                        env={"CTXPROF_CONTINUOUS": 1})
@@ -73,11 +79,10 @@ class Scenarios(scenarios.TestCase):
 
     def test_two_functions_with_one_guid(self):
         main, util = FOLDER / "one_guid/main.c", FOLDER / "one_guid/util.c"
-        root = ("-mllvm", "-profile-context-root=handle_request")
         for name, toolchain in TOOLCHAINS.items():
             with self.subTest(name):
                 # ThinLTO itself cannot tell the two apart.
-                helpers = [scenarios.compile_source(util, *root, size, "-fno-lto",
+                helpers = [scenarios.compile_source(util, size, "-fno-lto",
                                                     toolchain=toolchain)
                            for size in ("-DSMALL", "-DLARGE")]
                 self.check(main, scenarios.build(main, also=helpers,

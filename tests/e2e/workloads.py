@@ -26,6 +26,7 @@ SOURCES = {
 }
 HEADERS = [support.PROGRAMS / name
            for name in ("workload.h", "duktape_config.h")]
+PLUGINS = list((support.BUILD / "lib" / "ctxprof").glob("*.so"))
 LIBRARIES = ("-lm", "-pthread")
 
 
@@ -60,7 +61,8 @@ def objects(name, flags=INSTRUMENT, compiler=None):
     """The object files of "duktape" or "json", compiled at -O2."""
     compiler = compiler or default_compiler(name)
     return [cached(source.stem + ".o",
-                   [compiler, "-O2", *needs, *flags, "-c", source], HEADERS)
+                   [compiler, "-O2", *needs, *flags, "-c", source],
+                   [*HEADERS, *(PLUGINS if "ctxprof" in str(compiler) else ())])
             for source, needs in SOURCES[name].items()]
 
 
@@ -69,7 +71,7 @@ def program(name, flags=INSTRUMENT, link=(support.RUNTIME,), compiler=None):
     compiler = compiler or default_compiler(name)
     return cached(f"{name}_work",
                   [compiler, *objects(name, flags, compiler), *link,
-                   *LIBRARIES, "-Wl,--build-id"])
+                   *LIBRARIES, "-Wl,--build-id"], [support.RUNTIME])
 
 
 def llvm_runtime():

@@ -11,12 +11,9 @@ fuzz fuzz-replay: | need-test
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(addprefix $@/,$(FUZZ_CORPORA))
 
-$(BUILD)/obj/wrapper.a: $(filter-out %/main.o,$(call objects,$(WRAPPER_SOURCES)))
-	$(archive)
-
 .PRECIOUS: $(BUILD)/fuzzers/% $(BUILD)/obj/%.o
-$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/wrapper.a \
-		$(INGEST) $(QUERY) $(STORE) $(BASE)
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(INGEST) $(QUERY) \
+		$(STORE) $(BASE)
 	$(call link,-fsanitize=fuzzer $(INGEST_LIBS))
 
 # $(call run_fuzzer,OPTIONS) keeps the long log, and shows how it ends.

@@ -11,7 +11,7 @@ import sys
 MAY_INCLUDE = {
     "base": [],
     "runtime": [f"base/{name}.h" for name in (  # none of these allocates
-        "assert", "clock", "guid", "hex", "id", "limits", "span", "units")],
+        "hash", "assert", "clock", "guid", "hex", "id", "limits", "span", "units")],
     "compiler": ["base", "runtime/raw", "runtime/twin.h"],
     "store": ["base", "runtime/raw"],
     "query": ["base", "store"],

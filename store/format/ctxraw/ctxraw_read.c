@@ -201,7 +201,8 @@ static enum ctxprof_status take_nodes(struct profile *profile,
 		};
 
 		to[i] = (struct node){
-			.target = from.kind == RAW_TOTAL
+			.target = from.kind == RAW_TOTAL ||
+						  from.kind == RAW_INDIRECT
 					  ? 0
 					  : targets[from.function].of[tally],
 			.parent = from.parent,

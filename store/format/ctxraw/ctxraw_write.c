@@ -59,7 +59,8 @@ static bool list_trees(struct ctxraw_writer *writer)
 					(uint32_t)node->target,
 					kinds[node->kind] };
 
-		if (node->kind == NODE_ROOT_ENTRIES)
+		if (node->kind == NODE_ROOT_ENTRIES ||
+		    node->kind == NODE_INDIRECT_CALLS)
 			raw.function =
 				(uint32_t)profile->nodes.items[node->parent]
 					.target;

@@ -1,10 +1,10 @@
 /* The tenth request is a shutdown command that calls exit().
- * clang leaves shut_down uninstrumented, as it cannot return.
  *
  * ROOTS: handle_request
  * EXPECT handle_request              = 10
  * EXPECT handle_request/reply        = 9
- * EXPECT handle_request/.../flush_logs = 1
+ * EXPECT handle_request/shut_down = 1
+ * EXPECT handle_request/shut_down/flush_logs = 1
  */
 #include "scenario.h"
 

@@ -15,7 +15,9 @@ static struct rt_node *add(struct rt_tree *tree, struct rt_node *parent,
 					   : RAW_ROOT },
 		.parent = parent,
 		.edge = { key, target ? &target->edge : NULL,
-			  parent ? (uintptr_t)rt_node_slots(parent) : 0, 0 },
+			  parent ? rt_anchor_at(rt_node_slots(parent))
+				 : rt_anchor_in(RT_ROOTS, 1),
+			  0 },
 	};
 	struct rt_node *node = rt_tree_add(tree, &model);
 
@@ -51,7 +53,7 @@ Test(tree, a_slot_leads_back_to_its_node_empty_or_not)
 	cr_assert_eq(rt_slot_owner(rt_node_slots(root)[1]), root);
 	cr_assert_eq(rt_slot_owner(&child->edge), root);
 	cr_assert_eq(rt_slot_owner(&add(tree, child, 1, 1, root)->edge), child);
-	cr_assert_null(rt_slot_owner(NULL));
+	cr_assert_null(rt_slot_owner(&rt_no_edge));
 }
 
 static bool is_odd(const struct rt_node *node, const void *unused)
@@ -64,17 +66,18 @@ Test(tree, every_target_of_a_slot_is_found_until_it_is_retired)
 {
 	struct rt_tree *tree = rt_tree_new();
 	struct rt_node *root = add(tree, NULL, 0, 1, NULL);
-	uintptr_t slot = (uintptr_t)rt_node_slots(root);
+	struct rt_edge **slot = rt_node_slots(root);
 
 	for (uint64_t key = 1; key <= 5000; key++)
 		add(tree, root, key, 1, NULL)->edge.count = key;
 	rt_tree_retire(tree, is_odd, NULL);
 	for (uint64_t key = 1; key <= 5000; key++) {
-		struct rt_edge *edge = rt_tree_find(tree, slot, key);
+		struct rt_edge *edge =
+			rt_tree_find(tree, rt_anchor_at(slot), key);
 
 		cr_assert_eq(edge ? edge->count : 0, key % 2 ? 0 : key);
 	}
-	cr_assert_null(rt_tree_find(tree, slot + 8, 2));
+	cr_assert_null(rt_tree_find(tree, rt_anchor_at(slot + 1), 2));
 
 	/* A retired edge keeps its counts, and its replacement adds to them. */
 	add(tree, root, 1, 1, NULL)->edge.count = 10;

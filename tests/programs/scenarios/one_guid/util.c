@@ -1,4 +1,8 @@
-/* See main.c. Compile it with and without -DLARGE. */
+/*
+ * See main.c. Compile it with and without -DLARGE.
+ *
+ * ROOTS: handle_request
+ */
 #ifdef LARGE
 
 #define BIT(n)               \

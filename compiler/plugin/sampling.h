@@ -1,0 +1,25 @@
+/*
+ * A sampling build keeps each plain body beside its twin. Plain code that can
+ * be reached from outside tests whether its thread is counting, and a root
+ * draws lots. Both are added after all inlining, so that no other code pays for
+ * them.
+ */
+#ifndef COMPILER_PLUGIN_SAMPLING_H
+#define COMPILER_PLUGIN_SAMPLING_H
+
+#include "compiler/plugin/unit.h"
+
+/* Mark the functions that may need a test, and keep their twins until then. */
+void sampling_prepare(struct unit *unit);
+
+/*
+ * Rename the inline functions that have no test here, so that the linker takes
+ * none of them for a copy that has one. A profile must be applied first.
+ */
+void sampling_rename_untested(const struct ir *ir);
+
+/* Add the tests, once the module has been optimised; with LTO, in the linker.
+ */
+void sampling_add_tests(const struct ir *ir);
+
+#endif
