@@ -63,17 +63,22 @@ enum ctxprof_status instrprof_add_function(struct profile *profile,
 					   uint64_t counters,
 					   struct ctxprof_error *err)
 {
-	const struct function function = { .guid = guid,
-					   .shape = hash,
-					   .counters = (uint32_t)counters };
-	const struct node context = { .kind = NODE_FLAT,
-				      .parent = NO_INDEX,
-				      .target = profile->functions.count };
-
 	TRY(instrprof_check_function(profile, counters, 0, err));
-	if (!array_push(&profile->functions, function) ||
-	    profile_append_node(profile, &context) == NO_INDEX)
+	if (!array_reserve(&profile->functions, 1) ||
+	    !array_reserve(&profile->nodes, 1) ||
+	    !array_reserve(&profile->cells, counters))
 		return fail_nomem(err);
+	profile->nodes.items[profile->nodes.count++] = (struct node){
+		.kind = NODE_FLAT,
+		.parent = NO_INDEX,
+		.target = profile->functions.count,
+		.cell = (uint32_t)profile->cells.count,
+	};
+	profile->functions.items[profile->functions.count++] =
+		(struct function){ .guid = guid,
+				   .shape = hash,
+				   .counters = (uint32_t)counters };
+	profile->cells.count += counters;
 	return CTXPROF_OK;
 }
 

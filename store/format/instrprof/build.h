@@ -35,7 +35,7 @@ enum ctxprof_status instrprof_check_function(const struct profile *profile,
 					     uint64_t bitmap_bytes,
 					     struct ctxprof_error *err);
 
-/* Append a function and its flat context, whose cells are zero. */
+/* Append a function and its flat context, whose cells the caller fills. */
 enum ctxprof_status instrprof_add_function(struct profile *profile,
 					   uint64_t guid, uint64_t hash,
 					   uint64_t counters,

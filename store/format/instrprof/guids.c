@@ -40,7 +40,7 @@ static enum ctxprof_status learn_names(struct instrprof_guids *cache,
 
 	names_clear(&cache->block);
 	TRY(instrprof_block_split(block, append_name, &cache->block, err));
-	md5_lanes_set_guids(&cache->block, 0);
+	md5_lanes_set_guids(&cache->block);
 	if (!array_reserve(&cache->taken_by, cache->block.list.count) ||
 	    !names_add_all(&cache->names, &cache->block))
 		return fail_nomem(err);

@@ -81,15 +81,6 @@ enum ctxprof_status instrprof_table_open(struct instrprof_table *table,
 	return instrprof_status(&in);
 }
 
-uint64_t instrprof_table_next(struct instrprof_table *table)
-{
-	if (!table->left_in_bucket)
-		table->left_in_bucket = instrprof_take(&table->payload, 2);
-	table->left_in_bucket--;
-	table->left--;
-	return instrprof_take(&table->payload, 8);
-}
-
 static uint64_t take_leb128(struct instrprof_input *in)
 {
 	uint64_t value = 0, byte = 0x80;

@@ -134,7 +134,14 @@ enum ctxprof_status instrprof_table_open(struct instrprof_table *table,
 					 uint64_t buckets);
 
 /* While `left` is not zero: the next entry's hash. Its lengths come next. */
-uint64_t instrprof_table_next(struct instrprof_table *table);
+static inline uint64_t instrprof_table_next(struct instrprof_table *table)
+{
+	if (!table->left_in_bucket)
+		table->left_in_bucket = instrprof_take(&table->payload, 2);
+	table->left_in_bucket--;
+	table->left--;
+	return instrprof_take(&table->payload, 8);
+}
 
 /*
  * A section of names has blocks, each perhaps compressed, of strings that the

@@ -99,14 +99,15 @@ static void fill_block(uint8_t bytes[BLOCK], const struct lane *lane,
 		store64(bytes + BLOCK - 8, 8 * (uint64_t)name.length);
 }
 
-void md5_lanes_set_guids(struct names *names, size_t first)
+bool md5_lanes_set_guids(struct names *names)
 {
 	lane_words state[4] = { 0 }, block[BLOCK / 4];
 	uint8_t bytes[LANES][BLOCK] = { 0 };
 	struct lane lanes[LANES] = { 0 };
-	size_t next = first;
+	size_t next = 0;
+	bool changed = false;
 
-	for (size_t done = first; done < names->list.count;) {
+	for (size_t done = 0; done < names->list.count;) {
 		for (int i = 0; i < LANES; i++) {
 			if (!lanes[i].name && next < names->list.count) {
 				lanes[i] = (struct lane){
@@ -124,13 +125,17 @@ void md5_lanes_set_guids(struct names *names, size_t first)
 		compress(state, block);
 		for (int i = 0; i < LANES; i++) {
 			if (lanes[i].name && is_last_block(&lanes[i])) {
-				lanes[i].name->guid = (uint64_t)state[1][i]
+				const uint64_t guid = (uint64_t)state[1][i]
 							      << 32 |
 						      state[0][i];
+
+				changed |= lanes[i].name->guid != guid;
+				lanes[i].name->guid = guid;
 				lanes[i].name = NULL;
 				done++;
 			}
 			lanes[i].offset += BLOCK;
 		}
 	}
+	return changed;
 }

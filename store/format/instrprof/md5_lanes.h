@@ -4,9 +4,9 @@
 #include "store/model/names.h"
 
 /*
- * Set the GUID of each name from `first` on to guid_of() its text, several
- * times as fast as one by one. The caller sees to the table's index.
+ * Set the GUID of each name to guid_of() its text, several times as fast as one
+ * by one. Returns whether any changed. The caller sees to the table's index.
  */
-void md5_lanes_set_guids(struct names *names, size_t first);
+bool md5_lanes_set_guids(struct names *names);
 
 #endif

@@ -88,7 +88,7 @@ static enum ctxprof_status read_counters(struct instrprof_input *in,
 				       ? instrprof_take(in, 8)
 				       : instrprof_left(in) / 8;
 	const uint8_t *counts = instrprof_rest(in).data;
-	uint64_t *cells;
+	uint64_t *cells, bits = 0;
 
 	if (!instrprof_skip(in, count, 8))
 		return CTXPROF_CORRUPT;
@@ -96,8 +96,9 @@ static enum ctxprof_status read_counters(struct instrprof_input *in,
 		return instrprof_locate(in);
 	cells = node_cells(profile, &profile->nodes.items[context]);
 	for (uint64_t i = 0; i < count; i++)
-		cells[i] = load64(counts + 8 * i);
-	instrprof_find_mark(profile, context);
+		bits |= cells[i] = load64(counts + 8 * i);
+	if (bits > COUNT_MAX)
+		instrprof_find_mark(profile, context);
 	return CTXPROF_OK;
 }
 
@@ -138,6 +139,13 @@ static bool lost_its_counter(struct bytes record, uint32_t kind)
 	       record.size >= 16 && !load64(record.data + 8);
 }
 
+/* Most records have a value profile of 8 bytes and no kinds. */
+static bool skip_no_values(struct instrprof_input *in)
+{
+	return instrprof_left(in) >= 8 &&
+	       load64(instrprof_rest(in).data) == 8 && instrprof_skip(in, 1, 8);
+}
+
 /* A name, then a record for each hash that it has. */
 static enum ctxprof_status read_entry(struct instrprof_table *table,
 				      const struct header *header,
@@ -167,7 +175,7 @@ static enum ctxprof_status read_entry(struct instrprof_table *table,
 		TRY(read_counters(&records, version, guid, profile));
 		if (version >= INDEXED_BITMAPS)
 			TRY(read_bitmap(&records, version, profile, context));
-		if (version >= INDEXED_VALUES)
+		if (version >= INDEXED_VALUES && !skip_no_values(&records))
 			TRY(instrprof_read_values(
 				&records, profile, context,
 				profile->functions.items[function]
@@ -176,14 +184,15 @@ static enum ctxprof_status read_entry(struct instrprof_table *table,
 	return CTXPROF_OK;
 }
 
-/* Hashes all names at once, and then walks the table again to compare. */
+/* Hashes all names at once, and walks the table again to find a wrong one. */
 static enum ctxprof_status check_names(struct instrprof_table table,
 				       struct names *names)
 {
 	struct instrprof_input *in = &table.payload;
+	const bool changed = md5_lanes_set_guids(names);
 
-	md5_lanes_set_guids(names, 0);
-	array_each(name, &names->list) {
+	for (size_t i = 0; changed && i < names->list.count; i++) {
+		const struct name *name = &names->list.items[i];
 		const uint64_t guid = instrprof_table_next(&table);
 		uint64_t size;
 

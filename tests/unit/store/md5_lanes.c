@@ -13,12 +13,10 @@ Test(md5_lanes, agrees_with_the_library_at_every_length)
 	for (size_t i = 0; i < 301; i++)
 		cr_assert(names_append(
 			&names, 7, (struct span){ text + i, i * 97 % 301 }));
-	md5_lanes_set_guids(&names, 1);
-	cr_assert_eq(names.list.items[0].guid, 7);
-	for (size_t i = 1; i < names.list.count; i++)
+	cr_assert(md5_lanes_set_guids(&names));
+	for (size_t i = 0; i < names.list.count; i++)
 		cr_assert_eq(names.list.items[i].guid,
 			     guid_of(name_text(&names, &names.list.items[i])));
-	md5_lanes_set_guids(&names, 0);
-	cr_assert_eq(names.list.items[0].guid, guid_of(span_of("")));
+	cr_assert_not(md5_lanes_set_guids(&names));
 	names_release(&names);
 }
