@@ -20,10 +20,17 @@ static void set_version(struct id *id, unsigned version)
 	id->bytes[8] = (uint8_t)(0x80 | (id->bytes[8] & 0x3f));
 }
 
+void id_set_time(struct id *id, uint64_t time)
+{
+	const uint64_t milliseconds = htobe64(time / MILLISECOND << 16);
+
+	memcpy(id->bytes, &milliseconds, 6);
+	set_version(id, TIMED);
+}
+
 void id_new(struct id *id)
 {
 	const uint64_t now = clock_now();
-	const uint64_t time = htobe64(now / MILLISECOND << 16);
 
 	/* Early in boot there is no randomness: the time and pid must do. */
 	if (getrandom(id, sizeof(*id), GRND_NONBLOCK) != sizeof(*id)) {
@@ -31,8 +38,7 @@ void id_new(struct id *id)
 		store64(id->bytes + 8,
 			(uint64_t)getpid() << 40 | now % MILLISECOND << 8);
 	}
-	memcpy(id->bytes, &time, 6);
-	set_version(id, TIMED);
+	id_set_time(id, now);
 }
 
 uint32_t id_random(void)

@@ -11,6 +11,7 @@ struct id {
 
 /* A new id that starts with the present time (UUID version 7). */
 void id_new(struct id *id);
+void id_set_time(struct id *id, uint64_t time);
 
 /* The random part of a new id: for a unique name or a jitter, not a secret. */
 uint32_t id_random(void);

@@ -4,6 +4,7 @@
 #include "compiler/response.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -176,8 +177,14 @@ static void take_own(struct command *command, const char *const *word)
 			    "entry in a hundred",
 			    *word);
 		command->sample = format("%" PRIu64, rate);
+	} else if ((value = value_of(word, "--ctxprof-dir",
+				     "--ctxprof-dir="))) {
+		if (!*value || strlen(value) >= PATH_MAX)
+			die("%.100s: expected the path of a directory", *word);
+		command->directory = value;
 	} else {
-		die("%s: expected --ctxprof-root=NAME or --ctxprof-sample=N",
+		die("%s: expected --ctxprof-root=NAME, --ctxprof-sample=N or "
+		    "--ctxprof-dir=DIR",
 		    *word);
 	}
 }

@@ -15,7 +15,8 @@ struct command {
 	struct words given; /* every argument but our own */
 	size_t options_end; /* where "--" stands in it, or its length */
 	struct words roots;
-	const char *sample; /* or NULL */
+	const char *sample;    /* or NULL */
+	const char *directory; /* or NULL */
 
 	enum stage stage;
 	const char *output;   /* or NULL */

@@ -61,6 +61,7 @@ static void add_plugin(struct words *arguments, const struct clang *clang,
 	if (rival_of(command))
 		return;
 	tell_plugin(arguments, "count", "");
+	words_add(arguments, "-D__LLVM_INSTR_PROFILE_GENERATE");
 	for (size_t i = 0; i < command->roots.count; i++)
 		tell_plugin(arguments, "root=", command->roots.items[i]);
 	if (command->sample)
@@ -97,6 +98,22 @@ static void sample_in_linker(struct words *arguments, const struct clang *clang,
 		  format("--load-pass-plugin=%s", clang->plugin));
 }
 
+/* Without it, a piece of assembly makes the stack executable. */
+#define STACK_NOTE ".section .note.GNU-stack, \"\", %progbits\n"
+
+static void define_directory(struct words *arguments, const char *path)
+{
+	const char *text = STACK_NOTE ".section .rodata\n"
+				      ".globl __ctxprof_dir\n"
+				      ".hidden __ctxprof_dir\n"
+				      "__ctxprof_dir: .byte ";
+
+	for (; *path; path++)
+		text = format("%s%u, ", text, (unsigned char)*path);
+	words_add(arguments, "-x", "assembler",
+		  file_in_memory(format("%s0\n", text)));
+}
+
 /*
  * Twins must not go straight to the twin of a function that is wrapped, so its
  * entry becomes its stub; see plugin/entries.h. If no twin calls it there is no
@@ -104,7 +121,7 @@ static void sample_in_linker(struct words *arguments, const struct clang *clang,
  */
 static void wrap_entries(struct words *arguments, const struct words *wrapped)
 {
-	const char *zeros = ".section .note.GNU-stack, \"\", %progbits\n";
+	const char *zeros = STACK_NOTE;
 
 	for (size_t i = 0; i < wrapped->count; i++) {
 		const char *name = wrapped->items[i];
@@ -125,7 +142,9 @@ static void add_runtime(struct words *arguments, const struct clang *clang,
 		sample_in_linker(arguments, clang, command);
 	if (command->wrapped.count)
 		wrap_entries(arguments, &command->wrapped);
-	if (command->wrapped.count &&
+	if (command->directory)
+		define_directory(arguments, command->directory);
+	if ((command->wrapped.count || command->directory) &&
 	    command->options_end < command->given.count)
 		words_add(arguments, "-x", "none");
 
@@ -175,7 +194,9 @@ static int run_with_our_help(const struct clang *clang,
 		       "  --ctxprof-root=<name>   Start calling contexts at "
 		       "this function\n"
 		       "  --ctxprof-sample=<n>    Count one entry in <n> of "
-		       "each root\n");
+		       "each root\n"
+		       "  --ctxprof-dir=<dir>     Write profiles here unless "
+		       "CTXPROF_DIR is set\n");
 	return status;
 }
 

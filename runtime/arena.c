@@ -1,7 +1,6 @@
 #include "runtime/arena.h"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "runtime/os.h"
 
@@ -36,7 +35,7 @@ static struct rt_chunk *new_chunk(const struct rt_arena *arena, size_t needed)
 	chunk->size = size - header;
 	chunk->used = needed;
 	if (arena->back && !arena->back(chunk)) {
-		munmap(chunk, size);
+		rt_unmap(chunk, size);
 		return NULL;
 	}
 	return chunk;
@@ -79,7 +78,7 @@ void rt_arena_release(struct rt_arena *arena)
 	while (chunk) {
 		struct rt_chunk *next = chunk->next;
 
-		munmap(chunk, mapped_size(chunk));
+		rt_unmap(chunk, mapped_size(chunk));
 		chunk = next;
 	}
 }

@@ -15,7 +15,8 @@ struct rt_chunk {
 	char *start;
 	size_t size;
 	size_t used;
-	uint64_t offset; /* of `start` in the live file, or 0 */
+	uint64_t offset;  /* of `start` in the live file, or 0 */
+	bool is_detached; /* it has yet to be mapped there */
 };
 
 /* Starts as all zeros. */

@@ -1,20 +1,10 @@
 #include "runtime/continuous.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/auxv.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/id.h"
-#include "runtime/names.h"
-
-/* Out of the way of programs that expect the lowest free descriptor. */
-#define HIGH_DESCRIPTOR 512
+#include "runtime/mapped.h"
 
 /* A block that holds a checkpoint. */
 struct checkpoint_slot {
@@ -22,62 +12,39 @@ struct checkpoint_slot {
 	uint64_t offset;
 };
 
-static struct live_file {
-	struct raw_live_header *header; /* its mapping holds the lock */
-	int fd;
-	dev_t device;
-	ino_t inode;
+static struct rt_mapped file;
+static uint64_t file_size;
+
+static struct live_state {
 	struct checkpoint_slot slots[2]; /* written in turn */
 	uint64_t previous_checkpoint;
-	bool failed;
-} file;
-
-static struct rt_names names;
-static uint64_t file_size;
+	bool is_on;
+	bool is_removed; /* on purpose */
+	bool has_failed;
+} state;
 
 bool rt_continuous_is_on(void)
 {
-	return file.header;
+	return load_relaxed(&state.is_on);
 }
 
 static void report_once(int error)
 {
-	if (!exchange(&file.failed, true))
+	if (!exchange(&state.has_failed, true))
 		rt_report(error,
-			  "counts will not all outlive a crash: cannot "
-			  "write %.300s",
-			  names.unique);
+			  "counts will not all outlive a crash: cannot write "
+			  "%.300s",
+			  file.names.unique);
 }
 
-static bool is_ours(int fd)
+/* NULL on failure. */
+static void *map_range(void *address, uint64_t offset, size_t size)
 {
-	struct stat status;
+	int error;
 
-	return !fstat(fd, &status) && status.st_dev == file.device &&
-	       status.st_ino == file.inode;
-}
-
-/*
- * Daemons close every descriptor, and may have reused ours; others give up the
- * right to open the file again. One of the two ways usually works.
- */
-static void *map_range(void *fixed_address, uint64_t offset, size_t size)
-{
-	bool kept = is_ours(file.fd);
-	int fd = kept ? file.fd : open(names.unique, O_RDWR | O_CLOEXEC);
-	int error = fd < 0	  ? -errno
-		    : is_ours(fd) ? rt_reserve(fd, offset, size)
-				  : -ESTALE;
-	void *address = MAP_FAILED;
-
-	if (!error) {
-		address = mmap(fixed_address, size, PROT_READ | PROT_WRITE,
-			       MAP_SHARED | (fixed_address ? MAP_FIXED : 0), fd,
-			       (off_t)offset);
-		error = address == MAP_FAILED ? -errno : 0;
-	}
-	if (!kept && fd >= 0)
-		close(fd);
+	if (!rt_continuous_is_on() || !rt_may(RT_FILES))
+		return NULL;
+	error = rt_mapped_map(&file, &address, offset, size);
 	if (error)
 		report_once(error);
 	return error ? NULL : address;
@@ -89,7 +56,7 @@ static bool back_chunk(struct rt_chunk *chunk)
 	struct rt_signal_guard guard;
 	uint64_t offset;
 
-	if (!file.header)
+	if (!rt_continuous_is_on() || !rt_may(RT_FILES))
 		return true;
 	rt_signal_guard_begin(&guard);
 	offset = fetch_add(&file_size, chunk->size);
@@ -100,60 +67,18 @@ static bool back_chunk(struct rt_chunk *chunk)
 	return chunk->offset || rt_map(chunk->start, chunk->size);
 }
 
-static int prepare(int fd, const uint8_t *id)
-{
-	size_t page = getauxval(AT_PAGESZ);
-	struct raw_live_header *header;
-	struct stat status;
-	int error = rt_reserve(fd, 0, page);
-
-	if (error)
-		return error;
-	if (flock(fd, LOCK_EX | LOCK_NB) || fstat(fd, &status))
-		return -errno;
-	header = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (header == MAP_FAILED)
-		return -errno;
-	memcpy(header->magic, RAW_LIVE_MAGIC, sizeof(header->magic));
-	header->version = RAW_VERSION;
-	memcpy(header->id, id, sizeof(header->id));
-	if (rename(names.temporary, names.unique)) {
-		error = -errno;
-		munmap(header, page);
-		return error;
-	}
-	file = (struct live_file){
-		.header = header,
-		.fd = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR),
-		.device = status.st_dev,
-		.inode = status.st_ino,
-	};
-	return 0;
-}
-
-static void create(void)
-{
-	struct id id;
-	int fd, error;
-
-	id_new(&id);
-	fd = rt_names_choose(&names, id.bytes)
-		     ?: rt_names_create_temporary(&names);
-	error = fd < 0 ? fd : prepare(fd, id.bytes);
-	if (fd >= 0)
-		close(fd);
-	if (fd >= 0 && error)
-		unlink(names.temporary);
-	if (error)
-		report_once(error);
-}
-
 void rt_continuous_start(void)
 {
-	create();
-	if (!file.header)
+	const int error = rt_may(RT_FILES)
+				  ? rt_mapped_create(&file, RAW_LIVE_NODES)
+				  : -EPERM;
+
+	state = (struct live_state){ .is_on = !error };
+	if (error) {
+		report_once(error);
 		return;
-	file_size = getauxval(AT_PAGESZ);
+	}
+	file_size = file_size ?: getauxval(AT_PAGESZ);
 	rt_node_arena.back = back_chunk;
 	store_release(&rt_node_arena.current, NULL);
 }
@@ -161,16 +86,17 @@ void rt_continuous_start(void)
 /* The slot that the header names; if it names none, either will do. */
 static struct checkpoint_slot *current_slot(void)
 {
-	return file.slots[0].offset == file.header->checkpoint ? &file.slots[0]
-							       : &file.slots[1];
+	return state.slots[0].offset == file.header->checkpoint
+		       ? &state.slots[0]
+		       : &state.slots[1];
 }
 
 /* The slot that is not in use, with room for `size` bytes, or NULL. */
 static const struct checkpoint_slot *spare_slot(size_t size)
 {
-	struct checkpoint_slot *spare = current_slot() == &file.slots[0]
-						? &file.slots[1]
-						: &file.slots[0];
+	struct checkpoint_slot *spare = current_slot() == &state.slots[0]
+						? &state.slots[1]
+						: &state.slots[0];
 	struct checkpoint_slot larger;
 
 	size += sizeof(*spare->block);
@@ -215,17 +141,17 @@ void rt_continuous_checkpoint(const struct raw_profile *written,
 	} else {
 		report_once(-ENOMEM);
 	}
-	file.previous_checkpoint = file.header->checkpoint;
+	state.previous_checkpoint = file.header->checkpoint;
 	store_release(&file.header->checkpoint, slot ? slot->offset : 0);
 }
 
 void rt_continuous_finish_dump(bool delivered)
 {
-	if (!file.header)
+	if (!rt_continuous_is_on())
 		return;
 	if (!delivered) {
 		store_release(&file.header->checkpoint,
-			      file.previous_checkpoint);
+			      state.previous_checkpoint);
 	} else if (file.header->checkpoint) {
 		store_release(
 			&((struct raw_live_checkpoint *)(current_slot()->block +
@@ -238,54 +164,117 @@ void rt_continuous_finish_dump(bool delivered)
 /* With no checkpoint, a file that cannot be removed is recovered as empty. */
 void rt_continuous_remove(void)
 {
-	if (!file.header)
+	if (!rt_continuous_is_on())
 		return;
 	store_release(&file.header->checkpoint, 0);
-	unlink(names.unique);
+	store_relaxed(&state.is_on, false);
+	state.is_removed = true;
+	rt_mapped_unlink(&file);
 }
 
-static void copy_blocks(char *copy, const struct rt_chunk *chunk,
-			const struct rt_tree *tree)
+static struct rt_chunk *first_chunk(void)
 {
-	const struct raw_live_block *block = tree ? tree->first_block : NULL;
-
-	while (block) {
-		size_t at = (uintptr_t)block - (uintptr_t)chunk->start;
-
-		if (at < chunk->size)
-			memcpy(copy + at, block, sizeof(*block) + block->used);
-		block = block == tree->block ? NULL : block->next_in_memory;
-	}
+	return load_acquire(&rt_node_arena.chunks);
 }
 
-void rt_continuous_after_fork(const struct rt_tree *tree)
+void rt_continuous_attach(void)
 {
-	if (!file.header)
-		return;
-	munmap(file.header, getauxval(AT_PAGESZ));
-	if (is_ours(file.fd))
-		close(file.fd);
-	file = (struct live_file){ 0 };
-	create();
-
-	for (struct rt_chunk *chunk = rt_node_arena.chunks; chunk;
+	for (struct rt_chunk *chunk = first_chunk(); chunk;
 	     chunk = chunk->next) {
 		char *copy;
 
-		if (!chunk->offset)
+		if (!chunk->is_detached)
 			continue;
-		copy = file.header ? map_range(NULL, chunk->offset, chunk->size)
-				   : NULL;
-		if (!copy) {
-			chunk->offset = 0;
-			copy = rt_map(NULL, chunk->size);
-		}
-		if (copy)
-			copy_blocks(copy, chunk, tree);
-		if (!copy || mremap(copy, chunk->size, chunk->size,
-				    MREMAP_MAYMOVE | MREMAP_FIXED,
-				    chunk->start) == MAP_FAILED)
-			rt_report(-errno,
-				  "a child shares its parent's counters");
+		chunk->is_detached = false;
+		copy = map_range(NULL, chunk->offset, chunk->size);
+		if (!copy)
+			continue;
+		memcpy(copy, chunk->start, chunk->used);
+		if (mremap(copy, chunk->size, chunk->size,
+			   MREMAP_MAYMOVE | MREMAP_FIXED,
+			   chunk->start) == MAP_FAILED)
+			report_once(-errno);
 	}
+}
+
+bool rt_continuous_restore(void)
+{
+	if (!state.is_removed)
+		return false;
+	for (struct rt_chunk *chunk = first_chunk(); chunk; chunk = chunk->next)
+		chunk->is_detached = chunk->offset;
+	rt_kept_close(&file.kept);
+	rt_continuous_start();
+	rt_continuous_attach();
+	return true;
+}
+
+bool rt_continuous_rescue(void *address)
+{
+	bool is_ours = is_within(address, file.header, RAW_LIVE_GRAIN);
+
+	for (struct rt_chunk *chunk = first_chunk(); chunk; chunk = chunk->next)
+		is_ours |= chunk->offset &&
+			   is_within(address, chunk->start, chunk->size);
+	if (!is_ours || !rt_mapped_rescue(address))
+		return false;
+	/* The file would now miss checkpoints, and so repeat counts. */
+	if (exchange(&state.is_on, false)) {
+		rt_mapped_unlink(&file);
+		report_once(-ENOSPC);
+	}
+	return true;
+}
+
+/* Copy the blocks of `tree` that lie in the chunk, between two views of it. */
+static bool copy_blocks(char *to, const char *from,
+			const struct rt_chunk *chunk,
+			const struct rt_tree *tree)
+{
+	const struct raw_live_block *block = tree ? tree->first_block : NULL;
+	bool has_any = false;
+
+	while (block) {
+		const size_t at = (uintptr_t)block - (uintptr_t)chunk->start;
+		const struct raw_live_block *source = block;
+
+		if (at < chunk->size) {
+			source = (const struct raw_live_block *)(from + at);
+			memcpy(to + at, source, sizeof(*source) + source->used);
+			has_any = true;
+		}
+		block = block == tree->block ? NULL : source->next_in_memory;
+	}
+	return has_any;
+}
+
+/* This needs no right but RT_MAP, without which nobody would fork. */
+static void make_private(struct rt_chunk *chunk, const struct rt_tree *tree)
+{
+	char *saved = rt_map(NULL, chunk->size);
+
+	chunk->is_detached =
+		saved && copy_blocks(saved, chunk->start, chunk, tree);
+	if (!saved || !rt_map(chunk->start, chunk->size))
+		rt_report(-ENOMEM, "a child shares its parent's counters");
+	else if (chunk->is_detached)
+		copy_blocks(chunk->start, saved, chunk, tree);
+	else
+		chunk->offset = 0;
+	if (saved)
+		rt_unmap(saved, chunk->size);
+}
+
+void rt_continuous_leave(const struct rt_tree *tree)
+{
+	if (!file.header)
+		return;
+	rt_unmap(file.header, getauxval(AT_PAGESZ));
+	rt_kept_close(&file.kept);
+	file.header = NULL;
+	state = (struct live_state){ 0 };
+	rt_node_arena.current = NULL;
+	for (struct rt_chunk *chunk = first_chunk(); chunk; chunk = chunk->next)
+		if (chunk->offset)
+			make_private(chunk, tree);
 }

@@ -1,10 +1,11 @@
 #include "runtime/dump.h"
+#include "runtime/identity.h"
+#include "runtime/tables.h"
 
 #include <errno.h>
 #include <libdeflate.h>
 #include <string.h>
 
-#include "base/id.h"
 #include "runtime/continuous.h"
 #include "runtime/roots.h"
 #include "runtime/settings.h"
@@ -56,50 +57,31 @@ static void swap(struct dump_kept *a, struct dump_kept *b)
 	*b = old;
 }
 
-/* Give a profile a new id, the process's series and the unwritten tables. */
-static bool describe(struct raw_profile *profile,
-		     const struct raw_memory *memory, uint64_t start_ns)
+/* Give a profile a new id and the process's series. */
+static void describe(struct raw_header *header, uint64_t start_ns)
 {
-	struct raw_header *header = &profile->header;
-	const struct rt_module *module;
-	struct raw_extra *tables;
-	size_t count = 0;
 	struct id id;
 
-	id_new(&id);
+	rt_new_id(&id);
 	memcpy(header->id, &id, sizeof(id));
 	header->service = rt_settings.service;
 	header->labels = rt_settings.labels;
 	header->build = rt_registry_host()->image.build;
 	header->build_size = rt_registry_host()->image.build_size;
 	header->roots = rt_roots_ways();
-	header->end_ns = clock_now();
+	header->end_ns = rt_now();
 	header->start_ns =
 		start_ns < header->end_ns ? start_ns : header->end_ns;
 	header->profiles = 1;
-
-	for (module = rt_modules(); module; module = module->next)
-		count++;
-	tables = raw_allocate(memory, count, sizeof(*tables));
-	if (!tables)
-		return false;
-	profile->extras = tables;
-	for (module = rt_modules(); module; module = module->next)
-		if (module->table_size && !module->table_written)
-			tables[profile->extra_count++] =
-				(struct raw_extra){ RAW_TABLE, module->id,
-						    module->table,
-						    module->table_size };
-	return true;
 }
 
 /* Turn the dump's sum into a profile of what it has beyond `base`. */
 static int finish(struct rt_dump *dump, const struct dump_kept *base)
 {
 	if (!raw_sum_subtract(&dump->sum, &base->profile) ||
-	    !raw_sum_finish(&dump->profile, &dump->sum) ||
-	    !describe(&dump->profile, &dump->memory, history.written_ns))
+	    !raw_sum_finish(&dump->profile, &dump->sum))
 		return -ENOMEM;
+	describe(&dump->profile.header, history.written_ns);
 	return 0;
 }
 
@@ -161,16 +143,24 @@ static void note(const struct dump_kept *written, uint64_t written_ns,
 	struct raw_profile base = written->profile;
 	struct raw_profile merged = history.merged.profile;
 	struct rt_dump scratch;
+	bool has_failed;
 
 	if (!rt_continuous_is_on())
 		return;
 	start(&scratch);
 	merged.header.service = merged.header.labels = "";
-	rt_continuous_checkpoint(
-		describe(&base, &scratch.memory, written_ns) ? &base : NULL,
-		&merged, dump ? dump->bytes : NULL, dump ? dump->size : 0,
-		&scratch.memory);
+	describe(&base.header, written_ns);
+	has_failed = rt_tables_are_due(true) &&
+		     !rt_tables_attach(&base, &scratch.memory);
+	rt_continuous_checkpoint(has_failed ? NULL : &base, &merged,
+				 dump ? dump->bytes : NULL,
+				 dump ? dump->size : 0, &scratch.memory);
 	rt_arena_release(&scratch.arena);
+}
+
+void rt_dump_checkpoint(void)
+{
+	note(&history.written, history.written_ns, NULL);
 }
 
 static int send(struct rt_dump *dump, struct dump_kept *total,
@@ -189,9 +179,6 @@ static int send(struct rt_dump *dump, struct dump_kept *total,
 		return error;
 	swap(&history.written, total);
 	history.written_ns = end_ns;
-	for (struct rt_module *module = rt_modules(); module;
-	     module = module->next)
-		module->table_written = true;
 	return 0;
 }
 
@@ -199,33 +186,34 @@ int rt_dump_write(enum rt_occasion occasion,
 		  int (*deliver)(struct rt_dump *dump, void *context),
 		  void *context)
 {
-	bool remember = occasion != RT_LAST || rt_continuous_is_on();
-	int error = history.ended ? -ESHUTDOWN : 0;
-	struct rt_dump dump;
+	const bool remember = occasion != RT_LAST || rt_continuous_is_on();
+	const bool is_last = occasion >= RT_LEAVING;
+	const bool with_tables = rt_tables_are_due(is_last);
 	struct dump_kept total = { 0 };
+	struct rt_dump dump;
+	int error;
 
-	if (error)
-		return occasion == RT_ASKED ? error : 0;
+	if (history.ended)
+		return occasion == RT_ASKED ? -ESHUTDOWN : 0;
 	start(&dump);
-	if (!add_threads(&dump.sum) || (remember && !keep(&total, &dump.sum)))
+	if (!add_threads(&dump.sum) || (remember && !keep(&total, &dump.sum)) ||
+	    (with_tables && !rt_tables_attach(&dump.profile, &dump.memory)))
 		error = -ENOMEM;
 	else
 		error = finish(&dump, &history.written);
 	if (error)
 		goto done;
 
-	if (occasion == RT_ASKED || dump.profile.trees.node_count) {
+	if (occasion == RT_ASKED || dump.profile.trees.node_count ||
+	    (with_tables && rt_tables_are_owed())) {
 		error = send(&dump, &total, deliver, context);
+		if (!error)
+			rt_tables_note(&dump.profile, is_last);
 	} else if (occasion == RT_PERIODIC) {
 		history.written_ns = dump.profile.header.end_ns;
-		note(&history.written, history.written_ns, NULL);
+		rt_dump_checkpoint();
 	}
-	if (occasion == RT_LAST && !error) {
-		history.ended = true;
-		/* What other threads count from here on is left to recovery. */
-		if (rt_thread_is_alone())
-			rt_continuous_remove();
-	}
+	history.ended = occasion == RT_LAST && !error;
 done:
 	rt_arena_release(&total.arena);
 	rt_arena_release(&dump.arena);
@@ -242,7 +230,9 @@ static int read_counts(struct rt_dump *dump, const struct dump_kept *base)
 		return -EDEADLK;
 	error = add_threads(&dump->sum) ? finish(dump, base) : -ENOMEM;
 	if (!error && base == &history.written)
-		error = rt_dump_encode(dump);
+		error = rt_tables_attach(&dump->profile, &dump->memory)
+				? rt_dump_encode(dump)
+				: -ENOMEM;
 	rt_unlock(&guard);
 	return error;
 }
@@ -283,8 +273,8 @@ int rt_dump_reset(bool discard)
 	swap(&history.reset, &reset);
 	if (discard) {
 		swap(&history.written, &written);
-		history.written_ns = clock_now();
-		note(&history.written, history.written_ns, NULL);
+		history.written_ns = rt_now();
+		rt_dump_checkpoint();
 	}
 done:
 	rt_arena_release(&reset.arena);
@@ -314,7 +304,7 @@ int rt_dump_merge(const void *buffer, size_t size, bool apply)
 		goto done;
 	}
 	swap(&history.merged, &merged);
-	note(&history.written, history.written_ns, NULL);
+	rt_dump_checkpoint();
 done:
 	rt_arena_release(&merged.arena);
 	rt_arena_release(&dump.arena);
@@ -322,22 +312,11 @@ done:
 	return error;
 }
 
-int rt_dump_note_header(void)
-{
-	struct rt_signal_guard guard;
-
-	if (!rt_lock(&guard, 0))
-		return -EDEADLK;
-	note(&history.written, history.written_ns, NULL);
-	rt_unlock(&guard);
-	return 0;
-}
-
 /* Another thread may have been changing the history at a fork: free nothing. */
 void rt_dump_begin(void)
 {
 	history = (struct history){
-		.written_ns = clock_now(),
+		.written_ns = rt_now(),
 	};
-	note(&history.written, history.written_ns, NULL);
+	rt_dump_checkpoint();
 }

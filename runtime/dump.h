@@ -24,6 +24,7 @@ struct rt_dump {
 enum rt_occasion {
 	RT_ASKED,
 	RT_PERIODIC, /* only if anything is new */
+	RT_LEAVING,  /* likewise, and the process may well end here */
 	RT_LAST,     /* likewise, and nothing is written after it */
 };
 
@@ -54,8 +55,8 @@ int rt_dump_reset(bool discard);
 /* Check a profile and, with `apply`, add it to this process's counts. */
 int rt_dump_merge(const void *buffer, size_t size, bool apply);
 
-/* Bring the live file's header and tables up to date. */
-int rt_dump_note_header(void);
+/* Bring the live file's header and tables up to date. Needs the lock. */
+void rt_dump_checkpoint(void);
 
 /*
  * Begin with no history: at the start, and in the child of a fork. The caller

@@ -1,4 +1,5 @@
 #include "runtime/enter.h"
+#include "runtime/io.h"
 
 #include <errno.h>
 

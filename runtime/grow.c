@@ -1,7 +1,5 @@
 #include "runtime/grow.h"
 
-#include <sys/mman.h>
-
 #include "base/assert.h"
 #include "runtime/detect.h"
 #include "runtime/roots.h"
@@ -34,12 +32,7 @@ struct site {
  */
 static void check_headroom(uint64_t used)
 {
-	size_t size = 3 * used + HEADROOM_BASE;
-	void *room = rt_map(NULL, size);
-
-	if (room)
-		munmap(room, size);
-	else
+	if (!rt_has_room(3 * used + HEADROOM_BASE))
 		store_relaxed(&starved, true);
 }
 

@@ -3,6 +3,7 @@
  * compiled once for the interface of clang 22 and once, with CTXPROF_CLANG_19,
  * for that of 19.
  */
+#include "runtime/io.h"
 #include "runtime/module.h"
 #include "runtime/uncounted.h"
 

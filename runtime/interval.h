@@ -8,4 +8,7 @@
  */
 void rt_interval_start(void);
 
+/* End the thread, and wait for that. Call this with no lock held. */
+void rt_interval_stop(void);
+
 #endif

@@ -56,7 +56,7 @@ static intptr_t counting_offset(void)
 
 static int set_labels(const char *labels)
 {
-	return rt_settings_set_labels(labels) ?: rt_dump_note_header();
+	return rt_settings_set_labels(labels) ?: rt_process_checkpoint();
 }
 
 /* This module's own table, which is in use only if it is the host. */
@@ -65,6 +65,8 @@ const struct rt_core rt_core = {
 	.attach = rt_process_attach,
 	.detach = rt_process_detach,
 	.start = rt_process_start,
+	.before = rt_process_before,
+	.stay = rt_process_stay,
 	.enter = rt_enter,
 	.leave = rt_activation_leave,
 	.open = rt_open,

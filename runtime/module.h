@@ -19,6 +19,8 @@ struct rt_core {
 				    const void *table, size_t table_size);
 	void (*detach)(struct rt_module *module);
 	void (*start)(void);
+	void (*before)(long number, const long *arguments);
+	void (*stay)(void);
 
 	struct rt_edge *(*enter)(const struct rt_call *call);
 	void (*leave)(uint64_t key);

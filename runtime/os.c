@@ -1,18 +1,22 @@
 #include "runtime/os.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static pid_t owner;
+
+/* Where memory comes from without RT_MAP. What lies above `used` is zero. */
+static struct map_reserve {
+	char *start;
+	size_t size;
+	size_t used;
+} reserve;
 
 void rt_signal_guard_begin(struct rt_signal_guard *guard)
 {
@@ -20,24 +24,27 @@ void rt_signal_guard_begin(struct rt_signal_guard *guard)
 
 	guard->error = errno;
 	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
+	sigdelset(&all, SIGBUS);
+	guard->has_blocked = rt_may(RT_SIGNAL);
+	if (guard->has_blocked)
+		pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 }
 
 void rt_signal_guard_end(const struct rt_signal_guard *guard)
 {
 	pthread_setcancelstate(guard->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+	if (guard->has_blocked)
+		pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
 	errno = guard->error;
 }
 
 bool rt_lock(struct rt_signal_guard *guard, unsigned seconds)
 {
-	struct timespec limit;
+	const struct timespec limit = { (time_t)(rt_now() / SECOND + seconds),
+					0 };
 
 	rt_signal_guard_begin(guard);
-	clock_gettime(CLOCK_REALTIME, &limit);
-	limit.tv_sec += seconds;
 	if (seconds ? !pthread_mutex_timedlock(&lock, &limit)
 		    : !pthread_mutex_lock(&lock))
 		return true;
@@ -56,87 +63,75 @@ void rt_lock_after_fork(void)
 	lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 }
 
-void rt_own_process(void)
-{
-	owner = getpid();
-}
-
-bool rt_process_is_ours(void)
-{
-	return owner == getpid();
-}
-
-void *rt_map(void *fixed_address, size_t size)
+static void *map(void *fixed_address, size_t size, int flags)
 {
 	int error = errno;
-	long address = syscall(SYS_mmap, fixed_address, size,
-			       (long)(PROT_READ | PROT_WRITE),
-			       (long)(MAP_PRIVATE | MAP_ANONYMOUS |
-				      (fixed_address ? MAP_FIXED : 0)),
-			       -1L, 0L);
+	long address = syscall(
+		SYS_mmap, fixed_address, size, (long)(PROT_READ | PROT_WRITE),
+		(long)(MAP_PRIVATE | MAP_ANONYMOUS | flags), -1L, 0L);
 
 	errno = error;
 	return address == -1 ? NULL : (void *)address;
 }
 
-/* Take back the signal that came with `error`, unless it was there before. */
-static int fail_quietly(int error, const sigset_t *before)
+void *rt_map(void *fixed_address, size_t size)
 {
-	int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
-	sigset_t set;
+	size_t used;
 
-	if (raised && !sigismember(before, raised)) {
-		sigemptyset(&set);
-		sigaddset(&set, raised);
-		sigtimedwait(&set, NULL, &(struct timespec){ 0 });
+	if (fixed_address || rt_may(RT_MAP))
+		return map(fixed_address, size, fixed_address ? MAP_FIXED : 0);
+	size = round_up(size, getauxval(AT_PAGESZ));
+	used = load_relaxed(&reserve.used);
+	while (size <= reserve.size - used)
+		if (compare_exchange(&reserve.used, &used, used + size))
+			return reserve.start + used;
+	return NULL;
+}
+
+/* The reserve takes back only what it gave last. */
+void rt_unmap(void *address, size_t size)
+{
+	size_t end;
+
+	if (rt_may(RT_MAP)) {
+		munmap(address, size);
+		return;
 	}
-	return -error;
+	size = round_up(size, getauxval(AT_PAGESZ));
+	end = load_relaxed(&reserve.used);
+	if (end < size || address != reserve.start + end - size)
+		return;
+	memset(address, 0, size);
+	compare_exchange(&reserve.used, &end, end - size);
 }
 
-int rt_write_all(int fd, const void *bytes, size_t size)
+bool rt_has_room(size_t size)
 {
-	sigset_t pending;
+	void *room;
 
-	sigpending(&pending);
-	for (size_t done = 0; done < size;) {
-		ssize_t n = write(fd, (const char *)bytes + done, size - done);
-
-		if (n > 0)
-			done += (size_t)n;
-		else if (n < 0 && errno == EAGAIN)
-			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
-		else if (!n || errno != EINTR)
-			return fail_quietly(n ? errno : EIO, &pending);
-	}
-	return 0;
+	if (!rt_may(RT_MAP))
+		return size <= reserve.size - load_relaxed(&reserve.used);
+	room = map(NULL, size, 0);
+	if (room)
+		munmap(room, size);
+	return room;
 }
 
-int rt_reserve(int fd, uint64_t offset, uint64_t size)
+/* Where address space is scarce, the program keeps most of it. */
+void rt_map_prepare(size_t size)
 {
-	sigset_t pending;
+	struct rlimit limit;
 
-	sigpending(&pending);
-	return fail_quietly(posix_fallocate(fd, (off_t)offset, (off_t)size),
-			    &pending);
+	if (rt_may(RT_FILES) && !getrlimit(RLIMIT_AS, &limit) &&
+	    size > limit.rlim_cur / 4)
+		size = limit.rlim_cur / 4;
+	while (size && !(reserve.start = map(NULL, size, MAP_NORESERVE)))
+		size /= 4;
+	reserve.size = size;
 }
 
-void rt_report(int error, const char *format, ...)
+uint64_t rt_now(void)
 {
-	struct rt_signal_guard guard;
-	char text[384], line[512];
-	va_list arguments;
-	int length;
-
-	rt_signal_guard_begin(&guard);
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	for (char *c = text; *c; c++)
-		if ((unsigned char)*c < ' ')
-			*c = '?';
-	length = snprintf(line, sizeof(line), "ctxprof: %s%s%.100s\n", text,
-			  error ? ": " : "",
-			  error ? strerrordesc_np(-error) : "");
-	rt_write_all(STDERR_FILENO, line, (size_t)length);
-	rt_signal_guard_end(&guard);
+	return clock_read(rt_may(RT_FILES) ? CLOCK_REALTIME
+					   : CLOCK_REALTIME_COARSE);
 }

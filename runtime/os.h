@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "runtime/rights.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -30,9 +31,19 @@ static inline size_t round_up(size_t size, size_t unit)
 	return (size + unit - 1) / unit * unit;
 }
 
-/* Between these two no signal or cancellation arrives, and errno is kept. */
+static inline bool is_within(const void *address, const void *start,
+			     size_t size)
+{
+	return start && (uintptr_t)address - (uintptr_t)start < size;
+}
+
+/*
+ * Between these two errno is kept, and no cancellation arrives. Given
+ * RT_SIGNAL, nor does any signal but the SIGBUS of a live file.
+ */
 struct rt_signal_guard {
 	sigset_t mask;
+	bool has_blocked;
 	int cancel_state;
 	int error;
 };
@@ -51,27 +62,17 @@ bool rt_lock(struct rt_signal_guard *guard, unsigned seconds);
 void rt_unlock(const struct rt_signal_guard *guard);
 void rt_lock_after_fork(void);
 
-/* The counts in memory are this process's: at the start, and after a fork. */
-void rt_own_process(void);
-
-/*
- * False in a child that had no fork handler, after vfork() or a raw clone(). It
- * cannot tell its parent's counts from its own, and writes nothing.
- */
-bool rt_process_is_ours(void);
-
 /* Zeroed private pages, or NULL. Calls nothing that a program may replace. */
 void *rt_map(void *fixed_address, size_t size);
+void rt_unmap(void *address, size_t size);
 
-/*
- * These two return 0 or a negative errno. Call them under a signal guard: they
- * take back the SIGPIPE or SIGXFSZ that a failure raises.
- */
-int rt_write_all(int fd, const void *bytes, size_t size);
-int rt_reserve(int fd, uint64_t offset, uint64_t size);
+/* Whether rt_map() could give this much. */
+bool rt_has_room(size_t size);
 
-/* One line on standard error. `error` is 0 or a negative errno to append. */
-__attribute__((format(printf, 2, 3))) void rt_report(int error,
-						     const char *format, ...);
+/* Before RT_MAP is lost: set address space aside for rt_map() to hand out. */
+void rt_map_prepare(size_t size);
+
+/* Without RT_FILES it is coarse, and so needs neither the kernel nor rdtsc. */
+uint64_t rt_now(void);
 
 #endif

@@ -1,4 +1,8 @@
 #include "runtime/output.h"
+#include "runtime/identity.h"
+#include "runtime/io.h"
+#include "runtime/outbox.h"
+#include "runtime/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,33 +26,46 @@
 /* Those of the last dump. They are too large for a signal handler's stack. */
 static struct rt_names dump_names;
 
-/* Rename, but fail with EEXIST rather than replace a file. */
-static int rename_new(const char *from, const char *to)
+enum publishing {
+	AS_NEW,	   /* fail with EEXIST rather than replace a file */
+	AS_UNIQUE, /* under the name that no other file has */
+	OVER_POOL, /* synced first, or a power cut would lose the old counts */
+};
+
+static int rename_temporary(enum publishing how)
 {
-	if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
+	const char *from = dump_names.temporary;
+	const char *to =
+		how == AS_UNIQUE ? dump_names.unique : dump_names.wanted;
+	const int at = dump_names.at;
+
+	if (how != AS_NEW)
+		return renameat(at, from, at, to);
+	if (!renameat2(at, from, at, to, RENAME_NOREPLACE))
 		return 0;
-	/* NFS lacks the flag. The file is in place whatever unlink() says. */
-	if ((errno != EINVAL && errno != ENOSYS) || link(from, to))
+	/* NFS lacks the flag. The file is in place whatever unlinkat() says. */
+	if ((errno != EINVAL && errno != ENOSYS) || linkat(at, from, at, to, 0))
 		return -1;
-	unlink(from);
+	unlinkat(at, from, 0);
 	return 0;
 }
 
 /* The file appears whole under its name, or not at all. */
-static int publish(const struct rt_dump *dump, const char *name,
-		   int (*move)(const char *from, const char *to))
+static int publish(const struct rt_dump *dump, enum publishing how)
 {
 	int fd = rt_names_create_temporary(&dump_names), error;
 
 	if (fd < 0)
 		return fd;
 	error = rt_write_all(fd, dump->bytes, dump->size);
+	if (!error && how == OVER_POOL && fsync(fd))
+		error = -errno;
 	if (close(fd) && !error)
 		error = -errno;
-	if (!error && move(dump_names.temporary, name))
+	if (!error && rename_temporary(how))
 		error = -errno;
 	if (error)
-		unlink(dump_names.temporary);
+		unlinkat(dump_names.at, dump_names.temporary, 0);
 	return error;
 }
 
@@ -84,13 +101,14 @@ static int add_pool(struct rt_dump *dump, const struct raw_profile *pool)
 	struct raw_extra *extras = raw_allocate(
 		&dump->memory, (size_t)profile->extra_count + pool->extra_count,
 		sizeof(*extras));
-	uint32_t own = profile->extra_count;
+	const uint32_t own = profile->extra_count;
 
 	if (!extras || !raw_sum_add(&dump->sum, pool) ||
 	    !raw_sum_finish(profile, &dump->sum))
 		return -ENOMEM;
-	profile->extras =
+	if (own)
 		memcpy(extras, profile->extras, own * sizeof(*extras));
+	profile->extras = extras;
 	for (uint32_t i = 0; i < pool->extra_count; i++) {
 		uint32_t same = 0;
 
@@ -114,22 +132,23 @@ static int add_pool(struct rt_dump *dump, const struct raw_profile *pool)
 static int try_pool(struct rt_dump *dump)
 {
 	const char *name = dump_names.wanted;
-	int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), error;
+	int fd = openat(dump_names.at, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+	    error;
 	struct raw_profile pool = { 0 };
 
 	dump->profile.header.pool = true;
 	if (fd < 0 && errno != ENOENT)
 		return -errno;
 	if (fd < 0) {
-		error = rt_dump_encode(dump) ?: publish(dump, name, rename_new);
+		error = rt_dump_encode(dump) ?: publish(dump, AS_NEW);
 		return error == -EEXIST ? POOL_BUSY : error;
 	}
-	switch (raw_lock(fd, AT_FDCWD, name)) {
+	switch (raw_lock(fd, dump_names.at, name)) {
 	case RAW_LOCKED:
 		error = read_pool(dump, &pool, fd) ?: add_pool(dump, &pool);
 		if (!error)
 			error = rt_dump_encode(dump)
-					?: publish(dump, name, rename);
+					?: publish(dump, OVER_POOL);
 		break;
 	case RAW_FAILED:
 		error = -errno;
@@ -172,27 +191,52 @@ static int to_device(struct rt_dump *dump)
 }
 
 /* Nothing is overwritten: if the wanted name is taken, a unique one does. */
-static int to_file(struct rt_dump *dump, void *unused)
+static int write_file(struct rt_dump *dump)
 {
-	int error = rt_names_choose(&dump_names, dump->profile.header.id);
-	struct stat status;
+	struct id id;
+	int error;
 
-	(void)unused;
+	memcpy(&id, dump->profile.header.id, sizeof(id));
+	error = rt_names_choose(&dump_names, &id);
 	if (error)
 		return error;
+	if (rt_names_is_device(&dump_names))
+		return to_device(dump);
 	if (dump_names.is_pool) {
 		/* Recovery repeats a dump by its id, which a pool loses. */
 		if (!rt_continuous_is_on() && !write_pool(dump))
 			return 0;
 	} else if (*rt_settings.pattern) {
-		if (!stat(dump_names.wanted, &status) &&
-		    S_ISCHR(status.st_mode))
-			return to_device(dump);
-		error = publish(dump, dump_names.wanted, rename_new);
+		error = publish(dump, AS_NEW);
 		if (error != -EEXIST)
 			return error;
 	}
-	return publish(dump, dump_names.unique, rename);
+	return publish(dump, AS_UNIQUE);
+}
+
+static int write_with_own_descriptors(void *dump)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	return write_file(dump);
+}
+
+static int to_file(struct rt_dump *dump, void *unused)
+{
+	const int error = rt_may(RT_FILES) ? write_file(dump) : -EPERM;
+
+	(void)unused;
+	return error == -EMFILE ? rt_run_apart(write_with_own_descriptors, dump)
+				: error;
+}
+
+static int to_file_or_outbox(struct rt_dump *dump, void *unused)
+{
+	const int error = to_file(dump, unused);
+
+	return error && rt_outbox_is_open()
+		       ? rt_outbox_put(dump->bytes, dump->size)
+		       : error;
 }
 
 struct output_buffer {
@@ -229,7 +273,7 @@ static int write_asked(int (*deliver)(struct rt_dump *dump, void *context),
 
 int rt_output_file(void)
 {
-	return write_asked(to_file, NULL);
+	return write_asked(to_file_or_outbox, NULL);
 }
 
 int rt_output_fd(int fd)
@@ -246,24 +290,83 @@ int rt_output_buffer(void *bytes, size_t size, size_t *length)
 	return error;
 }
 
-void rt_output_unasked(enum rt_occasion occasion)
+static void report(int error)
+{
+	rt_report(error, "cannot write %.300s",
+		  *dump_names.wanted ? dump_names.wanted : "the profile");
+}
+
+/* An outbox is read only at the end, so these would only fill it. */
+void rt_output_periodic(void)
 {
 	static bool failing;
 	int error;
 
 	dump_names.wanted[0] = '\0';
-	error = rt_dump_write(occasion, to_file, NULL);
-	if (error && (!failing || occasion == RT_LAST))
-		rt_report(error, "cannot write %.300s",
-			  *dump_names.wanted ? dump_names.wanted
-					     : "the profile");
+	error = rt_dump_write(RT_PERIODIC, to_file, NULL);
+	if (error && !failing && !rt_outbox_is_open())
+		report(error);
 	failing = error;
 }
 
-void rt_output_last(void)
+/* Tell the store. A disk that is full often has room for an empty file. */
+static void leave_word_of_loss(void)
 {
-	if (load_relaxed(&rt_settings.exit_dump))
-		rt_output_unasked(RT_LAST);
-	else
+	struct id id;
+	int fd;
+
+	rt_new_id(&id);
+	if (rt_names_choose(&dump_names, &id) ||
+	    (fd = rt_names_create_temporary(&dump_names)) < 0)
+		return;
+	close(fd);
+	*strrchr(dump_names.unique, '.') = '\0';
+	strncat(dump_names.unique, RAW_LOST_SUFFIX,
+		PATH_MAX - 1 - strlen(dump_names.unique));
+	if (rename_temporary(AS_UNIQUE))
+		unlinkat(dump_names.at, dump_names.temporary, 0);
+}
+
+static int write_last(void *occasion)
+{
+	dump_names.wanted[0] = '\0';
+	return rt_dump_write(*(enum rt_occasion *)occasion, to_file_or_outbox,
+			     NULL);
+}
+
+/* Handlers end the process from stacks that are too small for a dump. */
+static bool is_on_signal_stack(void)
+{
+	stack_t stack;
+
+	return rt_may(RT_FILES) && !sigaltstack(NULL, &stack) &&
+	       stack.ss_flags & SS_ONSTACK;
+}
+
+void rt_output_last(enum rt_occasion occasion)
+{
+	static pid_t failed;
+	const bool is_wanted = load_relaxed(&rt_settings.exit_dump);
+	int error = 0;
+
+	if (is_wanted)
+		error = is_on_signal_stack()
+				? rt_run_apart(write_last, &occasion)
+				: write_last(&occasion);
+	if (error && exchange(&failed, rt_process_id()) != rt_process_id()) {
+		report(error);
+		if (rt_may(RT_FILES) && !rt_continuous_is_on() &&
+		    !rt_outbox_is_open())
+			leave_word_of_loss();
+	}
+	if (error)
+		return;
+
+	/* What other threads count from here on is left to recovery. */
+	if (occasion == RT_LAST ? !is_wanted || rt_thread_is_alone()
+				: rt_may(RT_FILES) && rt_thread_is_alone())
 		rt_continuous_remove();
+	rt_outbox_await(false);
+	if (occasion == RT_LAST)
+		rt_outbox_close();
 }

@@ -9,10 +9,11 @@ int rt_output_file(void);
 int rt_output_fd(int fd);
 int rt_output_buffer(void *bytes, size_t size, size_t *length);
 
-/* A dump that nobody asked for, so a failure is reported. Needs the lock. */
-void rt_output_unasked(enum rt_occasion occasion);
-
-/* The dump with which the process ends. Needs the lock. */
-void rt_output_last(void);
+/*
+ * Dumps that nobody asked for, so a failure is reported. The second is for
+ * RT_LEAVING and RT_LAST. They need the lock.
+ */
+void rt_output_periodic(void);
+void rt_output_last(enum rt_occasion occasion);
 
 #endif

@@ -1,7 +1,14 @@
 #include "runtime/process.h"
+#include "runtime/announce.h"
+#include "runtime/confine.h"
+#include "runtime/identity.h"
+#include "runtime/io.h"
+#include "runtime/outbox.h"
+#include "runtime/tables.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "runtime/continuous.h"
@@ -28,6 +35,7 @@ static void configure(void)
 	if (!environ && !exchange(&waited, true))
 		return;
 	configured = true;
+	rt_report_start(*rt_registry_host()->image.path);
 	rt_settings_read();
 	detection_ns = rt_roots_configure(rt_registry_host());
 	if (rt_settings.continuous) {
@@ -42,22 +50,21 @@ struct rt_module *rt_process_attach(const struct rt_image *image,
 {
 	struct rt_signal_guard guard;
 	struct rt_module *module;
-	bool has_new_table = false;
+	const struct rt_module *newest;
 
 	if (!rt_lock(&guard, 0))
 		return NULL;
+	newest = rt_modules();
 	module = rt_registry_load(image, table, table_size);
+	if (configured && rt_modules() != newest && table_size)
+		rt_dump_checkpoint();
 	if (module && !configured)
 		configure();
 	if (module && configured && !module->roots_resolved) {
 		rt_roots_resolve(module);
 		module->roots_resolved = true;
-		has_new_table = module != rt_registry_host() &&
-				module->table_size && !module->table_written;
 	}
 	rt_unlock(&guard);
-	if (has_new_table)
-		rt_dump_note_header();
 	return module;
 }
 
@@ -71,10 +78,23 @@ void rt_process_detach(struct rt_module *module)
 	rt_unlock(&guard);
 }
 
+int rt_process_checkpoint(void)
+{
+	struct rt_signal_guard guard;
+
+	if (!rt_lock(&guard, 0))
+		return -EDEADLK;
+	rt_dump_checkpoint();
+	rt_unlock(&guard);
+	return 0;
+}
+
 /* No signal handler may count in the child before its counters are its own. */
 static void before_fork(void)
 {
 	rt_signal_guard_begin(&fork_guard);
+	rt_family_share();
+	rt_outbox_before_fork();
 }
 
 static void after_fork_in_parent(void)
@@ -91,10 +111,19 @@ static void after_fork_in_child(void)
 	rt_lock_after_fork();
 	rt_grow_after_fork(tree);
 	rt_sample_reseed(&rt_settings);
-	rt_continuous_after_fork(tree);
+	rt_continuous_leave(tree);
 	if (tree)
 		rt_tree_restart(tree);
+	rt_tables_after_fork();
+	rt_settings_after_fork();
+	if (rt_settings.continuous) {
+		rt_continuous_start();
+		rt_continuous_attach();
+	}
+	rt_outbox_after_fork();
+	rt_outbox_await(!rt_continuous_is_on());
 	rt_dump_begin();
+	rt_signals_update(rt_may(RT_SIGNAL));
 	rt_interval_start();
 	rt_signal_guard_end(&fork_guard);
 }
@@ -115,21 +144,55 @@ void rt_process_start(void)
 			       after_fork_in_child);
 	if (error)
 		rt_report(-error, "children will not be counted");
-	if (rt_settings.signals)
-		rt_signals_start();
+	at_quick_exit(rt_process_exit);
+	rt_signals_update(true);
 	if (detection_ns)
 		rt_detect_start(detection_ns);
 	rt_interval_start();
 	rt_signal_guard_end(&guard);
 }
 
-void rt_process_exit(void)
+static void write_last(enum rt_occasion occasion, unsigned patience)
 {
 	struct rt_signal_guard guard;
 
-	if (!rt_process_is_ours() || !rt_lock(&guard, 0))
+	if (!rt_process_is_ours() || !rt_lock(&guard, patience))
 		return;
-	rt_output_last();
-	rt_roots_check();
+	rt_output_last(occasion);
+	rt_unlock(&guard);
+}
+
+void rt_process_exit(void)
+{
+	write_last(RT_LAST, 0);
+	if (rt_process_is_ours())
+		rt_roots_check();
+}
+
+void rt_process_before(long number, const long *arguments)
+{
+	const int error = errno;
+
+	if (!configured)
+		return;
+	/* Without RT_SIGNAL this may be a child of vfork(), and we go on. */
+	if (number == SYS_exit_group && rt_may(RT_SIGNAL))
+		write_last(RT_LAST, RT_PATIENCE_SECONDS);
+	else if (number == SYS_exit_group || is_departure(number))
+		write_last(RT_LEAVING, RT_PATIENCE_SECONDS);
+	else
+		rt_confine(number, arguments);
+	errno = error;
+}
+
+void rt_process_stay(void)
+{
+	struct rt_signal_guard guard;
+
+	if (!rt_process_is_ours() || !rt_lock(&guard, RT_PATIENCE_SECONDS))
+		return;
+	if (rt_continuous_restore())
+		rt_dump_checkpoint();
+	rt_outbox_await(!rt_continuous_is_on());
 	rt_unlock(&guard);
 }

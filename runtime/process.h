@@ -17,6 +17,13 @@ void rt_process_detach(struct rt_module *module);
 /* What a hook cannot do, since it allocates. Every constructor calls it. */
 void rt_process_start(void);
 
+/* Bring the live file's header and tables up to date. Takes the lock. */
+int rt_process_checkpoint(void);
+
+/* A call is announced (see announce.h), and a departure has not happened. */
+void rt_process_before(long number, const long *arguments);
+void rt_process_stay(void);
+
 /* Write the last dump. Takes the lock. */
 void rt_process_exit(void);
 

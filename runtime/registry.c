@@ -92,8 +92,7 @@ struct rt_module *rt_registry_load(const struct rt_image *image,
 void rt_registry_unload(struct rt_module *module)
 {
 	store_release(&module->loading, 0);
-	if (module->table_size && !module->table_written &&
-	    !module->table_copied) {
+	if (module->table_size && !module->table_copied) {
 		void *copy = rt_allocate(module->table_size);
 
 		module->table_copied = copy;

@@ -13,7 +13,6 @@ struct rt_module {
 	const void *table;
 	size_t table_size;
 	bool table_copied;
-	bool table_written;
 	bool roots_resolved;
 };
 

@@ -1,4 +1,5 @@
 #include "runtime/roots.h"
+#include "runtime/io.h"
 
 #include <string.h>
 

@@ -2,9 +2,8 @@
 
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
-#include "base/clock.h"
+#include "runtime/identity.h"
 
 void rt_sample_enable(struct rt_settings *settings, uint64_t rate)
 {
@@ -24,7 +23,7 @@ void rt_sample_reseed(struct rt_settings *settings)
 	if (!settings->sampling)
 		return;
 	memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof(random));
-	settings->salt =
-		hash_mix(hash_mix(random[0] ^ random[1], (uint64_t)getpid()),
-			 clock_read(CLOCK_MONOTONIC));
+	settings->salt = hash_mix(
+		hash_mix(random[0] ^ random[1], (uint64_t)rt_process_id()),
+		rt_now() + fetch_add(&rt_family()->ids, 1));
 }

@@ -1,4 +1,6 @@
 #include "runtime/settings.h"
+#include "runtime/identity.h"
+#include "runtime/io.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -25,6 +27,11 @@ struct rt_settings rt_settings = {
 	.signals = true,
 	.exit_dump = true,
 };
+
+/* ctxprof-cc defines this as its --ctxprof-dir. */
+extern const char __ctxprof_dir[] __attribute__((weak, visibility("hidden")));
+
+static bool continuous_is_asked_for;
 
 struct text {
 	struct text *next;
@@ -172,7 +179,8 @@ static bool take_sample(const char *text)
 
 static bool take_continuous(const char *text)
 {
-	return parse_switch(&rt_settings.continuous, text);
+	continuous_is_asked_for = parse_switch(&rt_settings.continuous, text);
+	return continuous_is_asked_for;
 }
 
 static bool take_signals(const char *text)
@@ -213,7 +221,10 @@ static void name_service(void)
 
 void rt_settings_read(void)
 {
-	take_directory(".");
+	rt_settings.has_linked_directory =
+		__ctxprof_dir && take_directory(__ctxprof_dir);
+	if (!rt_settings.has_linked_directory)
+		take_directory(".");
 	for (size_t i = 0; i < sizeof(variables) / sizeof(variables[0]); i++) {
 		const struct variable *variable = &variables[i];
 		const char *text = secure_getenv(variable->name);
@@ -228,6 +239,20 @@ void rt_settings_read(void)
 	}
 	if (!*rt_settings.service)
 		name_service();
+
+	/*
+	 * The first process of a container ignores a SIGTERM that it does not
+	 * handle, and then gets SIGKILL.
+	 */
+	if (rt_process_id() == 1 && !continuous_is_asked_for &&
+	    !*rt_settings.pattern)
+		rt_settings.continuous = true;
+}
+
+void rt_settings_after_fork(void)
+{
+	if (!continuous_is_asked_for)
+		rt_settings.continuous = false;
 }
 
 static int set(bool (*take)(const char *text), const char *text)

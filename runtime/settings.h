@@ -22,6 +22,7 @@ struct rt_settings {
 			    given */
 	uint64_t salt;	 /* for its draws; new in each process */
 	bool sampling;	 /* a module of a sampling build has been loaded */
+	bool has_linked_directory;
 	bool continuous;
 	bool signals;
 	bool exit_dump;
@@ -32,6 +33,7 @@ extern struct rt_settings rt_settings;
 
 /* A bad value is reported and leaves the default. Needs the lock. */
 void rt_settings_read(void);
+void rt_settings_after_fork(void);
 
 /* These take the lock, and return 0 or a negative errno. NULL stands for "". */
 int rt_settings_set_pattern(const char *pattern);

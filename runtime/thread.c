@@ -1,8 +1,8 @@
 #include "runtime/thread.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <unistd.h>
+
+#include "runtime/identity.h"
 
 /*
  * A tree's holder is a thread id, or 0 if the tree is free. A thread that has
@@ -46,7 +46,7 @@ static void on_thread_exit(void *unused)
 {
 	(void)unused;
 	if (rt_local.tree)
-		set_holder(rt_local.tree, LEAVING | (uint32_t)gettid());
+		set_holder(rt_local.tree, LEAVING | (uint32_t)rt_thread_id());
 }
 
 static void create_exit_key(void)
@@ -69,8 +69,7 @@ static struct rt_tree *take_spare(uint64_t self)
 		if (holder && !(holder & LEAVING))
 			continue;
 		probes++;
-		if (holder && (!tgkill(getpid(), (pid_t)(uint32_t)holder, 0) ||
-			       errno != ESRCH))
+		if (holder && !rt_thread_is_gone((pid_t)(uint32_t)holder))
 			continue;
 		if (compare_exchange(&tree->holder, &holder, self)) {
 			fetch_add(&spares, UINT64_MAX);
@@ -82,7 +81,7 @@ static struct rt_tree *take_spare(uint64_t self)
 
 static struct rt_tree *acquire(void)
 {
-	uint64_t self = (uint32_t)gettid();
+	uint64_t self = (uint32_t)rt_thread_id();
 	struct rt_tree *tree = take_spare(self);
 
 	if (!tree) {
@@ -136,7 +135,7 @@ void rt_trees_retire(bool (*stale)(const struct rt_node *node,
 
 bool rt_thread_is_alone(void)
 {
-	uint64_t self = (uint32_t)gettid();
+	uint64_t self = (uint32_t)rt_thread_id();
 
 	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next) {
 		uint64_t holder = load_relaxed(&tree->holder);
@@ -153,7 +152,7 @@ struct rt_tree *rt_thread_after_fork(void)
 	spares = 0;
 	if (trees) {
 		trees->next = NULL;
-		trees->holder = (uint32_t)gettid();
+		trees->holder = (uint32_t)rt_thread_id();
 	}
 	return trees;
 }

@@ -3,6 +3,7 @@
  * or applies a profile, so their hashes and counters are LLVM's by
  * construction.
  */
+#include "compiler/plugin/announcing.h"
 #include "compiler/plugin/door.h"
 #include "compiler/plugin/entries.h"
 #include "compiler/plugin/labels.h"
@@ -90,6 +91,8 @@ static void after_profile(LLVMModuleRef module)
 
 	if (options.profile)
 		warnings_check_paths(&ir, options.profile);
+	if (options.count)
+		announcing_add(&ir);
 	sampling_rename_untested(&ir);
 	ir_close(&ir);
 	shim_invalidate(module);

@@ -22,6 +22,8 @@ static const struct {
 	[RUNTIME_DRAW] = { "__ctxprof_draw", "ipp", LLVMCCallConv },
 	[RUNTIME_RESUME] = { "__ctxprof_resume", "vi", LLVMCCallConv },
 	[RUNTIME_LANDED] = { "__ctxprof_landed", "v", LLVMCCallConv },
+	[RUNTIME_BEFORE] = { "__ctxprof_before", "vllll", LLVMCCallConv },
+	[RUNTIME_AFTER] = { "__ctxprof_after", "v", LLVMCCallConv },
 };
 
 static LLVMTypeRef type_of(const struct ir *ir, char letter)
@@ -41,7 +43,7 @@ static LLVMTypeRef type_of(const struct ir *ir, char letter)
 static LLVMValueRef declare(const struct ir *ir, enum runtime_function which)
 {
 	const char *signature = functions[which].signature;
-	LLVMTypeRef parameters[3];
+	LLVMTypeRef parameters[4];
 	LLVMValueRef function;
 	unsigned count = 0;
 

@@ -17,6 +17,10 @@ enum runtime_function {
 	RUNTIME_DRAW,
 	RUNTIME_RESUME,
 	RUNTIME_LANDED,
+
+	/* See runtime/announce.h. */
+	RUNTIME_BEFORE,
+	RUNTIME_AFTER,
 };
 
 LLVMValueRef runtime_call(const struct ir *ir, enum runtime_function which,

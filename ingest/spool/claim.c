@@ -249,6 +249,9 @@ static enum spool_state examine_content(const struct look *look)
 
 	if (got < 0)
 		return look_failed(look, "cannot read");
+	/* It is to be rejected, so that exports tell of the loss. */
+	if (!got && strstr(look->entry->name, RAW_LOST_SUFFIX))
+		return take(look, SPOOL_READY);
 	switch (raw_peek(start, (size_t)got, id.bytes)) {
 	case RAW_FORM_PROFILE:
 		return examine_raw(look, &id);

@@ -2,10 +2,12 @@
 #include "base/cli/log.h"
 #include "base/clock.h"
 #include "ingest/spool/internal.h"
+#include "runtime/raw/spool.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -367,6 +369,12 @@ static bool is_directory(const struct spool_folder *folder,
 	       S_ISDIR(info.st_mode);
 }
 
+static bool is_entered(const struct spool *spool, const char *name)
+{
+	return spool->options.recursive ||
+	       !fnmatch(RAW_USER_FOLDER "[0-9]*", name, 0);
+}
+
 static bool visit_file(struct spool *spool, struct spool_folder *folder,
 		       const struct dirent *file, unsigned depth)
 {
@@ -385,7 +393,7 @@ static bool visit_file(struct spool *spool, struct spool_folder *folder,
 	    (!strcmp(name, SPOOL_REJECTED) &&
 	     !faccessat(folder->fd, SPOOL_CLAIMED, F_OK, 0)))
 		return true;
-	if (!spool->options.recursive) {
+	if (!is_entered(spool, name)) {
 		if (!fstatat(folder->fd, name, &info, AT_SYMLINK_NOFOLLOW) &&
 		    !is_archive(spool, &info) && !is_excluded(spool, &info))
 			spool_pass_over(&folder->root->other_folders, name);
@@ -466,7 +474,7 @@ static void handle_event(struct spool *spool, const struct inotify_event *event)
 	} else if (event->mask & IN_MOVE_SELF) {
 		scan_by(spool, 0); /* it may have left the spool */
 	} else if (event->mask & IN_ISDIR) {
-		if (spool->options.recursive)
+		if (is_entered(spool, event->name))
 			scan_by(spool, spool->scan_pause);
 	} else if (event->len && spool_takes_name(spool, event->name)) {
 		array_each(folder, &spool->folders)

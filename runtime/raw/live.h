@@ -13,14 +13,60 @@
 /* The header and every block start at a multiple of this. */
 #define RAW_LIVE_GRAIN 4096
 
+enum raw_live_kind {
+	RAW_LIVE_NODES,	 /* of a process in continuous mode */
+	RAW_LIVE_OUTBOX, /* whole profiles, from processes that can make no file
+			  */
+	RAW_LIVE_TALLY, /* how many of those have yet to deliver their counts */
+};
+
 struct raw_live_header {
 	char magic[8];
 	uint32_t version;
-	uint32_t flags;
-	uint64_t checkpoint; /* offset of the current one; 0: nothing to recover
-			      */
+	uint32_t kind;
+	union {
+		uint64_t checkpoint; /* its offset; 0: nothing to recover */
+		uint64_t capacity;   /* of an outbox, from its first entry on */
+		uint64_t awaited;    /* in a tally */
+	};
 	uint8_t id[RAW_ID_SIZE];
 };
+
+/*
+ * On overlayfs a mapping does not hold the file's lock, which so goes when the
+ * program closes our descriptor. There each process also holds a robust mutex,
+ * whose futex the kernel marks at its death. In a copy of the file, or after a
+ * reboot, they mean nothing.
+ */
+#define RAW_LIVE_OWNERS_AT 64
+#define RAW_LIVE_OWNERS 62
+
+struct raw_live_owner {
+	uint32_t futex;
+} __attribute__((aligned(64)));
+
+struct raw_live_owners {
+	uint64_t inode; /* 0 if they are not in use */
+	char boot_id[36];
+	struct raw_live_owner owners[RAW_LIVE_OWNERS];
+};
+
+/*
+ * An outbox's entries lie end to end from RAW_OUTBOX_AT, each padded to 8
+ * bytes. A process claims one by setting its size, which is 0 until then.
+ */
+#define RAW_OUTBOX_AT 65536
+
+struct raw_outbox_entry {
+	uint32_t size;
+	uint32_t is_whole;
+	uint8_t profile[];
+};
+
+static inline size_t raw_outbox_entry_size(size_t size)
+{
+	return sizeof(struct raw_outbox_entry) + (size + 7) / 8 * 8;
+}
 
 enum raw_live_type {
 	RAW_LIVE_UNUSED,

@@ -25,6 +25,7 @@ enum raw_status {
 	RAW_NEWER,     /* `found` is the file's version */
 	RAW_TOO_LARGE, /* `found` is the size that it declares */
 	RAW_NOMEM,
+	RAW_LOST, /* the counts of `found` processes */
 };
 
 /* Reads as "at byte OFFSET: expected EXPECTED, found FOUND". */

@@ -1,6 +1,7 @@
 /* From a dead process's live file to ordinary raw profiles. */
 #include <string.h>
 
+#include "runtime/raw/checksum.h"
 #include "runtime/raw/layout.h"
 #include "runtime/raw/live.h"
 #include "runtime/raw/spool.h"
@@ -145,6 +146,54 @@ static enum raw_status write_out(const void **out, size_t *out_size,
 	return RAW_OK;
 }
 
+/* Say that another profile follows this one, unless it is damaged. */
+static void mark_more(uint8_t *profile, size_t size)
+{
+	uint64_t checksum;
+
+	size -= sizeof(checksum);
+	memcpy(&checksum, profile + size, sizeof(checksum));
+	if (checksum != raw_checksum(profile, size))
+		return;
+	profile[offsetof(struct raw_file_header, flags)] |= RAW_MORE;
+	checksum = raw_checksum(profile, size);
+	memcpy(profile + size, &checksum, sizeof(checksum));
+}
+
+/* An entry that is not whole is that of a process which died while it wrote. */
+static enum raw_status empty_outbox(const void **out, size_t *out_size,
+				    const struct raw_recovery *from,
+				    struct raw_error *err)
+{
+	uint8_t *bundle = raw_allocate(from->sum.memory, from->size, 1);
+	struct raw_outbox_entry entry;
+	size_t last = 0;
+
+	if (!bundle)
+		return raw_no_memory(err);
+	for (size_t at = RAW_OUTBOX_AT; at + sizeof(entry) <= from->size;
+	     at += raw_outbox_entry_size(entry.size)) {
+		memcpy(&entry, from->file + at, sizeof(entry));
+		if (!entry.size)
+			break;
+		if (entry.size < sizeof(struct raw_file_header) ||
+		    entry.size > from->size - at - sizeof(entry))
+			return raw_fail(err, RAW_CORRUPT, at,
+					"a profile that ends within the outbox",
+					entry.size);
+		if (!entry.is_whole)
+			continue;
+		if (last)
+			mark_more(bundle + *out_size - last, last);
+		last = entry.size;
+		memcpy(bundle + *out_size, from->file + at + sizeof(entry),
+		       last);
+		*out_size += last;
+	}
+	*out = bundle;
+	return RAW_OK;
+}
+
 enum raw_status raw_recover(const void **out, size_t *out_size,
 			    const void *live, size_t size,
 			    const struct raw_memory *memory,
@@ -165,6 +214,16 @@ enum raw_status raw_recover(const void **out, size_t *out_size,
 			err,
 			header.version > RAW_VERSION ? RAW_NEWER : RAW_CORRUPT,
 			sizeof(header.magic), RAW_VERSIONS, header.version);
+	if (header.kind == RAW_LIVE_OUTBOX)
+		return empty_outbox(out, out_size, &from, err);
+	if (header.kind == RAW_LIVE_TALLY && header.awaited)
+		return raw_fail(err, RAW_LOST, 0,
+				"no process to have lost its counts",
+				header.awaited);
+	if (header.kind > RAW_LIVE_TALLY)
+		return raw_fail(err, RAW_CORRUPT,
+				offsetof(struct raw_live_header, kind),
+				"a kind of live file", header.kind);
 	if (!header.checkpoint)
 		return RAW_OK;
 	if (read_checkpoint(&from, header.checkpoint, err) ||

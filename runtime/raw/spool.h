@@ -11,7 +11,7 @@ enum raw_form {
 	RAW_FORM_OTHER,
 	RAW_FORM_PROFILE, /* never changes */
 	RAW_FORM_POOL,	  /* a profile that writers replace (%m) */
-	RAW_FORM_LIVE,	  /* a process's counters (continuous mode) */
+	RAW_FORM_LIVE,	  /* mapped by a process: see live.h */
 };
 
 #define RAW_PEEK_SIZE 40
@@ -34,16 +34,28 @@ enum raw_lock {
  * Take the lock of the pool or live file that is open as `fd`, without waiting,
  * and check that `name` in `directory` is still that file. Once LOCKED, no
  * process will change or replace it until `fd` is closed; rename it away before
- * then. `fd` may be read-only.
+ * then. `fd` may be read-only, and may be opened again in place.
  */
 enum raw_lock raw_lock(int fd, int directory, const char *name);
+
+/* What tells this run of the kernel from all others. */
+#define RAW_BOOT_ID_SIZE 36
+bool raw_read_boot_id(char id[RAW_BOOT_ID_SIZE]);
+
+/* With a uid after it, the folder of a spool for a process that gave up root.
+ */
+#define RAW_USER_FOLDER "ctxprof-"
+
+/* An empty file with this ending says that a process could not write its
+ * counts. */
+#define RAW_LOST_SUFFIX ".lost.ctxraw"
 
 /*
  * Turn the bytes of a dead process's live file, which are not trusted, into a
  * raw file in `memory`. It holds no profile (`*out_size` is 0), one, or a
- * bundle of two, whose ids depend only on the bytes. The last may repeat,
+ * bundle, whose ids depend only on the bytes. The last may repeat,
  * under the same id, a dump that the process published just before it died, so
- * each is merged or skipped by its own id.
+ * each is merged or skipped by its own id. A tally gives nothing, or RAW_LOST.
  */
 enum raw_status raw_recover(const void **out, size_t *out_size,
 			    const void *live, size_t size,

@@ -93,8 +93,10 @@ class Api(scenarios.ScriptCase):
         declared = re.findall(r"#define (ctxprof_\w+)",
                               (scenarios.INCLUDE / "ctxprof.h").read_text())
         self.assertCountEqual(
-            [name for name in symbols if not name.startswith(("__llvm_ctx_", "__ctxprof_"))],
-            [*declared, "sigaction", "signal", "__sysv_signal"])
+            [name for name in symbols
+             if not name.startswith(("__llvm_", "__ctxprof_"))],
+            [*declared, "sigaction", "signal", "__sysv_signal", "_exit", "_Exit",
+             "prctl"])
 
     def test_the_runtime_is_small(self):
         text, data = support.run("size", support.RUNTIME).stdout.split()[6:8]

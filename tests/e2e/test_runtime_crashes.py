@@ -11,9 +11,11 @@ import time
 import rawprofile
 import scenarios
 import support
+import workloads
 
 FOLDER = support.PROGRAMS / "runtime"
-WRAPPED = ("write", "rename", "renameat2", "unlink", "posix_fallocate")
+WRAPPED = ("write", "renameat", "renameat2", "unlinkat", "fsync",
+           "posix_fallocate")
 
 
 class Continuous(scenarios.ScriptCase):
@@ -86,6 +88,9 @@ class Faults(scenarios.ScriptCase):
             if "fault" not in done.stdout:
                 self.assertGreater(at, 4)
                 return
+            for word in self.spool.glob("*.lost.ctxraw"):
+                self.assertIn("cannot write", done.stderr)
+                word.unlink()
             yield done, self.requests()
 
     def test_little_address_space_costs_contexts_but_no_counts(self):
@@ -120,6 +125,36 @@ class Faults(scenarios.ScriptCase):
                 said = done.stdout.split()
                 self.assertEqual(count, (1, 3, 7)[said.count("ok")]
                                  if "name.ctxraw" in said else 0)
+
+
+class Pools(scenarios.ScriptCase):
+    def test_a_pool_is_synced_before_it_replaces_the_old_one(self):
+        self.script("serve=1", file="%m.ctxraw")
+        pool, = self.spool.iterdir()
+        _, failed = self.inject("fsync", "error=EIO", 1, self.program, "serve=2",
+                                env=self.environment({"file": "%m.ctxraw"}))
+        self.assertTrue(failed)
+        self.assertEqual((self.requests(pool), self.requests()), (1, 3))
+
+    def test_locks_as_on_nfs(self):
+        def run(*command, status=0, **settings):
+            return support.run(*command, status=status, env={
+                "LD_PRELOAD": library, **self.environment(settings),
+                "ASAN_OPTIONS": "verify_asan_link_order=0"})
+
+        library = workloads.cached("nfs.so", [
+            "clang-22", "-shared", "-fPIC", FOLDER / "nfs_flock.c"])
+        run(self.program, "serve=1", file="%m.ctxraw")
+        run(self.program, "serve=2", file="%m.ctxraw")
+        self.assertEqual(len(self.files()), 1)
+        process = self.waiting("serve=4 wait", continuous=1)
+        live = next(path for path in self.spool.iterdir()
+                    if b"CTXLIV" in path.read_bytes()[:8])
+        self.assertIn("alive", run(rawprofile.RAWTEXT, live, status=2).stderr)
+        process.kill()
+        process.wait()
+        self.assertEqual(rawprofile.Counts(run(rawprofile.RAWTEXT, live).stdout)
+                         .entries("handle_request"), 4)
 
 
 class Server(support.TestCase):

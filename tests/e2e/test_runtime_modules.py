@@ -54,7 +54,7 @@ class Libraries(scenarios.TestCase):
                               in ("request", "helper", "second", "third")],
                              [9, 3, 3, 3])
 
-    def test_function_tables_go_out_once(self):
+    def test_small_function_tables_go_with_every_profile(self):
         plugin, program = self.dir / "plugin.so", self.dir / "script"
         compiler = support.BUILD / "bin" / "ctxprof-cc"
         support.run(compiler, "-O2", "-fPIC", "-shared", PLUGIN, "-o", plugin)
@@ -63,7 +63,7 @@ class Libraries(scenarios.TestCase):
                     "-Wl,--no-as-needed", plugin, "-s")
         self.play(program, "fd", "write", "serve=1", "write", "fork", "serve=1")
         headers = rawprofile.read(self.spool).headers
-        self.assertCountEqual([header["tables"] for header in headers], "2000")
+        self.assertCountEqual([header["tables"] for header in headers], "2222")
 
         self.play(program, "serve=1", "raise=9", status=-9, env={
             "CTXPROF_CONTINUOUS": 1, "CTXPROF_ROOTS": "serve"})

@@ -12,7 +12,7 @@ MAY_INCLUDE = {
     "base": [],
     "runtime": [f"base/{name}.h" for name in (  # none of these allocates
         "hash", "assert", "clock", "guid", "hex", "id", "limits", "span", "units")],
-    "compiler": ["base", "runtime/raw", "runtime/twin.h"],
+    "compiler": ["base", "runtime/raw", "runtime/announce.h", "runtime/twin.h"],
     "store": ["base", "runtime/raw"],
     "query": ["base", "store"],
     "ingest": ["base", "runtime", "store", "query"],

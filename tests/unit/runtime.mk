@@ -1,19 +1,21 @@
-TEST_PACKAGES += libunwind8
+TEST_PACKAGES += libunwind8 libseccomp-dev
 
 RAW_OBJECTS := $(call objects,$(wildcard runtime/raw/*.c))
 
 UNIT_TESTS += $(BUILD)/test/unit-runtime
 $(BUILD)/test/unit-runtime: $(call objects,$(call sources,tests/unit/runtime) \
-		$(addprefix runtime/,arena.c os.c tree.c)) $(RAW_OBJECTS) $(BASE)
+		$(addprefix runtime/,arena.c os.c rights.c tree.c)) $(RAW_OBJECTS) $(BASE)
 	$(call link,-ldeflate -lzstd -lcriterion)
 
 TEST_TOOLS  += $(BUILD)/test/rawtext
 BENCH_TOOLS += $(BUILD)/test/rawtext
 $(call objects,tests/programs/rawtext.c): OBJECT_FLAGS = -Iruntime/include
 $(BUILD)/test/rawtext: $(call objects,tests/programs/rawtext.c) $(RAW_OBJECTS) \
-		$(call objects,runtime/arena.c runtime/os.c)
+		$(call objects,runtime/arena.c runtime/os.c runtime/rights.c)
 	$(call link,-ldeflate -lzstd)
 
+$(BUILD)/lint/tests/programs/runtime/daemon.c.ok: \
+	OBJECT_FLAGS = -D__LLVM_INSTR_PROFILE_GENERATE
 $(BUILD)/lint/tests/programs/duktape_work.c.ok: \
 	OBJECT_FLAGS = -isystem /usr/share/duktape
 

@@ -75,6 +75,12 @@ static enum ctxprof_status explain(const struct raw_error *raw,
 
 	if (raw->status == RAW_NOMEM)
 		return fail_nomem(err);
+	if (raw->status == RAW_LOST)
+		return fail(err, status,
+			    "the counts of %" PRIu64
+			    " confined processes are lost: they were killed, "
+			    "or had no room to write",
+			    raw->found);
 	if (raw->status == RAW_TRUNCATED) {
 		cause = "cut short: ";
 	} else if (raw->status == RAW_TOO_LARGE) {

@@ -44,10 +44,13 @@ static const char *next_fault(void)
 
 WRAP(ssize_t, write, (int fd, const void *bytes, size_t size),
      (fd, bytes, size), fd > 2, -1)
-WRAP(int, rename, (const char *from, const char *to), (from, to), true, -1)
+WRAP(int, renameat, (int a, const char *from, int b, const char *to),
+     (a, from, b, to), true, -1)
 WRAP(int, renameat2,
      (int a, const char *from, int b, const char *to, unsigned flags),
      (a, from, b, to, flags), true, -1)
-WRAP(int, unlink, (const char *path), (path), true, -1)
+WRAP(int, unlinkat, (int at, const char *path, int flags), (at, path, flags),
+     true, -1)
+WRAP(int, fsync, (int fd), (fd), true, -1)
 WRAP(int, posix_fallocate, (int fd, off_t offset, off_t size),
      (fd, offset, size), true, ENOSPC)

@@ -218,11 +218,13 @@ static void in_child(const char *unused)
 	CHECK(child >= 0 && (!child || waitpid(child, NULL, 0) == child));
 }
 
+/* It stands for a disk that fills up, so the runtime must not see it coming. */
 static void limit_files(const char *bytes)
 {
 	struct rlimit limit = { (rlim_t)number(bytes), RLIM_INFINITY };
+	__typeof__(setrlimit) *volatile unannounced = setrlimit;
 
-	CHECK(!setrlimit(RLIMIT_FSIZE, &limit));
+	CHECK(!unannounced(RLIMIT_FSIZE, &limit));
 }
 
 /* As a daemon does: it moves, closes all it has, and opens files of its own. */
