@@ -73,6 +73,7 @@ const char *status_name(enum ctxprof_status status)
 		[CTXPROF_UNSUPPORTED] = "unsupported",
 		[CTXPROF_LIMIT] = "over_limit",
 		[CTXPROF_STALE] = "stale",
+		[CTXPROF_CONFLICT] = "conflict",
 	};
 
 	return (size_t)status < sizeof(names) / sizeof(*names) ? names[status]

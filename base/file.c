@@ -71,6 +71,27 @@ enum ctxprof_status file_load(const char *path, struct buffer *into,
 	return status;
 }
 
+static uint64_t ns_of(struct statx_timestamp time)
+{
+	return clock_ns_of((struct timespec){ time.tv_sec, time.tv_nsec });
+}
+
+struct file_identity file_identify(int fd)
+{
+	struct statx info;
+
+	if (statx(fd, "", AT_EMPTY_PATH,
+		  STATX_TYPE | STATX_INO | STATX_BTIME | STATX_MTIME, &info) ||
+	    !S_ISREG(info.stx_mode))
+		return (struct file_identity){ 0 };
+	return (struct file_identity){
+		.inode = info.stx_ino,
+		.created =
+			info.stx_mask & STATX_BTIME ? ns_of(info.stx_btime) : 0,
+		.modified = ns_of(info.stx_mtime),
+	};
+}
+
 static int open_parent(const char *path, int flags)
 {
 	char *copy = strdup(path);

@@ -20,6 +20,15 @@ enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
 enum ctxprof_status file_load(const char *path, struct buffer *into,
 			      uint64_t *modified, struct ctxprof_error *err);
 
+/* What a file keeps when it is renamed, and a copy of it does not. */
+struct file_identity {
+	uint64_t inode;	  /* 0 if it is no regular file */
+	uint64_t created; /* 0 where the file system does not say */
+	uint64_t modified;
+};
+
+struct file_identity file_identify(int fd);
+
 /* Make the creation or renaming of `path` durable. */
 enum ctxprof_status file_sync_parent(const char *path,
 				     struct ctxprof_error *err);

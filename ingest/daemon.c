@@ -37,17 +37,21 @@ static enum ctxprof_status observe_load(void *context, size_t index,
 
 	observer->inputs[index] =
 		(struct observed_input){ input->name, input->quota };
+	input->retention = observer->daemon->retention.counts;
 	return status;
 }
 
 static void record(struct ingest_daemon *daemon, const char *name,
 		   const struct merge_receipt *receipt)
 {
-	daemon->counters.inputs[receipt->outcome]++;
+	/* A file may hold many profiles, or none. */
+	daemon->counters.inputs[OUTCOME_MERGED] += receipt->profiles;
+	daemon->unlogged.merged += receipt->profiles;
+	if (receipt->outcome != OUTCOME_MERGED)
+		daemon->counters.inputs[receipt->outcome]++;
 	if (receipt->outcome == OUTCOME_MERGED) {
 		daemon->counters.bytes += receipt->size;
 		daemon->unlogged.bytes += receipt->size;
-		daemon->unlogged.merged++;
 	} else if (receipt->outcome == OUTCOME_DUPLICATE) {
 		daemon->unlogged.repeats++;
 	} else {
@@ -161,6 +165,8 @@ static enum ctxprof_status load_claim(void *context, size_t index,
 	input->series = delivery->daemon->series;
 	TRY(spool_load(delivery->daemon->spool, claim, buffer, err));
 	input->bytes = buffer_bytes(buffer);
+	input->file = claim->file;
+	input->kept = delivery->daemon->archives;
 	return CTXPROF_OK;
 }
 
@@ -185,6 +191,7 @@ static uint64_t prune(const struct ingest_daemon *daemon)
 				  retention->ids };
 	struct db_removal removal = { 0 };
 	uint64_t interval = HOUR;
+	char note[DB_CLOCK_NOTE];
 	struct ctxprof_error err;
 
 	if (db_prune(daemon->db, retention, false, &removal, &err))
@@ -196,6 +203,8 @@ static uint64_t prune(const struct ingest_daemon *daemon)
 			", hours rolled into days %" PRIu64,
 			removal.windows, removal.ids, removal.rejects,
 			removal.rolled_hours);
+	if (removal.clock_lead && retention->counts)
+		cli_log("%s", db_clock_note(note, removal.clock_lead));
 	for (size_t i = 0; i < ARRAY_LENGTH(ages); i++)
 		if (ages[i] && ages[i] / 4 < interval)
 			interval = ages[i] / 4;

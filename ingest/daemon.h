@@ -22,6 +22,7 @@ struct ingest_daemon {
 	struct spool *spool;	     /* NULL if there is none */
 	const struct series *series; /* as the command line gave it */
 	struct db_retention retention;
+	bool archives;	  /* the spool keeps the files that it is done with */
 	unsigned threads; /* for each merger */
 
 	struct ingest_daemon_counters counters;

@@ -1,14 +1,14 @@
 #include "ingest/inputs.h"
 
-#include "base/clock.h"
-#include "base/file.h"
 #include "runtime/raw/spool.h"
+#include "store/format/export_mark.h"
 #include "store/format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <fts.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -94,6 +94,13 @@ static bool is_profile(const FTSENT *file)
 	       starts_as_profile(file->fts_path);
 }
 
+/* Raw files are the many, and the only export among them is a roll-up. */
+static bool is_export(const FTSENT *file)
+{
+	return fnmatch("*raw", file->fts_name, 0) &&
+	       export_is_marked(file->fts_path);
+}
+
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
 	return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -120,7 +127,9 @@ static enum ctxprof_status visit(struct ingest_sources *sources, FTS *walk,
 			sources->passed_over++;
 	} else if (file->fts_info == FTS_F &&
 		   (sources->every_file || is_profile(file))) {
-		return add_file(sources, file->fts_path, weight, err);
+		if (sources->every_file || !is_export(file))
+			return add_file(sources, file->fts_path, weight, err);
+		sources->exports++;
 	} else if (file->fts_info != FTS_D && file->fts_info != FTS_DP) {
 		sources->passed_over++;
 	}
@@ -251,9 +260,20 @@ static enum ctxprof_status read_live(int fd, const char *path,
 	return file_read(fd, buffer, NULL, err);
 }
 
+/* Clang's runtime counts in its file with %c. Nobody writes ours in place. */
+static bool is_being_written(int fd, const struct buffer *content)
+{
+	if (raw_peek(content->data, content->size, NULL) != RAW_FORM_OTHER)
+		return false;
+	/* Whoever opens it during the lease sends a signal that is ignored. */
+	(void)fcntl(fd, F_SETSIG, SIGURG);
+	return fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
+}
+
 enum ctxprof_status ingest_source_read(const struct ingest_source *source,
 				       struct buffer *buffer,
-				       struct bytes *bytes, uint64_t *modified,
+				       struct bytes *bytes,
+				       struct file_identity *file,
 				       struct ctxprof_error *err)
 {
 	enum ctxprof_status status;
@@ -261,16 +281,20 @@ enum ctxprof_status ingest_source_read(const struct ingest_source *source,
 
 	if (source->piped) {
 		*bytes = buffer_bytes(source->piped);
-		*modified = clock_now();
 		return CTXPROF_OK;
 	}
 	fd = open(source->path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(err, "cannot open");
-	status = file_read(fd, buffer, modified, err);
+	status = file_read(fd, buffer, NULL, err);
 	if (!status &&
 	    raw_peek(buffer->data, buffer->size, NULL) == RAW_FORM_LIVE)
 		status = read_live(fd, source->path, buffer, err);
+	if (!status && file && buffer->size && is_being_written(fd, buffer))
+		status = fail(err, CTXPROF_BUSY,
+			      "a process is still writing to it");
+	if (file)
+		*file = file_identify(fd);
 	close(fd);
 	*bytes = buffer_bytes(buffer);
 	return status;

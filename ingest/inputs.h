@@ -3,26 +3,28 @@
 #define INGEST_INPUTS_H
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/text.h"
 
 struct ingest_source {
 	char *path;
 	uint64_t weight;
 	struct buffer *piped; /* what a pipe held; NULL for a file */
-	bool pool; /* for the caller to set: more runs may be added to it */
 };
 
 /* A zeroed one is empty. */
 struct ingest_sources {
 	ARRAY(struct ingest_source) list;
 	size_t passed_over; /* files in directories that are no profiles */
+	size_t exports;	    /* those that a store has exported */
 	bool took_stdin;
 	bool every_file; /* of a directory is an input, as for llvm-profdata */
 };
 
 /*
  * Add a file, "-", or the profiles in and below a directory, but for hidden
- * ones and those in rejected/. CTXPROF_NOT_FOUND if there is no such path.
+ * ones, our exports and those in rejected/. CTXPROF_NOT_FOUND if there is no
+ * such path.
  */
 enum ctxprof_status ingest_sources_add(struct ingest_sources *sources,
 				       const char *path, uint64_t weight,
@@ -39,12 +41,14 @@ void ingest_sources_release(struct ingest_sources *sources);
 const char *ingest_source_name(const struct ingest_source *source);
 
 /*
- * Give a source's bytes, which may live in `buffer`, and when they were last
- * written. CTXPROF_BUSY for the live file of a process that still runs.
+ * Give a source's bytes, which may live in `buffer`. CTXPROF_BUSY for the live
+ * file of a process that still runs. Unless `file` is NULL it tells which file
+ * that was, and then one that anybody is still writing is CTXPROF_BUSY too.
  */
 enum ctxprof_status ingest_source_read(const struct ingest_source *source,
 				       struct buffer *buffer,
-				       struct bytes *bytes, uint64_t *modified,
+				       struct bytes *bytes,
+				       struct file_identity *file,
 				       struct ctxprof_error *err);
 
 #endif

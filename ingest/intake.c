@@ -151,6 +151,13 @@ static struct intake_submission *member(const struct committer *committer,
 			    queued);
 }
 
+/* An agent, whose ids hold a time, only passes on what its clock has said. */
+static bool is_time_chosen(const struct ingest_upload *upload)
+{
+	return !id_time(&upload->id) && upload->time >= EARLIEST_TIME &&
+	       upload->time <= clock_now();
+}
+
 static enum ctxprof_status load(void *context, size_t index,
 				struct merge_input *input,
 				struct buffer *buffer,
@@ -168,8 +175,10 @@ static enum ctxprof_status load(void *context, size_t index,
 		.id = upload->id,
 		.series = &upload->series,
 		.time = upload->time,
+		.time_chosen = is_time_chosen(upload),
 		.weight = upload->weight,
 		.force = upload->force,
+		.shared_before = submission->shared_before,
 		.quota = &submission->quota,
 	};
 	if (submission->refusal.status)

@@ -25,6 +25,7 @@ struct intake_submission {
 	void (*done)(struct intake_submission *submission,
 		     const struct merge_receipt *receipt);
 	struct ingest_upload upload;
+	uint64_t shared_before; /* optional, as in struct merge_input */
 
 	/*
 	 * Once this is set the body is dropped. The submission is then recorded

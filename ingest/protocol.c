@@ -229,7 +229,7 @@ bool ingest_receipt_decode(struct bytes json, enum merge_outcome *outcome,
 		  *outcome == OUTCOME_REJECTED ? CTXPROF_CORRUPT : CTXPROF_BUSY,
 		  "%s",
 		  member(root, "/error/message", "the answer is no receipt"));
-	for (enum ctxprof_status s = CTXPROF_NOMEM; s <= CTXPROF_STALE; s++)
+	for (enum ctxprof_status s = CTXPROF_NOMEM; s <= CTXPROF_CONFLICT; s++)
 		if (!strcmp(code, status_name(s)))
 			why->status = s;
 

@@ -22,6 +22,12 @@ static struct history {
 	struct dump_kept merged; /* from buffers, as if by one more thread */
 	uint64_t written_ns;
 	bool ended;
+
+	/*
+	 * The live file and the next dump hold the same counts, so they have
+	 * one id: a store that is given a copy of the first knows the second.
+	 */
+	struct id next_id;
 } history;
 
 static void start(struct rt_dump *dump)
@@ -150,6 +156,7 @@ static void note(const struct dump_kept *written, uint64_t written_ns,
 	start(&scratch);
 	merged.header.service = merged.header.labels = "";
 	describe(&base.header, written_ns);
+	memcpy(base.header.id, &history.next_id, sizeof(base.header.id));
 	has_failed = rt_tables_are_due(true) &&
 		     !rt_tables_attach(&base, &scratch.memory);
 	rt_continuous_checkpoint(has_failed ? NULL : &base, &merged,
@@ -168,15 +175,22 @@ static int send(struct rt_dump *dump, struct dump_kept *total,
 		void *context)
 {
 	uint64_t end_ns = dump->profile.header.end_ns;
-	int error = rt_dump_encode(dump);
+	const struct id id = history.next_id;
+	int error;
 
+	if (rt_continuous_is_on())
+		memcpy(dump->profile.header.id, &id, sizeof(id));
+	error = rt_dump_encode(dump);
 	if (error)
 		return error;
+	rt_new_id(&history.next_id);
 	note(total, end_ns, dump);
 	error = deliver(dump, context);
 	rt_continuous_finish_dump(!error);
-	if (error)
+	if (error) {
+		history.next_id = id;
 		return error;
+	}
 	swap(&history.written, total);
 	history.written_ns = end_ns;
 	return 0;
@@ -274,6 +288,7 @@ int rt_dump_reset(bool discard)
 	if (discard) {
 		swap(&history.written, &written);
 		history.written_ns = rt_now();
+		rt_new_id(&history.next_id);
 		rt_dump_checkpoint();
 	}
 done:
@@ -318,5 +333,6 @@ void rt_dump_begin(void)
 	history = (struct history){
 		.written_ns = rt_now(),
 	};
+	rt_new_id(&history.next_id);
 	rt_dump_checkpoint();
 }

@@ -120,8 +120,8 @@ static int add_pool(struct rt_dump *dump, const struct raw_profile *pool)
 	}
 	header->roots |= pool->header.roots;
 	header->profiles += pool->header.profiles;
-	if (pool->header.start_ns < header->start_ns)
-		header->start_ns = pool->header.start_ns;
+	/* A store knows a pool by its start, so that stays. */
+	header->start_ns = pool->header.start_ns;
 	return 0;
 }
 

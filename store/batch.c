@@ -1,7 +1,6 @@
 #include "store/batch.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 static void free_sum(struct profile *sum)
 {
@@ -14,21 +13,9 @@ static uint64_t last_hour(const struct profile *profile)
 	return hour_of(profile->stats.last).start;
 }
 
-static uint64_t hash_place(const struct profile *profile)
-{
-	const struct series *series = &profile->series;
-	const char *const texts[] = { series->service, series->build,
-				      series->labels };
-	uint64_t hash = last_hour(profile);
-
-	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
-		hash = XXH3_64bits_withSeed(texts[i], strlen(texts[i]), hash);
-	return hash;
-}
-
 static uint64_t hash_sum(const void *sums, size_t position)
 {
-	return hash_place(((struct profile *const *)sums)[position]);
+	return profile_place(((struct profile *const *)sums)[position]);
 }
 
 static bool update_index(struct merge_batch *batch)
@@ -40,10 +27,11 @@ static bool update_index(struct merge_batch *batch)
 static struct profile *find_sum(const struct merge_batch *batch,
 				const struct profile *profile)
 {
-	index_probe(slot, &batch->index, hash_place(profile)) {
+	index_probe(slot, &batch->index, profile_place(profile)) {
 		struct profile *sum = batch->sums.items[*slot];
 
 		if (last_hour(sum) == last_hour(profile) &&
+		    sum->portion == profile->portion &&
 		    !series_compare(&sum->series, &profile->series))
 			return sum;
 	}
@@ -68,6 +56,7 @@ enum ctxprof_status merge_batch_add(struct merge_batch *batch,
 			return fail_nomem(err);
 		}
 		sum->series = profile->series;
+		sum->portion = profile->portion;
 		if (!profile_adopt(sum, profile))
 			return fail_nomem(err);
 	}

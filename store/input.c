@@ -1,5 +1,8 @@
 #include "store/input.h"
 
+#include <sys/param.h>
+#include <xxhash.h>
+
 /* A roll-up is known by its origin, series and window, and has no id. */
 static enum ctxprof_status check_rollup(struct profile *profile,
 					const struct merge_input *input,
@@ -8,6 +11,7 @@ static enum ctxprof_status check_rollup(struct profile *profile,
 	const struct window window = profile->window;
 
 	profile->id = (struct id){ 0 };
+	profile->form = PROFILE_FINAL;
 	if ((window.length != HOUR && window.length != DAY) ||
 	    window.start % window.length)
 		return fail(err, CTXPROF_CORRUPT,
@@ -21,25 +25,126 @@ static enum ctxprof_status check_rollup(struct profile *profile,
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status merge_input_complete(const struct merge_input *input,
-					 struct profile *profile,
-					 struct ctxprof_error *err)
+/* Clang's %m stands for a long signature, an underscore and a digit. */
+static bool names_a_pool(const char *path)
 {
-	struct stats *stats = &profile->stats;
+	const char *name = strrchr(path, '/') ?: path;
 
-	stats->profiles = stats->profiles ?: 1;
-	if (!stats->last)
-		stats->first = stats->last = input->time ?: clock_now();
-	if (stats->last > INT64_MAX || profile->window.start > INT64_MAX)
+	for (size_t digits = 0; *name; name++) {
+		if (*name == '_' && digits >= 14 && name[1] >= '0' &&
+		    name[1] <= '9')
+			return true;
+		digits = *name >= '0' && *name <= '9' ? digits + 1 : 0;
+	}
+	return false;
+}
+
+/*
+ * Two runs may write the same bytes, even at the same time, and a new run may
+ * overwrite an old one: so it takes the file, its time and its bytes together
+ * to tell a repeat. A pool is known by what stays as it grows.
+ */
+static void identify(struct merge_candidate *candidate,
+		     const struct merge_input *input, size_t index)
+{
+	const struct profile *profile = candidate->profile;
+	const struct file_identity *file = &input->file;
+	const uint64_t ours[] = { profile->stats.first,
+				  series_hash(&profile->series) };
+	const uint64_t theirs[] = { file->inode, file->created, index,
+				    file->modified, candidate->digest };
+
+	if (profile->form == PROFILE_POOL) {
+		candidate->pool = true;
+		id_derive(&candidate->file, ours, sizeof(ours));
+	} else if (id_is_set(&profile->id) || !file->inode) {
+		return;
+	} else if (names_a_pool(input->name)) {
+		candidate->pool = true;
+		id_derive(&candidate->file, theirs, 3 * sizeof(*theirs));
+	} else {
+		id_derive(&candidate->file, theirs, sizeof(theirs));
+		id_set_time(&candidate->file, file->modified);
+	}
+}
+
+static bool is_plausible(uint64_t time, const struct merge_input *input,
+			 const struct merge_times *times)
+{
+	const uint64_t end = hour_of(time).start + HOUR;
+
+	if (times->present < EARLIEST_TIME)
+		return true;
+	return time >= EARLIEST_TIME &&
+	       time <= times->present + CLOCK_TOLERANCE &&
+	       (input->kept || end > times->expiry) &&
+	       (!input->retention ||
+		times->past - MIN(end, times->past) < input->retention);
+}
+
+/* A live file's own times are those of its process's start or last dump. */
+static void date(struct merge_candidate *candidate,
+		 const struct merge_input *input,
+		 const struct merge_times *times)
+{
+	const bool live = candidate->profile->form == PROFILE_LIVE;
+	struct stats *stats = &candidate->profile->stats;
+	const bool undated = live || !stats->last;
+
+	candidate->written = live ? MAX(input->time, stats->last) : stats->last;
+	if (undated)
+		stats->last = input->time ?: times->present;
+	if (!(undated && input->time_chosen) &&
+	    !is_plausible(stats->last, input, times))
+		stats->first = stats->last = times->present;
+	if (stats->first < EARLIEST_TIME || stats->first > stats->last)
+		stats->first = stats->last;
+}
+
+static enum ctxprof_status complete(struct merge_candidate *candidate,
+				    const struct merge_input *input,
+				    const struct merge_times *times,
+				    size_t index, struct ctxprof_error *err)
+{
+	struct profile *profile = candidate->profile;
+
+	profile->stats.profiles = profile->stats.profiles ?: 1;
+	if (MAX(profile->stats.last, input->time) > INT64_MAX ||
+	    profile->window.start > INT64_MAX)
 		return fail(err, CTXPROF_LIMIT,
 			    "its time is after the year 2262");
 	if (profile_is_rollup(profile))
 		return check_rollup(profile, input, err);
-	if (!id_is_set(&profile->id))
+	identify(candidate, input, index);
+	date(candidate, input, times);
+	candidate->keyed = !id_is_set(&profile->id);
+	if (candidate->keyed)
 		profile->id = input->id;
 	if (input->series)
 		TRY(series_override(&profile->series, input->series, err));
 	if (*profile->series.service)
 		return CTXPROF_OK;
 	return series_set_service(&profile->series, span_of("default"), err);
+}
+
+enum ctxprof_status merge_input_complete(const struct merge_input *input,
+					 const struct merge_times *times,
+					 struct merge_candidate *candidates,
+					 size_t count,
+					 struct ctxprof_error *err)
+{
+	uint32_t digest = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct profile *profile = candidates[i].profile;
+
+		if (!digest && !profile_is_rollup(profile) &&
+		    (!id_is_set(&profile->id) || profile->form))
+			digest = (uint32_t)XXH3_64bits(input->bytes.data,
+						       input->bytes.size)
+					 ?: 1;
+		candidates[i].digest = digest;
+		TRY(complete(&candidates[i], input, times, i, err));
+	}
+	return CTXPROF_OK;
 }

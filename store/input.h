@@ -2,6 +2,7 @@
 #ifndef STORE_INPUT_H
 #define STORE_INPUT_H
 
+#include "base/file.h"
 #include "base/quota.h"
 #include "store/model/profile.h"
 
@@ -12,15 +13,52 @@ struct merge_input {
 	/* All optional. */
 	struct id id; /* used if the profile has none of its own */
 	const struct series *series; /* overrides the profile's */
-	uint64_t time;	     /* used if the profile has none; default now */
-	uint64_t weight;     /* default 1 */
-	bool force;	     /* merge it even if it is CTXPROF_STALE */
-	struct quota *quota; /* for decoding it */
+	uint64_t weight;	     /* default 1 */
+	struct quota *quota;	     /* for decoding it */
+
+	/*
+	 * The file that it was read from, by which a profile without an id is
+	 * known again. The store remembers that only of a file that is `kept`.
+	 */
+	struct file_identity file;
+	bool kept;
+
+	/*
+	 * Used if the profile has no time. A time that cannot be true, or at
+	 * which `retention` would remove the profile at once, gives way to the
+	 * present, unless a user has chosen it.
+	 */
+	uint64_t time, retention;
+	bool time_chosen;
+
+	bool force; /* merge it in spite of CTXPROF_STALE or CTXPROF_CONFLICT */
+	bool again; /* and also if its file has been merged */
+
+	/* A profile made before this may be in another store too. */
+	uint64_t shared_before;
 };
 
-/* Give a profile read from `input` its id, series and time. */
+/* What a store knows of the time. */
+struct merge_times {
+	uint64_t present, past; /* as db_snapshot_times() gives them */
+	uint64_t expiry;
+};
+
+/* One profile of an input, and all that it is known by. */
+struct merge_candidate {
+	struct profile *profile;
+	uint64_t written; /* by its own account, or 0 */
+	uint32_t digest;  /* of the input's bytes, if an id needs it */
+	bool keyed;	  /* its id is the input's */
+	struct id file;	  /* stands for its file, or for its pool */
+	bool pool;
+};
+
+/* Give the profiles read from `input` their ids, series and times. */
 enum ctxprof_status merge_input_complete(const struct merge_input *input,
-					 struct profile *profile,
+					 const struct merge_times *times,
+					 struct merge_candidate *candidates,
+					 size_t count,
 					 struct ctxprof_error *err);
 
 #endif

@@ -1,11 +1,13 @@
 /*
- * A job goes through three phases:
+ * A job goes through four phases:
  *
  *	UNLOCKED  Workers decode inputs and add them up in their batches. Most
  *	          jobs are decoded whole here, without the store's write lock.
  *	LOCKED    Inside the transaction, the job's own thread writes the
  *	          batches. If they had filled before the inputs ran out, rounds
  *	          of decoding and writing take turns.
+ *	JOINING   The same thread reads each roll-up again and takes it in. They
+ *	          come last, so that they meet the ids of the other inputs.
  *	REPORTING The commit is on disk, and each input gets its receipt.
  *
  * Workers never touch the transaction: LMDB ties it to the thread that began
@@ -17,7 +19,8 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "store/batch.h"
-#include "store/db/snapshot.h"
+#include "store/claims.h"
+#include "store/db/rollup.h"
 #include "store/format/format.h"
 
 #include <pthread.h>
@@ -34,8 +37,8 @@ struct worker {
 	struct buffer buffer;
 	struct merge_batch batch;
 
-	/* In its reader, to be written as they are when the round has ended. */
-	ARRAY(const struct profile *) held;
+	/* Those of its last input; a round ends if it has to leave any here. */
+	ARRAY(struct merge_candidate) held;
 
 	bool swollen; /* it has read an input larger than KEPT_BYTES */
 };
@@ -57,13 +60,15 @@ struct merge_entry {
 	struct id id;
 	struct refusal *refusal;
 	size_t size;
+	uint64_t profiles;
 	enum merge_outcome outcome;
-	bool done;
+	bool done, has_rollup;
 };
 
 enum merge_phase {
 	PHASE_UNLOCKED,
 	PHASE_LOCKED,
+	PHASE_JOINING,
 	PHASE_REPORTING,
 };
 
@@ -72,6 +77,7 @@ struct merge_run {
 	const struct merge_job *job;
 	enum merge_phase phase;
 	struct merge_entry *entries;
+	struct merge_times times;
 	size_t first_undone;
 	bool saturated;
 
@@ -81,9 +87,8 @@ struct merge_run {
 
 	pthread_mutex_t lock; /* for the fields below */
 	struct db_snapshot *snapshot;
-	uint64_t revision; /* of the snapshot that `ids` were checked against */
-	ARRAY(struct id) ids;
-	struct hash_index id_index;
+	uint64_t revision; /* of the snapshot that the first claims saw */
+	struct merge_claims claims;
 	struct ctxprof_error failure; /* of the whole run */
 };
 
@@ -112,84 +117,37 @@ void merger_free(struct merger *merger)
 {
 	for (unsigned i = 0; merger && i < merger->threads; i++) {
 		release_input_memory(&merger->workers[i]);
-		free((void *)merger->workers[i].held.items);
+		free(merger->workers[i].held.items);
 	}
 	free(merger);
 }
 
-static uint64_t hash_id(const void *ids, size_t position)
-{
-	const struct id *id = (const struct id *)ids + position;
-
-	return hash_mix(load64(id->bytes), load64(id->bytes + 8));
-}
-
-/* Whether the store or this run has merged a profile already. */
-static enum ctxprof_status is_repeat(struct merge_run *run,
-				     const struct merge_input *input,
-				     const struct id *id, bool *repeat,
-				     struct ctxprof_error *err)
-{
-	enum ctxprof_status status;
-
-	*repeat = false;
-	if (!id_is_set(id))
-		return CTXPROF_OK;
-	if (!index_update(&run->id_index, run->ids.items, run->ids.count,
-			  hash_id))
-		return fail_nomem(err);
-	index_probe(slot, &run->id_index, hash_id(id, 0))
-		*repeat |= id_same(&run->ids.items[*slot], id);
-	if (*repeat)
-		return CTXPROF_OK;
-	status = db_snapshot_has_id(run->snapshot, id, repeat, err);
-	return status == CTXPROF_STALE && input->force ? CTXPROF_OK : status;
-}
-
-/*
- * Takes the ids of an input's profiles for this run, all of them or none, and
- * lists the profiles that are no repeats.
- */
-static enum ctxprof_status claim(struct merge_run *run, struct worker *worker,
-				 const struct merge_input *input,
-				 const struct format_contents *contents,
-				 struct ctxprof_error *err)
-{
-	for (size_t i = 0; i < contents->count; i++) {
-		const struct profile *profile = contents->profiles[i];
-		bool repeat;
-
-		if (db_is_origin(db_snapshot_info(run->snapshot),
-				 &profile->series.origin))
-			return fail(err, CTXPROF_UNSUPPORTED,
-				    "it is a roll-up of this very "
-				    "store, and would count twice");
-		TRY(db_snapshot_has_room(run->snapshot, &profile->series, err));
-		TRY(is_repeat(run, input, &profile->id, &repeat, err));
-		if (!repeat && !array_push(&worker->held, profile))
-			return fail_nomem(err);
-	}
-	array_each(profile, &worker->held)
-		if (id_is_set(&(*profile)->id) &&
-		    !array_push(&run->ids, (*profile)->id))
-			return fail_nomem(err);
-	return CTXPROF_OK;
-}
-
-/* A roll-up is not added to anything, and a giant is not worth copying. */
+/* A giant is not worth copying into a batch, and stays held. */
 static enum ctxprof_status add_held(struct merge_run *run,
-				    struct worker *worker, uint64_t weight,
+				    struct worker *worker,
+				    struct merge_entry *entry, uint64_t weight,
 				    struct ctxprof_error *err)
 {
 	const size_t budget = BATCH_BYTES / run->merger->threads;
 	size_t kept = 0;
 
-	array_each(profile, &worker->held) {
-		if (profile_is_rollup(*profile) ||
-		    (weight == 1 && profile_memory(*profile) > budget))
-			worker->held.items[kept++] = *profile;
+	entry->outcome =
+		worker->held.count ? OUTCOME_DUPLICATE : OUTCOME_MERGED;
+	array_each(candidate, &worker->held) {
+		const struct profile *profile = candidate->profile;
+
+		if (!profile)
+			continue;
+		if (profile_is_rollup(profile)) {
+			entry->has_rollup = true;
+			continue;
+		}
+		entry->outcome = OUTCOME_MERGED;
+		entry->profiles += profile->stats.profiles;
+		if (weight == 1 && profile_memory(profile) > budget)
+			worker->held.items[kept++] = *candidate;
 		else
-			TRY(merge_batch_add(&worker->batch, *profile, weight,
+			TRY(merge_batch_add(&worker->batch, profile, weight,
 					    err));
 	}
 	worker->held.count = kept;
@@ -215,29 +173,48 @@ static enum ctxprof_status refuse(struct merge_entry *entry,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status decode(struct worker *worker,
-				  const struct merge_input *input,
-				  struct format_contents *contents,
+/* Loads an input, and leaves its profiles in `held`. */
+static enum ctxprof_status decode(struct merge_run *run, struct worker *worker,
+				  size_t index, struct merge_input *input,
 				  struct ctxprof_error *err)
 {
-	size_t memory = 0;
+	struct format_contents contents = { 0 };
 	enum ctxprof_status status;
+	size_t memory = 0;
 
+	ASSERT(!worker->held.count);
+	TRY(run->job->load(run->job->context, index, input, &worker->buffer,
+			   err));
+	input->weight = input->weight ?: 1;
 	if (!worker->reader && !(worker->reader = format_reader_new()))
 		return fail_nomem(err);
 	quota_apply(input->quota);
-	status =
-		format_reader_read(worker->reader, input->bytes, contents, err);
+	status = format_reader_read(worker->reader, input->bytes, &contents,
+				    err);
 	quota_apply(NULL);
-	for (size_t i = 0; !status && i < contents->count; i++) {
-		memory += profile_memory(contents->profiles[i]);
-		status =
-			merge_input_complete(input, contents->profiles[i], err);
+	for (size_t i = 0; !status && i < contents.count; i++) {
+		const struct merge_candidate candidate = {
+			.profile = contents.profiles[i],
+		};
+
+		memory += profile_memory(candidate.profile);
+		if (!array_push(&worker->held, candidate))
+			status = fail_nomem(err);
 	}
+	if (!status)
+		status = merge_input_complete(input, &run->times,
+					      worker->held.items,
+					      worker->held.count, err);
+
 	/* There is no telling how much a failed read has unpacked. */
-	worker->swollen |= status || contents->size + memory > KEPT_BYTES;
+	worker->swollen |= status || contents.size + memory > KEPT_BYTES;
 	if (input->bytes.size > KEPT_BYTES)
 		buffer_release(&worker->buffer);
+	if (status)
+		worker->held.count = 0;
+	/* One input that does not fit must not hold up all others. */
+	if (status == CTXPROF_NOMEM)
+		release_input_memory(worker);
 	return status;
 }
 
@@ -247,26 +224,18 @@ static enum ctxprof_status take_input(struct merge_run *run,
 				      struct ctxprof_error *err)
 {
 	struct merge_entry *entry = &run->entries[index];
-	struct format_contents contents = { 0 };
 	struct merge_input input = { 0 };
-	enum ctxprof_status status;
+	enum ctxprof_status status = decode(run, worker, index, &input, err);
 
-	status = run->job->load(run->job->context, index, &input,
-				&worker->buffer, err);
-	input.weight = input.weight ?: 1;
 	entry->id = input.id;
 	entry->size = input.bytes.size;
-	status = status ?: decode(worker, &input, &contents, err);
-	if (status) {
-		/* One input that does not fit must not hold up all others. */
-		if (status == CTXPROF_NOMEM)
-			release_input_memory(worker);
+	if (status)
 		return refuse(entry, &input, err);
-	}
-	if (contents.count)
-		entry->id = contents.profiles[contents.count - 1]->id;
+	array_each(candidate, &worker->held)
+		entry->id = candidate->profile->id;
 	pthread_mutex_lock(&run->lock);
-	status = claim(run, worker, &input, &contents, err);
+	status = merge_claims_take(&run->claims, run->snapshot, &input,
+				   worker->held.items, worker->held.count, err);
 	pthread_mutex_unlock(&run->lock);
 	if (status) {
 		worker->held.count = 0;
@@ -274,10 +243,7 @@ static enum ctxprof_status take_input(struct merge_run *run,
 					      : status;
 	}
 	entry->done = true;
-	entry->outcome = contents.count && !worker->held.count
-				 ? OUTCOME_DUPLICATE
-				 : OUTCOME_MERGED;
-	return add_held(run, worker, input.weight, err);
+	return add_held(run, worker, entry, input.weight, err);
 }
 
 static void work(void *context, unsigned thread, size_t offset)
@@ -287,10 +253,8 @@ static void work(void *context, unsigned thread, size_t offset)
 	const size_t index = run->first_undone + offset;
 	struct ctxprof_error err;
 
-	if (run->round_over || run->entries[index].done)
-		return;
-	ASSERT(!worker->held.count);
-	if (!take_input(run, worker, index, &err))
+	if (run->round_over || run->entries[index].done ||
+	    !take_input(run, worker, index, &err))
 		return;
 	run->round_over = true;
 	pthread_mutex_lock(&run->lock);
@@ -310,29 +274,9 @@ static void reset(struct merge_run *run)
 		merge_batch_release(&run->merger->workers[i].batch);
 		run->merger->workers[i].held.count = 0;
 	}
-	run->first_undone = run->ids.count = 0;
-	index_release(&run->id_index);
+	run->first_undone = 0;
+	merge_claims_release(&run->claims);
 	run->failure.status = CTXPROF_OK;
-}
-
-/* Another writer may have merged some of our inputs since we looked. */
-static enum ctxprof_status recheck_ids(struct merge_run *run,
-				       struct ctxprof_error *err)
-{
-	if (db_snapshot_info(run->snapshot)->revision == run->revision)
-		return CTXPROF_OK;
-	array_each(id, &run->ids) {
-		bool merged = false;
-		const enum ctxprof_status status =
-			db_snapshot_has_id(run->snapshot, id, &merged, err);
-
-		if (merged || status == CTXPROF_STALE) {
-			reset(run);
-			break;
-		}
-		TRY(status);
-	}
-	return CTXPROF_OK;
 }
 
 /*
@@ -345,7 +289,7 @@ static enum ctxprof_status decode_round(struct merge_run *run,
 	struct merger *merger = run->merger;
 	const size_t count = run->job->count;
 
-	ASSERT(run->phase != PHASE_REPORTING);
+	ASSERT(run->phase <= PHASE_LOCKED);
 	run->round_over = false;
 	parallel_run(merger->threads, count - run->first_undone, work, run);
 	if (run->failure.status) {
@@ -372,28 +316,64 @@ static enum ctxprof_status write_round(struct merge_run *run,
 		struct worker *worker = &merger->workers[i];
 
 		ASSERT(!i || !worker->batch.sums.count);
-		array_each(profile, &worker->held)
-			TRY(db_txn_merge(txn, *profile, err));
+		array_each(giant, &worker->held)
+			TRY(db_txn_merge(txn, giant->profile, err));
 		worker->held.count = 0;
 	}
 	return merge_batch_flush(&merger->workers[0].batch, txn, err);
 }
 
-static int compare_ids(const void *a, const void *b)
+static enum ctxprof_status
+refuse_conflicts(struct merge_entry *entry, const struct merge_input *input,
+		 const struct db_rollup_result *result,
+		 struct ctxprof_error *err)
 {
-	return memcmp(a, b, sizeof(struct id));
+	char time[TIME_TEXT];
+
+	error_set(err, CTXPROF_CONFLICT,
+		  "%zu of its windows, such as that of service '%s' at %s, "
+		  "hold only part of what has been merged before, and were "
+		  "left out; 'ctxprof-ingest add --force' merges them anyway",
+		  result->conflicts, result->conflict->series.service,
+		  format_time(time, result->conflict->window.start));
+	return refuse(entry, input, err);
 }
 
-static enum ctxprof_status record_inputs(struct merge_run *run,
-					 struct db_txn *txn,
-					 struct ctxprof_error *err)
+static enum ctxprof_status join_input(struct merge_run *run, size_t index,
+				      struct db_txn *txn,
+				      struct ctxprof_error *err)
 {
-	/* In order, new ids fill LMDB's pages instead of splitting them. */
-	if (run->ids.count)
-		qsort(run->ids.items, run->ids.count, sizeof(*run->ids.items),
-		      compare_ids);
-	array_each(id, &run->ids)
-		TRY(db_txn_remember(txn, id, err));
+	struct worker *worker = &run->merger->workers[0];
+	struct merge_entry *entry = &run->entries[index];
+	ARRAY(const struct profile *) units = { 0 };
+	struct db_rollup_result result = { 0 };
+	enum ctxprof_status status = CTXPROF_OK;
+	struct merge_input input = { 0 };
+
+	ASSERT(run->phase == PHASE_JOINING);
+	if (decode(run, worker, index, &input, err))
+		return refuse(entry, &input, err);
+	array_each(candidate, &worker->held)
+		if (profile_is_rollup(candidate->profile) &&
+		    !array_push(&units, candidate->profile))
+			status = fail_nomem(err);
+	worker->held.count = 0;
+	if (!status && units.count)
+		status = db_txn_join(txn, units.items, units.count, input.force,
+				     &result, err);
+	free((void *)units.items);
+	TRY(status);
+	entry->profiles += result.profiles;
+	if (result.profiles)
+		entry->outcome = OUTCOME_MERGED;
+	return result.conflicts ? refuse_conflicts(entry, &input, &result, err)
+				: CTXPROF_OK;
+}
+
+static enum ctxprof_status record_rejects(struct merge_run *run,
+					  struct db_txn *txn,
+					  struct ctxprof_error *err)
+{
 	for (size_t i = 0; i < run->job->count; i++) {
 		const struct merge_entry *entry = &run->entries[i];
 		const struct refusal *refusal = entry->refusal;
@@ -403,7 +383,7 @@ static enum ctxprof_status record_inputs(struct merge_run *run,
 			continue;
 		reject = (struct db_reject){
 			.id = entry->id,
-			.time = clock_now(),
+			.time = run->times.present,
 			.status = refusal->error.status,
 			.name = refusal->name,
 			.reason = refusal->error.message,
@@ -419,14 +399,26 @@ static enum ctxprof_status record_inputs(struct merge_run *run,
 static enum ctxprof_status write_all(struct merge_run *run, struct db_txn *txn,
 				     struct ctxprof_error *err)
 {
-	TRY(recheck_ids(run, err));
+	bool claims_hold = true;
+
+	/* Another writer may have merged some of our inputs since we looked. */
+	if (db_snapshot_info(run->snapshot)->revision != run->revision)
+		TRY(merge_claims_check(&run->claims, run->snapshot,
+				       &claims_hold, err));
+	if (!claims_hold)
+		reset(run);
 	TRY(write_round(run, txn, err));
 	while (run->first_undone < run->job->count) {
 		TRY(decode_round(run, err));
 		TRY(write_round(run, txn, err));
 	}
+	TRY(merge_claims_record(&run->claims, txn, err));
+	run->phase = PHASE_JOINING;
+	for (size_t i = 0; i < run->job->count; i++)
+		if (run->entries[i].has_rollup)
+			TRY(join_input(run, i, txn, err));
 	run->saturated = db_txn_saturated(txn);
-	return record_inputs(run, txn, err);
+	return record_rejects(run, txn, err);
 }
 
 static enum ctxprof_status run_locked(struct db_txn *txn, void *context,
@@ -437,7 +429,7 @@ static enum ctxprof_status run_locked(struct db_txn *txn, void *context,
 
 	/* The map had to grow, and the transaction that had our sums is gone.
 	 */
-	if (run->phase == PHASE_LOCKED)
+	if (run->phase != PHASE_UNLOCKED)
 		reset(run);
 	run->phase = PHASE_LOCKED;
 	TRY(db_snapshot_open(&run->snapshot, run->merger->db, err));
@@ -453,6 +445,8 @@ static enum ctxprof_status run_unlocked(struct merge_run *run,
 
 	TRY(db_snapshot_open(&run->snapshot, run->merger->db, err));
 	run->revision = db_snapshot_info(run->snapshot)->revision;
+	run->times.expiry = db_snapshot_info(run->snapshot)->expiry;
+	db_snapshot_times(run->snapshot, &run->times.present, &run->times.past);
 	status = decode_round(run, err);
 	db_snapshot_close(run->snapshot);
 	return status;
@@ -463,7 +457,8 @@ static bool needs_commit(const struct merge_run *run)
 	for (size_t i = 0; i < run->job->count; i++) {
 		const struct merge_entry *entry = &run->entries[i];
 
-		if (!entry->done || entry->outcome == OUTCOME_MERGED ||
+		if (!entry->done || entry->has_rollup ||
+		    entry->outcome == OUTCOME_MERGED ||
 		    entry->outcome == OUTCOME_REJECTED)
 			return true;
 	}
@@ -477,6 +472,7 @@ static void report(void *context, unsigned thread, size_t index)
 	const struct merge_receipt receipt = {
 		.outcome = entry->outcome,
 		.id = entry->id,
+		.profiles = entry->profiles,
 		.size = entry->size,
 		.saturated = run->saturated,
 		.error = entry->refusal ? &entry->refusal->error : NULL,
@@ -513,6 +509,5 @@ enum ctxprof_status merger_run(struct merger *merger,
 		if (merger->workers[i].swollen)
 			release_input_memory(&merger->workers[i]);
 	free(run.entries);
-	free(run.ids.items);
 	return status;
 }

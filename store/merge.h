@@ -11,16 +11,17 @@
 
 enum merge_outcome {
 	OUTCOME_MERGED,
-	OUTCOME_DUPLICATE, /* its id was merged before */
+	OUTCOME_DUPLICATE, /* all of it was merged before */
 	OUTCOME_REJECTED,  /* the store has recorded why */
 	OUTCOME_DEFERRED,  /* it could not be loaded; nothing was recorded */
 };
 
 struct merge_receipt {
 	enum merge_outcome outcome;
-	struct id id;	/* zero if it had none */
-	size_t size;	/* of the input */
-	bool saturated; /* some sum in its commit reached the ceiling */
+	struct id id;	   /* zero if it had none */
+	uint64_t profiles; /* that the store has gained by it */
+	size_t size;	   /* of the input */
+	bool saturated;	   /* some sum in its commit reached the ceiling */
 
 	/* Why it was rejected or deferred, without the input's name. */
 	const struct ctxprof_error *error;
@@ -35,7 +36,7 @@ struct merge_job {
 	 * Fill a zeroed `input`, name first; its bytes may live in `buffer`,
 	 * and its name and series must last until the run ends. A failure for
 	 * which status_rejects() holds rejects the input, and any other
-	 * defers it. Called again if the job has to start over.
+	 * defers it. Called again for a roll-up, and if the job starts over.
 	 */
 	enum ctxprof_status (*load)(void *context, size_t index,
 				    struct merge_input *input,
@@ -59,7 +60,7 @@ void merger_free(struct merger *merger);
 
 /*
  * Run a job as one commit, in memory that does not grow with its inputs but for
- * about 64 bytes each. On failure nothing was committed and nothing reported.
+ * about 120 bytes each. On failure nothing was committed and nothing reported.
  */
 enum ctxprof_status merger_run(struct merger *merger,
 			       const struct merge_job *job,

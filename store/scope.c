@@ -209,9 +209,11 @@ enum ctxprof_status scope_open(struct scope *scope,
 		.period = selector->period,
 		.half_life = selector->half_life,
 	};
+	struct selector wide = *selector;
 
-	*scope = (struct scope){ .snapshot = snapshot };
-	TRY(scope_select(snapshot, selector, &scope->series, err));
+	wide.period.or_changed = needs & SCOPE_NEED_LATE && !wide.period.until;
+	*scope = (struct scope){ .snapshot = snapshot, .period = wide.period };
+	TRY(scope_select(snapshot, &wide, &scope->series, err));
 	if (!scope->series.count)
 		return explain_nothing(snapshot, *selector, err);
 	if (needs & SCOPE_NEED_CONTEXTS)

@@ -36,12 +36,16 @@ enum scope_need {
 	SCOPE_NEED_CONTEXTS = 1 << 0, /* pass over ordinary series */
 	SCOPE_NEED_ONE_BUILD = 1 << 1,
 	SCOPE_NEED_NO_SUM = 1 << 2, /* each series stays apart: no view */
+
+	/* A period with no end also has the older windows changed in it. */
+	SCOPE_NEED_LATE = 1 << 3,
 };
 
 /* Selected series, and their sum. A zeroed scope is closed. */
 struct scope {
 	struct db_snapshot *snapshot;
 	struct db_series_list series;
+	struct db_period period;
 	struct db_view *view;
 	uint32_t kind;
 

@@ -18,7 +18,8 @@ enum ctxprof_status {
 	CTXPROF_CORRUPT,
 	CTXPROF_UNSUPPORTED, /* a format or version that we do not read */
 	CTXPROF_LIMIT,
-	CTXPROF_STALE, /* may repeat a profile whose id has been forgotten */
+	CTXPROF_STALE,	  /* may repeat a profile whose id has been forgotten */
+	CTXPROF_CONFLICT, /* is neither new nor a repeat of what was merged */
 };
 
 /* A code to branch on and a sentence for a person. */

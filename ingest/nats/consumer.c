@@ -180,6 +180,7 @@ static void deliver(struct nats_consumer *consumer, natsMsg *message)
 		return;
 	}
 	delivery->submission.done = on_receipt;
+	delivery->submission.shared_before = consumer->shards.shared_before;
 	delivery->consumer = consumer;
 	delivery->message = message;
 	read_headers(delivery);

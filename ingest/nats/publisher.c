@@ -60,7 +60,6 @@ static enum ctxprof_status find_shard(struct publisher *publisher,
 		return status;
 	if (!status && contents.count)
 		series = contents.profiles[0]->series;
-	(void)series_override(&series, &upload->header.series, err);
 	*shard = nats_shard_of(&series);
 	return CTXPROF_OK;
 }

@@ -3,7 +3,9 @@
 #include "base/cli/log.h"
 #include "base/clock.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 /* Agents still have whatever is older. */
@@ -105,13 +107,16 @@ static const char *find_consumer(const jsConsumerNamesList *names,
 static natsStatus create_consumer(const struct nats_shards *shards,
 				  jsCtx *stream, unsigned shard)
 {
-	char name[NATS_SUBJECT_SIZE], filter[NATS_SUBJECT_SIZE];
+	char name[NATS_SUBJECT_SIZE], filter[NATS_SUBJECT_SIZE], shared[24];
 	jsConsumerConfig config;
 
+	(void)snprintf(shared, sizeof(shared), "%" PRIu64,
+		       shards->shared_before);
 	(void)snprintf(name, sizeof(name), NATS_CONSUMER, shard, shards->store);
 	(void)snprintf(filter, sizeof(filter), NATS_SHARD, shard);
 	jsConsumerConfig_Init(&config);
 	config.Durable = name;
+	config.Description = shared;
 	config.FilterSubject = filter;
 	config.DeliverPolicy = js_DeliverAll;
 	config.AckPolicy = js_AckExplicit;
@@ -140,19 +145,33 @@ static enum ctxprof_status check_owners(const struct nats_shards *shards,
 	return CTXPROF_OK;
 }
 
-/* Release 0.1.0 created consumers that push, and they cannot be changed. */
-static natsStatus is_pushing(jsCtx *stream, const char *name, bool *pushing)
+/*
+ * Learns until when other stores have had a shard; its consumer's description
+ * hands that on. Release 0.1.0 created consumers that push, and they cannot be
+ * changed.
+ */
+static natsStatus inspect(struct nats_shards *shards, jsCtx *stream,
+			  const char *name, bool ours, bool *pushing)
 {
 	jsConsumerInfo *info = NULL;
 	const natsStatus status = js_GetConsumerInfo(&info, stream, NATS_STREAM,
 						     name, NULL, NULL);
+	uint64_t shared = 0;
 
-	*pushing = !status && info->Config->DeliverSubject;
+	if (status)
+		return status;
+	*pushing = info->Config->DeliverSubject;
+	if (!ours && info->Delivered.Consumer)
+		shared = ((uint64_t)info->Delivered.Last ?: clock_now()) +
+			 SECOND;
+	else if (info->Config->Description)
+		(void)parse_u64(span_of(info->Config->Description), &shared);
+	shards->shared_before = MAX(shards->shared_before, shared);
 	jsConsumerInfo_Destroy(info);
 	return status;
 }
 
-static enum ctxprof_status secure_shard(const struct nats_shards *shards,
+static enum ctxprof_status secure_shard(struct nats_shards *shards,
 					jsCtx *stream,
 					const jsConsumerNamesList *names,
 					unsigned shard,
@@ -169,8 +188,8 @@ static enum ctxprof_status secure_shard(const struct nats_shards *shards,
 				   "in --shards",
 				   shard)
 			    : CTXPROF_OK;
-	if (ours && !shards->secured)
-		TRY(nats_check(is_pushing(stream, name, &pushing),
+	if (name && (!ours || !shards->secured))
+		TRY(nats_check(inspect(shards, stream, name, ours, &pushing),
 			       "look at a shard", err));
 	if (ours && !pushing)
 		return CTXPROF_OK;

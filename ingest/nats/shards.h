@@ -18,11 +18,18 @@ struct nats_shards {
 	bool take;	    /* from other stores; cleared once that is done */
 	bool large_cluster; /* it is known to have three servers or more */
 
+	/* Earlier owners of the shards may have merged what was made by then.
+	 */
+	uint64_t shared_before;
+
 	bool secured; /* ever */
 	struct nats_eviction eviction;
 };
 
-/* The same in every release, so that a repeat meets the store that knows it. */
+/*
+ * By the series that a profile itself names, whatever its agent is told, so
+ * that a repeat meets the store that knows it.
+ */
 unsigned nats_shard_of(const struct series *series);
 
 /*

@@ -53,9 +53,8 @@ static enum ctxprof_status add_source(const struct profdata_sum *sum,
 	struct ctxprof_error again;
 	enum ctxprof_status status;
 	struct bytes bytes;
-	uint64_t modified;
 
-	TRY(ingest_source_read(source, &worker->file, &bytes, &modified, err));
+	TRY(ingest_source_read(source, &worker->file, &bytes, NULL, err));
 	if (!bytes.size) {
 		worker->empty++;
 		return CTXPROF_OK;

@@ -81,6 +81,7 @@ unsigned server_http_status(enum ctxprof_status status)
 	case CTXPROF_CORRUPT:
 	case CTXPROF_UNSUPPORTED:
 	case CTXPROF_STALE:
+	case CTXPROF_CONFLICT:
 		return MHD_HTTP_UNPROCESSABLE_CONTENT;
 	case CTXPROF_DAMAGED:
 		return MHD_HTTP_INTERNAL_SERVER_ERROR;

@@ -267,6 +267,7 @@ enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
 		status = fail_errno(err, "cannot open");
 	} else {
 		status = file_read(fd, into, NULL, err);
+		claim->file = file_identify(fd);
 		close(fd);
 	}
 	if (status && !status_rejects(status))

@@ -13,6 +13,7 @@
 #define INGEST_SPOOL_SPOOL_H
 
 #include "base/cli/option.h"
+#include "base/file.h"
 #include "base/id.h"
 
 #include <stdatomic.h>
@@ -50,6 +51,7 @@ struct spool_claim {
 	struct id id;
 	uint64_t time; /* when it was last written */
 	uint64_t size;
+	struct file_identity file; /* once it has been loaded */
 };
 
 /* Lasts until the next call of spool_next. */

@@ -2,7 +2,6 @@
 #include "ingest/inputs.h"
 #include "ingest/verbs/verbs.h"
 #include "query/series_options.h"
-#include "runtime/raw/spool.h"
 #include "store/merge.h"
 
 #include <fnmatch.h>
@@ -20,15 +19,21 @@ struct add_job {
 	struct ingest_sources sources;
 	struct cli_progress progress;
 	_Atomic size_t outcomes[OUTCOME_DEFERRED + 1], empty;
-	_Atomic uint64_t bytes;
-	atomic_bool saturated, pooled;
+	_Atomic uint64_t bytes, profiles;
+	atomic_bool saturated;
 };
 
-/* Clang's have no mark but the SIGNATURE_NUMBER that %m leaves in the name. */
-static bool is_pool(const char *path, struct bytes bytes)
+/* Where an archive cannot keep a file as it is, it names a copy by its id. */
+static void take_archived_id(struct id *id, const char *path)
 {
-	return !fnmatch("*[0-9]_[0-9].profraw", path, 0) ||
-	       raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_POOL;
+	const char *slash = strrchr(path, '/'),
+		   *name = slash ? slash + 1 : path;
+	struct id named;
+
+	if (strcspn(name, ".") == ID_TEXT - 1 &&
+	    id_parse((struct span){ name, ID_TEXT - 1 }, &named) &&
+	    id_time(&named))
+		*id = named;
 }
 
 static enum ctxprof_status load(void *context, size_t index,
@@ -38,17 +43,21 @@ static enum ctxprof_status load(void *context, size_t index,
 {
 	struct add_job *addition = context;
 	const struct add_settings *settings = addition->settings;
-	struct ingest_source *source = &addition->sources.list.items[index];
+	const struct ingest_source *source =
+		&addition->sources.list.items[index];
 
 	input->name = ingest_source_name(source);
 	input->series = &settings->series;
 	input->weight = source->weight;
-	input->force = settings->force;
+	input->force = input->again = settings->force;
+	input->kept = true;
+	if (!settings->force)
+		take_archived_id(&input->id, source->path);
 	cli_progress_add(&addition->progress, 1);
-	TRY(ingest_source_read(source, buffer, &input->bytes, &input->time,
+	TRY(ingest_source_read(source, buffer, &input->bytes, &input->file,
 			       err));
-	input->time = settings->time ?: input->time;
-	source->pool = is_pool(source->path, input->bytes);
+	input->time = settings->time ?: input->file.modified;
+	input->time_chosen = settings->time;
 
 	/* Clang's runtime creates its file at start, and fills it at exit. */
 	if (!input->bytes.size && !fnmatch("*.profraw", source->path, 0))
@@ -72,10 +81,9 @@ static void report(void *context, size_t index,
 		addition->empty++;
 	else
 		addition->outcomes[receipt->outcome]++;
+	addition->profiles += receipt->profiles;
 	if (receipt->outcome == OUTCOME_MERGED) {
 		addition->bytes += receipt->size;
-		if (source->pool)
-			addition->pooled = true;
 	} else if (receipt->outcome == OUTCOME_REJECTED) {
 		cli_say("%s: rejected (%s): %s", name,
 			status_name(error->status), error->message);
@@ -99,20 +107,21 @@ static enum ctxprof_status summarise(const struct add_job *addition,
 		{ addition->outcomes[OUTCOME_DEFERRED], "not read" },
 		{ addition->empty, "empty" },
 		{ addition->sources.passed_over, "passed over as no profile" },
+		{ addition->sources.exports, "passed over as exported" },
 	};
 	char rest[ARRAY_LENGTH(others) * 64] = "", *end = rest;
-	char size[CLI_COUNT_TEXT];
+	char size[CLI_COUNT_TEXT], profiles[64] = "";
 
 	for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
 		if (others[i].count)
 			end += sprintf(end, ", %zu %s", others[i].count,
 				       others[i].what);
-	cli_say("merged %zu file%s (%s)%s", merged, cli_plural(merged),
-		cli_format_bytes(size, addition->bytes), rest);
-	if (addition->pooled)
-		cli_say("a %%m pool holds all its runs so far, so adding it "
-			"again after more runs counts the earlier ones "
-			"twice; watch --once counts each once");
+	if (addition->profiles != merged)
+		(void)sprintf(profiles, ", %" PRIu64 " profile%s",
+			      addition->profiles,
+			      cli_plural(addition->profiles));
+	cli_say("merged %zu file%s (%s%s)%s", merged, cli_plural(merged),
+		cli_format_bytes(size, addition->bytes), profiles, rest);
 	if (addition->saturated)
 		cli_say("some counts are saturated at 2^64-3");
 	if (addition->outcomes[OUTCOME_DEFERRED])
@@ -194,7 +203,7 @@ static const struct cli_option options[] = {
 	  .parse = cli_option_time,
 	  .offset = offsetof(struct add_settings, time) },
 	{ .name = "force",
-	  .help = "merge profiles older than the ids remembered",
+	  .help = "merge files even if they may count twice",
 	  .parse = cli_option_flag,
 	  .offset = offsetof(struct add_settings, force) },
 	{ 0 },

@@ -71,9 +71,8 @@ static enum ctxprof_status check(const struct ingest_source *source,
 	struct format_contents contents;
 	char size[CLI_COUNT_TEXT];
 	struct bytes bytes;
-	uint64_t modified;
 
-	TRY(ingest_source_read(source, buffer, &bytes, &modified, err));
+	TRY(ingest_source_read(source, buffer, &bytes, NULL, err));
 	TRY(format_reader_read(reader, bytes, &contents, err));
 	cli_print_text(stdout, span_of(ingest_source_name(source)));
 	(void)printf(": %s, %s", contents.format,

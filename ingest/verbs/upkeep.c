@@ -79,12 +79,16 @@ static enum ctxprof_status compact(const struct cli_call *call,
 
 static void print_removal(const struct db_removal *removal, bool dry_run)
 {
+	char note[DB_CLOCK_NOTE];
+
 	(void)printf("%s %" PRIu64 " profile%s in %" PRIu64 " window%s, "
 		     "%" PRIu64 " whole series and %" PRIu64 " reject%s\n",
 		     dry_run ? "would remove" : "removed", removal->profiles,
 		     cli_plural(removal->profiles), removal->windows,
 		     cli_plural(removal->windows), removal->series,
 		     removal->rejects, cli_plural(removal->rejects));
+	if (removal->clock_lead)
+		cli_say("%s", db_clock_note(note, removal->clock_lead));
 	if (removal->rolled_hours)
 		(void)printf("%s %" PRIu64 " hour%s into days\n",
 			     dry_run ? "would roll" : "rolled",
@@ -153,6 +157,14 @@ static const struct cli_option dry_run_options[] = {
 	{ 0 },
 };
 
+static const struct cli_option prune_options[] = {
+	{ .name = "trust-clock",
+	  .help = "believe the system's time, however far it has leapt",
+	  .parse = cli_option_flag,
+	  .offset = offsetof(struct upkeep_settings, retention.trust_clock) },
+	{ 0 },
+};
+
 static const struct cli_option delete_options[] = {
 	{ .name = "all",
 	  .help = "select everything",
@@ -187,6 +199,7 @@ const struct cli_verb ingest_verb_prune = {
 	.summary = "remove what is old, and roll old hours into days",
 	.groups = { { ingest_retention_options,
 		      offsetof(struct upkeep_settings, retention) },
+		    { prune_options, 0 },
 		    { dry_run_options, 0 } },
 	.settings_size = sizeof(struct upkeep_settings),
 	.run = prune,

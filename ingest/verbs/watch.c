@@ -55,6 +55,7 @@ static enum ctxprof_status run_daemon(const struct cli_call *call,
 	const struct watch_settings *settings = call->settings;
 	struct ingest_daemon daemon = { .series = &settings->series,
 					.retention = settings->retention,
+					.archives = settings->spool.archive,
 					.threads = settings->threads };
 	const bool listens = !call->operand_count ||
 			     ingest_server_options_given(&settings->server);

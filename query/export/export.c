@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "query/summary.h"
+#include "store/format/export_mark.h"
 #include "store/format/format.h"
 
 #include <inttypes.h>
@@ -88,6 +89,7 @@ static enum ctxprof_status write_to(struct export *export,
 		cli_ticker_stop(&export->answer->ticker);
 	TRY(format->write(export, output->stream, err));
 	TRY(check_fall(output, export->settings->max_fall, err));
+	export_mark(output->stream);
 	return output_commit(output, err);
 }
 

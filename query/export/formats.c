@@ -5,6 +5,7 @@
 #include "query/pgo/pgo.h"
 #include "query/picture/picture.h"
 #include "query/symbol.h"
+#include "store/db/rollup.h"
 #include "store/format/contextual.h"
 #include "store/format/instrprof/export.h"
 #include "store/format/instrprof/remap.h"
@@ -176,6 +177,7 @@ static enum ctxprof_status write_records(struct export *export,
 	const struct instrprof_options options = {
 		.release = (unsigned)settings->release,
 		.sparse = settings->sparse,
+		.marked = true,
 		.keep = filtered ? keep_function : NULL,
 		.note = note,
 		.context = export,
@@ -251,58 +253,19 @@ static enum ctxprof_status write_svg(struct export *export, FILE *out,
 	return draw(export, picture_svg_write, out, err);
 }
 
-/* One window of one series, as a roll-up that names where it came from. */
-static enum ctxprof_status write_window(struct query_answer *answer,
-					const struct db_stored_series *series,
-					const struct db_sum *sum, bool more,
-					FILE *out, struct ctxprof_error *err)
+static enum ctxprof_status write_unit(void *out, const struct profile *unit,
+				      bool more, struct ctxprof_error *err)
 {
-	const struct window window = sum->window;
-	const struct db_selection selection = {
-		.series = &series,
-		.count = 1,
-		.period = { window.start, window.start + window.length },
-	};
-	struct profile *profile = &answer->profile;
-	struct db_view *view;
-	enum ctxprof_status status;
-
-	TRY(db_view_open(&view, answer->snapshot, &selection, err));
-	profile_clear(profile);
-	status = db_view_load_all(view, DB_LOAD_NAMES | DB_LOAD_TABLES, profile,
-				  err);
-	db_view_close(view);
-	TRY(status);
-	profile->series = series->series;
-	if (!id_is_set(&profile->series.origin))
-		profile->series.origin =
-			db_origin(db_snapshot_info(answer->snapshot), window);
-	profile->window = window;
-	profile->revision = sum->revision;
-	return ctxraw_write(profile, more, out, err);
+	return ctxraw_write(unit, more, out, err);
 }
 
 static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 					struct ctxprof_error *err)
 {
 	struct query_answer *answer = export->answer;
-	const struct db_series_list *series = &answer->scope.series;
-	enum ctxprof_status status = CTXPROF_OK;
-	db_sums windows = { 0 };
 
-	for (size_t i = 0; !status && i < series->count; i++) {
-		windows.count = 0;
-		status = db_snapshot_windows(answer->snapshot, series->items[i],
-					     answer->ask->selector.period,
-					     &windows, err);
-		for (size_t j = 0; !status && j < windows.count; j++)
-			status = write_window(
-				answer, series->items[i], &windows.items[j],
-				i + 1 < series->count || j + 1 < windows.count,
-				out, err);
-	}
-	free(windows.items);
-	return status;
+	return db_snapshot_roll_up(answer->snapshot, &answer->scope.series,
+				   answer->scope.period, write_unit, out, err);
 }
 
 #define BINARY "application/octet-stream"
@@ -334,7 +297,7 @@ static const struct export_format formats[] = {
 	{ "folded", "profile.folded", TEXT, write_folded, PICTURE },
 	{ "svg", "profile.svg", "image/svg+xml", write_svg, PICTURE },
 	{ "ctxraw", "profile.ctxraw", BINARY, write_ctxraw,
-	  .needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_NO_SUM,
+	  .needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_NO_SUM | SCOPE_NEED_LATE,
 	  .takes = EXPORT_TAKES_FALL },
 };
 

@@ -131,8 +131,8 @@ static enum ctxprof_status survey(struct query_answer *answer,
 	for (size_t i = 0; !answer->scope.view && !status && i < series->count;
 	     i++)
 		status = db_snapshot_windows(answer->snapshot, series->items[i],
-					     answer->ask->selector.period,
-					     &windows, err);
+					     answer->scope.period, &windows,
+					     err);
 	array_each(window, &windows)
 		stats_add(&answer->reply.stats, &window->stats);
 	free(windows.items);

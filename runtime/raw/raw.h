@@ -141,6 +141,7 @@ enum raw_section_type {
 	RAW_TABLE,	/* one module's function table: see table.h */
 	RAW_NAMES,	/* see raw_name_put() */
 	RAW_BUILD_NAME, /* from a store: a build that is no build id */
+	RAW_MEMBERS,	/* from a store: the ids in a roll-up's window */
 };
 
 /* An optional section: a table or names. */

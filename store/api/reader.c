@@ -30,7 +30,8 @@ ctxprof_store_reader_open(struct ctxprof_store_reader **out,
 	TRY(api_options_copy(&given, sizeof(given), selector, err));
 	TRY(api_series_from_texts(&wanted.series, given.service, given.build,
 				  given.labels, err));
-	wanted.period = (struct db_period){ given.since, given.until };
+	wanted.period = (struct db_period){ .since = given.since,
+					    .until = given.until };
 	wanted.kind = given.kind;
 
 	reader = calloc(1, sizeof(*reader));

@@ -127,6 +127,8 @@ static enum ctxprof_status add(struct ctxprof_store *store,
 				  options.labels, err));
 	input.name = options.name ?: input.name;
 	input.time = options.time ?: input.time;
+	input.time_chosen = options.time;
+	input.kept = true;
 	input.series = &series;
 	input.weight = options.weight;
 	if (options.key)

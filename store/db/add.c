@@ -1,6 +1,8 @@
 /* Adding a profile to its window and to its series' total. */
+#include "base/assert.h"
+#include "store/db/epoch.h"
+#include "store/db/portions.h"
 #include "store/db/sums.h"
-#include "store/db/writer.h"
 
 #include <stdlib.h>
 
@@ -12,6 +14,7 @@ enum {
 enum {
 	WINDOW,
 	TOTAL,
+	PORTION, /* only of a split window */
 	SUMS
 };
 
@@ -19,8 +22,10 @@ struct db_addition {
 	struct db_txn *txn;
 	const struct profile *profile;
 	struct db_dictionary *dictionary;
-	uint32_t series;
+	uint32_t series[SUMS];
 	struct db_sum sums[SUMS];
+	int sum_count;
+	uint32_t epoch;
 	db_sums overlapped;
 
 	/* By function and by node of the profile. */
@@ -31,41 +36,46 @@ struct db_addition {
 	struct db_vector pending;
 };
 
+static enum ctxprof_status find_portion(struct db_addition *add,
+					struct ctxprof_error *err)
+{
+	struct db_sum *portion = &add->sums[PORTION];
+	struct db_txn *txn = add->txn;
+
+	TRY(db_window_split(txn, add->series[WINDOW], &add->sums[WINDOW], err));
+	TRY(db_portion_intern(txn, add->series[WINDOW], add->epoch,
+			      &add->series[PORTION], err));
+	*portion = (struct db_sum){ .window = add->sums[WINDOW].window,
+				    .epoch = add->epoch };
+	add->sum_count = SUMS;
+	return db_sum_get(&txn->records, add->series[PORTION], portion, err);
+}
+
 /* Late arrivals join the day that their hour has been rolled into. */
 static enum ctxprof_status find_window(struct db_addition *add,
 				       struct ctxprof_error *err)
 {
-	const struct window hour = hour_of(add->profile->stats.last);
-
-	TRY(db_windows_get(&add->txn->records, add->series,
-			   db_window_period(hour), &add->overlapped, err));
-	add->sums[WINDOW] = add->overlapped.count
-				    ? add->overlapped.items[0]
-				    : (struct db_sum){ .window = hour };
-	add->sums[WINDOW].revision = add->txn->meta.revision;
-	return CTXPROF_OK;
-}
-
-/* Makes room for a roll-up, or leaves no window if it is not the newest. */
-static enum ctxprof_status replace_window(struct db_addition *add,
-					  struct ctxprof_error *err)
-{
 	const struct profile *profile = add->profile;
+	struct db_sum *sum = &add->sums[WINDOW];
 	struct db_txn *txn = add->txn;
 
-	TRY(db_windows_get(&txn->records, add->series,
-			   db_window_period(profile->window), &add->overlapped,
+	sum->window = profile_window(profile);
+	TRY(db_windows_get(&txn->records, add->series[WINDOW],
+			   db_window_period(sum->window), &add->overlapped,
 			   err));
-	array_each(old, &add->overlapped)
-		if (old->revision >= profile->revision)
-			return CTXPROF_OK;
-	array_each(old, &add->overlapped)
-		TRY(db_sum_remove(&txn->records,
-				  db_sum_id(add->series, old->window), err));
-	if (add->overlapped.count && !db_txn_outdate(txn, add->series))
-		return fail_nomem(err);
-	add->sums[WINDOW].window = profile->window;
-	add->sums[WINDOW].revision = profile->revision;
+	if (profile_is_rollup(profile)) {
+		ASSERT(!add->overlapped.count);
+		return CTXPROF_OK;
+	}
+	if (add->overlapped.count)
+		*sum = add->overlapped.items[0];
+	add->epoch = db_epoch_of(&txn->meta, txn->expiry, sum->window,
+				 profile->portion);
+	if (!add->overlapped.count)
+		sum->epoch = add->epoch;
+	else if (profile->series.kind & KIND_CONTEXTUAL &&
+		 (sum->split || sum->epoch != add->epoch))
+		return find_portion(add, err);
 	return CTXPROF_OK;
 }
 
@@ -167,9 +177,9 @@ static bool scatter(struct db_addition *add, size_t position)
 static enum ctxprof_status save_pending(struct db_addition *add,
 					struct ctxprof_error *err)
 {
-	for (int i = 0; i < SUMS; i++)
+	for (int i = 0; i < add->sum_count; i++)
 		TRY(db_vector_save(&add->pending, &add->txn->records,
-				   add->series, &add->sums[i], err));
+				   add->series[i], &add->sums[i], err));
 	db_vector_release(&add->pending);
 	return CTXPROF_OK;
 }
@@ -193,13 +203,18 @@ static enum ctxprof_status add_counts(struct db_addition *add,
 			TRY(save_pending(add, err));
 	}
 	TRY(save_pending(add, err));
-	for (struct db_sum *sum = add->sums; sum < add->sums + SUMS; sum++) {
+	for (int i = 0; i < add->sum_count; i++) {
+		struct db_sum *sum = &add->sums[i];
+
 		stats_add(&sum->stats, &profile->stats);
 		sum->entries = count_add(sum->entries, entries);
+		sum->revision = profile_is_rollup(profile)
+					? profile->revision
+					: add->txn->meta.revision;
 		TRY(db_sum_add_metadata(records,
-					db_sum_id(add->series, sum->window),
+					db_sum_id(add->series[i], sum->window),
 					profile->metadata, err));
-		TRY(db_sum_put(records, add->series, sum, err));
+		TRY(db_sum_put(records, add->series[i], sum, err));
 	}
 	return CTXPROF_OK;
 }
@@ -209,18 +224,31 @@ static enum ctxprof_status merge(struct db_addition *add,
 {
 	const struct series *series = &add->profile->series;
 	struct db_txn *txn = add->txn;
+	uint32_t id;
 
 	TRY(db_txn_dictionary(txn, series, &add->dictionary, err));
 	TRY(db_series_intern(&txn->records, series, add->dictionary->header.id,
-			     &txn->meta.next_id, &add->series, err));
-	TRY(profile_is_rollup(add->profile) ? replace_window(add, err)
-					    : find_window(add, err));
-	if (!add->sums[WINDOW].window.length)
-		return db_txn_learn(txn, add->profile, err);
-	TRY(db_sum_get(&txn->records, add->series, &add->sums[TOTAL], err));
-	add->sums[TOTAL].revision = txn->meta.revision;
+			     &txn->meta.next_id, &id, err));
+	add->series[WINDOW] = add->series[TOTAL] = id;
+	add->sum_count = PORTION;
+	TRY(find_window(add, err));
+	txn->places_sorted = false;
+	if (!array_push(&txn->places,
+			(struct keyed){ profile_place(add->profile),
+					(uint64_t)id << 32 | add->epoch }))
+		return fail_nomem(err);
+	TRY(db_sum_get(&txn->records, id, &add->sums[TOTAL], err));
 	TRY(intern(add, err));
 	return add_counts(add, err);
+}
+
+static void release(struct db_addition *add)
+{
+	free(add->overlapped.items);
+	free(add->functions);
+	free(add->nodes);
+	free(add->weights);
+	free(add->known_names);
 }
 
 enum ctxprof_status db_txn_merge(struct db_txn *txn,
@@ -231,11 +259,27 @@ enum ctxprof_status db_txn_merge(struct db_txn *txn,
 	const enum ctxprof_status status = merge(&add, err);
 
 	txn->saturated |= add.sums[TOTAL].stats.saturated;
-	free(add.overlapped.items);
-	free(add.functions);
-	free(add.nodes);
-	free(add.weights);
-	free(add.known_names);
 	db_vector_release(&add.pending);
+	release(&add);
+	return status;
+}
+
+enum ctxprof_status db_txn_vector(struct db_txn *txn,
+				  const struct profile *profile,
+				  struct db_vector *vector,
+				  struct ctxprof_error *err)
+{
+	struct db_addition add = { .txn = txn,
+				   .profile = profile,
+				   .pending = *vector };
+	enum ctxprof_status status =
+		db_txn_dictionary(txn, &profile->series, &add.dictionary, err)
+			?: intern(&add, err);
+
+	for (size_t i = 0; !status && i < profile->nodes.count; i++)
+		if (!scatter(&add, i))
+			status = fail_nomem(err);
+	*vector = add.pending;
+	release(&add);
 	return status;
 }

@@ -3,30 +3,36 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-static struct db_key meta_key(void)
+void db_value_copy(struct bytes value, void *to, size_t size)
 {
-	return db_key_and32(db_key(DB_TABLE_META), 0);
+	memset(to, 0, size);
+	if (value.size)
+		memcpy(to, value.data, value.size < size ? value.size : size);
 }
 
-static struct db_key expiry_key(void)
+enum ctxprof_status db_record_copy(struct db_records *records,
+				   const struct db_key *key, void *to,
+				   size_t size, struct ctxprof_error *err)
 {
-	return db_key_and32(db_key(DB_TABLE_META), 1);
+	struct bytes value;
+
+	TRY(db_record_get(records, key, &value, err));
+	db_value_copy(value, to, size);
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status db_expiry_get(struct db_records *records, uint64_t *time,
 				  struct ctxprof_error *err)
 {
-	const struct db_key key = expiry_key();
-	bool found;
+	const struct db_key key = db_meta_key(DB_META_EXPIRY);
 
-	*time = 0;
-	return db_record_read(records, &key, time, sizeof(*time), &found, err);
+	return db_record_copy(records, &key, time, sizeof(*time), err);
 }
 
 enum ctxprof_status db_expiry_put(struct db_records *records, uint64_t time,
 				  struct ctxprof_error *err)
 {
-	const struct db_key key = expiry_key();
+	const struct db_key key = db_meta_key(DB_META_EXPIRY);
 
 	return db_record_put(records, &key, &time, sizeof(time), err);
 }
@@ -34,27 +40,28 @@ enum ctxprof_status db_expiry_put(struct db_records *records, uint64_t time,
 enum ctxprof_status db_meta_get(struct db_records *records,
 				struct db_meta *meta, struct ctxprof_error *err)
 {
-	const struct db_key key = meta_key();
-	uint32_t version = DB_VERSION;
-	struct bytes value;
+	const struct db_key key = db_meta_key(DB_META_STORE);
 
-	TRY(db_record_get(records, &key, &value, err));
-	if (value.size >= sizeof(version))
-		memcpy(&version, value.data, sizeof(version));
-	if (version != DB_VERSION)
+	TRY(db_record_copy(records, &key, meta, sizeof(*meta), err));
+	if (!meta->version)
+		return db_fail_damaged(err, records, &key, "is missing");
+	if (meta->version > DB_VERSION)
 		return fail(err, CTXPROF_IO,
 			    "%s has store format version %" PRIu32
-			    ", and this ctxprof reads version %d; "
+			    ", and this ctxprof reads up to version %d; "
 			    "upgrade ctxprof",
-			    records->path, version, DB_VERSION);
-	return db_record_read(records, &key, meta, sizeof(*meta), NULL, err);
+			    records->path, meta->version, DB_VERSION);
+	if (meta->version > 1)
+		return CTXPROF_OK;
+	meta->clock.time = meta->revision; /* which was the time then */
+	return db_expiry_get(records, &meta->old_expiry, err);
 }
 
 enum ctxprof_status db_meta_put(struct db_records *records,
 				const struct db_meta *meta,
 				struct ctxprof_error *err)
 {
-	const struct db_key key = meta_key();
+	const struct db_key key = db_meta_key(DB_META_STORE);
 
 	return db_record_put(records, &key, meta, sizeof(*meta), err);
 }
@@ -129,6 +136,15 @@ struct db_key db_dictionary_key(const struct series *series)
 	return digest_key(DB_TABLE_DICTIONARIES, &shared);
 }
 
+enum ctxprof_status db_series_find(struct db_records *records,
+				   const struct series *series, uint32_t *id,
+				   struct ctxprof_error *err)
+{
+	const struct db_key key = db_series_key(series);
+
+	return db_record_copy(records, &key, id, sizeof(*id), err);
+}
+
 enum ctxprof_status db_series_intern(struct db_records *records,
 				     const struct series *series,
 				     uint32_t dictionary, uint32_t *next_id,
@@ -137,14 +153,11 @@ enum ctxprof_status db_series_intern(struct db_records *records,
 	const struct db_key key = db_series_key(series);
 	const uint32_t ids[] = { *next_id, dictionary };
 	uint8_t record[sizeof(ids) + DB_SERIES_TEXT];
-	struct bytes known;
 	size_t size;
 
-	TRY(db_record_get(records, &key, &known, err));
-	if (known.size >= sizeof(ids)) {
-		memcpy(id, known.data, sizeof(*id));
+	TRY(db_record_copy(records, &key, id, sizeof(*id), err));
+	if (*id)
 		return CTXPROF_OK;
-	}
 	*id = (*next_id)++;
 	memcpy(record, ids, sizeof(ids));
 	size = sizeof(ids) + db_series_encode(record + sizeof(ids), series);
@@ -184,6 +197,9 @@ static struct db_sum sum_of_record(const struct db_sum_record *record,
 		.contexts = record->contexts,
 		.entries = record->entries,
 		.bytes = record->bytes,
+		.epoch = record->epoch,
+		.split = record->split,
+		.keep_hour = record->keep_hour,
 	};
 }
 
@@ -193,11 +209,9 @@ enum ctxprof_status db_sum_get(struct db_records *records, uint32_t series,
 	const struct db_sum_id id = db_sum_id(series, sum->window);
 	const struct db_key key = db_sum_key(DB_TABLE_SUMS, id);
 	struct db_sum_record record;
-	bool found;
 
-	TRY(db_record_read(records, &key, &record, sizeof(record), &found,
-			   err));
-	if (found)
+	TRY(db_record_copy(records, &key, &record, sizeof(record), err));
+	if (record.profiles)
 		*sum = sum_of_record(&record, id.hour);
 	return CTXPROF_OK;
 }
@@ -220,6 +234,9 @@ enum ctxprof_status db_sum_put(struct db_records *records, uint32_t series,
 		.bytes = sum->bytes,
 		.hours = (uint32_t)(sum->window.length / HOUR),
 		.saturated = sum->stats.saturated,
+		.epoch = sum->epoch,
+		.split = sum->split,
+		.keep_hour = sum->keep_hour,
 	};
 
 	return db_record_put(records, &key, &record, sizeof(record), err);
@@ -233,24 +250,34 @@ enum ctxprof_status db_windows_get(struct db_records *records, uint32_t series,
 		db_scan(records, db_key_and32(db_key(DB_TABLE_SUMS), series));
 
 	/* No window reaches from one day into the next. */
-	scan.key = db_key_and32(scan.key, (uint32_t)(period.since / DAY * 24));
+	if (!period.or_changed)
+		scan.key = db_key_and32(scan.key,
+					(uint32_t)(period.since / DAY * 24));
 	while (db_scan_next(&scan, err)) {
 		struct db_sum_record record;
 		struct db_sum sum;
 
-		if (scan.value.size != sizeof(record))
-			return db_fail_damaged(err, records, &scan.key,
-					       "has the wrong size");
-		memcpy(&record, scan.value.data, sizeof(record));
+		db_value_copy(scan.value, &record, sizeof(record));
 		sum = sum_of_record(&record, db_key_last32(&scan.key));
 		if (!record.hours ||
 		    (period.until && sum.window.start >= period.until))
 			break;
-		if (sum.window.start + (sum.window.length - 1) >=
-			    period.since &&
+		if ((sum.window.start + sum.window.length > period.since ||
+		     (period.or_changed && sum.revision >= period.since)) &&
 		    !array_push(windows, sum))
 			return fail_nomem(err);
 	}
+	return scan.status;
+}
+
+enum ctxprof_status db_has_windows(struct db_records *records, uint32_t series,
+				   bool *found, struct ctxprof_error *err)
+{
+	struct db_scan scan =
+		db_scan(records, db_key_and32(db_key(DB_TABLE_SUMS), series));
+
+	*found = db_scan_next(&scan, err) &&
+		 db_key_last32(&scan.key) != DB_ALL_TIME;
 	return scan.status;
 }
 

@@ -6,7 +6,18 @@
 #include "store/db/records.h"
 #include "store/db/snapshot.h"
 
-/* Refuses a store of another format version. */
+static inline struct db_key db_meta_key(enum db_meta_kind kind)
+{
+	return db_key_and32(db_key(DB_TABLE_META), kind);
+}
+
+/* Copy a value that may end early, or be absent: the rest is zeros. */
+void db_value_copy(struct bytes value, void *to, size_t size);
+enum ctxprof_status db_record_copy(struct db_records *records,
+				   const struct db_key *key, void *to,
+				   size_t size, struct ctxprof_error *err);
+
+/* Refuses a store of a newer format version. */
 enum ctxprof_status db_meta_get(struct db_records *records,
 				struct db_meta *meta,
 				struct ctxprof_error *err);
@@ -36,6 +47,11 @@ bool db_series_decode(struct cursor *from, struct series *series);
 /* A string and its NUL; NULL if there is no NUL. */
 const char *db_take_string(struct cursor *from);
 
+/* `*id` is 0 if there is no such series. */
+enum ctxprof_status db_series_find(struct db_records *records,
+				   const struct series *series, uint32_t *id,
+				   struct ctxprof_error *err);
+
 /* Find a series' id, giving it `*next_id` and counting that up if it is new. */
 enum ctxprof_status db_series_intern(struct db_records *records,
 				     const struct series *series,
@@ -62,7 +78,8 @@ static inline struct db_key db_hash_key(uint64_t module, uint64_t guid,
 /* A zeroed window, that of a total, gives all time. */
 static inline struct db_period db_window_period(struct window window)
 {
-	return (struct db_period){ window.start, window.start + window.length };
+	return (struct db_period){ .since = window.start,
+				   .until = window.start + window.length };
 }
 
 /* Names one sum: its record, its counts and its metadata. */
@@ -95,6 +112,9 @@ enum ctxprof_status db_sum_put(struct db_records *records, uint32_t series,
 enum ctxprof_status db_windows_get(struct db_records *records, uint32_t series,
 				   struct db_period period, db_sums *windows,
 				   struct ctxprof_error *err);
+
+enum ctxprof_status db_has_windows(struct db_records *records, uint32_t series,
+				   bool *found, struct ctxprof_error *err);
 
 /* Combine the metadata of a sum, if it has one, into `*metadata`. */
 enum ctxprof_status db_sum_metadata(struct db_records *records,

@@ -1,4 +1,4 @@
-/* A whole dictionary in the writer's memory; layout.h says what one is. */
+/* A whole dictionary in the writer's memory; schema.h says what one is. */
 #ifndef STORE_DB_DICTIONARY_H
 #define STORE_DB_DICTIONARY_H
 

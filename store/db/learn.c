@@ -1,4 +1,5 @@
 /* Storing names and function tables. They belong to no series. */
+#include "store/db/clock.h"
 #include "store/db/writer.h"
 #include "store/model/table.h"
 
@@ -74,6 +75,26 @@ static enum ctxprof_status put_definition(void *context,
 			     sizeof(definition->hash), err);
 }
 
+enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
+				     struct ctxprof_error *err)
+{
+	const struct db_key key =
+		db_key_and64(db_meta_key(DB_META_TABLE_USES), module);
+	const uint64_t time = db_clock_past(&txn->meta.clock);
+
+	return db_record_put(&txn->records, &key, &time, sizeof(time), err);
+}
+
+enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,
+					  struct ctxprof_error *err)
+{
+	struct db_scan scan = db_scan(&txn->records, db_key(DB_TABLE_MODULES));
+
+	while (db_scan_next(&scan, err))
+		TRY(db_txn_use_table(txn, db_key_get64(&scan.key, 0), err));
+	return scan.status;
+}
+
 static enum ctxprof_status put_table(struct db_txn *txn,
 				     const struct function_table *table,
 				     struct ctxprof_error *err)
@@ -84,10 +105,20 @@ static enum ctxprof_status put_table(struct db_txn *txn,
 	struct db_scan stored = db_scan(&txn->records, key);
 	struct learn_module module = { txn, table->module };
 
+	TRY(db_txn_use_table(txn, table->module, err));
 	if (db_scan_next(&stored, err) || stored.status)
 		return stored.status;
 	TRY(db_blob_put(&txn->records, &key, blob, err));
 	return table_visit(table, put_definition, &module, err);
+}
+
+enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
+					const struct profile *profile,
+					struct ctxprof_error *err)
+{
+	array_each(table, &profile->tables)
+		TRY(put_table(txn, *table, err));
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
@@ -97,8 +128,7 @@ enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
 {
 	const struct names *names = &profile->names;
 
-	array_each(table, &profile->tables)
-		TRY(put_table(txn, *table, err));
+	TRY(db_txn_learn_tables(txn, profile, err));
 	array_each(name, &names->list)
 		if (!known || !known[name - names->list.items])
 			TRY(add_name(txn, name->guid, name_text(names, name),
@@ -110,5 +140,19 @@ enum ctxprof_status db_txn_learn(struct db_txn *txn,
 				 const struct profile *profile,
 				 struct ctxprof_error *err)
 {
-	return db_txn_learn_new(txn, profile, NULL, err);
+	const struct db_key key =
+		db_key_and32(db_key_and64(db_meta_key(DB_META_NAME_LISTS),
+					  db_clock_past(&txn->meta.clock)),
+			     txn->meta.next_id++);
+	struct buffer guids = { 0 };
+	enum ctxprof_status status;
+
+	TRY(db_txn_learn_new(txn, profile, NULL, err));
+	array_each(name, &profile->names.list)
+		buffer_put64(&guids, name->guid);
+	status = guids.failed ? fail_nomem(err)
+			      : db_blob_put(&txn->records, &key,
+					    buffer_bytes(&guids), err);
+	buffer_release(&guids);
+	return status;
 }

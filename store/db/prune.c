@@ -1,12 +1,17 @@
 /* Removing windows, rejects and ids, and rolling hours into days. */
+#include "store/db/clock.h"
+#include "store/db/epoch.h"
 #include "store/db/freeing.h"
+#include "store/db/portions.h"
 #include "store/db/reclaim.h"
+#include "store/db/repeats.h"
 #include "store/db/seen_ids.h"
 #include "store/db/sums.h"
 #include "store/db/upkeep.h"
-#include "store/db/writer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 const struct db_retention db_default_retention = {
 	.hours = 7 * DAY,
@@ -14,13 +19,12 @@ const struct db_retention db_default_retention = {
 };
 
 struct sweep {
-	/* What to do; a time of 0 turns its step off. */
-	const struct series *wanted; /* or NULL for all */
-	struct db_period period;
-	bool whole_windows; /* spare those that reach past the period */
-	bool remove;
+	const struct db_retention *retention; /* NULL in a deletion */
+	const struct series *wanted;	      /* NULL for all */
+
+	struct db_period period; /* in which windows go, if `remove` */
+	bool remove, dry_run;
 	uint64_t roll_before, forget_before;
-	bool dry_run;
 
 	/* On a full disk, one transaction does only a part. */
 	size_t most, changed; /* series and rejects */
@@ -28,10 +32,38 @@ struct sweep {
 
 	struct db_txn *txn;
 	struct db_removal *removal;
-	uint64_t expiry; /* once this sweep is done */
 	db_sums windows;
-	ARRAY(struct db_loss) losses;
+	struct db_losses losses;
+
+	/* By series: the first deleted hour, and below it the last one's end.
+	 */
+	keyed_array deleted;
 };
+
+static bool selects_series(const struct sweep *sweep,
+			   const struct series *series)
+{
+	return sweep->remove &&
+	       (!sweep->wanted || series_matches(series, sweep->wanted));
+}
+
+/* Pruning spares a window that reaches past the period. */
+static bool selects_window(const struct sweep *sweep, struct window window)
+{
+	const struct db_period period = sweep->period;
+	const uint64_t end = window.start + window.length;
+
+	if (sweep->retention)
+		return end <= period.until;
+	return end > period.since &&
+	       (!period.until || window.start < period.until);
+}
+
+static bool selects_repeat(void *sweep, const struct series *series,
+			   struct window window)
+{
+	return selects_series(sweep, series) && selects_window(sweep, window);
+}
 
 static enum ctxprof_status list_windows(struct sweep *sweep, uint32_t series,
 					struct db_period period,
@@ -42,81 +74,99 @@ static enum ctxprof_status list_windows(struct sweep *sweep, uint32_t series,
 			      &sweep->windows, err);
 }
 
-static enum ctxprof_status remove_windows(struct sweep *sweep, uint32_t series,
+/* As one window, the rest of that day would pass for all of it in a roll-up. */
+static enum ctxprof_status keep_hours(struct sweep *sweep, uint32_t series,
+				      uint64_t time, struct ctxprof_error *err)
+{
+	TRY(list_windows(sweep, series, db_window_period(day_of(time)), err));
+	array_each(hour, &sweep->windows) {
+		hour->keep_hour = true;
+		TRY(db_sum_put(&sweep->txn->records, series, hour, err));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status note_deletion(struct sweep *sweep,
+					 const struct db_stored_series *stored,
+					 struct db_period gone, bool whole,
+					 struct ctxprof_error *err)
+{
+	const uint64_t hours =
+		whole ? DB_ALL_TIME
+		      : gone.since / HOUR << 32 | gone.until / HOUR;
+
+	if (!array_push(&sweep->deleted, (struct keyed){ stored->id, hours }))
+		return fail_nomem(err);
+	if (!(stored->series.kind & KIND_CONTEXTUAL))
+		return CTXPROF_OK;
+	TRY(keep_hours(sweep, stored->id, gone.since, err));
+	return keep_hours(sweep, stored->id, gone.until - 1, err);
+}
+
+static enum ctxprof_status remove_windows(struct sweep *sweep,
+					  const struct db_key *key,
+					  const struct db_stored_series *stored,
 					  struct ctxprof_error *err)
 {
-	TRY(list_windows(sweep, series, sweep->period, err));
+	struct db_period gone = { .since = UINT64_MAX };
+	bool left;
+
+	TRY(list_windows(sweep, stored->id, sweep->period, err));
 	array_each(old, &sweep->windows) {
-		if (sweep->whole_windows &&
-		    db_window_period(old->window).until > sweep->period.until)
+		if (!selects_window(sweep, old->window))
 			break;
-		TRY(db_sum_remove(&sweep->txn->records,
-				  db_sum_id(series, old->window), err));
-		if (!db_txn_outdate(sweep->txn, series))
-			return fail_nomem(err);
+		TRY(db_window_remove(sweep->txn, stored->id, old, err));
 		sweep->removal->windows++;
 		sweep->removal->profiles += old->stats.profiles;
+		gone.since = MIN(gone.since, old->window.start);
+		gone.until = old->window.start + old->window.length;
 	}
-	return CTXPROF_OK;
+	if (!gone.until)
+		return CTXPROF_OK;
+	TRY(db_has_windows(&sweep->txn->records, stored->id, &left, err));
+	if (!array_push(
+		    &sweep->losses.list,
+		    (struct db_loss){ stored->id, stored->dictionary, !left }))
+		return fail_nomem(err);
+	if (!left) {
+		sweep->removal->series++;
+		TRY(db_records_remove(&sweep->txn->records, key, err));
+	}
+	return sweep->retention
+		       ? CTXPROF_OK
+		       : note_deletion(sweep, stored, gone, !left, err);
 }
 
-/*
- * A day that has begun to expire keeps its hours. As one window it would pass
- * for the whole day, and a roll-up would replace all of that day with it.
- */
-static enum ctxprof_status roll_hours(struct sweep *sweep, uint32_t series,
+/* A day that has begun to expire keeps its hours too. */
+static enum ctxprof_status roll_hours(struct sweep *sweep,
+				      const struct db_stored_series *stored,
 				      struct ctxprof_error *err)
 {
-	const struct db_period old_days = { .until = sweep->roll_before -
-						     sweep->roll_before % DAY };
-	struct window day = { 0 };
-
-	if (!old_days.until || sweep->frugal)
-		return CTXPROF_OK;
-	TRY(list_windows(sweep, series, old_days, err));
-	array_each(old, &sweep->windows) {
-		const uint64_t start = old->window.start;
-		const uint64_t midnight = start - start % DAY;
-
-		if (old->window.length == DAY || midnight < sweep->expiry)
-			continue;
-		sweep->removal->rolled_hours++;
-		if (start < day.start + day.length)
-			continue;
-		day = (struct window){ midnight, DAY };
-		TRY(db_sum_rebuild(&sweep->txn->records, series, day,
-				   sweep->txn->meta.revision, err));
-	}
-	return CTXPROF_OK;
-}
-
-static enum ctxprof_status
-sweep_one_series(struct sweep *sweep, const struct db_key *key,
-		 const struct db_stored_series *stored,
-		 struct ctxprof_error *err)
-{
-	const uint64_t removed = sweep->removal->windows;
-	struct db_loss loss = { stored->id, stored->dictionary, false };
-
-	if (sweep->remove &&
-	    (!sweep->wanted || series_matches(&stored->series, sweep->wanted)))
-		TRY(remove_windows(sweep, stored->id, err));
-	if (sweep->removal->windows != removed) {
-		TRY(list_windows(sweep, stored->id, (struct db_period){ 0 },
-				 err));
-		loss.whole = !sweep->windows.count;
-		if (!array_push(&sweep->losses, loss))
-			return fail_nomem(err);
-	}
-	if (loss.whole) {
-		sweep->removal->series++;
-		return db_records_remove(&sweep->txn->records, key, err);
-	}
+	const struct db_period old_days = {
+		.until = day_of(sweep->roll_before).start,
+	};
+	const db_sums *windows = &sweep->windows;
 
 	/* A roll-up's windows stay as its origin will replace them. */
-	if (id_is_set(&stored->series.origin))
+	if (!old_days.until || sweep->frugal ||
+	    id_is_set(&stored->series.origin))
 		return CTXPROF_OK;
-	return roll_hours(sweep, stored->id, err);
+	TRY(list_windows(sweep, stored->id, old_days, err));
+	for (size_t first = 0, end = 0; first < windows->count; first = end) {
+		struct db_sum *hours = &windows->items[first];
+		const struct window day = day_of(hours->window.start);
+		bool keep = hours->window.length == DAY ||
+			    day.start < sweep->txn->expiry;
+
+		while (end < windows->count &&
+		       windows->items[end].window.start < day.start + DAY)
+			keep |= windows->items[end++].keep_hour;
+		if (keep)
+			continue;
+		sweep->removal->rolled_hours += end - first;
+		TRY(db_hours_roll(sweep->txn, stored, hours, end - first, err));
+	}
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status sweep_series(struct sweep *sweep,
@@ -130,7 +180,9 @@ static enum ctxprof_status sweep_series(struct sweep *sweep,
 	       db_series_next(&scan, &stored, err)) {
 		const struct db_removal before = *sweep->removal;
 
-		TRY(sweep_one_series(sweep, &scan.key, &stored, err));
+		if (selects_series(sweep, &stored.series))
+			TRY(remove_windows(sweep, &scan.key, &stored, err));
+		TRY(roll_hours(sweep, &stored, err));
 		sweep->changed +=
 			!!memcmp(&before, sweep->removal, sizeof(before));
 	}
@@ -150,7 +202,7 @@ static enum ctxprof_status sweep_rejects(struct sweep *sweep,
 		if (reject.time < sweep->period.since ||
 		    (sweep->period.until &&
 		     reject.time >= sweep->period.until) ||
-		    (sweep->wanted && !series_matches(&series, sweep->wanted)))
+		    !selects_series(sweep, &series))
 			continue;
 		TRY(db_records_remove(scan.records, &scan.key, err));
 		sweep->removal->rejects++;
@@ -159,34 +211,132 @@ static enum ctxprof_status sweep_rejects(struct sweep *sweep,
 	return scan.status;
 }
 
+static bool deletes_all(const struct sweep *sweep)
+{
+	const struct series nothing = { 0 };
+
+	return !sweep->retention && !sweep->period.since &&
+	       !sweep->period.until &&
+	       (!sweep->wanted || !series_compare(sweep->wanted, &nothing));
+}
+
+/* Format 1 did not record where an id went. */
+static enum ctxprof_status release_id(void *context, const struct id *id,
+				      const struct db_id_record *record,
+				      struct ctxprof_error *err)
+{
+	const struct sweep *sweep = context;
+	const struct keyed *hours = keys_find(&sweep->deleted, record->series);
+	const struct db_id_record deleted = { .series = DB_DELETED };
+
+	if (hours ? hours->value == DB_ALL_TIME ||
+			    (record->hour >= hours->value >> 32 &&
+			     record->hour < (uint32_t)hours->value)
+		  : !record->series && deletes_all(sweep))
+		return db_id_put(sweep->txn, id, deleted, err);
+	return CTXPROF_OK;
+}
+
+/* All that is not a series' goes too, whatever it was waiting for. */
+static enum ctxprof_status clear(struct db_txn *txn, struct ctxprof_error *err)
+{
+	const struct db_key keys[] = {
+		db_key(DB_TABLE_NAMES),
+		db_key(DB_TABLE_MODULES),
+		db_key(DB_TABLE_HASHES),
+		db_meta_key(DB_META_BASELINES),
+		db_meta_key(DB_META_TABLE_USES),
+		db_meta_key(DB_META_NAME_LISTS),
+	};
+
+	txn->meta.baseline_bytes = 0;
+	for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+		TRY(db_records_remove(&txn->records, &keys[i], err));
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status finish_deletion(struct sweep *sweep,
+					   struct ctxprof_error *err)
+{
+	if (!sort_keyed(sweep->deleted.items, sweep->deleted.count))
+		return fail_nomem(err);
+	if (sweep->deleted.count)
+		db_epoch_begin(&sweep->txn->meta);
+	if (sweep->frugal)
+		return CTXPROF_OK;
+	if (sweep->deleted.count)
+		TRY(db_each_id(&sweep->txn->records, release_id, sweep, err));
+	return deletes_all(sweep) && sweep->changed < sweep->most
+		       ? clear(sweep->txn, err)
+		       : CTXPROF_OK;
+}
+
+static uint64_t before(uint64_t now, uint64_t age)
+{
+	return age && age < now ? now - age : 0;
+}
+
+/* Works out what is too old. */
+static enum ctxprof_status begin_pruning(struct sweep *sweep,
+					 struct ctxprof_error *err)
+{
+	const struct db_retention *retention = sweep->retention;
+	struct db_txn *txn = sweep->txn;
+	uint64_t now;
+
+	if (retention->trust_clock)
+		txn->meta.clock.time = clock_now();
+	now = db_clock_past(&txn->meta.clock);
+	if (clock_now() > now + DAY)
+		sweep->removal->clock_lead = clock_now() - now;
+	sweep->forget_before = before(now, retention->ids);
+	sweep->period.until = before(now, retention->counts);
+	sweep->remove = sweep->period.until;
+	sweep->roll_before = before(now, retention->hours);
+	sweep->losses.waiting_before =
+		MAX(sweep->forget_before, sweep->period.until);
+	if (!sweep->remove)
+		return CTXPROF_OK;
+
+	/* It moves in any case, so that a window started anew has a new epoch.
+	 */
+	txn->expiry = MAX(sweep->period.until, txn->expiry + 1);
+	return db_expiry_put(&txn->records, txn->expiry, err);
+}
+
 static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 				     struct ctxprof_error *err)
 {
 	struct sweep *sweep = context;
 	struct db_removal *removal = sweep->removal;
+	uint64_t repeats = 0;
+	bool changed;
 
 	sweep->txn = txn;
-	sweep->losses.count = sweep->changed = 0;
+	sweep->losses.list.count = sweep->deleted.count = sweep->changed = 0;
+	sweep->losses.frugal = sweep->frugal;
 	*removal = (struct db_removal){ 0 };
-	TRY(db_expiry_get(&txn->records, &sweep->expiry, err));
-	if (sweep->whole_windows && sweep->period.until > sweep->expiry) {
-		sweep->expiry = sweep->period.until;
-		TRY(db_expiry_put(&txn->records, sweep->expiry, err));
-	}
+	if (sweep->retention)
+		TRY(begin_pruning(sweep, err));
 	TRY(sweep_series(sweep, err));
-	if (sweep->remove)
+	if (sweep->remove) {
 		TRY(sweep_rejects(sweep, err));
+		TRY(db_repeats_remove(&txn->records, selects_repeat, sweep,
+				      &repeats, err));
+	}
 	if (sweep->forget_before && !sweep->frugal &&
 	    sweep->changed < sweep->most)
-		TRY(db_forget_seen(&txn->records, sweep->forget_before,
-				   &txn->meta.horizon, &removal->ids, err));
-	txn->discard =
-		sweep->dry_run || !(removal->windows || removal->rolled_hours ||
-				    removal->rejects || removal->ids);
-	if (txn->discard)
+		TRY(db_forget_ids(&txn->records, sweep->forget_before,
+				  &removal->ids, err));
+	txn->discard = sweep->dry_run;
+	if (sweep->dry_run)
 		return CTXPROF_OK;
-	return db_reclaim(txn, sweep->losses.items, sweep->losses.count,
-			  sweep->frugal, err);
+	changed = removal->rolled_hours || removal->rejects || removal->ids ||
+		  repeats || deletes_all(sweep) ||
+		  (sweep->retention && sweep->retention->trust_clock);
+	TRY(db_reclaim(txn, &sweep->losses, &changed, err));
+	txn->discard = !changed;
+	return sweep->retention ? CTXPROF_OK : finish_deletion(sweep, err);
 }
 
 static void add_removal(struct db_removal *sum, const struct db_removal *part)
@@ -197,6 +347,7 @@ static void add_removal(struct db_removal *sum, const struct db_removal *part)
 	sum->ids += part->ids;
 	sum->rejects += part->rejects;
 	sum->rolled_hours += part->rolled_hours;
+	sum->clock_lead = part->clock_lead;
 }
 
 /* In one transaction, or else in smaller ones that make room for the next. */
@@ -237,15 +388,21 @@ static enum ctxprof_status commit_sweep(struct db *db, struct sweep sweep,
 	sweep.removal = &part;
 	status = sweep_in_parts(db, &sweep, sum, err);
 	free(sweep.windows.items);
-	free(sweep.losses.items);
+	free(sweep.losses.list.items);
+	free(sweep.deleted.items);
 	return status;
 }
 
-static uint64_t ago(uint64_t age)
+const char *db_clock_note(char text[DB_CLOCK_NOTE], uint64_t lead)
 {
-	const uint64_t now = clock_now();
+	char time[TIME_TEXT];
 
-	return age && age < now ? now - age : 0;
+	(void)snprintf(text, DB_CLOCK_NOTE,
+		       "ages count from %s, as the store has not seen more "
+		       "time pass; if the clock is right, 'prune "
+		       "--trust-clock' catches up at once",
+		       format_time(time, clock_now() - lead));
+	return text;
 }
 
 enum ctxprof_status db_prune(struct db *db,
@@ -253,13 +410,8 @@ enum ctxprof_status db_prune(struct db *db,
 			     struct db_removal *removal,
 			     struct ctxprof_error *err)
 {
-	const uint64_t until = ago(retention->counts);
 	const struct sweep sweep = {
-		.period.until = until,
-		.whole_windows = true,
-		.remove = until > 0,
-		.roll_before = ago(retention->hours),
-		.forget_before = ago(retention->ids),
+		.retention = retention,
 		.dry_run = dry_run,
 		.removal = removal,
 	};
@@ -278,6 +430,7 @@ enum ctxprof_status db_delete(struct db *db, const struct series *wanted,
 		.remove = true,
 		.dry_run = dry_run,
 		.removal = removal,
+		.losses.keep_tables = true,
 	};
 
 	return commit_sweep(db, sweep, err);

@@ -16,7 +16,7 @@ struct db_snapshot {
 	struct db *db;
 	struct db_records records;
 	struct db_info info;
-	uint64_t horizon;
+	struct db_meta meta;
 	bool has_hashes;
 	ARRAY(struct db_stored_series *) series; /* handed out */
 };

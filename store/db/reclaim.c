@@ -1,7 +1,8 @@
 /*
  * Tables and names may arrive before their counts, so being unused is not
  * enough for one to go. Whatever is removed here makes candidates of those that
- * came with it; what remains in the store then spares the ones that it needs.
+ * came with it, and so does waiting too long. What remains in the store then
+ * spares the ones that it needs.
  */
 #include "store/db/reclaim.h"
 
@@ -12,7 +13,7 @@
 struct reclaim {
 	struct db_txn *txn;
 	struct db_records *records;
-	bool frugal;
+	const struct db_losses *losses;
 
 	keyed_array shrunk; /* dictionaries */
 	keyed_array series; /* the series that stay, by dictionary */
@@ -36,15 +37,14 @@ static bool spare(void *candidates, uint64_t key)
 	return true;
 }
 
-/* An ordinary profile brings its names, and a contextual one its tables. */
 static bool propose_function(void *context, uint32_t kind,
 			     const struct db_function *record)
 {
 	struct reclaim *reclaim = context;
 
-	if (!(kind & KIND_CONTEXTUAL))
-		return propose(&reclaim->guids, record->guid);
-	return !record->counters || propose(&reclaim->modules, record->shape);
+	return propose(&reclaim->guids, record->guid) &&
+	       (!(kind & KIND_CONTEXTUAL) || !record->counters ||
+		propose(&reclaim->modules, record->shape));
 }
 
 static bool spare_module(void *context, uint32_t kind,
@@ -169,7 +169,7 @@ static enum ctxprof_status shrink_dictionary(struct reclaim *reclaim,
 		if (!array_push(&users->series,
 				(uint32_t)series->items[i].value))
 			return fail_nomem(err);
-	if (users->series.count && reclaim->frugal)
+	if (users->series.count && reclaim->losses->frugal)
 		return CTXPROF_OK;
 	if (users->series.count)
 		return db_renumber(reclaim->txn, users, propose_function,
@@ -190,8 +190,48 @@ static enum ctxprof_status shrink_dictionaries(struct reclaim *reclaim,
 	TRY(list_series(reclaim, err));
 	while (next_dictionary(&scan, &users->header, err)) {
 		users->key = scan.key;
-		if (keys_find(&reclaim->shrunk, users->header.id))
+		/* A roll-up may have replaced its last series. */
+		if (keys_find(&reclaim->shrunk, users->header.id) ||
+		    !keys_find(&reclaim->series, users->header.id))
 			TRY(shrink_dictionary(reclaim, err));
+	}
+	return scan.status;
+}
+
+static enum ctxprof_status propose_waiting_tables(struct reclaim *reclaim,
+						  struct ctxprof_error *err)
+{
+	struct db_scan scan =
+		db_scan(reclaim->records, db_meta_key(DB_META_TABLE_USES));
+	uint64_t used;
+
+	while (db_scan_next(&scan, err)) {
+		db_value_copy(scan.value, &used, sizeof(used));
+		if (used < reclaim->losses->waiting_before &&
+		    !propose(&reclaim->modules, db_key_get64(&scan.key, 4)))
+			return fail_nomem(err);
+	}
+	return scan.status;
+}
+
+/* Proposes the names of the lists that are too old, or else spares all. */
+static enum ctxprof_status visit_name_lists(struct reclaim *reclaim,
+					    bool too_old,
+					    struct ctxprof_error *err)
+{
+	struct db_scan scan =
+		db_scan(reclaim->records, db_meta_key(DB_META_NAME_LISTS));
+
+	while (db_scan_next(&scan, err) &&
+	       (!too_old ||
+		db_key_get64(&scan.key, 4) < reclaim->losses->waiting_before)) {
+		for (size_t at = 0; at + 8 <= scan.value.size; at += 8)
+			if (!(too_old ? propose
+				      : spare)(&reclaim->guids,
+					       load64(scan.value.data + at)))
+				return fail_nomem(err);
+		if (too_old)
+			TRY(db_records_remove(scan.records, &scan.key, err));
 	}
 	return scan.status;
 }
@@ -208,11 +248,16 @@ static enum ctxprof_status remove_tables(struct reclaim *reclaim,
 		struct db_key key =
 			db_key_and64(db_key(DB_TABLE_HASHES), module->key);
 
-		if (module->value)
+		if (module->value || reclaim->losses->keep_tables) {
+			TRY(db_txn_use_table(reclaim->txn, module->key, err));
 			continue;
+		}
 		TRY(visit_tables(reclaim, key, propose, err));
 		TRY(db_records_remove(reclaim->records, &key, err));
 		key.table = DB_TABLE_MODULES;
+		TRY(db_records_remove(reclaim->records, &key, err));
+		key = db_key_and64(db_meta_key(DB_META_TABLE_USES),
+				   module->key);
 		TRY(db_records_remove(reclaim->records, &key, err));
 	}
 	return CTXPROF_OK;
@@ -246,6 +291,7 @@ static enum ctxprof_status remove_names(struct reclaim *reclaim,
 	TRY(visit_all_functions(reclaim, spare_name, err));
 	TRY(visit_tables(reclaim, db_key(DB_TABLE_HASHES), spare, err));
 	TRY(spare_metadata(reclaim, err));
+	TRY(visit_name_lists(reclaim, false, err));
 	array_each(guid, &reclaim->guids) {
 		const struct db_key key = db_name_key(guid->key);
 
@@ -255,35 +301,41 @@ static enum ctxprof_status remove_names(struct reclaim *reclaim,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status run(struct reclaim *reclaim,
-			       const struct db_loss *losses, size_t count,
+static enum ctxprof_status run(struct reclaim *reclaim, bool *changed,
 			       struct ctxprof_error *err)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct db_sum_id total = { losses[i].series,
-						 DB_ALL_TIME };
+	if (!reclaim->losses->frugal) {
+		TRY(propose_waiting_tables(reclaim, err));
+		TRY(visit_name_lists(reclaim, true, err));
+	}
+	if (!reclaim->losses->list.count && !reclaim->modules.count &&
+	    !reclaim->guids.count)
+		return CTXPROF_OK;
+	*changed = true;
+	array_each(loss, &reclaim->losses->list) {
+		const struct db_sum_id total = { loss->series, DB_ALL_TIME };
 
-		if (!keys_add(&reclaim->shrunk, losses[i].dictionary))
+		if (!keys_add(&reclaim->shrunk, loss->dictionary))
 			return fail_nomem(err);
 		/* The names of vtables are in no dictionary. */
-		if (losses[i].whole)
+		if (loss->whole)
 			TRY(visit_metadata(reclaim, total, propose, err));
 	}
 	TRY(db_txn_update_totals(reclaim->txn, err));
 	TRY(shrink_dictionaries(reclaim, err));
 	TRY(remove_tables(reclaim, err));
-	return reclaim->frugal ? CTXPROF_OK : remove_names(reclaim, err);
+	return reclaim->losses->frugal ? CTXPROF_OK
+				       : remove_names(reclaim, err);
 }
 
-enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
-			       size_t count, bool frugal,
+enum ctxprof_status db_reclaim(struct db_txn *txn,
+			       const struct db_losses *losses, bool *changed,
 			       struct ctxprof_error *err)
 {
 	struct reclaim reclaim = { .txn = txn,
 				   .records = &txn->records,
-				   .frugal = frugal };
-	const enum ctxprof_status status =
-		count ? run(&reclaim, losses, count, err) : CTXPROF_OK;
+				   .losses = losses };
+	const enum ctxprof_status status = run(&reclaim, changed, err);
 
 	free(reclaim.shrunk.items);
 	free(reclaim.series.items);

@@ -1,4 +1,4 @@
-/* Removing the dictionaries, tables and names that only lost counts needed. */
+/* Removing the dictionaries, tables and names that no counts need. */
 #ifndef STORE_DB_RECLAIM_H
 #define STORE_DB_RECLAIM_H
 
@@ -10,14 +10,25 @@ struct db_loss {
 	bool whole; /* its record has gone too */
 };
 
+struct db_losses {
+	ARRAY(struct db_loss) list;
+
+	/* Their processes may still be running, so their tables wait. */
+	bool keep_tables;
+
+	/* Tables and taught names that have waited since before this go. */
+	uint64_t waiting_before;
+
+	/* Leave names and the numbering of dictionaries: it saves space now. */
+	bool frugal;
+};
+
 /*
  * Call it last in a transaction that has only removed windows and outdated
- * their series. Tables and names that no counts have needed yet stay. If
- * `frugal`, so do names and the numbering of dictionaries, which saves space
- * now.
+ * their series. Sets `*changed` if it had anything to do.
  */
-enum ctxprof_status db_reclaim(struct db_txn *txn, const struct db_loss *losses,
-			       size_t count, bool frugal,
+enum ctxprof_status db_reclaim(struct db_txn *txn,
+			       const struct db_losses *losses, bool *changed,
 			       struct ctxprof_error *err);
 
 #endif

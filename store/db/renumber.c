@@ -1,5 +1,7 @@
 #include "store/db/renumber.h"
 
+#include "store/db/portions.h"
+
 #include <stdlib.h>
 
 struct renumbering {
@@ -16,6 +18,7 @@ struct renumbering {
 
 	uint32_t *cells; /* by old cell: the new one, plus one */
 	db_sums sums;
+	keyed_array portions;
 };
 
 static bool is_used(const struct renumbering *job, uint32_t cell)
@@ -162,16 +165,27 @@ static enum ctxprof_status move_sum(const struct renumbering *job,
 	return status ?: db_sum_put(job->records, series, sum, err);
 }
 
-static enum ctxprof_status move_series(struct renumbering *job, uint32_t series,
-				       struct ctxprof_error *err)
+static enum ctxprof_status move_windows(struct renumbering *job,
+					uint32_t series,
+					struct ctxprof_error *err)
 {
-	struct db_sum total = { 0 };
-
 	job->sums.count = 0;
 	TRY(db_windows_get(job->records, series, (struct db_period){ 0 },
 			   &job->sums, err));
 	array_each(window, &job->sums)
 		TRY(move_sum(job, series, window, err));
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status move_series(struct renumbering *job, uint32_t series,
+				       struct ctxprof_error *err)
+{
+	struct db_sum total = { 0 };
+
+	TRY(move_windows(job, series, err));
+	TRY(db_portions_list(job->records, series, &job->portions, err));
+	array_each(portion, &job->portions)
+		TRY(move_windows(job, (uint32_t)portion->value, err));
 	TRY(db_sum_get(job->records, series, &total, err));
 	return move_sum(job, series, &total, err);
 }
@@ -232,5 +246,6 @@ enum ctxprof_status db_renumber(struct db_txn *txn,
 	free(job.nodes);
 	free(job.cells);
 	free(job.sums.items);
+	free(job.portions.items);
 	return status;
 }

@@ -1,7 +1,10 @@
 /*
  * The store's format, which ctxprof-store(5) describes. Like LMDB's own pages,
- * these records are in the machine's byte order. They have no padding, and any
- * change to them needs a new version and a migration.
+ * these records are in the machine's byte order. They have no padding.
+ *
+ * Version 2 only adds kinds of record, and fields at the ends of records. What
+ * is missing reads as zeros, so a store of version 1 is read as it is, and its
+ * next commit makes it one of version 2.
  */
 #ifndef STORE_DB_SCHEMA_H
 #define STORE_DB_SCHEMA_H
@@ -10,11 +13,11 @@
 
 #include <assert.h>
 
-#define DB_VERSION 1
+#define DB_VERSION 2
 
 /* key -> value */
 enum db_table {
-	DB_TABLE_META,	       /* 0 -> meta; 1 -> time of expiry */
+	DB_TABLE_META,	       /* see enum db_meta_kind */
 	DB_TABLE_SERIES,       /* digest -> series id, series text */
 	DB_TABLE_DICTIONARIES, /* digest -> dictionary header */
 	DB_TABLE_PAGES,	       /* dictionary, array, page -> items */
@@ -24,21 +27,46 @@ enum db_table {
 	DB_TABLE_NAMES,	       /* GUID -> name, NUL */
 	DB_TABLE_MODULES,      /* module, part -> function table blob */
 	DB_TABLE_HASHES,       /* module, GUID, counters -> hash */
-	DB_TABLE_TIMED_IDS,    /* id -> second at which it was merged */
+	DB_TABLE_TIMED_IDS,    /* id -> when and where it was merged */
 	DB_TABLE_OTHER_IDS,    /* the same, for ids that hold no time */
 	DB_TABLE_REJECTS,      /* id -> reject, series, name, reason */
 	DB_TABLES
 };
 
+/* The keys of DB_TABLE_META start with one of these. */
+enum db_meta_kind {
+	DB_META_STORE,	    /* -> meta */
+	DB_META_EXPIRY,	    /* -> windows that ended by then were pruned */
+	DB_META_FORGOTTEN,  /* hour -> the newest forgotten id made in it */
+	DB_META_PORTIONS,   /* series, epoch -> series id of its portions */
+	DB_META_REPEATS,    /* series digest, hour -> repeat, series text */
+	DB_META_BASELINES,  /* number, part -> blob */
+	DB_META_TABLE_USES, /* module -> when it last came or was needed */
+	DB_META_NAME_LISTS, /* time, part -> blob of the GUIDs taught then */
+};
+
 /* The "hour" under which a series' total is kept; it sorts last. */
 #define DB_ALL_TIME UINT32_MAX
 
+/* See clock.h. The rest is the kernel's count when `time` was last set. */
+struct db_clock {
+	uint64_t time;
+	uint32_t boot, uptime;
+};
+
 struct db_meta {
 	uint32_t version; /* first in every version */
-	uint32_t next_id; /* for series and dictionaries */
+	uint32_t next_id; /* for series, dictionaries and baselines */
 	struct id id;
 	uint64_t revision;
-	uint64_t horizon; /* the time in the newest forgotten id */
+
+	/* As version 1 left them: its newest forgotten id, and its expiry. */
+	uint64_t horizon, old_expiry;
+
+	struct db_clock clock;
+	uint64_t baseline_bytes;
+	uint32_t epoch;
+	uint32_t unused;
 };
 
 struct db_sum_record {
@@ -46,6 +74,31 @@ struct db_sum_record {
 	uint64_t revision, contexts, entries, bytes;
 	uint32_t hours; /* 0 for the total */
 	uint32_t saturated;
+	uint32_t epoch;
+	uint16_t split, keep_hour;
+};
+
+/* In place of the series of an id whose window was deleted. */
+#define DB_DELETED UINT32_MAX
+
+struct db_id_record {
+	uint32_t merged; /* the second, by the store's clock; never 0 */
+
+	/* Where it went. A file that has grown has the hour DB_ALL_TIME. */
+	uint32_t series, hour, epoch;
+	uint32_t profiles; /* 0 if another id stands for them */
+
+	uint32_t digest;   /* of its bytes, if other bytes may come under it */
+	uint32_t baseline; /* if it can grow: the number of its counts so far */
+};
+
+struct db_forgotten {
+	uint64_t made, merged;
+};
+
+/* A roll-up's window of which some profiles are counted in other series. */
+struct db_repeat_record {
+	uint64_t length, revision, profiles;
 };
 
 struct db_reject_record {
@@ -111,8 +164,9 @@ struct db_slot {
 	uint8_t hashed;
 };
 
-static_assert(sizeof(struct db_meta) == 40, "format");
-static_assert(sizeof(struct db_sum_record) == 80, "format");
+static_assert(sizeof(struct db_meta) == 80, "format");
+static_assert(sizeof(struct db_sum_record) == 88, "format");
+static_assert(sizeof(struct db_id_record) == 28, "format");
 static_assert(sizeof(struct db_dictionary_header) == 48, "format");
 static_assert(sizeof(struct db_function) == 56, "format");
 static_assert(sizeof(struct node) == 24, "format");

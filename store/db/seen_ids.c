@@ -1,6 +1,11 @@
 #include "store/db/seen_ids.h"
 
-#include "store/db/writer.h"
+#include "store/db/reader.h"
+
+#include <sys/param.h>
+
+/* The oldest baselines go when all together take more than this. */
+#define BASELINE_BYTES (UINT64_C(64) << 20)
 
 static struct db_key key_in(enum db_table table, const struct id *id)
 {
@@ -14,60 +19,200 @@ static struct db_key id_key(const struct id *id)
 		      id);
 }
 
-enum ctxprof_status db_has_seen_id(struct db_records *records,
-				   const struct id *id, bool *found,
-				   struct ctxprof_error *err)
+static struct db_key forgotten_key(uint64_t made)
+{
+	return db_key_and32(db_meta_key(DB_META_FORGOTTEN),
+			    (uint32_t)(made / HOUR));
+}
+
+static struct db_key baseline_key(uint32_t number)
+{
+	return db_key_and32(db_meta_key(DB_META_BASELINES), number);
+}
+
+enum ctxprof_status db_id_get(struct db_records *records, const struct id *id,
+			      struct db_id_record *record,
+			      struct ctxprof_error *err)
 {
 	const struct db_key key = id_key(id);
-	uint32_t second;
 
-	return db_record_read(records, &key, &second, sizeof(second), found,
-			      err);
+	return db_record_copy(records, &key, record, sizeof(*record), err);
+}
+
+enum ctxprof_status db_id_put(struct db_txn *txn, const struct id *id,
+			      struct db_id_record record,
+			      struct ctxprof_error *err)
+{
+	const struct db_key key = id_key(id);
+	const struct db_key reject = key_in(DB_TABLE_REJECTS, id);
+	const size_t size = record.baseline ? sizeof(record)
+			    : record.digest
+				    ? offsetof(struct db_id_record, baseline)
+				    : offsetof(struct db_id_record, digest);
+
+	record.merged = (uint32_t)(txn->meta.clock.time / SECOND) ?: 1;
+	TRY(db_records_remove(&txn->records, &reject, err));
+	return db_record_put(&txn->records, &key, &record, size, err);
+}
+
+enum ctxprof_status db_snapshot_id(struct db_snapshot *snapshot,
+				   const struct id *id,
+				   struct db_id_record *record,
+				   struct ctxprof_error *err)
+{
+	return db_id_get(&snapshot->records, id, record, err);
+}
+
+enum ctxprof_status db_snapshot_check_age(struct db_snapshot *snapshot,
+					  const struct id *id, uint64_t written,
+					  struct ctxprof_error *err)
+{
+	const uint64_t made = id_time(id);
+	const struct db_key key = forgotten_key(made);
+	struct db_forgotten newest;
+	char text[TIME_TEXT];
+
+	/* Hosts whose clocks were never set make such ids every day. */
+	if (made < EARLIEST_TIME)
+		return CTXPROF_OK;
+	TRY(db_record_copy(&snapshot->records, &key, &newest, sizeof(newest),
+			   err));
+	newest.made = MAX(newest.made, snapshot->meta.horizon);
+	if (made > newest.made ||
+	    written > MAX(newest.made, newest.merged) + HOUR)
+		return CTXPROF_OK;
+	return fail(err, CTXPROF_STALE,
+		    "it dates from %s, and the store has forgotten the ids of "
+		    "that time, so it may have been merged already; "
+		    "'ctxprof-ingest add --force' merges it anyway",
+		    format_time(text, made));
+}
+
+enum ctxprof_status db_snapshot_baseline(struct db_snapshot *snapshot,
+					 uint32_t number, struct buffer *out,
+					 struct ctxprof_error *err)
+{
+	const struct db_key key = baseline_key(number);
+
+	return db_blob_get(&snapshot->records, &key, out, err);
+}
+
+static enum ctxprof_status remove_baselines(struct db_txn *txn,
+					    struct db_key prefix, uint64_t room,
+					    struct ctxprof_error *err)
+{
+	struct db_scan scan = db_scan(&txn->records, prefix);
+
+	/* A blob's first part has the number 0. */
+	while (db_scan_next(&scan, err) &&
+	       (txn->meta.baseline_bytes > room || db_key_last32(&scan.key))) {
+		txn->meta.baseline_bytes -= scan.value.size;
+		TRY(db_records_remove(scan.records, &scan.key, err));
+	}
+	return scan.status;
+}
+
+enum ctxprof_status db_txn_put_baseline(struct db_txn *txn, struct bytes bytes,
+					uint32_t *number,
+					struct ctxprof_error *err)
+{
+	struct db_key key;
+
+	if (*number)
+		TRY(remove_baselines(txn, baseline_key(*number), 0, err));
+	*number = txn->meta.next_id++;
+	if (!bytes.size)
+		return CTXPROF_OK;
+	TRY(remove_baselines(txn, db_meta_key(DB_META_BASELINES),
+			     BASELINE_BYTES, err));
+	key = baseline_key(*number);
+	txn->meta.baseline_bytes += bytes.size;
+	return db_blob_put(&txn->records, &key, bytes, err);
 }
 
 enum ctxprof_status db_txn_remember(struct db_txn *txn, const struct id *id,
+				    uint64_t place, struct db_id_record record,
 				    struct ctxprof_error *err)
 {
-	const struct db_key key = id_key(id);
-	const uint32_t second = (uint32_t)(txn->meta.revision / SECOND);
-	const struct db_key reject = key_in(DB_TABLE_REJECTS, id);
+	const struct keyed *found;
 
-	TRY(db_records_remove(&txn->records, &reject, err));
-	return db_record_put(&txn->records, &key, &second, sizeof(second), err);
+	if (!txn->places_sorted &&
+	    !sort_keyed(txn->places.items, txn->places.count))
+		return fail_nomem(err);
+	txn->places_sorted = true;
+	found = keys_find(&txn->places, place);
+	if (found) {
+		record.series = (uint32_t)(found->value >> 32);
+		record.epoch = (uint32_t)found->value;
+	}
+	return db_id_put(txn, id, record, err);
+}
+
+static bool next_id(struct db_scan *scan, struct id *id,
+		    struct db_id_record *record, struct ctxprof_error *err)
+{
+	if (!db_scan_next(scan, err))
+		return false;
+	memcpy(id, scan->key.bytes, sizeof(*id));
+	db_value_copy(scan->value, record, sizeof(*record));
+	return true;
+}
+
+enum ctxprof_status db_each_id(struct db_records *records, db_id_visitor *visit,
+			       void *context, struct ctxprof_error *err)
+{
+	for (enum db_table table = DB_TABLE_TIMED_IDS;
+	     table <= DB_TABLE_OTHER_IDS; table++) {
+		struct db_scan scan = db_scan(records, db_key(table));
+		struct db_id_record record;
+		struct id id;
+
+		while (next_id(&scan, &id, &record, err))
+			TRY(visit(context, &id, &record, err));
+		TRY(scan.status);
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status note_forgotten(struct db_records *records,
+					  uint64_t made, uint64_t merged,
+					  struct ctxprof_error *err)
+{
+	const struct db_key key = forgotten_key(made);
+	struct db_forgotten newest;
+
+	TRY(db_record_copy(records, &key, &newest, sizeof(newest), err));
+	newest.made = MAX(newest.made, made);
+	newest.merged = MAX(newest.merged, merged);
+	return db_record_put(records, &key, &newest, sizeof(newest), err);
 }
 
 static enum ctxprof_status forget(struct db_scan scan, uint64_t cutoff,
-				  uint64_t *horizon, uint64_t *count,
-				  struct ctxprof_error *err)
+				  uint64_t *count, struct ctxprof_error *err)
 {
-	while (db_scan_next(&scan, err)) {
-		struct id id;
-		uint32_t merged;
-		uint64_t made;
+	struct db_id_record record;
+	struct id id;
 
-		memcpy(&id, scan.key.bytes, sizeof(id));
-		memcpy(&merged, scan.value.data, sizeof(merged));
-		made = id_time(&id);
-		if (made >= cutoff)
-			break;
-		if (merged >= cutoff / SECOND)
+	while (next_id(&scan, &id, &record, err) && id_time(&id) < cutoff) {
+		/* A file that can grow may come back at any age. */
+		if (record.merged >= cutoff / SECOND || record.baseline)
 			continue;
 		TRY(db_records_remove(scan.records, &scan.key, err));
-		if (made > *horizon)
-			*horizon = made;
+		if (id_time(&id) >= EARLIEST_TIME)
+			TRY(note_forgotten(scan.records, id_time(&id),
+					   record.merged * SECOND, err));
 		++*count;
 	}
 	return scan.status;
 }
 
-enum ctxprof_status db_forget_seen(struct db_records *records, uint64_t cutoff,
-				   uint64_t *horizon, uint64_t *count,
-				   struct ctxprof_error *err)
+enum ctxprof_status db_forget_ids(struct db_records *records, uint64_t cutoff,
+				  uint64_t *count, struct ctxprof_error *err)
 {
-	TRY(forget(db_scan(records, db_key(DB_TABLE_TIMED_IDS)), cutoff,
-		   horizon, count, err));
+	TRY(forget(db_scan(records, db_key(DB_TABLE_TIMED_IDS)), cutoff, count,
+		   err));
 	return forget(db_scan(records, db_key(DB_TABLE_OTHER_IDS)), cutoff,
-		      horizon, count, err);
+		      count, err);
 }
 
 enum ctxprof_status db_txn_reject(struct db_txn *txn,

@@ -2,22 +2,31 @@
 #ifndef STORE_DB_SEEN_IDS_H
 #define STORE_DB_SEEN_IDS_H
 
-#include "store/db/catalog.h"
+#include "store/db/writer.h"
 
-enum ctxprof_status db_has_seen_id(struct db_records *records,
-				   const struct id *id, bool *found,
-				   struct ctxprof_error *err);
+/* `record` is zeroed if the id is unknown. */
+enum ctxprof_status db_id_get(struct db_records *records, const struct id *id,
+			      struct db_id_record *record,
+			      struct ctxprof_error *err);
+
+/* Record it as merged just now, and no longer as rejected if it was. */
+enum ctxprof_status db_id_put(struct db_txn *txn, const struct id *id,
+			      struct db_id_record record,
+			      struct ctxprof_error *err);
+
+/* Visit every id, until `visit` fails. It may put the id again. */
+typedef enum ctxprof_status db_id_visitor(void *context, const struct id *id,
+					  const struct db_id_record *record,
+					  struct ctxprof_error *err);
+enum ctxprof_status db_each_id(struct db_records *records, db_id_visitor *visit,
+			       void *context, struct ctxprof_error *err);
+
+/* Forget the ids that were both made and merged before `cutoff`. */
+enum ctxprof_status db_forget_ids(struct db_records *records, uint64_t cutoff,
+				  uint64_t *count, struct ctxprof_error *err);
 
 /* Step a scan of the rejects. `reject` points into it and to `series`. */
 bool db_reject_next(struct db_scan *scan, struct db_reject *reject,
 		    struct series *series, struct ctxprof_error *err);
-
-/*
- * Forget the ids that were both made and merged before `cutoff`, and raise
- * `*horizon` to the time in the newest of them.
- */
-enum ctxprof_status db_forget_seen(struct db_records *records, uint64_t cutoff,
-				   uint64_t *horizon, uint64_t *count,
-				   struct ctxprof_error *err);
 
 #endif

@@ -1,3 +1,4 @@
+#include "store/db/clock.h"
 #include "store/db/reader.h"
 #include "store/db/seen_ids.h"
 
@@ -9,15 +10,14 @@ static enum ctxprof_status read_info(struct db_snapshot *snapshot,
 	struct db_records *records = &snapshot->records;
 	struct db_info *info = &snapshot->info;
 	uint64_t counts[DB_TABLES];
-	struct db_meta meta;
 
 	TRY(db_env_begin(snapshot->db, MDB_RDONLY, records, err));
-	TRY(db_meta_get(records, &meta, err));
+	TRY(db_meta_get(records, &snapshot->meta, err));
 	for (enum db_table table = 0; table < DB_TABLES; table++)
 		TRY(db_records_count(records, table, &counts[table], err));
 	*info = (struct db_info){
-		.id = meta.id,
-		.revision = meta.revision,
+		.id = snapshot->meta.id,
+		.revision = snapshot->meta.revision,
 		.file_bytes = db_env_file_size(snapshot->db),
 		.series = counts[DB_TABLE_SERIES],
 		.remembered_ids =
@@ -25,7 +25,6 @@ static enum ctxprof_status read_info(struct db_snapshot *snapshot,
 		.rejects = counts[DB_TABLE_REJECTS],
 		.names = counts[DB_TABLE_NAMES],
 	};
-	snapshot->horizon = meta.horizon;
 	TRY(db_expiry_get(&snapshot->records, &snapshot->info.expiry, err));
 	snapshot->has_hashes = counts[DB_TABLE_HASHES] > 0;
 	return CTXPROF_OK;
@@ -63,24 +62,14 @@ const struct db_info *db_snapshot_info(const struct db_snapshot *snapshot)
 	return &snapshot->info;
 }
 
-/* A store's id starts with this many bytes of time. The rest is random. */
-#define ID_TIME_SIZE 6
-
-struct id db_origin(const struct db_info *info, struct window window)
+void db_snapshot_times(const struct db_snapshot *snapshot, uint64_t *present,
+		       uint64_t *past)
 {
-	struct id origin = info->id;
+	struct db_clock clock = snapshot->meta.clock;
 
-	if (window.start + window.length <= info->expiry)
-		store64(origin.bytes,
-			load64(origin.bytes) ^ info->expiry / MILLISECOND);
-	return origin;
-}
-
-bool db_is_origin(const struct db_info *info, const struct id *origin)
-{
-	return !memcmp(origin->bytes + ID_TIME_SIZE,
-		       info->id.bytes + ID_TIME_SIZE,
-		       sizeof(origin->bytes) - ID_TIME_SIZE);
+	db_clock_advance(&clock);
+	*present = db_clock_present(&clock);
+	*past = db_clock_past(&clock);
 }
 
 static int compare_series(const void *left, const void *right)
@@ -152,6 +141,23 @@ enum ctxprof_status db_snapshot_windows(struct db_snapshot *snapshot,
 {
 	return db_windows_get(&snapshot->records, series->id, period, windows,
 			      err);
+}
+
+enum ctxprof_status db_snapshot_has_window(struct db_snapshot *snapshot,
+					   const struct series *series,
+					   uint64_t time, bool *found,
+					   struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+	db_sums windows = { 0 };
+	uint32_t id;
+
+	TRY(db_series_find(&snapshot->records, series, &id, err));
+	status = db_windows_get(&snapshot->records, id,
+				db_window_period(hour_of(time)), &windows, err);
+	*found = windows.count;
+	free(windows.items);
+	return status;
 }
 
 static struct span name_of_record(struct bytes record)
@@ -237,22 +243,4 @@ enum ctxprof_status db_snapshot_each_reject(
 	       visit(context, &reject))
 		continue;
 	return scan.status;
-}
-
-enum ctxprof_status db_snapshot_has_id(struct db_snapshot *snapshot,
-				       const struct id *id, bool *merged,
-				       struct ctxprof_error *err)
-{
-	const uint64_t made = id_time(id);
-	char text[2][TIME_TEXT];
-
-	TRY(db_has_seen_id(&snapshot->records, id, merged, err));
-	if (*merged || !made || made > snapshot->horizon)
-		return CTXPROF_OK;
-	return fail(err, CTXPROF_STALE,
-		    "its id dates from %s, and the store has forgotten "
-		    "ids up to %s, so it may have been merged already; "
-		    "'ctxprof-ingest add --force' merges it anyway",
-		    format_time(text[0], made),
-		    format_time(text[1], snapshot->horizon));
 }

@@ -2,8 +2,8 @@
 #ifndef STORE_DB_SNAPSHOT_H
 #define STORE_DB_SNAPSHOT_H
 
+#include "store/db/schema.h"
 #include "store/db/store.h"
-#include "store/model/profile.h"
 
 /*
  * Never waits for a writer, but keeps it from reusing pages: close it soon.
@@ -26,17 +26,9 @@ struct db_info {
 
 const struct db_info *db_snapshot_info(const struct db_snapshot *snapshot);
 
-/*
- * The origin of a window's roll-up, which is normally the store's id. But a
- * late profile can start a pruned window anew, and that must add to the copy
- * which another store has kept, not replace it. So it gets the id with the
- * expiry mixed into its time; the expiry moves on only when the window goes
- * again.
- */
-struct id db_origin(const struct db_info *info, struct window window);
-
-/* Whether that function may have given `origin`. */
-bool db_is_origin(const struct db_info *info, const struct id *origin);
+/* The present, for dating a profile, and the same for judging its age. */
+void db_snapshot_times(const struct db_snapshot *snapshot, uint64_t *present,
+		       uint64_t *past);
 
 /* A sum that the store keeps: one window of a series, or all of them. */
 struct db_sum {
@@ -46,6 +38,11 @@ struct db_sum {
 	uint64_t contexts;
 	uint64_t entries; /* counter 0, over all contexts */
 	uint64_t bytes;	  /* that its counts take */
+
+	/* Of a window: see epoch.h and portions.h. */
+	uint32_t epoch;
+	bool split;
+	bool keep_hour; /* another hour of its day was deleted */
 };
 
 struct db_stored_series {
@@ -74,7 +71,8 @@ enum ctxprof_status db_snapshot_has_room(struct db_snapshot *snapshot,
 /* Selects each window that has any part from `since` to just before `until`. */
 struct db_period {
 	uint64_t since;
-	uint64_t until; /* 0 for no end */
+	uint64_t until;	 /* 0 for no end */
+	bool or_changed; /* and each earlier one that has changed since then */
 };
 
 typedef ARRAY(struct db_sum) db_sums;
@@ -85,6 +83,11 @@ enum ctxprof_status db_snapshot_windows(struct db_snapshot *snapshot,
 					struct db_period period,
 					db_sums *windows,
 					struct ctxprof_error *err);
+
+enum ctxprof_status db_snapshot_has_window(struct db_snapshot *snapshot,
+					   const struct series *series,
+					   uint64_t time, bool *found,
+					   struct ctxprof_error *err);
 
 /* Ends with a NUL and lasts with the snapshot; `text` is NULL if unknown. */
 enum ctxprof_status db_snapshot_name(struct db_snapshot *snapshot,
@@ -117,12 +120,23 @@ enum ctxprof_status db_snapshot_each_reject(
 	bool (*visit)(void *context, const struct db_reject *reject),
 	void *context, struct ctxprof_error *err);
 
+/* When and where an id was merged; zeros if it is unknown. */
+enum ctxprof_status db_snapshot_id(struct db_snapshot *snapshot,
+				   const struct id *id,
+				   struct db_id_record *record,
+				   struct ctxprof_error *err);
+
 /*
- * Whether the profile with this id has been merged. Fails with CTXPROF_STALE
- * if it is unknown, but no newer than ids that have been forgotten.
+ * CTXPROF_STALE if an unknown id may be one that has been forgotten. It is not
+ * if its profile was `written` after all of those had been merged.
  */
-enum ctxprof_status db_snapshot_has_id(struct db_snapshot *snapshot,
-				       const struct id *id, bool *merged,
-				       struct ctxprof_error *err);
+enum ctxprof_status db_snapshot_check_age(struct db_snapshot *snapshot,
+					  const struct id *id, uint64_t written,
+					  struct ctxprof_error *err);
+
+/* Append what db_txn_put_baseline() was given, unless that has gone. */
+enum ctxprof_status db_snapshot_baseline(struct db_snapshot *snapshot,
+					 uint32_t number, struct buffer *out,
+					 struct ctxprof_error *err);
 
 #endif

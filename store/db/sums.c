@@ -58,6 +58,8 @@ enum ctxprof_status db_combine(struct db_combined *combined,
 		stats_add(&combined->sum.stats, &sums[i].stats);
 		combined->sum.entries =
 			count_add(combined->sum.entries, sums[i].entries);
+		if (sums[i].revision > combined->sum.revision)
+			combined->sum.revision = sums[i].revision;
 	}
 	return CTXPROF_OK;
 }
@@ -66,6 +68,32 @@ void db_combined_release(struct db_combined *combined)
 {
 	db_vector_release(&combined->vector);
 	metadata_free(combined->metadata);
+}
+
+static enum ctxprof_status save(struct db_records *records, uint32_t series,
+				struct db_combined *combined,
+				struct ctxprof_error *err)
+{
+	TRY(db_vector_save(&combined->vector, records, series, &combined->sum,
+			   err));
+	TRY(db_sum_add_metadata(records,
+				db_sum_id(series, combined->sum.window),
+				combined->metadata, err));
+	return db_sum_put(records, series, &combined->sum, err);
+}
+
+enum ctxprof_status db_sum_copy(struct db_records *records, uint32_t from,
+				const struct db_sum *sum, uint32_t to,
+				struct ctxprof_error *err)
+{
+	struct db_combined copy = { .sum = { .window = sum->window,
+					     .epoch = sum->epoch } };
+	const enum ctxprof_status status =
+		db_combine(&copy, records, from, sum, 1, err)
+			?: save(records, to, &copy, err);
+
+	db_combined_release(&copy);
+	return status;
 }
 
 static enum ctxprof_status replace(struct db_records *records, uint32_t series,
@@ -85,23 +113,19 @@ static enum ctxprof_status replace(struct db_records *records, uint32_t series,
 			TRY(db_sum_remove(records,
 					  db_sum_id(series, old->window), err));
 	}
-	TRY(db_vector_save(&combined->vector, records, series, &combined->sum,
-			   err));
-	TRY(db_sum_add_metadata(records, id, combined->metadata, err));
-	return db_sum_put(records, series, &combined->sum, err);
+	return save(records, series, combined, err);
 }
 
 enum ctxprof_status db_sum_rebuild(struct db_records *records, uint32_t series,
-				   struct window window, uint64_t revision,
+				   const struct db_sum *empty,
 				   struct ctxprof_error *err)
 {
-	struct db_combined combined = { .sum = { .window = window,
-						 .revision = revision } };
+	struct db_combined combined = { .sum = *empty };
 	db_sums windows = { 0 };
 	enum ctxprof_status status;
 
-	status = db_windows_get(records, series, db_window_period(window),
-				&windows, err);
+	status = db_windows_get(records, series,
+				db_window_period(empty->window), &windows, err);
 	if (!status)
 		status = replace(records, series, &windows, &combined, err);
 	db_combined_release(&combined);

@@ -16,7 +16,7 @@ enum ctxprof_status db_sum_add_metadata(struct db_records *records,
 
 /* Some windows of one series, added up in memory. Starts zeroed. */
 struct db_combined {
-	struct db_sum sum; /* only stats and entries */
+	struct db_sum sum; /* gets stats, entries and the last revision */
 	struct db_vector vector;
 	struct metadata *metadata;
 };
@@ -27,12 +27,17 @@ enum ctxprof_status db_combine(struct db_combined *combined,
 			       struct ctxprof_error *err);
 void db_combined_release(struct db_combined *combined);
 
+/* Give the series `to` the same sum as `from` has. */
+enum ctxprof_status db_sum_copy(struct db_records *records, uint32_t from,
+				const struct db_sum *sum, uint32_t to,
+				struct ctxprof_error *err);
+
 /*
- * Make the sum at `window` that of all the windows within it, which it then
- * replaces. The total, at a zeroed `window`, stands beside them instead.
+ * Fill the sum `empty` from all the windows within its own, which it then
+ * replaces. The total, with a zeroed window, stands beside them instead.
  */
 enum ctxprof_status db_sum_rebuild(struct db_records *records, uint32_t series,
-				   struct window window, uint64_t revision,
+				   const struct db_sum *empty,
 				   struct ctxprof_error *err);
 
 #endif

@@ -1,4 +1,6 @@
 /* Running a write transaction, and the dictionaries kept between them. */
+#include "store/db/clock.h"
+#include "store/db/epoch.h"
 #include "store/db/sums.h"
 #include "store/db/writer.h"
 
@@ -87,8 +89,8 @@ enum ctxprof_status db_txn_update_totals(struct db_txn *txn,
 					 struct ctxprof_error *err)
 {
 	array_each(series, &txn->outdated)
-		TRY(db_sum_rebuild(&txn->records, *series, (struct window){ 0 },
-				   txn->meta.revision, err));
+		TRY(db_sum_rebuild(&txn->records, *series,
+				   &(struct db_sum){ 0 }, err));
 	txn->outdated.count = 0;
 	return CTXPROF_OK;
 }
@@ -98,16 +100,23 @@ bool db_txn_saturated(const struct db_txn *txn)
 	return txn->saturated;
 }
 
-static enum ctxprof_status run(struct db_txn *txn, db_txn_body *body,
-			       void *context, struct ctxprof_error *err)
+static enum ctxprof_status run(struct db_txn *txn, struct db_stamp_lock *stamp,
+			       db_txn_body *body, void *context,
+			       struct ctxprof_error *err)
 {
 	struct db_records *records = &txn->records;
 	uint64_t now;
 
 	TRY(db_env_begin(txn->db, 0, records, err));
 	TRY(db_meta_get(records, &txn->meta, err));
+	TRY(db_expiry_get(records, &txn->expiry, err));
+	db_clock_advance(&txn->meta.clock);
+	db_stamp_check(stamp, &txn->meta);
+	if (txn->meta.version == 1)
+		TRY(db_txn_use_all_tables(txn, err));
+	txn->meta.version = DB_VERSION;
 
-	/* By the clock, so that a store restored from a backup catches up. */
+	/* It is a time too, so that a roll-up can select what has changed. */
 	now = clock_now();
 	txn->meta.revision =
 		now > txn->meta.revision ? now : txn->meta.revision + 1;
@@ -128,15 +137,18 @@ enum ctxprof_status db_write(struct db *db, db_txn_body *body, void *context,
 			     struct ctxprof_error *err)
 {
 	enum ctxprof_status status;
+	struct db_stamp_lock stamp;
+	struct db_txn txn;
 	bool again;
 
 	pthread_mutex_lock(&db->write_lock);
+	db_stamp_lock(&stamp, db);
 	do {
-		struct db_txn txn = { .db = db };
-
-		status = run(&txn, body, context, err);
+		txn = (struct db_txn){ .db = db };
+		status = run(&txn, &stamp, body, context, err);
 		db_env_abort(db, &txn.records);
 		free(txn.outdated.items);
+		free(txn.places.items);
 		free(txn.names.items);
 		buffer_release(&txn.name_text);
 		if (status) {
@@ -146,6 +158,7 @@ enum ctxprof_status db_write(struct db *db, db_txn_body *body, void *context,
 		}
 		again = status && txn.records.map_full;
 	} while (again && !(status = db_env_grow(db, err)));
+	db_stamp_unlock(&stamp, db, status || txn.discard ? NULL : &txn.meta);
 	pthread_mutex_unlock(&db->write_lock);
 	return status;
 }

@@ -2,8 +2,8 @@
 #ifndef STORE_DB_TXN_H
 #define STORE_DB_TXN_H
 
+#include "store/db/schema.h"
 #include "store/db/store.h"
-#include "store/model/profile.h"
 
 struct db_txn;
 
@@ -20,14 +20,14 @@ enum ctxprof_status db_write(struct db *db, db_txn_body *body, void *context,
 
 /*
  * Add a profile to the window that holds `stats.last` and to its series' total,
- * and learn its names and tables. A roll-up instead replaces the windows that
- * it overlaps, unless those are newer. The profile's id is not looked at.
+ * and learn its names and tables. Its id is not looked at. Roll-ups come here
+ * through rollup.h.
  */
 enum ctxprof_status db_txn_merge(struct db_txn *txn,
 				 const struct profile *profile,
 				 struct ctxprof_error *err);
 
-/* Only learn its names and tables. */
+/* Only learn its names and tables, which then wait for their counts. */
 enum ctxprof_status db_txn_learn(struct db_txn *txn,
 				 const struct profile *profile,
 				 struct ctxprof_error *err);
@@ -35,9 +35,21 @@ enum ctxprof_status db_txn_learn(struct db_txn *txn,
 /* Whether a series that it has added to has a count at the ceiling. */
 bool db_txn_saturated(const struct db_txn *txn);
 
-/* Record an id as merged, and no longer as rejected if it was. */
+/*
+ * Record an id as merged, and no longer as rejected if it was. The record gets
+ * its time, and the series and epoch of the profile_place() that was merged.
+ */
 enum ctxprof_status db_txn_remember(struct db_txn *txn, const struct id *id,
+				    uint64_t place, struct db_id_record record,
 				    struct ctxprof_error *err);
+
+/*
+ * Replace the baseline `*number`, unless that is 0, and give the new one's
+ * number. The store keeps only the latest baselines, up to a fixed size.
+ */
+enum ctxprof_status db_txn_put_baseline(struct db_txn *txn, struct bytes bytes,
+					uint32_t *number,
+					struct ctxprof_error *err);
 
 enum ctxprof_status db_txn_reject(struct db_txn *txn,
 				  const struct db_reject *reject,

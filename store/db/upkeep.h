@@ -4,11 +4,12 @@
 
 #include "store/db/snapshot.h"
 
-/* Ages; 0 means never. */
+/* Ages, by the store's own clock; 0 means never. */
 struct db_retention {
-	uint64_t counts; /* windows and rejects that ended this long ago go */
-	uint64_t hours;	 /* the hours of a day this old become one window */
-	uint64_t ids;	 /* ids merged this long ago are forgotten */
+	uint64_t counts;  /* windows and rejects that ended this long ago go */
+	uint64_t hours;	  /* the hours of a day this old become one window */
+	uint64_t ids;	  /* ids merged this long ago are forgotten */
+	bool trust_clock; /* take the system's time for the store's */
 };
 
 /* Keeps all counts, hours for 7 days and ids for 30. */
@@ -18,6 +19,8 @@ extern const struct db_retention db_default_retention;
 struct db_removal {
 	uint64_t series, windows, profiles, ids, rejects;
 	uint64_t rolled_hours;
+	uint64_t
+		clock_lead; /* of the system's time over the store's, if days */
 };
 
 /*
@@ -29,7 +32,12 @@ enum ctxprof_status db_prune(struct db *db,
 			     struct db_removal *removal,
 			     struct ctxprof_error *err);
 
-/* Remove the selected windows and rejects. Ids stay remembered. */
+/* Tells a user what a `clock_lead` means. */
+#define DB_CLOCK_NOTE 192
+const char *db_clock_note(char text[DB_CLOCK_NOTE], uint64_t lead);
+
+/* Remove the selected windows and rejects. Their profiles can be added again.
+ */
 enum ctxprof_status db_delete(struct db *db, const struct series *wanted,
 			      struct db_period period, bool dry_run,
 			      struct db_removal *removal,

@@ -74,6 +74,20 @@ void db_vector_read(const struct db_vector *vector, uint32_t first,
 	}
 }
 
+bool db_vector_covers(const struct db_vector *vector,
+		      const struct db_vector *other)
+{
+	for (size_t number = 0; number < other->chunks.count; number++) {
+		const struct db_chunk *ours = find_chunk(vector, number);
+		const struct db_chunk *theirs = other->chunks.items[number];
+
+		for (size_t i = 0; theirs && i < DB_CHUNK_CELLS; i++)
+			if (theirs->cells[i] > (ours ? ours->cells[i] : 0))
+				return false;
+	}
+	return true;
+}
+
 static enum ctxprof_status check_packed(struct db_records *records,
 					const struct db_key *key,
 					struct bytes packed,

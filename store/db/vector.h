@@ -33,6 +33,10 @@ static inline bool db_vector_has(const struct db_vector *vector, uint32_t cell)
 void db_vector_read(const struct db_vector *vector, uint32_t first,
 		    uint64_t *counts, uint32_t count);
 
+/* Whether no count of `other` is greater. */
+bool db_vector_covers(const struct db_vector *vector,
+		      const struct db_vector *other);
+
 /* Add `share` of the counts of a stored sum. */
 enum ctxprof_status db_vector_add_sum(struct db_vector *vector,
 				      struct db_records *records,

@@ -76,17 +76,30 @@ static enum ctxprof_status add_series(struct db_view *view,
 	return status;
 }
 
-static void decay(struct db_view *view, uint64_t half_life)
+/* When the newest window ends, of those that end by `limit`; 0 if none does. */
+static uint64_t newest_end(const struct db_view *view, uint64_t limit)
 {
 	uint64_t newest = 0;
 
 	array_each(part, &view->parts)
 		array_each(source, &part->sources)
-			if (source->end > newest)
+			if (source->end > newest && source->end <= limit)
 				newest = source->end;
+	return newest;
+}
+
+/* A window that a wrong clock has put in the future ages no other. */
+static void decay(struct db_view *view, uint64_t half_life)
+{
+	const uint64_t newest =
+		newest_end(view, clock_now() + CLOCK_TOLERANCE + HOUR)
+			?: newest_end(view, UINT64_MAX);
+
 	array_each(part, &view->parts)
 		array_each(source, &part->sources)
-			source->share = exp2(-(double)(newest - source->end) /
+			if (source->end < newest)
+				source->share =
+					exp2(-(double)(newest - source->end) /
 					     (double)half_life);
 }
 

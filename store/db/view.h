@@ -17,8 +17,8 @@ struct db_selection {
 
 	/*
 	 * If set, a window's counts halve for each `half_life` by which it ends
-	 * before the newest one selected. A count is rounded up, so that what
-	 * ran still shows.
+	 * before the newest one selected that has begun. A count is rounded up,
+	 * so that what ran still shows.
 	 */
 	uint64_t half_life;
 };

@@ -11,6 +11,12 @@ struct db_txn {
 	struct db *db;
 	struct db_records records;
 	struct db_meta meta; /* with this commit's revision */
+	uint64_t expiry;
+
+	/* For each profile_place() merged: its series id, and below its epoch.
+	 */
+	keyed_array places;
+	bool places_sorted;
 
 	/* Series that lost a window: their totals are rebuilt at commit. */
 	ARRAY(uint32_t) outdated;
@@ -40,7 +46,25 @@ bool db_txn_outdate(struct db_txn *txn, uint32_t series);
 enum ctxprof_status db_txn_update_totals(struct db_txn *txn,
 					 struct ctxprof_error *err);
 
-/* As db_txn_learn, without the names whose place in `known` is true. */
+/* Add a profile's counts to `vector`, numbered as its series' sums are. */
+enum ctxprof_status db_txn_vector(struct db_txn *txn,
+				  const struct profile *profile,
+				  struct db_vector *vector,
+				  struct ctxprof_error *err);
+
+/* Record that a module's table has just come, or been needed. */
+enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
+				     struct ctxprof_error *err);
+
+/* Format 1 kept no such records. */
+enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,
+					  struct ctxprof_error *err);
+
+enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
+					const struct profile *profile,
+					struct ctxprof_error *err);
+
+/* Learn tables, and the names whose place in `known` is not true. */
 enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
 				     const struct profile *profile,
 				     const bool *known,

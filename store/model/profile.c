@@ -63,7 +63,8 @@ void profile_clear(struct profile *profile)
 	profile->functions.count = profile->cells.count = 0;
 	profile->tables.count = 0;
 	profile->layout = (struct profile_layout){ 0 };
-	profile->revision = 0;
+	profile->revision = profile->members.count = profile->portion = 0;
+	profile->form = PROFILE_FINAL;
 	profile->id = series->origin = (struct id){ 0 };
 	profile->stats = (struct stats){ 0 };
 	profile->window = (struct window){ 0 };
@@ -77,10 +78,17 @@ void profile_release(struct profile *profile)
 	free(profile->functions.items);
 	free(profile->nodes.items);
 	free(profile->cells.items);
+	free(profile->members.items);
 	free((void *)profile->tables.items);
 	names_release(&profile->names);
 	index_release(&profile->node_index);
 	*profile = (struct profile){ 0 };
+}
+
+uint64_t profile_place(const struct profile *profile)
+{
+	return hash_mix(series_hash(&profile->series) + profile->portion,
+			profile_window(profile).start);
 }
 
 size_t profile_memory(const struct profile *profile)
@@ -94,6 +102,7 @@ size_t profile_memory(const struct profile *profile)
 	bytes += profile->functions.count * sizeof(struct function);
 	bytes += profile->nodes.count * sizeof(struct node);
 	bytes += profile->cells.count * sizeof(uint64_t);
+	bytes += profile->members.count * sizeof(struct member);
 	bytes += profile->names.list.count * sizeof(struct name);
 	array_each(table, &profile->tables)
 		bytes += (*table)->size;

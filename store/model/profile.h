@@ -96,15 +96,33 @@ struct profile_layout {
 	size_t nodes;
 };
 
+/* Whether a later reading of its file may hold the same counts and more. */
+enum profile_form {
+	PROFILE_FINAL,
+	PROFILE_POOL, /* more runs may be added, under a new id */
+	PROFILE_LIVE, /* its process may go on, under the same id */
+};
+
+/* An input that a roll-up's window holds. */
+struct member {
+	struct id id;
+	uint32_t profiles;
+};
+
 /* A zeroed profile is empty. */
 struct profile {
 	struct id id;
 	struct series series;
 	struct stats stats;
+	enum profile_form form;
+
+	/* If not 0, roll-ups keep it apart from the rest of its window. */
+	uint32_t portion;
 
 	/* Set in a roll-up, whose series has an origin. */
 	struct window window;
-	uint64_t revision; /* a greater one replaces this one */
+	uint64_t revision;	      /* of the window's last change */
+	ARRAY(struct member) members; /* those that its origin remembers */
 
 	ARRAY(struct function) functions;
 	ARRAY(struct node) nodes;
@@ -131,6 +149,9 @@ void profile_clear(struct profile *profile);
 
 /* Drop the nodes from position `count` on, with their cells. */
 void profile_truncate(struct profile *profile, size_t count);
+
+/* A hash of its series, window and portion: equal for those that add up. */
+uint64_t profile_place(const struct profile *profile);
 
 /* Roughly the bytes that it holds. */
 size_t profile_memory(const struct profile *profile);
@@ -296,6 +317,12 @@ static inline bool profile_is_blank(const struct profile *profile)
 	       !profile->functions.count &&
 	       !metadata_count(profile->metadata, METADATA_TRACE) &&
 	       !metadata_has_memprof(profile->metadata);
+}
+
+static inline struct window profile_window(const struct profile *profile)
+{
+	return profile_is_rollup(profile) ? profile->window
+					  : hour_of(profile->stats.last);
 }
 
 static inline bool node_is_context(const struct node *node)

@@ -1,5 +1,7 @@
 #include "store/model/series.h"
 
+#include <xxhash.h>
+
 #include "base/array.h"
 #include "store/model/count.h"
 
@@ -153,14 +155,31 @@ enum ctxprof_status series_override(struct series *series,
 	return series_add_labels(series, span_of(given->labels), err);
 }
 
-int series_compare(const struct series *a, const struct series *b)
+int series_compare_names(const struct series *a, const struct series *b)
 {
 	int order = strcmp(a->service, b->service);
 
 	order = order ?: strcmp(a->build, b->build);
 	order = order ?: COMPARE(a->kind, b->kind);
-	order = order ?: strcmp(a->labels, b->labels);
-	return order ?: memcmp(&a->origin, &b->origin, sizeof(a->origin));
+	return order ?: strcmp(a->labels, b->labels);
+}
+
+int series_compare(const struct series *a, const struct series *b)
+{
+	return series_compare_names(a, b)
+		       ?: memcmp(&a->origin, &b->origin, sizeof(a->origin));
+}
+
+uint64_t series_hash(const struct series *series)
+{
+	const char *const texts[] = { series->service, series->build,
+				      series->labels };
+	uint64_t hash = XXH3_64bits_withSeed(
+		&series->origin, sizeof(series->origin), series->kind);
+
+	for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+		hash = XXH3_64bits_withSeed(texts[i], strlen(texts[i]), hash);
+	return hash;
 }
 
 static bool has_label(const char *labels, struct span key, struct span value)

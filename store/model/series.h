@@ -37,7 +37,11 @@ enum ctxprof_status series_override(struct series *series,
 /* Step through labels: start with `*rest = series->labels`. */
 bool labels_next(const char **rest, struct span *key, struct span *value);
 
+/* Their names are all but their origins. */
+int series_compare_names(const struct series *a, const struct series *b);
 int series_compare(const struct series *a, const struct series *b);
+
+uint64_t series_hash(const struct series *series);
 
 /* Selects the series that have no build. */
 #define NO_BUILD "unknown"
@@ -58,6 +62,17 @@ static inline struct window hour_of(uint64_t time)
 {
 	return (struct window){ time - time % HOUR, HOUR };
 }
+
+static inline struct window day_of(uint64_t time)
+{
+	return (struct window){ time - time % DAY, DAY };
+}
+
+/* The year 2020. A clock that is before it has not been set. */
+#define EARLIEST_TIME (18262 * DAY)
+
+/* Clocks that differ by no more than this agree. */
+#define CLOCK_TOLERANCE (5 * MINUTE)
 
 /* What is known of a sum of profiles. A zeroed one covers none. */
 struct stats {

@@ -1,6 +1,7 @@
 """What a store should hold: for each window, a list of the inputs in it."""
 
 import collections
+import copy
 import dataclasses
 import itertools
 
@@ -11,10 +12,10 @@ from profiles import COUNT_MAX
 
 Window = collections.namedtuple("Window", "series start seconds")
 
-# `parts` has an input and its weight for each profile.
-Sum = collections.namedtuple("Sum", "revision parts")
+# One profile that was merged. Its epoch is its origin in a roll-up.
+Part = collections.namedtuple("Part", "made weight epoch serial")
 
-revisions = itertools.count()
+serials = itertools.count()
 
 
 @dataclasses.dataclass
@@ -57,14 +58,22 @@ class Selector:
 class Store:
     def __init__(self, name):
         self.name = name
-        self.expiry = 0
-        self.sums = {}  # by window
-        self.ids = set()
+        self.epoch, self.expiry, self.prunes = next(serials), 0, 0
+        self.sums = {}  # the parts in each window
+        self.kept_hours = set()  # windows whose day has lost an hour
+        self.ids = {}  # the series and hour of each, or None once it is deleted
         self.modules = set()  # all that ever had counts here
         self.tables = set()  # modules whose table must be here; others' may be
 
+    def copy(self):
+        """What a backup holds, however it is taken."""
+        other = Store(self.name)
+        vars(other).update({name: copy.copy(value) for name, value
+                            in vars(self).items()}, epoch=other.epoch)
+        return other
+
     def select(self, selector):
-        return {window: total for window, total in self.sums.items()
+        return {window: parts for window, parts in self.sums.items()
                 if selector.covers(window)}
 
     def overlapping(self, new):
@@ -72,71 +81,115 @@ class Store:
                 and old.start < new.start + new.seconds
                 and new.start < old.start + old.seconds]
 
-    def window_for(self, made, selector):
-        hour = Window(selector.applied_to(made.series),
-                      made.time - made.time % HOUR, HOUR)
+    def window_for(self, made, selector, time=None):
+        time = time or made.time
+        hour = Window(selector.applied_to(made.series), time - time % HOUR, HOUR)
         window, = self.overlapping(hour) or [hour]
         return window
 
-    def add(self, made, weight, selector, key=None):
-        """Gives whether it was new."""
+    def add(self, made, weight, selector, key=None, time=None):
+        """Gives whether it was new. `time` replaces its own."""
         key = made.id or key
-        if key in self.ids:
+        if self.ids.get(key):
             return False
+        window = self.window_for(made, selector, time)
+        anew = window.start + window.seconds <= self.expiry
+        epoch = self.name, self.epoch, anew and self.prunes, key in self.ids
+        self.sums[window] = self.sums.get(window, ()) + (
+            Part(made, weight, epoch, next(serials)),)
         if key:
-            self.ids.add(key)
-        self.extend(self.window_for(made, selector), ((made, weight),))
+            self.ids[key] = window.series, window.start
         self.modules.add(made.module)
         if made.has_table:
             self.tables.add(made.module)
         return True
 
-    def extend(self, window, parts):
-        before = self.sums[window].parts if window in self.sums else ()
-        self.sums[window] = Sum(next(revisions), before + parts)
-
     def roll_up(self, selector):
-        """Gives the sums and the tables of a ctxraw export."""
-        sums = {}
-        for window, total in self.select(selector).items():
-            series = window.series
-            if series.kind.startswith("contextual"):
-                anew = window.start + window.seconds <= self.expiry
-                series = series._replace(
-                    origin=series.origin or (self.name, self.expiry * anew))
-                sums[window._replace(series=series)] = total
+        """Gives the sums and the tables of a ctxraw export.
+
+        Every window has changed since any time that the tests select.
+        """
+        if not selector.until:
+            selector = dataclasses.replace(selector, since=None)
+        sums = collections.defaultdict(tuple)
+        for window, parts in self.select(selector).items():
+            for part in parts * window.series.kind.startswith("contextual"):
+                series = window.series._replace(origin=part.epoch)
+                sums[window._replace(series=series)] += (part,)
         return sums, self.tables & modules_of(sums)
 
     def add_roll_up(self, sums, tables):
-        for window, total in sums.items():
-            overlapped = self.overlapping(window)
-            if all(self.sums[old].revision < total.revision for old in overlapped):
-                for old in overlapped:
-                    del self.sums[old]
-                self.sums[window] = total
+        """Gives whether each window either held or was held by the stored."""
+        def serials_in(sums, windows):
+            return {part.serial for window in windows for part in sums[window]}
+
+        comparable = True
+        for window in sums:
+            old, new = self.overlapping(window), [window]
+            if old and old[0].seconds > window.seconds:
+                new = [other for other in sums if other.series == window.series
+                       and other.start // DAY == window.start // DAY]
+            ours, theirs = serials_in(self.sums, old), serials_in(sums, new)
+            if ours < theirs or ours == theirs and window.seconds == DAY:
+                for gone in old:
+                    del self.sums[gone]
+                self.sums |= {taken: sums[taken] for taken in new}
+            elif not theirs <= ours:
+                comparable = False
         self.modules |= modules_of(sums)
-        self.tables |= tables
+        self.tables |= tables & modules_of(self.sums)
+        return comparable
 
     def remove(self, windows):
+        """Gives the series that have no window left."""
         for window in windows:
             del self.sums[window]
+        self.kept_hours -= set(windows)
         self.tables -= self.modules - modules_of(self.sums)
+        return ({window.series for window in windows} -
+                {window.series for window in self.sums})
+
+    def delete(self, selector):
+        doomed = self.select(selector)
+        emptied = self.remove(doomed)
+        if doomed:
+            self.epoch = next(serials)
+        if not selector.options():
+            self.tables.clear()
+        for key, (series, hour) in list(self.counted()):
+            gone = [window for window in doomed if window.series == series]
+            if series in emptied or gone and min(gone).start <= hour < max(
+                    window.start + window.seconds for window in gone):
+                self.ids[key] = None
+        days = {(window.series, window.start // DAY) for window in doomed
+                if window.series.kind.startswith("contextual")}
+        self.kept_hours |= {window for window in self.sums
+                            if (window.series, window.start // DAY) in days}
+
+    def counted(self):
+        return ((key, place) for key, place in self.ids.items() if place)
 
     def prune(self, keep_from, hours_from):
         before, expiry = set(self.sums), max(self.expiry, keep_from)
-        self.remove([window for window in self.sums
-                     if window.start + window.seconds <= keep_from])
+        emptied = self.remove([window for window in self.sums
+                               if window.start + window.seconds <= keep_from])
+        # No deletion reaches the ids of a series that has been pruned away.
+        self.ids |= {key: ("pruned", 0) for key, (series, _) in self.counted()
+                     if series in emptied}
+        kept = {(window.series, window.start // DAY) for window in self.kept_hours}
         for window in list(self.sums):
             day = Window(window.series, window.start - window.start % DAY, DAY)
             if (window != day and expiry <= day.start <= hours_from - DAY
-                    and not window.series.origin):
-                self.extend(day, self.sums.pop(window).parts)
-        if set(self.sums) != before:
-            self.expiry = expiry
+                    and not window.series.origin
+                    and (day.series, day.start // DAY) not in kept):
+                self.sums[day] = self.sums.get(day, ()) + self.sums.pop(window)
+        if set(self.sums) != before and keep_from:
+            self.expiry, self.prunes = expiry, self.prunes + 1
 
 
 def parts_of(sums):
-    return [part for total in sums.values() for part in total.parts]
+    """Each profile's input and weight."""
+    return [part[:2] for parts in sums.values() for part in parts]
 
 
 def modules_of(sums):

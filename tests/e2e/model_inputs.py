@@ -135,17 +135,19 @@ def ancestor_of(link):
     return path
 
 
-def ctxraw(rng, stem, when):
+def ctxraw(rng, stem, when, claimed=None):
+    """With `claimed`, its host's clock is wrong, and it arrives at `when`."""
     build, labels = rng.choice(BUILDS), some_labels(rng, 0.3)
     contexts = random_contexts(rng) if rng.random() < 0.95 else {}
     made = Input(stem.with_suffix(".ctxraw"),
                  Series(rng.choice(SERVICES), build, CONTEXTUAL,
                         tuple(labels.items())),
-                 when, profiles.new_id(when), module=build, contexts=contexts,
+                 when, profiles.new_id(claimed or when), module=build,
+                 contexts=contexts,
                  has_table=bool(contexts) and rng.random() < 0.4)
     add_tallies(rng, made)
     made.path.write_bytes(profiles.to_ctxraw(
-        made.contexts, made.links, made.sizes, id=made.id, when=when,
+        made.contexts, made.links, made.sizes, id=made.id, when=claimed or when,
         service=made.series.service, build=bytes.fromhex(build),
         labels=",".join(map("=".join, labels.items())),
         table=made.has_table and table(build)))
@@ -230,7 +232,9 @@ def proftext(rng, stem, when, program):
                                series=made.series._replace(build=""))
 
 
-def random_input(rng, stem, hours, programs, raw_only=False):
+def random_input(rng, stem, hours, programs, now, raw_only=False):
+    if rng.random() < 0.05:
+        return ctxraw(rng, stem, now, rng.choice((1000, now + 400 * DAY)))
     when = rng.choice(hours) + rng.randrange(HOUR)
     form = rng.choice((ctxraw, profraw) if raw_only or rng.random() < 0.75 else
                       (yaml, yaml, ctxp, profdata, proftext))

@@ -7,6 +7,8 @@ import subprocess
 import time
 import unittest
 
+import clocks
+import model_inputs
 import profiles
 import spools
 import support
@@ -111,7 +113,8 @@ class Adding(TestCase):
         self.ingest("add", "a", cwd=self.dir)
         self.query("export", "--format", "ctxp", "-o", self.dir / "b")
         size = (self.db / "data.mdb").stat().st_size
-        self.ingest("add", "-f", "-", input="b\n" * 100_000, cwd=self.dir)
+        self.ingest("add", "--force", "-f", "-", input="b\n" * 100_000,
+                    cwd=self.dir)
         self.assertEqual(profiles.exported(self),
                          profiles.add([profile], [100_001]))
         self.assertLess((self.db / "data.mdb").stat().st_size, 3 * size)
@@ -126,15 +129,6 @@ class Adding(TestCase):
         os.close(terminal)
         self.assertIn(b"merging", os.read(screen, 1000))
         self.assertNotIn("merging", self.ingest("add", self.dir / "a").stderr)
-
-    def test_a_pool_brings_a_warning_and_other_files_do_not(self):
-        for kind, suffix in ("clang", "profraw"), ("ours", "ctxraw"):
-            for field in "%m", "%p":
-                self.run_job(kind, f"{field}.{suffix}")
-                path, = self.spool.iterdir()
-                log = self.ingest("add", self.spool).stderr
-                self.assertEqual("earlier ones twice" in log, field == "%m", path)
-                path.unlink()
 
     def test_saturation_is_reported(self):
         profile = {((profiles.FLAT, 1),): [2**63, 5]}
@@ -183,11 +177,27 @@ class Upkeep(TestCase):
         data = profiles.to_ctxraw(self.new, when=time.time() - 60)
         path = profiles.publish(self.dir, data)
         self.ingest("add", path)
-        support.wait_until(lambda: "forgot 1 id" in self.ingest(
-            "prune", "--retain-ids", "1ms").stdout, "the id is forgotten")
+        self.assertIn("forgot 3 ids", self.ingest(
+            "prune", "--trust-clock", env=clocks.shifted(31 * clocks.DAY)).stdout)
         self.assertRegex(self.ingest("add", path, status=1).stderr,
                          "stale.*force")
         self.ingest("add", "--force", path)
+
+    def test_a_table_outlasts_a_deletion_and_goes_when_it_is_not_needed(self):
+        def add(table=None):
+            self.ingest("add", "-", text=False, input=profiles.to_ctxraw(
+                {((profiles.FLAT, guid),): [1] * model_inputs.width(guid)},
+                build=bytes.fromhex(build), table=table))
+            return self.query_json("--guid", guid, "--build",
+                                   build)["functions"][0]["name"]
+
+        guid, build = model_inputs.GUIDS[0], model_inputs.BUILDS[0]
+        self.assertEqual(add(model_inputs.table(build)), "f0")
+        for days, name in (20, "f0"), (60, None):
+            self.ingest("delete", "--build", build)
+            self.ingest("prune", "--trust-clock",
+                        env=clocks.shifted(days * clocks.DAY))
+            self.assertEqual(add(), name)
 
     def test_backup_beside_a_daemon_and_compact_without_one(self):
         daemon = self.watch()

@@ -96,8 +96,8 @@ class Manual(support.TestCase):
                    "LLVM_PROFILE_FILE=today ./server; cp today earlier")
         week_ago = time.time() - 7.5 * 24 * 3600
         os.utime(self.dir / "earlier", (week_ago, week_ago))
-        self.ingest("add", "--service", "api", *["today", "earlier"] * 500,
-                    cwd=self.dir)
+        self.ingest("add", "--force", "--service", "api",
+                    *["today", "earlier"] * 500, cwd=self.dir)
         self.shell("\n".join(examples("ctxprof-query.1")))
         self.assertIn("handle_request", support.run(
             "llvm-profdata-22", "show", "--all-functions",

@@ -15,6 +15,7 @@ import shutil
 import time
 import urllib.parse
 
+import clocks
 import fleet
 import llvm_support as llvm
 import model
@@ -27,7 +28,7 @@ from test_query_contexts import address, path_of, step_of, weights
 
 SEEDS = int(os.environ.get("MODEL_SEEDS", 2))
 FIRST_SEED = int(os.environ.get("MODEL_FIRST_SEED", 0))
-STEPS = 30
+STEPS = 40
 
 
 def guid_of(row):
@@ -55,6 +56,7 @@ class Site:
 
     def __init__(self, name, db):
         self.model, self.db, self.server = model.Store(name), db, None
+        self.sent, self.backups = [], []
 
     def stop_server(self):
         if self.server:
@@ -72,13 +74,18 @@ class Sequence:
         self.numbers = itertools.count()
         self.sites = [Site(name, self.dir / name) for name in ("centre", "edge")]
         self.programs = inputs.random_programs(self.rng)
-        self.sent, self.roll_ups, self.history = [], [], []
+        self.roll_ups, self.history, self.exported = [], [], set()
         self.prunes = 0
+
+        # All commands think that an hour has just begun, and so stay within it.
+        self.shift = 600 - int(time.time()) % HOUR
+        self.now = int(time.time()) + self.shift
 
     def run(self):
         operations = (self.add, self.add, self.burst, self.watch, self.upload,
                       self.upload, self.roll_up, self.roll_up, self.prune,
-                      self.delete, self.delete, self.race, self.upkeep)
+                      self.delete, self.delete, self.race, self.upkeep,
+                      self.back_up, self.restore, self.bad_start)
         for self.site in self.sites:
             self.add()
         for _ in range(STEPS):
@@ -98,9 +105,10 @@ class Sequence:
     def note(self, *words):
         self.history.append(" ".join(map(str, (self.site.model.name, *words))))
 
-    def ingest(self, *args, **options):
+    def ingest(self, *args, wrong_by=0, **options):
         self.note(*args)
-        return self.case.ingest(*args, db=self.site.db, **options)
+        return self.case.ingest(*args, db=self.site.db, **options,
+                                env=clocks.shifted(self.shift + wrong_by))
 
     def query(self, *args, **options):
         self.note(*args)
@@ -131,15 +139,25 @@ class Sequence:
                         inputs.some_labels(self.rng, 0.2))
 
     def some_inputs(self, raw_only=False):
-        """New ones, and now and then some that either store has had."""
+        """New ones, and some that a store has had.
+
+        test_store_rollups.py has those that would reach a store by two origins.
+        """
         hours = self.rng.sample(HOURS, self.rng.choice((1, 1, 3)))
         new = [inputs.random_input(self.rng, self.path(), hours, self.programs,
-                                   raw_only)
+                                   self.now, raw_only)
                for _ in range(self.rng.choice((1, 2, 4, 12)))]
-        self.sent += new
-        again = [made for made in self.rng.choices(self.sent, k=2)
-                 if made.id or not raw_only]
-        return new + again
+        self.site.sent += new
+        known = [made for site in self.sites for made in site.sent
+                 if made.profraw or site is self.site and (
+                     made.path not in self.exported or site.model.ids.get(made.id))]
+        return new + [made for made in self.rng.choices(known, k=3)
+                      if made.id or not raw_only]
+
+    def arrival(self, made):
+        """A daemon dates anew what lies behind the last pruning."""
+        end = made.time - made.time % HOUR + HOUR
+        return self.now if end <= self.site.model.expiry else made.time
 
     def weight(self, made):
         """Which copy of an id counts is a race, so its copies weigh the same."""
@@ -149,16 +167,17 @@ class Sequence:
         """With very many, each has so little memory that it writes early."""
         return f"--threads={self.rng.choice((1, 2, 3, 8, 1024))}"
 
-    def add(self, roll_up=None, status=0):
+    def add(self, roll_up=None, statuses=(0,)):
         options = Selector() if roll_up else self.series_options()
         batch = self.some_inputs()
         lines = [f"{self.weight(made)},{made.path}\n" for made in batch]
         lines += [f"{roll_up}\n"] * bool(roll_up)
         self.rng.shuffle(lines)
-        self.ingest("add", self.threads(), *options.options(), "-f", "-",
-                    input="".join(lines), status=status)
+        done = self.ingest("add", self.threads(), *options.options(), "-f", "-",
+                           input="".join(lines), status=None)
+        self.case.assertIn(done.returncode, statuses, done.stderr)
         for made in batch:
-            self.site.model.add(made, self.weight(made), options)
+            self.site.model.add(made, self.weight(made), options, made.path)
 
     def burst(self):
         """So many runs that all workers start, and then meet other programs."""
@@ -167,8 +186,9 @@ class Sequence:
         runs = [inputs.profraw(self.rng, self.path(), when, program)
                 for program in self.programs]
         batch = runs[:1] * 600 + self.rng.choices(runs, k=400)
-        self.ingest("add", "--threads=8", f"--time=@{when}", *options.options(),
-                    "-f", "-", input="".join(f"{made.path}\n" for made in batch))
+        self.ingest("add", "--force", "--threads=8", f"--time=@{when}",
+                    *options.options(), "-f", "-",
+                    input="".join(f"{made.path}\n" for made in batch))
         for made in batch:
             self.site.model.add(made, 1, options)
 
@@ -177,7 +197,7 @@ class Sequence:
         spool.mkdir()
         for number, made in enumerate(self.some_inputs(raw_only=True)):
             shutil.copy2(made.path, spool / f"{number}{made.path.suffix}")
-            self.site.model.add(made, 1, options)
+            self.site.model.add(made, 1, options, time=self.arrival(made))
         self.ingest("watch", "--once", self.threads(), *options.options(), spool)
         self.case.assertEqual(self.case.spooled(spool), [])
 
@@ -191,13 +211,16 @@ class Sequence:
                 Idempotency_Key=made.path.name).json["outcome"]
 
         site, options, batch = self.site, self.series_options(), self.some_inputs()
-        site.server = site.server or self.case.serve(self.threads(), db=site.db)
+        site.server = site.server or self.case.serve(
+            self.threads(), db=site.db,
+            env=support.environment(clocks.shifted(self.shift)))
         self.note("upload", *options.options(), *(made.path for made in batch))
         with concurrent.futures.ThreadPoolExecutor(8) as pool:
             outcomes = sorted(pool.map(post, batch))
         self.case.assertEqual(outcomes, sorted(
             "merged" if site.model.add(made, self.weight(made), options,
-                                       made.path.name) else "duplicate"
+                                       made.path.name, made.id and self.arrival(made))
+            else "duplicate"
             for made in batch))
 
     def roll_up(self):
@@ -208,6 +231,7 @@ class Sequence:
         sums, tables = self.site.model.roll_up(selector)
         if sums:
             self.roll_ups.append((self.path(), sums, tables))
+            self.exported |= {made.path for made, _ in model.parts_of(sums)}
             self.query("export", "--format=ctxraw", *selector.options(),
                        "-o", self.roll_ups[-1][0])
         self.site = target
@@ -215,19 +239,21 @@ class Sequence:
             return
         path, sums, tables = self.maybe(self.roll_ups) or self.roll_ups[-1]
         if any(window.series.origin[0] == target.model.name for window in sums):
-            self.add(path, status=1)
+            self.add(path, statuses=(1,))
             return
+        conflict = not target.model.copy().add_roll_up(sums, tables)
         if target.server and self.rng.random() < 0.5:
             self.note("upload", path)
-            self.case.assertEqual(target.server.post(path.read_bytes()).status, 200)
+            self.case.assertIn(target.server.post(path.read_bytes()).status,
+                               (200, 422) if conflict else (200,))
         else:
-            self.add(path)
+            self.add(path, statuses=(0, 1) if conflict else (0,))
         target.model.add_roll_up(sums, tables)
 
     def prune(self):
         """The clock runs on, so limits are far from the hour and each other."""
         def age(limit):
-            return f"{int(time.time()) - limit}s" if limit else "forever"
+            return f"{int(time.time()) + self.shift - limit}s" if limit else "forever"
 
         limits = [self.maybe(HOURS[:4], 0.5), self.maybe(HOURS, 0.7)]
         self.prunes += 1
@@ -247,35 +273,63 @@ class Sequence:
         # Rejects, which the model leaves out, may be all that it finds.
         self.case.assertIn(done.returncode, (0,) if doomed else (0, 1), done.stderr)
         if not dry:
-            self.site.model.remove(doomed)
+            self.site.model.delete(selector)
 
     def race(self):
         """Three processes add the same files, while a fourth deletes others."""
         store, options = self.site.model, self.series_options()
         batch, selector = self.some_inputs(), self.selector()
-        paths = [made.path for made in batch]
-        commands = [("add", self.threads(), *options.options(), *paths)] * 3
-        doomed = store.select(selector)
-        if doomed and not any(selector.covers(store.window_for(made, options))
-                              for made in batch):
+        deletes = store.select(selector) and selector.options()
+        if deletes:
+            # The order of the four would show in these.
+            batch = [made for made in batch
+                     if made.profraw and made.path not in store.ids and
+                     not selector.covers(store.window_for(made, options))]
+        commands = [("add", self.threads(), *options.options(),
+                     *(made.path for made in batch))] * 3 * bool(batch)
+        if deletes:
             commands.insert(self.rng.randrange(4),
                             ("delete", *selector.options()))
-            store.remove(doomed)
+            store.delete(selector)
         with concurrent.futures.ThreadPoolExecutor(5) as pool:
             list(pool.map(lambda args: self.ingest(*args), [*commands, ["verify"]]))
-        for made in batch * 3:
-            store.add(made, 1, options)
+        for made in batch:
+            store.add(made, 1, options, made.path)
+
+    def back_up(self):
+        copy = self.path()
+        if self.rng.random() < 0.5:
+            self.ingest("backup", copy)
+        else:
+            self.site.stop_server()
+            shutil.copytree(self.site.db, copy)
+        self.site.backups.append((copy, self.site.model.copy()))
+
+    def restore(self):
+        """In place, or by going on with a copy."""
+        site = self.site
+        if not site.backups:
+            self.back_up()
+        path, state = self.rng.choice(site.backups)
+        site.stop_server()
+        site.db = self.maybe([self.path()]) or site.db
+        self.note("restore", path, site.db)
+        shutil.copytree(path, site.db, dirs_exist_ok=True)
+        site.model = state.copy()
+
+    def bad_start(self):
+        """A daemon with retention meets a clock that is far out."""
+        spool = self.path()
+        spool.mkdir()
+        self.ingest("watch", "--once", "--retain=90d", spool,
+                    wrong_by=self.rng.choice((-1, 1)) * clocks.YEAR)
 
     def upkeep(self):
-        verb = self.rng.choice(("compact", "backup", "symbols", "verify"))
+        verb = self.rng.choice(("compact", "symbols", "verify"))
         if verb == "compact":
             self.site.stop_server()
             self.ingest(verb)
-        elif verb == "backup":
-            copy = self.path()
-            self.ingest(verb, copy)
-            self.site.stop_server()
-            self.site.db = copy
+            self.site.model = self.site.model.copy()
         elif verb == "symbols":
             build, binary = self.rng.choice(inputs.BUILDS), self.path()
             inputs.link_binary(binary, build)
@@ -325,8 +379,8 @@ class Examination:
                 found.append((*key, start.timestamp(), window["seconds"],
                               window["profiles"]))
         self.equal(sorted(found), sorted(
-            (*series[:4], bool(series.origin), start, seconds, len(total.parts))
-            for (series, start, seconds), total in self.model.sums.items()))
+            (*series[:4], bool(series.origin), start, seconds, len(parts))
+            for (series, start, seconds), parts in self.model.sums.items()))
 
     def check_top(self, totals):
         """`totals` maps GUIDs to their counters, over all shapes."""

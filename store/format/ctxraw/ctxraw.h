@@ -18,4 +18,7 @@
 	X(RAW_INDIRECT, NODE_INDIRECT_CALLS)     \
 	X(RAW_SIZE, NODE_VALUE_SIZE)
 
+/* A member is its id, and 4 bytes for its number of profiles. */
+#define CTXRAW_MEMBER_SIZE (RAW_ID_SIZE + 4)
+
 #endif

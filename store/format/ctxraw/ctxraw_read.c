@@ -148,6 +148,7 @@ static enum ctxprof_status read_header(struct profile *profile,
 			    "kind 0x%" PRIx32,
 			    header->kind);
 	memcpy(&profile->id, header->id, sizeof(header->id));
+	profile->form = header->pool ? PROFILE_POOL : PROFILE_FINAL;
 	profile->stats = (struct stats){
 		.profiles = header->profiles,
 		.first = header->start_ns,
@@ -325,6 +326,25 @@ static enum ctxprof_status read_names(struct profile *profile,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status read_members(struct profile *profile,
+					struct bytes bytes,
+					struct ctxprof_error *err)
+{
+	if (bytes.size % CTXRAW_MEMBER_SIZE)
+		return fail(err, CTXPROF_CORRUPT,
+			    "expected an id and a number of profiles, found "
+			    "the end of the members");
+	for (size_t at = 0; at < bytes.size; at += CTXRAW_MEMBER_SIZE) {
+		struct member member = { .profiles = load32(bytes.data + at +
+							    RAW_ID_SIZE) };
+
+		memcpy(&member.id, bytes.data + at, RAW_ID_SIZE);
+		if (!array_push(&profile->members, member))
+			return fail_nomem(err);
+	}
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status read_extra(struct ctxraw_state *state,
 				      struct profile *profile,
 				      const struct raw_section *section,
@@ -336,13 +356,19 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	TRY(check_size(section, err));
 	if (section->type == RAW_TABLE)
 		return read_table(state, profile, section, err);
-	if (section->type != RAW_NAMES && section->type != RAW_BUILD_NAME)
+	if (section->type != RAW_NAMES && section->type != RAW_BUILD_NAME &&
+	    section->type != RAW_MEMBERS)
 		return CTXPROF_OK;
 	buffer_clear(&state->scratch);
 	if (!buffer_extend(&state->scratch, section->size + 1))
 		return fail_nomem(err);
 	if (raw_expand(state->scratch.data, section, state->codec, &raw))
 		return explain(&raw, err);
+	if (section->type == RAW_MEMBERS)
+		return read_members(
+			profile,
+			(struct bytes){ state->scratch.data, section->size },
+			err);
 	text = (struct span){ (const char *)state->scratch.data,
 			      section->size };
 	return section->type == RAW_NAMES
@@ -369,7 +395,7 @@ static enum ctxprof_status read_profile(struct ctxraw_state *state,
 /* The limit on decoded size holds for a bundle as a whole. */
 static enum ctxprof_status read_bundle(struct format_reader *reader,
 				       struct ctxraw_state *state,
-				       struct bytes bytes,
+				       struct bytes bytes, bool live,
 				       struct ctxprof_error *err)
 {
 	struct raw_view view = { .header.more = bytes.size };
@@ -386,6 +412,10 @@ static enum ctxprof_status read_bundle(struct format_reader *reader,
 			     &raw))
 			return explain(&raw, err);
 		TRY(read_profile(state, profile, &view, err));
+		/* What may follow it is a dump that was about to go out. */
+		if (live)
+			profile->form = PROFILE_LIVE;
+		live = false;
 		if (view.header.more) {
 			used = profile_memory(profile);
 			room -= used < room ? used : room;
@@ -426,7 +456,8 @@ static enum ctxprof_status read_live(struct format_reader *reader,
 		status = explain(&raw, err);
 	else
 		status = read_bundle(reader, state,
-				     (struct bytes){ recovered, size }, err);
+				     (struct bytes){ recovered, size }, true,
+				     err);
 	array_each(block, &recovery.blocks)
 		free(*block);
 	free((void *)recovery.blocks.items);
@@ -454,7 +485,7 @@ static enum ctxprof_status read_ctxraw(struct format_reader *reader,
 		return fail_nomem(err);
 	if (raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_LIVE)
 		return read_live(reader, state, bytes, err);
-	return read_bundle(reader, state, bytes, err);
+	return read_bundle(reader, state, bytes, false, err);
 }
 
 const struct format format_ctxraw = {

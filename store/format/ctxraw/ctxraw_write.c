@@ -12,7 +12,7 @@ struct ctxraw_writer {
 	ARRAY(struct raw_node) nodes;
 	ARRAY(struct raw_extra) extras;
 	struct hash_index guids; /* of `functions` */
-	struct buffer names;
+	struct buffer names, members;
 };
 
 static uint64_t hash_guid_at(const void *functions, size_t position)
@@ -89,6 +89,14 @@ static bool list_extras(struct ctxraw_writer *writer)
 		if (!add_extra(writer, RAW_TABLE, (*table)->module,
 			       (*table)->data, (*table)->size))
 			return false;
+	array_each(member, &writer->profile->members) {
+		buffer_put(&writer->members, &member->id, sizeof(member->id));
+		buffer_put32(&writer->members, member->profiles);
+	}
+	if (writer->members.failed ||
+	    !add_extra(writer, RAW_MEMBERS, 0, writer->members.data,
+		       writer->members.size))
+		return false;
 	array_each(name, &names->list) {
 		const char *text = name_text(names, name).text;
 		const size_t length = strlen(text);
@@ -193,5 +201,6 @@ enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
 	free(writer.extras.items);
 	index_release(&writer.guids);
 	buffer_release(&writer.names);
+	buffer_release(&writer.members);
 	return done ? CTXPROF_OK : fail_nomem(err);
 }

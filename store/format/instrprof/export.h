@@ -18,6 +18,7 @@ struct instrprof_options {
 	/* Where no release suits all inputs, note it and take the newest. */
 	bool never_ask;
 
+	bool marked; /* as a store's export: see export_mark.h */
 	bool without_traces;
 	bool without_vtable_names; /* in an indexed file */
 

@@ -1,4 +1,5 @@
 /* Writing indexed profiles. */
+#include "store/format/export_mark.h"
 #include "store/format/instrprof/memprof.h"
 #include "store/format/instrprof/output.h"
 #include "store/format/instrprof/summary.h"
@@ -22,6 +23,7 @@ struct profdata_writer {
 	struct instrprof_selection selection;
 	const struct profile *profile;
 	unsigned version;
+	uint64_t mark;
 	struct buffer file;
 };
 
@@ -270,7 +272,8 @@ static void put_file(struct profdata_writer *writer)
 		kind |= KIND_TEMPORAL;
 	buffer_put64(file, INDEXED_MAGIC);
 	buffer_put64(file, kind << INSTRPROF_KIND_SHIFT | writer->version);
-	instrprof_put_zeros(file, header_size(writer->version) - 16);
+	buffer_put64(file, writer->mark);
+	instrprof_put_zeros(file, header_size(writer->version) - 24);
 	instrprof_put_summary(file, selection, false);
 	if (kind & KIND_CSIR)
 		instrprof_put_summary(file, selection, true);
@@ -289,7 +292,9 @@ enum ctxprof_status profdata_write(const struct profile *sorted,
 				   const struct instrprof_options *options,
 				   FILE *out, struct ctxprof_error *err)
 {
-	struct profdata_writer writer = { .profile = sorted };
+	struct profdata_writer writer = { .profile = sorted,
+					  .mark = options->marked ? EXPORT_MARK
+								  : 0 };
 	enum ctxprof_status status;
 
 	TRY(instrprof_version(sorted, options, &writer.version, err));

@@ -117,7 +117,7 @@ Test(env, a_newer_format_is_refused_by_name)
 	db_close(fixture_db);
 	fixture_db = NULL;
 	cr_assert(db_open(&fixture_db, fixture_path, DB_CREATE, &fixture_err));
-	cr_assert(strstr(fixture_err.message, "format version 2"));
+	cr_assert(strstr(fixture_err.message, "format version 3"));
 }
 
 /* Flips a bit of the file at the place that `byte` has in the map. */

@@ -102,8 +102,17 @@ static void delete_before(unsigned day)
 {
 	struct db_removal removal;
 
-	OK(db_delete(fixture_db, NULL, (struct db_period){ 0, day * DAY },
+	OK(db_delete(fixture_db, NULL, (struct db_period){ .until = day * DAY },
 		     false, &removal, &fixture_err));
+}
+
+/* Removes the tables and names that wait for counts. */
+static void end_waiting(void)
+{
+	struct db_removal removal;
+
+	OK(db_prune(fixture_db, &(struct db_retention){ .ids = 1 }, false,
+		    &removal, &fixture_err));
 }
 
 static bool has_name(const char *name)
@@ -155,6 +164,7 @@ Test(reclaim, daily_builds_under_retention_level_off)
 		commit_daily_build(KIND_CONTEXTUAL, day);
 		if (day > 3)
 			delete_before(day - 2);
+		end_waiting();
 		records = count_records();
 		if (records > peaks[day / 10])
 			peaks[day / 10] = records;
@@ -162,6 +172,7 @@ Test(reclaim, daily_builds_under_retention_level_off)
 	cr_assert_leq(peaks[2], peaks[1]);
 	cr_assert(has_name("main") && has_name("f27_0"));
 	delete_before(30);
+	end_waiting();
 	cr_assert_eq(count_records(), 1);
 }
 
@@ -211,7 +222,9 @@ Test(reclaim, what_was_taught_waits_for_its_counts)
 	delete_before(2);
 	cr_assert(has_name("both") && has_name("next"));
 	cr_assert(has_name("without_table"));
-	cr_assert_not(has_name("never_ran"));
+	cr_assert(has_name("never_ran"));
+	end_waiting();
+	cr_assert_eq(count_records(), 1);
 }
 
 static bool always(void *context, const struct profile *profile, uint32_t node,
@@ -275,13 +288,14 @@ Test(reclaim, renumbering_keeps_every_sum_and_takes_more)
 	commit_tree(3, 2, 300, &kept);
 	commit_tree(4, 3, 300, &last);
 	OK(profile_merge(&kept, &last, 1, &fixture_err));
-	OK(fixture_view_open(&before, (struct db_period){ 2 * DAY, 0 }, 0));
+	OK(fixture_view_open(&before, (struct db_period){ .since = 2 * DAY },
+			     0));
 	records = count_records();
 	delete_before(2);
 	cr_assert_lt(count_records(), records / 10);
 	fixture_expect(&kept);
 	expect_derived(&kept);
-	OK(fixture_load(&loaded, (struct db_period){ 3 * DAY, 0 }));
+	OK(fixture_load(&loaded, (struct db_period){ .since = 3 * DAY }));
 	cr_assert(fixture_same(&loaded, &last));
 	profile_release(&loaded);
 

@@ -85,38 +85,23 @@ Test(upkeep, deleting_the_unknown_build_spares_the_known)
 	fixture_expect(&kept);
 }
 
-Test(upkeep, only_a_newer_roll_up_replaces_a_window)
-{
-	static const uint64_t revisions[] = { 1, 3, 2, 3 };
-
-	for (unsigned i = 0; i < ARRAY_LENGTH(revisions); i++) {
-		struct profile one;
-
-		fixture_profile(&one, i, 200, DAY);
-		one.series.origin.bytes[0] = 1;
-		one.revision = revisions[i];
-		one.window = (struct window){ DAY, i ? DAY : HOUR };
-		OK(fixture_commit(&one));
-		if (i == 1)
-			OK(profile_merge(&kept, &one, 1, &fixture_err));
-		profile_release(&one);
-	}
-	fixture_expect(&kept);
-}
-
 static enum ctxprof_status remember(struct db_txn *txn, void *id,
 				    struct ctxprof_error *err)
 {
-	return db_txn_remember(txn, id, err);
+	return db_txn_remember(txn, id, 0, (struct db_id_record){ 0 }, err);
 }
 
 static enum ctxprof_status has_id(const struct id *id, bool *merged)
 {
 	struct db_snapshot *snapshot;
+	struct db_id_record record;
 	enum ctxprof_status status;
 
 	OK(db_snapshot_open(&snapshot, fixture_db, &fixture_err));
-	status = db_snapshot_has_id(snapshot, id, merged, &fixture_err);
+	OK(db_snapshot_id(snapshot, id, &record, &fixture_err));
+	*merged = record.merged;
+	status = *merged ? CTXPROF_OK
+			 : db_snapshot_check_age(snapshot, id, 0, &fixture_err);
 	db_snapshot_close(snapshot);
 	return status;
 }

@@ -73,7 +73,8 @@ Test(view, holds_the_sum_of_everything)
 
 Test(view, a_period_selects_its_windows)
 {
-	const struct db_period second = { 2 * HOUR + 5, 3 * HOUR };
+	const struct db_period second = { .since = 2 * HOUR + 5,
+					  .until = 3 * HOUR };
 	struct profile expected = { 0 }, stored;
 
 	for (unsigned i = 1; i < 12; i += 3) {
