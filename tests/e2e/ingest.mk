@@ -1,4 +1,4 @@
-TEST_PACKAGES += strace
+TEST_PACKAGES += strace valgrind
 
 .PHONY: test-kill
 test-kill: all | need-test

@@ -5,6 +5,7 @@ import functools
 import os
 
 import support
+import workloads
 
 CLONE_NEWNS = 0x20000
 OWN_PID_1 = "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"
@@ -42,6 +43,13 @@ def overlay(case, prepare=lambda lower: None):
     prepare(disk / "lower")
     return mount(case, "overlay", "-t", "overlay", "overlay", "-o",
                  f"lowerdir={disk}/lower,upperdir={disk}/upper,workdir={disk}/work")
+
+
+def as_on_nfs():
+    """The environment for a program that is to see NFS everywhere."""
+    return {"ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0",
+            "LD_PRELOAD": workloads.cached("nfs.so", [
+                "clang-22", "-shared", "-fPIC", support.PROGRAMS / "nfs_locks.c"])}
 
 
 def need_pid_namespaces(case):

@@ -53,15 +53,24 @@ class Overlay(spools.TestCase):
         self.assertEqual(self.runs(), 1)
 
 
-@unittest.skipIf(support.SANITIZED, "ASan must be the first library")
 class Nfs(spools.TestCase):
-    NFS = {"LD_PRELOAD": support.BUILD / "test" / "nfs_locks.so"}
-
     def test_a_second_machine_is_refused(self):
-        self.watch(env=self.NFS)
-        for env in self.NFS, None:
+        self.watch(env=mounts.as_on_nfs())
+        for env in mounts.as_on_nfs(), None:
             done = self.drain(db=self.dir / "other.db", status=3, env=env)
             self.assertIn("another ctxprof-ingest", done.stderr)
+
+    def test_pools_and_live_files_are_taken(self):
+        for _ in range(2):
+            self.run_job("ours", "%m.ctxraw")
+        process = self.hold_job("ours", "a.ctxraw", {"CTXPROF_CONTINUOUS": 1})
+        self.assertIn("still using it", self.drain(env=mounts.as_on_nfs()).stderr)
+        self.assertEqual(self.runs(), 2)
+        process.kill()
+        process.wait()
+        self.drain(env=mounts.as_on_nfs())
+        self.ingest("compact", env=mounts.as_on_nfs())
+        self.assertEqual(self.runs(), 3)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ import socket
 import subprocess
 import time
 
+import mounts
 import rawprofile
 import scenarios
 import support
-import workloads
 
 FOLDER = support.PROGRAMS / "runtime"
 WRAPPED = ("write", "renameat", "renameat2", "unlinkat", "fsync",
@@ -138,12 +138,9 @@ class Pools(scenarios.ScriptCase):
 
     def test_locks_as_on_nfs(self):
         def run(*command, status=0, **settings):
-            return support.run(*command, status=status, env={
-                "LD_PRELOAD": library, **self.environment(settings),
-                "ASAN_OPTIONS": "verify_asan_link_order=0"})
+            return support.run(*command, status=status,
+                               env=mounts.as_on_nfs() | self.environment(settings))
 
-        library = workloads.cached("nfs.so", [
-            "clang-22", "-shared", "-fPIC", FOLDER / "nfs_flock.c"])
         run(self.program, "serve=1", file="%m.ctxraw")
         run(self.program, "serve=2", file="%m.ctxraw")
         self.assertEqual(len(self.files()), 1)
