@@ -39,14 +39,14 @@ static void commit_nothing(struct db *db)
 	(void)db_write(db, run_attempt, &nothing, &err);
 }
 
-/* Any other program may take space that is given up, so that comes last. */
 enum ctxprof_status db_write_freeing(struct db *db, db_txn_body *body,
-				     void *context, struct ctxprof_error *err)
+				     void *context, bool spend,
+				     struct ctxprof_error *err)
 {
 	struct attempt attempt = { body, context, DB_RESERVE_IGNORE, false };
 	enum ctxprof_status status = db_write(db, run_attempt, &attempt, err);
 
-	if (status == CTXPROF_FULL) {
+	if (status == CTXPROF_FULL && spend) {
 		commit_nothing(db);
 		attempt.reserve = DB_RESERVE_SPEND;
 		status = db_write(db, run_attempt, &attempt, err);

@@ -5,10 +5,13 @@
 #include "store/db/txn.h"
 
 /*
- * As db_write, but it may use the reserve that space.h describes, and the pages
- * that it frees are there for the very next commit.
+ * As db_write, but it need not keep the reserve that space.h describes, and the
+ * pages that it frees are there for the very next commit. With `spend`, it may
+ * use the reserve: other programs can take that space too, and a failed commit
+ * may not give it back, so keep that for the smallest step.
  */
 enum ctxprof_status db_write_freeing(struct db *db, db_txn_body *body,
-				     void *context, struct ctxprof_error *err);
+				     void *context, bool spend,
+				     struct ctxprof_error *err);
 
 #endif

@@ -27,7 +27,7 @@ struct sweep {
 	uint64_t roll_before, forget_before;
 
 	/* On a full disk, one transaction does only a part. */
-	size_t most, changed; /* series and rejects */
+	size_t most, changed; /* series, rolled days and rejects */
 	bool frugal;	      /* remove, and leave all that can wait */
 
 	struct db_txn *txn;
@@ -123,6 +123,7 @@ static enum ctxprof_status remove_windows(struct sweep *sweep,
 	}
 	if (!gone.until)
 		return CTXPROF_OK;
+	sweep->changed++;
 	TRY(db_has_windows(&sweep->txn->records, stored->id, &left, err));
 	if (!array_push(
 		    &sweep->losses.list,
@@ -161,8 +162,9 @@ static enum ctxprof_status roll_hours(struct sweep *sweep,
 		while (end < windows->count &&
 		       windows->items[end].window.start < day.start + DAY)
 			keep |= windows->items[end++].keep_hour;
-		if (keep)
+		if (keep || sweep->changed == sweep->most)
 			continue;
+		sweep->changed++;
 		sweep->removal->rolled_hours += end - first;
 		TRY(db_hours_roll(sweep->txn, stored, hours, end - first, err));
 	}
@@ -178,13 +180,9 @@ static enum ctxprof_status sweep_series(struct sweep *sweep,
 
 	while (sweep->changed < sweep->most &&
 	       db_series_next(&scan, &stored, err)) {
-		const struct db_removal before = *sweep->removal;
-
 		if (selects_series(sweep, &stored.series))
 			TRY(remove_windows(sweep, &scan.key, &stored, err));
 		TRY(roll_hours(sweep, &stored, err));
-		sweep->changed +=
-			!!memcmp(&before, sweep->removal, sizeof(before));
 	}
 	return scan.status;
 }
@@ -356,12 +354,12 @@ static enum ctxprof_status sweep_in_parts(struct db *db, struct sweep *sweep,
 					  struct ctxprof_error *err)
 {
 	for (sweep->most = SIZE_MAX;;) {
-		const enum ctxprof_status status =
-			db_write_freeing(db, run_sweep, sweep, err);
+		const enum ctxprof_status status = db_write_freeing(
+			db, run_sweep, sweep, sweep->most == 1, err);
 
 		if (status == CTXPROF_FULL && !sweep->frugal) {
-			sweep->frugal = sweep->changed <= 1;
-			sweep->most = sweep->frugal ? 1 : sweep->changed / 2;
+			sweep->frugal = sweep->most == 1;
+			sweep->most = MAX(sweep->changed / 2, 1);
 			continue;
 		}
 		TRY(status);

@@ -73,6 +73,18 @@ class FullDisk(TestCase):
         self.add(self.profile)
         self.assert_holds(1)
 
+    def test_hours_are_rolled_a_day_at_a_time(self):
+        body, server = profiles.to_yaml(self.profile).encode(), self.serve()
+        today = int(time.time()) // DAY * DAY
+        for day in range(10, 10 + self.SERIES):
+            for hour in 0, 3600:
+                server.post(body, f"time=@{today - day * DAY + hour}")
+        server.stop()
+        self.ingest("compact")
+        mounts.fill(self.disk)
+        self.assertIn(f"rolled {2 * self.SERIES} hours", self.ingest("prune").stdout)
+        self.assert_holds(2 * self.SERIES)
+
     def test_a_daemon_starts_and_prunes(self):
         self.fill_with_series()
         self.serve("--retain", "30d").wait_for(f"pruned: windows {self.SERIES},")
