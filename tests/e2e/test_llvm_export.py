@@ -77,7 +77,7 @@ class Merging(llvm.TestCase):
 
     def test_sums_stop_below_the_marks_and_say_so(self):
         path = self.file(record("f", llvm.CEILING - 1, 2**63, 1))
-        done = self.ingest("add", path, path)
+        done = self.ingest("add", "--force", path, path)
         self.assertRegex(done.stderr, "saturat|ceiling")
         self.assertEqual(llvm.parse(self.text()), llvm.merged(path, path))
         self.assertIn(f"{llvm.CEILING}\n{llvm.CEILING}\n2\n", self.text())
@@ -93,7 +93,7 @@ class Merging(llvm.TestCase):
         self.store(many, rare)
         self.assertNotIn("999:", self.text())
         self.assertIn("255 most frequent", self.notes)
-        self.ingest("add", rare)
+        self.ingest("add", "--force", rare)
         values, = llvm.merged(self.export())["f", 1][1]
         self.assertEqual(values, {"999": 10} | {str(n): 9 for n in range(254)})
 
@@ -106,7 +106,7 @@ class Merging(llvm.TestCase):
             self.assertEqual(llvm.merged(self.export()), {
                 ("f", 1): {"counts": [4, 4, 4]}, ("f", 2): {"counts": [1]}})
             self.assertRegex(self.notes, "f has rival shapes.*total of 11")
-        self.ingest("add", paths[0])
+        self.ingest("add", "--force", paths[0])
         self.assertEqual(llvm.parse(self.text())["f", 1], {"counts": [10, 10]})
 
     def test_many_rivals_make_few_lines(self):

@@ -143,7 +143,7 @@ class Refusals(llvm.TestCase):
     def test_a_count_past_2_56_is_corruption(self):
         good, bad = (self.file(raw([Function("f", [1, count])]))
                      for count in (2**56, 2**56 + 1))
-        done = self.ingest("add", good, bad, good, status=1)
+        done = self.ingest("add", "--force", good, bad, good, status=1)
         self.assertRegex(done.stderr, rf"{bad.name}.*offset 200: counters: "
                          rf"expected .* 2\^56, found {2**56 + 1}")
         self.assertEqual(llvm.parse(self.text()), {("f", 1): {"counts": [2, 2**57]}})
