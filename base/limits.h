@@ -19,6 +19,11 @@
 #define MAX_LABELS 32
 #define MAX_LABEL_TEXT 1023 /* bytes of all labels together */
 
+/* In one archive, with those inside it. */
+#define MAX_ARCHIVE_SIZE (UINT64_C(16) << 30) /* once unpacked */
+#define MAX_ARCHIVE_MEMBERS (UINT32_C(1) << 20)
+#define MAX_ARCHIVE_DEPTH 3
+
 /* In one store. */
 #define MAX_SERIES 100000
 

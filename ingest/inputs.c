@@ -1,8 +1,11 @@
 #include "ingest/inputs.h"
 
+#include "ingest/archive/members.h"
+#include "ingest/archive/stream.h"
+#include "ingest/input_kind.h"
+#include "ingest/unpack.h"
 #include "runtime/raw/spool.h"
 #include "store/format/export_mark.h"
-#include "store/format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +15,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const char *name_of(const char *path)
+{
+	return strcmp(path, "-") ? path : "standard input";
+}
 
 static enum ctxprof_status add_file(struct ingest_sources *sources,
 				    const char *path, uint64_t weight,
@@ -39,59 +47,145 @@ static enum ctxprof_status take_stdin(struct ingest_sources *sources,
 	return CTXPROF_OK;
 }
 
+/* The others are merged all the same, and this one is reported in its turn. */
+static enum ctxprof_status add_failure(struct ingest_sources *sources,
+				       const char *path,
+				       struct ctxprof_error *err)
+{
+	const struct ctxprof_error cause = *err;
+	struct ingest_source *source;
+
+	TRY(add_file(sources, path, 1, err));
+	source = &sources->list.items[sources->list.count - 1];
+	source->failure = malloc(sizeof(cause));
+	if (!source->failure)
+		return fail_nomem(err);
+	*source->failure = cause;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status add_members(struct ingest_sources *sources,
+				       struct ingest_unpacked *unpacked,
+				       uint64_t weight,
+				       struct ctxprof_error *err)
+{
+	sources->passed_over += unpacked->passed_over;
+	array_each(member, &unpacked->members) {
+		TRY(add_file(sources, (*member)->path, weight, err));
+		sources->list.items[sources->list.count - 1].member = *member;
+		*member = NULL;
+	}
+	return CTXPROF_OK;
+}
+
+/* Adds all of its profiles, or none. */
+static enum ctxprof_status add_archive(struct ingest_sources *sources,
+				       const char *path, struct bytes bytes,
+				       struct file_identity file,
+				       uint64_t weight,
+				       struct ctxprof_error *err)
+{
+	struct ingest_unpacked unpacked = { 0 };
+	const enum ctxprof_status status =
+		ingest_unpack(&unpacked, path, bytes, file, err)
+			? add_failure(sources, path, err)
+			: add_members(sources, &unpacked, weight, err);
+
+	ingest_unpacked_release(&unpacked);
+	return status;
+}
+
+/* Takes over `content`, unless memory is out. */
+static enum ctxprof_status add_piped(struct ingest_sources *sources,
+				     const char *path, struct buffer *content,
+				     uint64_t weight, struct ctxprof_error *err)
+{
+	struct ingest_source *source;
+
+	if (archive_has_members(buffer_bytes(content)))
+		return add_archive(sources, path, buffer_bytes(content),
+				   (struct file_identity){ 0 }, weight, err);
+	if (archive_unpack_file(content, err))
+		return add_failure(sources, path, err);
+	TRY(add_file(sources, path, weight, err));
+	source = &sources->list.items[sources->list.count - 1];
+	source->piped = malloc(sizeof(*content));
+	if (!source->piped)
+		return fail_nomem(err);
+	*source->piped = *content;
+	*content = (struct buffer){ 0 };
+	return CTXPROF_OK;
+}
+
 /* A job may have to start over, and a pipe cannot: so it is read now. */
 static enum ctxprof_status add_pipe(struct ingest_sources *sources,
 				    const char *path, uint64_t weight,
 				    struct ctxprof_error *err)
 {
-	struct ingest_source *source;
+	struct buffer content = { 0 };
+	enum ctxprof_status status;
 
 	TRY(take_stdin(sources, path, err));
-	TRY(add_file(sources, path, weight, err));
-	source = &sources->list.items[sources->list.count - 1];
-	source->piped = calloc(1, sizeof(*source->piped));
-	if (!source->piped)
-		return fail_nomem(err);
-	if (file_load(path, source->piped, NULL, err))
-		return fail_in(err, "%s", ingest_source_name(source));
-	return CTXPROF_OK;
+	if (file_load(path, &content, NULL, err))
+		status = fail_in(err, "%s", name_of(path));
+	else
+		status = add_piped(sources, path, &content, weight, err);
+	buffer_release(&content);
+	return status;
 }
 
-/* Text profiles have no mark of their own, so only their names tell. */
-static bool starts_as_profile(const char *path)
+/* Empty if it cannot be read. */
+static struct bytes read_head(const char *path, uint8_t head[ARCHIVE_HEAD])
 {
-	static const struct format *const formats[] = {
-		&format_ctxraw,	  &format_ctxp, &format_profraw,
-		&format_profdata, &format_yaml,
-	};
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	uint8_t start[4096];
-	ssize_t got;
+	const ssize_t got = fd < 0 ? 0 : read(fd, head, ARCHIVE_HEAD);
 
-	if (fd < 0)
-		return false;
-	got = read(fd, start, sizeof(start));
-	close(fd);
-	for (size_t i = 0; got > 0 && i < ARRAY_LENGTH(formats); i++)
-		if (formats[i]->matches((struct bytes){ start, (size_t)got }))
-			return true;
-	return false;
+	if (fd >= 0)
+		close(fd);
+	return (struct bytes){ head, got > 0 ? (size_t)got : 0 };
 }
 
-static bool is_profile(const FTSENT *file)
+static bool may_be_archive(const char *path)
 {
-	static const char *const names[] = {
-		"*.ctxraw",	 "*.profraw",	   "*.profdata",
-		"*.proftext",	 "*.ctxp",	   "*.ctxraw.zst",
-		"*.profraw.zst", "*.profdata.zst", "*.proftext.zst",
-		"*.ctxp.zst",
-	};
+	uint8_t room[ARCHIVE_HEAD];
+	struct bytes head;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
-		if (!fnmatch(names[i], file->fts_name, FNM_CASEFOLD))
-			return true;
-	return fnmatch("*.tmp", file->fts_name, 0) &&
-	       starts_as_profile(file->fts_path);
+	if (ingest_kind_of_name(basename(path)) == INGEST_PROFILE)
+		return false;
+	head = read_head(path, room);
+	return archive_is_packed(head) || archive_has_members(head);
+}
+
+/* A file that cannot be read now will say so when its turn comes. */
+static enum ctxprof_status add_regular(struct ingest_sources *sources,
+				       const char *path, uint64_t weight,
+				       struct ctxprof_error *err)
+{
+	const int fd =
+		may_be_archive(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct buffer content = { 0 };
+	enum ctxprof_status status;
+
+	if (fd >= 0 && !file_read(fd, &content, NULL, err) &&
+	    archive_has_members(buffer_bytes(&content)))
+		status = add_archive(sources, path, buffer_bytes(&content),
+				     file_identify(fd), weight, err);
+	else
+		status = add_file(sources, path, weight, err);
+	if (fd >= 0)
+		close(fd);
+	buffer_release(&content);
+	return status;
+}
+
+static bool is_input(const FTSENT *file)
+{
+	const enum ingest_kind kind = ingest_kind_of_name(file->fts_name);
+	uint8_t head[ARCHIVE_HEAD];
+
+	return kind == INGEST_UNKNOWN ? ingest_starts_as_profile(
+						read_head(file->fts_path, head))
+				      : kind != INGEST_OTHER;
 }
 
 /* Raw files are the many, and the only export among them is a roll-up. */
@@ -111,7 +205,7 @@ static enum ctxprof_status visit(struct ingest_sources *sources, FTS *walk,
 				 struct ctxprof_error *err)
 {
 	if (file->fts_level && !sources->every_file &&
-	    (*file->fts_name == '.' || !strcmp(file->fts_name, "rejected"))) {
+	    ingest_is_hidden(file->fts_name, file->fts_namelen)) {
 		fts_set(walk, file, FTS_SKIP);
 	} else if (file->fts_info == FTS_DNR || file->fts_info == FTS_ERR ||
 		   file->fts_info == FTS_NS) {
@@ -126,9 +220,10 @@ static enum ctxprof_status visit(struct ingest_sources *sources, FTS *walk,
 		else
 			sources->passed_over++;
 	} else if (file->fts_info == FTS_F &&
-		   (sources->every_file || is_profile(file))) {
+		   (sources->every_file || is_input(file))) {
 		if (sources->every_file || !is_export(file))
-			return add_file(sources, file->fts_path, weight, err);
+			return add_regular(sources, file->fts_path, weight,
+					   err);
 		sources->exports++;
 	} else if (file->fts_info != FTS_D && file->fts_info != FTS_DP) {
 		sources->passed_over++;
@@ -173,7 +268,7 @@ enum ctxprof_status ingest_sources_add(struct ingest_sources *sources,
 	if (S_ISDIR(info.st_mode))
 		return add_directory(sources, path, weight, err);
 	if (S_ISREG(info.st_mode))
-		return add_file(sources, path, weight, err);
+		return add_regular(sources, path, weight, err);
 	return add_pipe(sources, path, weight, err);
 }
 
@@ -235,6 +330,8 @@ void ingest_sources_release(struct ingest_sources *sources)
 		if (source->piped)
 			buffer_release(source->piped);
 		free(source->piped);
+		ingest_member_free(source->member);
+		free(source->failure);
 		free(source->path);
 	}
 	free(sources->list.items);
@@ -242,7 +339,7 @@ void ingest_sources_release(struct ingest_sources *sources)
 
 const char *ingest_source_name(const struct ingest_source *source)
 {
-	return strcmp(source->path, "-") ? source->path : "standard input";
+	return name_of(source->path);
 }
 
 /* What was read before its process died may be behind, so it is read again. */
@@ -270,20 +367,14 @@ static bool is_being_written(int fd, const struct buffer *content)
 	return fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
 }
 
-enum ctxprof_status ingest_source_read(const struct ingest_source *source,
-				       struct buffer *buffer,
-				       struct bytes *bytes,
-				       struct file_identity *file,
-				       struct ctxprof_error *err)
+static enum ctxprof_status read_file(const struct ingest_source *source,
+				     struct buffer *buffer,
+				     struct file_identity *file,
+				     struct ctxprof_error *err)
 {
+	const int fd = open(source->path, O_RDONLY | O_CLOEXEC);
 	enum ctxprof_status status;
-	int fd;
 
-	if (source->piped) {
-		*bytes = buffer_bytes(source->piped);
-		return CTXPROF_OK;
-	}
-	fd = open(source->path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(err, "cannot open");
 	status = file_read(fd, buffer, NULL, err);
@@ -296,6 +387,28 @@ enum ctxprof_status ingest_source_read(const struct ingest_source *source,
 	if (file)
 		*file = file_identify(fd);
 	close(fd);
-	*bytes = buffer_bytes(buffer);
 	return status;
+}
+
+enum ctxprof_status ingest_source_read(const struct ingest_source *source,
+				       struct buffer *buffer,
+				       struct bytes *bytes,
+				       struct file_identity *file,
+				       struct ctxprof_error *err)
+{
+	if (source->failure) {
+		*err = *source->failure;
+		return error_status(err);
+	}
+	if (source->piped) {
+		*bytes = buffer_bytes(source->piped);
+		return CTXPROF_OK;
+	}
+	if (source->member && file)
+		*file = source->member->file;
+	TRY(source->member ? ingest_member_read(source->member, buffer, err)
+			   : read_file(source, buffer, file, err));
+	TRY(archive_unpack_file(buffer, err));
+	*bytes = buffer_bytes(buffer);
+	return CTXPROF_OK;
 }

@@ -9,7 +9,11 @@
 struct ingest_source {
 	char *path;
 	uint64_t weight;
-	struct buffer *piped; /* what a pipe held; NULL for a file */
+
+	/* For a file, none of these is set. */
+	struct buffer *piped;	       /* what a pipe held */
+	struct ingest_member *member;  /* of an archive */
+	struct ctxprof_error *failure; /* why it could not be unpacked */
 };
 
 /* A zeroed one is empty. */
@@ -22,9 +26,9 @@ struct ingest_sources {
 };
 
 /*
- * Add a file, "-", or the profiles in and below a directory, but for hidden
- * ones, our exports and those in rejected/. CTXPROF_NOT_FOUND if there is no
- * such path.
+ * Add a file, "-", or the profiles in an archive or below a directory, but for
+ * hidden ones, our exports and those in rejected/. CTXPROF_NOT_FOUND if there
+ * is no such path.
  */
 enum ctxprof_status ingest_sources_add(struct ingest_sources *sources,
 				       const char *path, uint64_t weight,
@@ -41,9 +45,10 @@ void ingest_sources_release(struct ingest_sources *sources);
 const char *ingest_source_name(const struct ingest_source *source);
 
 /*
- * Give a source's bytes, which may live in `buffer`. CTXPROF_BUSY for the live
- * file of a process that still runs. Unless `file` is NULL it tells which file
- * that was, and then one that anybody is still writing is CTXPROF_BUSY too.
+ * Give a source's bytes, unpacked unless by zstd, which may live in `buffer`.
+ * CTXPROF_BUSY for the live file of a process that still runs. Unless `file` is
+ * NULL it tells which file that was, and then one that anybody is still writing
+ * is CTXPROF_BUSY too.
  */
 enum ctxprof_status ingest_source_read(const struct ingest_source *source,
 				       struct buffer *buffer,

@@ -1,9 +1,9 @@
 BUILD_PACKAGES += libmicrohttpd-dev libgnutls28-dev libcurl4-openssl-dev \
-	libnats-dev libssl-dev
+	libnats-dev libarchive-dev libssl-dev
 
 INGEST_MAIN := ingest/verbs/main.c ingest/profdata/main.c
 INGEST      := $(BUILD)/obj/ingest.a
-INGEST_LIBS := -lmicrohttpd -lgnutls -lcurl -lnats -lssl -lcrypto $(QUERY_LIBS)
+INGEST_LIBS := -lmicrohttpd -lgnutls -lcurl -lnats -larchive -lssl -lcrypto $(QUERY_LIBS)
 $(INGEST): $(call objects,$(filter-out $(INGEST_MAIN),$(call sources,ingest)))
 	$(archive)
 

@@ -21,7 +21,9 @@
 #include "store/batch.h"
 #include "store/claims.h"
 #include "store/db/rollup.h"
+#include "store/db/symfiles.h"
 #include "store/format/format.h"
+#include "store/format/instrprof/symfile.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -45,6 +47,7 @@ struct worker {
 
 struct merger {
 	struct db *db;
+	struct symfile_set *symfiles; /* for the next job, or NULL */
 	unsigned threads;
 	struct worker workers[];
 };
@@ -78,6 +81,7 @@ struct merge_run {
 	enum merge_phase phase;
 	struct merge_entry *entries;
 	struct merge_times times;
+	struct symfile_set *symfiles;
 	size_t first_undone;
 	bool saturated;
 
@@ -103,6 +107,11 @@ struct merger *merger_new(struct db *db, unsigned threads)
 		merger->threads = threads;
 	}
 	return merger;
+}
+
+void merger_give_symfiles(struct merger *merger, struct symfile_set *symfiles)
+{
+	merger->symfiles = symfiles;
 }
 
 static void release_input_memory(struct worker *worker)
@@ -188,6 +197,7 @@ static enum ctxprof_status decode(struct merge_run *run, struct worker *worker,
 	input->weight = input->weight ?: 1;
 	if (!worker->reader && !(worker->reader = format_reader_new()))
 		return fail_nomem(err);
+	format_reader_options(worker->reader)->symfiles = run->symfiles;
 	quota_apply(input->quota);
 	status = format_reader_read(worker->reader, input->bytes, &contents,
 				    err);
@@ -396,6 +406,19 @@ static enum ctxprof_status record_rejects(struct merge_run *run,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status fetch_symfile(void *context, const char *build,
+					 struct buffer *bytes,
+					 struct ctxprof_error *err)
+{
+	struct merge_run *run = context;
+	enum ctxprof_status status;
+
+	pthread_mutex_lock(&run->lock);
+	status = db_snapshot_symfile(run->snapshot, build, bytes, err);
+	pthread_mutex_unlock(&run->lock);
+	return status;
+}
+
 static enum ctxprof_status write_all(struct merge_run *run, struct db_txn *txn,
 				     struct ctxprof_error *err)
 {
@@ -417,6 +440,9 @@ static enum ctxprof_status write_all(struct merge_run *run, struct db_txn *txn,
 	for (size_t i = 0; i < run->job->count; i++)
 		if (run->entries[i].has_rollup)
 			TRY(join_input(run, i, txn, err));
+	array_each(symfile, &run->symfiles->entries)
+		if (!symfile->given && symfile->bytes.size)
+			TRY(db_txn_use_symfile(txn, symfile->build, err));
 	run->saturated = db_txn_saturated(txn);
 	return record_rejects(run, txn, err);
 }
@@ -487,9 +513,11 @@ enum ctxprof_status merger_run(struct merger *merger,
 			       const struct merge_job *job,
 			       struct ctxprof_error *err)
 {
+	struct symfile_set none_given = { 0 };
 	struct merge_run run = {
 		.merger = merger,
 		.job = job,
+		.symfiles = merger->symfiles ?: &none_given,
 		.entries = calloc(job->count + 1, sizeof(struct merge_entry)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -497,6 +525,9 @@ enum ctxprof_status merger_run(struct merger *merger,
 
 	if (!run.entries)
 		return fail_nomem(err);
+	merger->symfiles = NULL;
+	run.symfiles->fetch = fetch_symfile;
+	run.symfiles->context = &run;
 	status = run_unlocked(&run, err);
 	if (!status && needs_commit(&run))
 		status = db_write(merger->db, run_locked, &run, err);
@@ -508,6 +539,7 @@ enum ctxprof_status merger_run(struct merger *merger,
 	for (unsigned i = 0; i < merger->threads; i++)
 		if (merger->workers[i].swollen)
 			release_input_memory(&merger->workers[i]);
+	symfile_set_release(&none_given);
 	free(run.entries);
 	return status;
 }

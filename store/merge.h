@@ -58,6 +58,10 @@ struct merger;
 struct merger *merger_new(struct db *db, unsigned threads);
 void merger_free(struct merger *merger);
 
+/* Symbol files for its next job, which adds those of the store to the set. */
+struct symfile_set;
+void merger_give_symfiles(struct merger *merger, struct symfile_set *symfiles);
+
 /*
  * Run a job as one commit, in memory that does not grow with its inputs but for
  * about 120 bytes each. On failure nothing was committed and nothing reported.

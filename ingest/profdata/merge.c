@@ -135,7 +135,7 @@ static enum ctxprof_status find_inputs(struct profdata_job *job,
 static bool can_start_over(const struct profdata_job *job)
 {
 	array_each(source, &job->sources.list)
-		if (source->piped)
+		if (source->piped || source->member)
 			return false;
 	return !job->sources.took_stdin;
 }

@@ -2,13 +2,12 @@
 #include "ingest/inputs.h"
 #include "ingest/verbs/verbs.h"
 #include "query/series_options.h"
+#include "store/format/elf/extract.h"
 #include "store/merge.h"
-
-#include <fnmatch.h>
 
 struct add_settings {
 	struct series series;
-	struct cli_words lists;
+	struct cli_words lists, binaries;
 	uint64_t weight, time;
 	unsigned threads;
 	bool force;
@@ -60,7 +59,7 @@ static enum ctxprof_status load(void *context, size_t index,
 	input->time_chosen = settings->time;
 
 	/* Clang's runtime creates its file at start, and fills it at exit. */
-	if (!input->bytes.size && !fnmatch("*.profraw", source->path, 0))
+	if (!input->bytes.size)
 		return fail(err, CTXPROF_NOT_FOUND,
 			    "empty: its process has not exited, or was "
 			    "killed");
@@ -157,12 +156,17 @@ static enum ctxprof_status run(const struct cli_call *call,
 			       struct ctxprof_error *err)
 {
 	struct add_job addition = { .settings = call->settings };
+	struct symfile_set symfiles = { 0 };
 	struct merge_job job = { 0, &addition, load, report };
 	struct merger *merger = NULL;
 	struct db *db = NULL;
 	enum ctxprof_status status;
 
 	status = find_sources(&addition.sources, call, err);
+	for (size_t i = 0; !status && i < addition.settings->binaries.count;
+	     i++)
+		status = symfile_set_load(
+			&symfiles, addition.settings->binaries.items[i], err);
 	if (!status)
 		status = db_open(&db, call->db, DB_CREATE, err);
 	if (status)
@@ -172,6 +176,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 		status = fail_nomem(err);
 		goto done;
 	}
+	merger_give_symfiles(merger, &symfiles);
 	job.count = addition.sources.list.count;
 	cli_progress_begin(&addition.progress, "merging", job.count);
 	status = merger_run(merger, &job, err);
@@ -181,6 +186,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 done:
 	merger_free(merger);
 	db_close(db);
+	symfile_set_release(&symfiles);
 	ingest_sources_release(&addition.sources);
 	return status;
 }
@@ -215,6 +221,8 @@ const struct cli_verb ingest_verb_add = {
 	.max_operands = CLI_MANY,
 	.summary = "merge profiles of any format, and leave them in place",
 	.groups = { { options, 0 },
+		    { ingest_binary_options,
+		      offsetof(struct add_settings, binaries) },
 		    { query_series_options,
 		      offsetof(struct add_settings, series) },
 		    { ingest_thread_options,

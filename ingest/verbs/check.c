@@ -1,6 +1,7 @@
 /* ctxprof-ingest check: say what a file is, or what is wrong with it. */
 #include "ingest/inputs.h"
 #include "ingest/verbs/verbs.h"
+#include "store/format/elf/extract.h"
 #include "store/format/format.h"
 
 static void print_field(const char *name, const char *text)
@@ -101,12 +102,18 @@ static enum ctxprof_status run(const struct cli_call *call,
 			       struct ctxprof_error *err)
 {
 	struct format_reader *reader = format_reader_new();
+	const struct cli_words *binaries = call->settings;
+	struct symfile_set symfiles = { 0 };
 	struct ingest_sources sources = { 0 };
 	struct buffer buffer = { 0 };
 	enum ctxprof_status worst = CTXPROF_OK;
 
 	if (!reader)
 		return fail_nomem(err);
+	format_reader_options(reader)->symfiles = &symfiles;
+	for (size_t i = 0; i < binaries->count; i++)
+		if (symfile_set_load(&symfiles, binaries->items[i], err))
+			complain(&worst, err);
 	for (size_t i = 0; i < call->operand_count; i++)
 		if (ingest_sources_add(&sources, call->operands[i], 1, err))
 			complain(&worst, err);
@@ -124,6 +131,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 	buffer_release(&buffer);
 	ingest_sources_release(&sources);
 	format_reader_free(reader);
+	symfile_set_release(&symfiles);
 	return cli_fail_quietly(err, worst);
 }
 
@@ -133,5 +141,7 @@ const struct cli_verb ingest_verb_check = {
 	.min_operands = 1,
 	.max_operands = CLI_MANY,
 	.summary = "say what a file is, or what is wrong with it",
+	.groups = { { ingest_binary_options, 0 } },
+	.settings_size = sizeof(struct cli_words),
 	.run = run,
 };

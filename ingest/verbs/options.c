@@ -119,3 +119,11 @@ const struct cli_option ingest_spool_options[] = {
 	  .offset = offsetof(struct spool_options, settle) },
 	{ 0 },
 };
+
+const struct cli_option ingest_binary_options[] = {
+	{ .name = "binary",
+	  .argument = "FILE",
+	  .help = "for profiles that need theirs; may be repeated",
+	  .parse = cli_option_words },
+	{ 0 },
+};

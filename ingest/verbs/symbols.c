@@ -1,13 +1,21 @@
 /* The verb `symbols`: teach a store the function names of some binaries. */
 #include "ingest/verbs/verbs.h"
 
-#include "store/db/txn.h"
+#include "store/db/symfiles.h"
+#include "store/format/elf/extract.h"
 #include "store/format/elf/symtab.h"
 #include "store/model/table.h"
 
-static enum ctxprof_status read_binary(struct profile *found, const char *path,
+/* What one binary teaches. */
+struct lesson {
+	struct profile found;
+	struct buffer symfile; /* empty unless some profiles need the binary */
+};
+
+static enum ctxprof_status read_binary(struct lesson *lesson, const char *path,
 				       struct ctxprof_error *err)
 {
+	struct profile *found = &lesson->found;
 	struct binary binary;
 	enum ctxprof_status status = binary_open(&binary, path, err);
 
@@ -20,7 +28,8 @@ static enum ctxprof_status read_binary(struct profile *found, const char *path,
 		status = profile_apply_tables(found, err);
 	else
 		status = fail_nomem(err);
-	if (!status && !found->names.list.count)
+	status = status ?: symfile_extract(&lesson->symfile, &binary, err);
+	if (!status && !found->names.list.count && !lesson->symfile.size)
 		status = fail(err, CTXPROF_NOT_FOUND,
 			      "it has neither a function table nor "
 			      "symbols; give a copy that is not stripped");
@@ -31,20 +40,25 @@ done:
 	return status;
 }
 
-static enum ctxprof_status learn(struct db_txn *txn, void *found,
+static enum ctxprof_status learn(struct db_txn *txn, void *context,
 				 struct ctxprof_error *err)
 {
-	return db_txn_learn(txn, found, err);
+	const struct lesson *lesson = context;
+
+	if (lesson->symfile.size)
+		TRY(db_txn_put_symfile(txn, lesson->found.series.build,
+				       buffer_bytes(&lesson->symfile), err));
+	return db_txn_learn(txn, &lesson->found, err);
 }
 
-static enum ctxprof_status store(struct profile *found, const char *db_path,
+static enum ctxprof_status store(struct lesson *lesson, const char *db_path,
 				 struct ctxprof_error *err)
 {
 	struct db *db;
 	enum ctxprof_status status;
 
 	TRY(db_open(&db, db_path, DB_CREATE, err));
-	status = db_write(db, learn, found, err);
+	status = db_write(db, learn, lesson, err);
 	db_close(db);
 	return status;
 }
@@ -65,17 +79,18 @@ static enum ctxprof_status run(const struct cli_call *call,
 	enum ctxprof_status status = CTXPROF_OK, worst = CTXPROF_OK;
 
 	for (size_t i = 0; !status && i < call->operand_count; i++) {
-		struct profile found = { 0 };
+		struct lesson lesson = { 0 };
 		const enum ctxprof_status its =
-			read_binary(&found, call->operands[i], err);
+			read_binary(&lesson, call->operands[i], err);
 
 		if (its) {
 			cli_say("%s", err->message);
 			worst = worst ? worst : its;
-		} else if (!(status = store(&found, call->db, err))) {
-			announce(&found, call->operands[i]);
+		} else if (!(status = store(&lesson, call->db, err))) {
+			announce(&lesson.found, call->operands[i]);
 		}
-		profile_release(&found);
+		profile_release(&lesson.found);
+		buffer_release(&lesson.symfile);
 	}
 	return status ?: cli_fail_quietly(err, worst);
 }

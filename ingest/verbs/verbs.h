@@ -29,4 +29,7 @@ extern const struct cli_option ingest_spool_options[];
 struct db_retention;
 void ingest_retention_complete(struct db_retention *retention);
 
+/* Their settings are a struct cli_words. */
+extern const struct cli_option ingest_binary_options[];
+
 #endif

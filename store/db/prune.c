@@ -245,6 +245,8 @@ static enum ctxprof_status clear(struct db_txn *txn, struct ctxprof_error *err)
 		db_meta_key(DB_META_BASELINES),
 		db_meta_key(DB_META_TABLE_USES),
 		db_meta_key(DB_META_NAME_LISTS),
+		db_meta_key(DB_META_SYMFILES),
+		db_meta_key(DB_META_SYMFILE_USES),
 	};
 
 	txn->meta.baseline_bytes = 0;

@@ -7,6 +7,7 @@
 #include "store/db/reclaim.h"
 
 #include "store/db/renumber.h"
+#include "store/db/symfiles.h"
 
 #include <stdlib.h>
 
@@ -305,6 +306,9 @@ static enum ctxprof_status run(struct reclaim *reclaim, bool *changed,
 			       struct ctxprof_error *err)
 {
 	if (!reclaim->losses->frugal) {
+		TRY(db_txn_expire_symfiles(reclaim->txn,
+					   reclaim->losses->waiting_before,
+					   changed, err));
 		TRY(propose_waiting_tables(reclaim, err));
 		TRY(visit_name_lists(reclaim, true, err));
 	}

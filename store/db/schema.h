@@ -35,14 +35,16 @@ enum db_table {
 
 /* The keys of DB_TABLE_META start with one of these. */
 enum db_meta_kind {
-	DB_META_STORE,	    /* -> meta */
-	DB_META_EXPIRY,	    /* -> windows that ended by then were pruned */
-	DB_META_FORGOTTEN,  /* hour -> the newest forgotten id made in it */
-	DB_META_PORTIONS,   /* series, epoch -> series id of its portions */
-	DB_META_REPEATS,    /* series digest, hour -> repeat, series text */
-	DB_META_BASELINES,  /* number, part -> blob */
-	DB_META_TABLE_USES, /* module -> when it last came or was needed */
-	DB_META_NAME_LISTS, /* time, part -> blob of the GUIDs taught then */
+	DB_META_STORE,	      /* -> meta */
+	DB_META_EXPIRY,	      /* -> windows that ended by then were pruned */
+	DB_META_FORGOTTEN,    /* hour -> the newest forgotten id made in it */
+	DB_META_PORTIONS,     /* series, epoch -> series id of its portions */
+	DB_META_REPEATS,      /* series digest, hour -> repeat, series text */
+	DB_META_BASELINES,    /* number, part -> blob */
+	DB_META_TABLE_USES,   /* module -> when it last came or was needed */
+	DB_META_NAME_LISTS,   /* time, part -> blob of the GUIDs taught then */
+	DB_META_SYMFILES,     /* digest of a build, part -> blob */
+	DB_META_SYMFILE_USES, /* the same digest -> when it was last needed */
 };
 
 /* The "hour" under which a series' total is kept; it sorts last. */

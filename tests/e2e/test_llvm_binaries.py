@@ -57,6 +57,34 @@ class Correlated(BinaryTest):
                                        f"--debug-file-directory={self.dir / mode}")),
                 llvm.merged(profile, f"{option}={program}"))
 
+    def test_a_store_takes_the_binary_by_option_or_has_learnt_it(self):
+        for mode, option in OPTIONS.items():
+            program = self.correlated(mode, programs.IR, f"-Wl,--build-id=0x{ID}")
+            first, second = self.runs(program, 9, 70)
+            expected = llvm.merged(first, second, f"{option}={program}")
+            self.db, copy = self.path(".db"), shutil.copy(program, self.path())
+            self.assertRegex(self.ingest("add", first, status=1).stderr,
+                             f"correlated.*{ID}.*symbols")
+            self.ingest("check", "--binary", program, first)
+            self.ingest("add", "--binary", program, first)
+            self.ingest("symbols", copy)
+            copy.unlink()
+            spool = self.path()
+            spool.mkdir()
+            second.rename(spool / second.name)
+            self.ingest("watch", "--once", spool)
+            self.assertEqual(llvm.parse(self.text("--build", ID)), expected)
+            self.ingest("verify")
+
+    def test_a_store_forgets_a_binary_that_goes_unused(self):
+        program = self.correlated("binary")
+        for forget in ["prune", "--retain", "1ms"], ["delete", "--all"]:
+            self.ingest("symbols", program)
+            self.ingest("prune")
+            self.ingest("add", *self.runs(program, 9))
+            self.ingest(*forget)
+            self.ingest("add", *self.runs(program, 9), status=1)
+
     def test_the_wrong_binary_is_refused(self):
         program = self.correlated("binary", programs.IR, "-Wl,--build-id=none")
         other = self.correlated("binary", source=programs.HEAP)
@@ -91,6 +119,15 @@ class Memory(BinaryTest):
                     [[line for line in lines if "Histogram" not in line]
                      for lines in memprof.shown(path)]
                     for path in (self.merge(*args), theirs)))
+
+    def test_a_store_that_has_learnt_the_binary(self):
+        program, profile = self.heap("-no-pie")
+        self.ingest("symbols", program)
+        self.ingest("add", profile.parent)
+        self.assertEqual(
+            memprof.shown(self.export("--llvm", 22)),
+            memprof.shown(self.merge(profile, "--profiled-binary", program,
+                                     "--memprof-version=4", "--memprof-full-schema")))
 
     def test_dumps_in_one_file_add_up(self):
         program, profile = self.heap("-no-pie")

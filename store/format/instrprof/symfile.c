@@ -165,6 +165,7 @@ enum ctxprof_status symfile_missing(const char *what, const char *build,
 			    what);
 	return fail(err, CTXPROF_UNSUPPORTED,
 		    "%s needs the binary with the build id %s, not stripped; "
-		    "name that by option",
+		    "name that by option, or give it to 'ctxprof-ingest "
+		    "symbols' first",
 		    what, build);
 }

@@ -1,0 +1,190 @@
+#include "ingest/archive/stream.h"
+
+#include "store/format/format.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/param.h>
+
+/* A file that unpacks to more is measured first, and then unpacked again. */
+#define USUAL_SIZE (32 << 20)
+
+static bool is_gzip(struct bytes bytes)
+{
+	return bytes.size >= 3 && !memcmp(bytes.data, "\x1f\x8b\x08", 3);
+}
+
+bool archive_is_packed(struct bytes bytes)
+{
+	return is_gzip(bytes) || format_is_zstd(bytes) ||
+	       (bytes.size >= 6 && !memcmp(bytes.data, "\3757zXZ", 6)) ||
+	       (bytes.size >= 10 && !memcmp(bytes.data, "BZh", 3) &&
+		!memcmp(bytes.data + 4, "1AY&SY", 6));
+}
+
+enum ctxprof_status archive_fail(struct archive *archive,
+				 struct ctxprof_error *err)
+{
+	if (archive_errno(archive) == ENOMEM)
+		return fail_nomem(err);
+	return fail(err, CTXPROF_CORRUPT, "cannot unpack it: %s",
+		    archive_error_string(archive)
+			    ?: "it is cut short or damaged");
+}
+
+/* libarchive does not check gzip's checksum, so zlib reads that. */
+static enum ctxprof_status next_of_gzip(struct archive_stream *stream,
+					struct bytes *part,
+					struct ctxprof_error *err)
+{
+	const uint8_t *end = stream->packed.data + stream->packed.size;
+	z_stream *gzip = &stream->gzip;
+
+	if (!stream->started) {
+		gzip->next_in = (Bytef *)stream->packed.data;
+		if (inflateInit2(gzip, 16 + MAX_WBITS) != Z_OK)
+			return fail_nomem(err);
+	}
+	gzip->next_out = stream->chunk;
+	gzip->avail_out = sizeof(stream->chunk);
+	while (gzip->avail_out == sizeof(stream->chunk) && !stream->ended) {
+		int code;
+
+		gzip->avail_in = (uInt)MIN(end - gzip->next_in, UINT_MAX);
+		code = inflate(gzip, Z_NO_FLUSH);
+		if (code == Z_MEM_ERROR)
+			return fail_nomem(err);
+		if (code != Z_OK && code != Z_STREAM_END)
+			return fail(err, CTXPROF_CORRUPT,
+				    "cannot unpack it: gzip: %s",
+				    gzip->msg ?: "it is cut short");
+		if (code == Z_OK)
+			continue;
+		/* Zeros may follow as padding, or else another member. */
+		while (gzip->next_in < end && !*gzip->next_in)
+			gzip->next_in++;
+		stream->ended = gzip->next_in == end;
+		inflateReset(gzip);
+	}
+	*part = (struct bytes){ stream->chunk,
+				sizeof(stream->chunk) - gzip->avail_out };
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status next_of_filter(struct archive_stream *stream,
+					  struct bytes *part,
+					  struct ctxprof_error *err)
+{
+	struct archive_entry *entry;
+	la_ssize_t got;
+
+	if (!stream->started) {
+		if (!(stream->filter = archive_read_new()))
+			return fail_nomem(err);
+		archive_read_support_filter_xz(stream->filter);
+		archive_read_support_filter_bzip2(stream->filter);
+		archive_read_support_filter_zstd(stream->filter);
+		archive_read_support_format_raw(stream->filter);
+		archive_read_support_format_empty(stream->filter);
+		if (archive_read_open_memory(stream->filter,
+					     stream->packed.data,
+					     stream->packed.size) < 0 ||
+		    (got = archive_read_next_header(stream->filter, &entry)) <
+			    0)
+			return archive_fail(stream->filter, err);
+		if (got == ARCHIVE_EOF)
+			return CTXPROF_OK;
+	}
+	got = archive_read_data(stream->filter, stream->chunk,
+				sizeof(stream->chunk));
+	if (got < 0)
+		return archive_fail(stream->filter, err);
+	*part = (struct bytes){ stream->chunk, (size_t)got };
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status archive_stream_next(struct archive_stream *stream,
+					struct bytes *part,
+					struct ctxprof_error *err)
+{
+	enum ctxprof_status status = CTXPROF_OK;
+
+	*part = (struct bytes){ 0 };
+	if (stream->ended)
+		return CTXPROF_OK;
+	if (is_gzip(stream->packed))
+		status = next_of_gzip(stream, part, err);
+	else if (archive_is_packed(stream->packed))
+		status = next_of_filter(stream, part, err);
+	else if (!stream->started)
+		*part = stream->packed;
+	stream->started = true;
+	stream->ended |= !part->size;
+	stream->size += part->size;
+	return status;
+}
+
+void archive_stream_release(struct archive_stream *stream)
+{
+	inflateEnd(&stream->gzip);
+	archive_read_free(stream->filter);
+}
+
+size_t archive_peek(struct bytes start, uint8_t *head, size_t room)
+{
+	struct archive_stream stream = { .packed = start };
+	struct ctxprof_error ignored;
+	struct bytes part;
+	size_t size = 0;
+
+	while (size < room && !archive_stream_next(&stream, &part, &ignored) &&
+	       part.size) {
+		part.size = MIN(part.size, room - size);
+		memcpy(head + size, part.data, part.size);
+		size += part.size;
+	}
+	archive_stream_release(&stream);
+	return size;
+}
+
+/* Gives the whole size, but keeps the content only if it is within `room`. */
+static enum ctxprof_status unpack(struct bytes packed, struct buffer *into,
+				  uint64_t room, uint64_t *size,
+				  struct ctxprof_error *err)
+{
+	struct archive_stream stream = { .packed = packed };
+	enum ctxprof_status status;
+	struct bytes part;
+
+	buffer_clear(into);
+	while (!(status = archive_stream_next(&stream, &part, err)) &&
+	       part.size && stream.size <= MAX_DECODED_SIZE)
+		if (stream.size <= room)
+			buffer_put(into, part.data, part.size);
+	*size = stream.size;
+	archive_stream_release(&stream);
+	TRY(status);
+	if (*size > MAX_DECODED_SIZE)
+		return fail(err, CTXPROF_LIMIT,
+			    "unpacks to more than the limit of %" PRIu64 " MiB",
+			    MAX_DECODED_SIZE >> 20);
+	return into->failed ? fail_nomem(err) : CTXPROF_OK;
+}
+
+enum ctxprof_status archive_unpack_file(struct buffer *file,
+					struct ctxprof_error *err)
+{
+	struct buffer packed = *file;
+	enum ctxprof_status status;
+	uint64_t size;
+
+	if (!archive_is_packed(buffer_bytes(file)) ||
+	    format_is_zstd(buffer_bytes(file)))
+		return CTXPROF_OK;
+	*file = (struct buffer){ 0 };
+	status = unpack(buffer_bytes(&packed), file, USUAL_SIZE, &size, err);
+	if (!status && size > USUAL_SIZE)
+		status = unpack(buffer_bytes(&packed), file, size, &size, err);
+	buffer_release(&packed);
+	return status;
+}
