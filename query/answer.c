@@ -73,8 +73,14 @@ enum ctxprof_status query_answer_open(struct query_answer *answer,
 				      unsigned needs, struct ctxprof_error *err)
 {
 	TRY(query_answer_snapshot(answer, err));
-	return scope_open(&answer->scope, answer->snapshot,
-			  &answer->ask->selector, needs, err);
+	TRY(scope_open(&answer->scope, answer->snapshot, &answer->ask->selector,
+		       needs, err));
+	if (answer->scope.kind & KIND_ESTIMATED) {
+		answer->json.preface.key = "samples";
+		answer->json.preface.count =
+			db_view_stats(answer->scope.view)->samples;
+	}
+	return CTXPROF_OK;
 }
 
 void query_answer_let_go(struct query_answer *answer)
@@ -238,6 +244,7 @@ void query_json_hash(struct json_writer *json, const struct function *function,
 void query_json_coverage(struct json_writer *json, const struct stats *stats)
 {
 	json_put_count(json, "profiles", stats->profiles);
+	json_put_count(json, "samples", stats->samples);
 	json_put_time(json, "first", stats->first);
 	json_put_time(json, "last", stats->last);
 }
@@ -247,14 +254,19 @@ const char *query_format_coverage(char text[QUERY_COVERAGE_TEXT],
 {
 	char count[CLI_COUNT_TEXT];
 	char first[TIME_TEXT], last[TIME_TEXT];
-	const int used = snprintf(text, QUERY_COVERAGE_TEXT, "%s profile%s",
-				  cli_format_count(count, stats->profiles),
-				  cli_plural(stats->profiles));
+	int used = snprintf(text, QUERY_COVERAGE_TEXT, "%s profile%s",
+			    cli_format_count(count, stats->profiles),
+			    cli_plural(stats->profiles));
 
 	if (stats->last)
+		used += snprintf(
+			text + used, QUERY_COVERAGE_TEXT - (size_t)used,
+			" from %s to %s", format_time(first, stats->first),
+			format_time(last, stats->last));
+	if (stats->samples)
 		snprintf(text + used, QUERY_COVERAGE_TEXT - (size_t)used,
-			 " from %s to %s", format_time(first, stats->first),
-			 format_time(last, stats->last));
+			 " (estimates, from %s samples)",
+			 cli_format_count(count, stats->samples));
 	return text;
 }
 

@@ -88,7 +88,10 @@ extern const struct query_question query_ask_function, query_ask_list,
 
 extern const struct cli_program query_program;
 
-/* Open `snapshot`, or that and `scope`; see enum scope_need. */
+/*
+ * Open `snapshot`, or that and `scope`; see enum scope_need. If the scope holds
+ * estimates, the answer will say from how many samples.
+ */
 enum ctxprof_status query_answer_snapshot(struct query_answer *answer,
 					  struct ctxprof_error *err);
 enum ctxprof_status query_answer_open(struct query_answer *answer,
@@ -127,11 +130,11 @@ void query_grid_entries(struct grid *grid, uint32_t kind, uint64_t entries);
 void query_json_hash(struct json_writer *json, const struct function *function,
 		     uint32_t kind);
 
-/* The members "profiles", "first" and "last". */
+/* The members "profiles", "samples", "first" and "last". */
 void query_json_coverage(struct json_writer *json, const struct stats *stats);
 
 /* "12 profiles from 2027-01-02T15:04:05Z to 2027-01-02T16:00:00Z". */
-#define QUERY_COVERAGE_TEXT 96
+#define QUERY_COVERAGE_TEXT 160
 const char *query_format_coverage(char text[QUERY_COVERAGE_TEXT],
 				  const struct stats *stats);
 

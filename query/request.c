@@ -67,6 +67,7 @@ enum ctxprof_status query_question_run(const struct cli_call *call,
 {
 	struct query_answer answer = { .call = call, .local = true };
 	struct buffer text = { 0 };
+	char samples[CLI_COUNT_TEXT];
 	enum ctxprof_status status;
 	FILE *out = fopencookie(&text, "w",
 				(cookie_io_functions_t){ .write = keep_text });
@@ -82,6 +83,9 @@ enum ctxprof_status query_question_run(const struct cli_call *call,
 		status = fail_nomem(err);
 	else if (answer.complete && text.size)
 		fwrite(text.data, 1, text.size, stdout);
+	if (answer.complete && answer.json.preface.key && !fflush(stdout))
+		cli_say("these counts are estimates, from %s samples",
+			cli_format_count(samples, answer.json.preface.count));
 	buffer_release(&text);
 	return status;
 }

@@ -17,8 +17,8 @@ struct rt_callee {
 };
 
 /*
- * An entry to a function that its own code could not count. A size is counted
- * as if it were a callee, whose key and GUID are that size.
+ * An entry to a function that its own code could not count. A size site asks
+ * for its histogram as if that were a callee.
  */
 struct rt_call {
 	struct rt_callee callee;

@@ -91,7 +91,7 @@ take(struct rt_tree *tree, struct rt_origin origin, const struct rt_call *call)
 		edge = grow(origin, call);
 	else if (origin.slot)
 		store_relaxed(origin.slot, edge);
-	if (likely(edge))
+	if (likely(edge) && !call->is_size)
 		edge->count++;
 	return edge;
 }

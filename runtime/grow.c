@@ -239,7 +239,8 @@ static struct rt_node *add_edge(struct rt_tree *tree, struct site site,
 		       ?: add_link(tree, site, callee, NULL, 0);
 }
 
-/* Like a link, a size moves to its function's flat node past the budget. */
+/* Like a link, a histogram moves to its function's flat node past the budget.
+ */
 static struct rt_node *add_size(struct rt_tree *tree, struct site site,
 				const struct rt_call *call)
 {
@@ -251,7 +252,7 @@ static struct rt_node *add_size(struct rt_tree *tree, struct site site,
 	edge = rt_tree_find(tree, site.anchor, call->callee.key);
 	if (edge)
 		return rt_edge_node(edge);
-	if (site.parent->root && !charge(tree, 1, 0, true))
+	if (site.parent->root && !charge(tree, call->callee.counters, 0, true))
 		return spill(tree, &site) ? add_size(tree, site, call) : NULL;
 	model = model_of(&site, RAW_SIZE, &call->callee);
 	model.live.target = call->size_site;

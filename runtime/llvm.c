@@ -228,9 +228,12 @@ static void write_forest(const struct llvm_forest *forest,
 	writer->methods->end_contexts(writer);
 
 	writer->methods->start_flat(writer);
+	/* LLVM counts nothing in a call that began before the collection. */
 	for (i = 0; (node = next_of_kind(forest, RAW_FLAT, &i)); i++)
-		writer->methods->write_flat(writer, node->guid, node->counters,
-					    node->counter_count);
+		if (node->counters[0])
+			writer->methods->write_flat(writer, node->guid,
+						    node->counters,
+						    node->counter_count);
 	writer->methods->end_flat(writer);
 }
 

@@ -28,12 +28,12 @@
 
 /*
  * A key says where an edge leads. Its low bits are an address that stands for
- * one copy of a function, or the size that a size site saw. Either flag makes
+ * one copy of a function, or TWIN_SIZES_KEY. Either flag makes
  * the callee's comparison fail: a watched edge must be seen by rt_enter(), and
  * a retired one is to be replaced.
  *
  *	63       62       61 ... 48                   47 ... 0
- *	watched  retired  clang 19: a hash of shape   address or size
+ *	watched  retired  clang 19: a hash of shape   address
  */
 #define RT_KEY_WATCHED (UINT64_C(1) << 63)
 #define RT_KEY_RETIRED (UINT64_C(1) << 62)

@@ -13,6 +13,13 @@
  * From TWIN_COUNTERS on, a context has LLVM's counters, a counter for each
  * indirect callsite, and then a slot for each callsite and each size site.
  *
+ * The slot of a size site leads to a histogram, with a counter for each class:
+ *
+ *	edge = *slot;
+ *	if (edge->key != TWIN_SIZES_KEY)
+ *		edge = __ctxprof_sizes(slot, site);
+ *	edge->counters[__ctxprof_size_classes[min(size, TWIN_LARGE_SIZE)]]++;
+ *
  * A caller that cannot name the twin publishes its slot and the callee's
  * address in __ctxprof_local. The function's own symbol is a door, which claims
  * that slot and calls the twin.
@@ -40,6 +47,9 @@ enum twin_flag {
 #define TWIN_KEY 0
 #define TWIN_TARGET 8
 #define TWIN_COUNTERS 24
+
+#define TWIN_SIZES_KEY 1
+#define TWIN_LARGE_SIZE 513
 
 /* Offsets in the thread-local __ctxprof_local. */
 #define TWIN_EXPECTED 0

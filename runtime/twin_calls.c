@@ -43,7 +43,8 @@ __ctxprof_enter(struct rt_edge **slot, const struct twin_function *function);
 PRESERVE_ALL void __ctxprof_publish(struct rt_edge **slot, const void *callee);
 PRESERVE_MOST uintptr_t __ctxprof_open(const void *self);
 void __ctxprof_close(void);
-void __ctxprof_size(struct rt_edge **slot, uint32_t site, uint64_t size);
+PRESERVE_MOST struct rt_edge *__ctxprof_sizes(struct rt_edge **slot,
+					      uint32_t site);
 PRESERVE_MOST uintptr_t __ctxprof_counting(void);
 PRESERVE_MOST uintptr_t __ctxprof_diverts(void);
 uint32_t __ctxprof_draw(const void *self, const struct twin_function *function);
@@ -131,49 +132,34 @@ void __ctxprof_close(void)
 	rt_host->unwind(CALLERS_FRAME);
 }
 
-/*
- * The classes that clang's optimiser expects. Sizes up to 8 and powers of two
- * up to 512 stand for themselves, and any other for the least of its range.
- */
-static inline uint64_t size_class(uint64_t size)
-{
-	uint64_t power;
+/* Positions in raw_live_sizes. */
+const uint8_t __ctxprof_size_classes[TWIN_LARGE_SIZE + 1] = {
+	/* clang-format off */
+	0, 1, 2, 3, 4, 5, 6, 7, 8,
+	[9 ... 15] = 9, 10,
+	[17 ... 31] = 11, 12,
+	[33 ... 63] = 13, 14,
+	[65 ... 127] = 15, 16,
+	[129 ... 255] = 17, 18,
+	[257 ... 511] = 19, 20,
+	21,
+	/* clang-format on */
+};
 
-	if (size <= 8)
-		return size;
-	if (size > 512)
-		return 513;
-	power = (uint64_t)1 << (63 - __builtin_clzll(size));
-	return power + (size != power);
-}
-
-OUT_OF_LINE void ask_host_for_size(struct rt_edge **slot, uint32_t site,
-				   uint64_t size)
+PRESERVE_MOST struct rt_edge *__ctxprof_sizes(struct rt_edge **slot,
+					      uint32_t site)
 {
 	struct rt_call call = call_from(0);
+	struct rt_edge *sizes = NULL;
 
-	call.callee =
-		(struct rt_callee){ .key = size, .guid = size, .counters = 1 };
+	call.callee = (struct rt_callee){ .key = TWIN_SIZES_KEY,
+					  .counters = RAW_LIVE_SIZES };
 	call.slot = slot;
 	call.size_site = site;
 	call.is_size = true;
-	rt_host->enter(&call);
-}
-
-void __ctxprof_size(struct rt_edge **slot, uint32_t site, uint64_t size)
-{
-	const uint64_t key = size_class(size);
-	struct rt_edge *edge = load_relaxed(slot);
-
-	if (load_relaxed(&edge->key) != key) {
-		if (unlikely(!load_acquire(&rt_started)))
-			return;
-		edge = rt_thread_find(slot, key);
-	}
-	if (likely(edge))
-		edge->count++;
-	else
-		ask_host_for_size(slot, site, key);
+	if (load_acquire(&rt_started))
+		sizes = rt_host->enter(&call);
+	return sizes ?: rt_uncounted(&call.callee);
 }
 
 PRESERVE_MOST uintptr_t __ctxprof_counting(void)

@@ -175,6 +175,11 @@ static bool same_build(const struct series *a, const struct series *b)
 	       (*a->build || !strcmp(a->service, b->service));
 }
 
+static bool differ_in_entry(uint32_t a, uint32_t b)
+{
+	return kind_add(a ^ KIND_ENTRY_FIRST, b, &a);
+}
+
 static enum ctxprof_status check_sum(struct scope *scope, unsigned needs,
 				     struct ctxprof_error *err)
 {
@@ -193,8 +198,14 @@ static enum ctxprof_status check_sum(struct scope *scope, unsigned needs,
 		if (!kind_add(scope->kind, series->kind, &scope->kind))
 			return fail_with_choices(
 				err, CTXPROF_AMBIGUOUS,
-				"the selection holds kinds of profile that "
-				"cannot be added",
+				differ_in_entry(scope->kind, series->kind)
+					? "the selection holds kinds of "
+					  "profile that cannot be added, since "
+					  "only some were built with -mllvm "
+					  "-pgo-instrument-entry, as exports "
+					  "of contexts are"
+					: "the selection holds kinds of "
+					  "profile that cannot be added",
 				list, describe_kind);
 	}
 	return CTXPROF_OK;

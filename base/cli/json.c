@@ -39,6 +39,9 @@ static void close_with(struct json_writer *json, char bracket)
 void json_begin_object(struct json_writer *json, const char *key)
 {
 	open_with(json, key, '{');
+	if (json->preface.key)
+		json_put_count(json, json->preface.key, json->preface.count);
+	json->preface.key = NULL;
 }
 
 void json_end_object(struct json_writer *json)

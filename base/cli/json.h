@@ -11,6 +11,14 @@ struct json_writer {
 	FILE *out;
 	bool follows; /* the next value needs a comma before it */
 	bool failed;
+
+	/* If it has a key, the first member of the next object that is begun.
+	 */
+	struct {
+		const char *key;
+		uint64_t count;
+	} preface;
+
 	struct json_object *string;
 	struct buffer repaired;
 };

@@ -85,18 +85,23 @@ static LLVMValueRef word(const struct ir *ir, LLVMValueRef edge, uint64_t index)
 }
 
 /* A NULL `step` is 1. */
-static void count(const struct lowering *lowering, LLVMValueRef edge,
-		  uint64_t counter, LLVMValueRef step)
+static void count_at(const struct lowering *lowering, LLVMValueRef address,
+		     LLVMValueRef step)
 {
 	const struct ir *ir = lowering->ir;
 	LLVMValueRef tag = lowering->types->counter;
-	LLVMValueRef address = word(ir, edge, counter);
 	LLVMValueRef old = tagged(
 		ir, LLVMBuildLoad2(ir->builder, ir->i64, address, ""), tag);
 	LLVMValueRef new =
 		LLVMBuildAdd(ir->builder, old, step ?: ir_int(ir->i64, 1), "");
 
 	tagged(ir, LLVMBuildStore(ir->builder, new, address), tag);
+}
+
+static void count(const struct lowering *lowering, LLVMValueRef edge,
+		  uint64_t counter, LLVMValueRef step)
+{
+	count_at(lowering, word(lowering->ir, edge, counter), step);
 }
 
 static LLVMValueRef slot_address(const struct lowering *lowering, uint64_t slot)
@@ -139,37 +144,91 @@ static LLVMValueRef add_key(const struct ir *ir, const struct twin *twin)
 	return key;
 }
 
-/* The sequence in runtime/twin.h. */
-static void add_prologue(struct lowering *lowering)
+/*
+ * Find what `slot` leads to for `key`, and go on in the block `next`. If the
+ * slot holds another edge, the runtime's function `miss` is asked.
+ */
+static LLVMValueRef look_up(const struct lowering *lowering, LLVMValueRef slot,
+			    LLVMValueRef key, enum runtime_function miss,
+			    LLVMValueRef argument, LLVMBasicBlockRef next)
 {
 	const struct ir *ir = lowering->ir;
-	struct twin *twin = lowering->twin;
-	LLVMValueRef slot = LLVMGetLastParam(twin->code), edge, contexts[2];
-	LLVMBasicBlockRef body = ir_prepend_entry(ir, twin->code);
-	LLVMBasicBlockRef ways[] = { NULL, ir_add_block(ir, twin->code) };
+	LLVMBasicBlockRef ways[] = { NULL,
+				     ir_add_block(ir, lowering->twin->code) };
+	LLVMValueRef found[] = { follow(lowering, slot, 0), NULL }, either;
 
-	edge = follow(lowering, slot, 0);
 	ir_expect(ir,
 		  LLVMBuildICmp(ir->builder, LLVMIntEQ,
-				follow(lowering, edge, TWIN_KEY), twin->key,
-				""),
+				follow(lowering, found[0], TWIN_KEY), key, ""),
 		  ways[1]);
 	ways[0] = LLVMGetInsertBlock(ir->builder);
-	count(lowering, edge, 0, NULL);
-	contexts[0] = follow(lowering, edge, TWIN_TARGET);
-	LLVMBuildBr(ir->builder, body);
+	if (miss == RUNTIME_ENTER) {
+		count(lowering, found[0], 0, NULL);
+		found[0] = follow(lowering, found[0], TWIN_TARGET);
+	}
+	LLVMBuildBr(ir->builder, next);
 
 	ir_continue(ir, ways[1]);
-	contexts[1] = tagged(ir,
-			     runtime_call(ir, RUNTIME_ENTER,
-					  (LLVMValueRef[]){ slot, twin->key }),
-			     lowering->types->any);
-	LLVMBuildBr(ir->builder, body);
+	found[1] = tagged(
+		ir, runtime_call(ir, miss, (LLVMValueRef[]){ slot, argument }),
+		lowering->types->any);
+	LLVMBuildBr(ir->builder, next);
 
 	LLVMPositionBuilderBeforeInstrAndDbgRecords(
-		ir->builder, LLVMGetFirstInstruction(body));
-	lowering->context = LLVMBuildPhi(ir->builder, ir->pointer, "");
-	LLVMAddIncoming(lowering->context, contexts, ways, 2);
+		ir->builder, LLVMGetFirstInstruction(next));
+	either = LLVMBuildPhi(ir->builder, ir->pointer, "");
+	LLVMAddIncoming(either, found, ways, 2);
+	return either;
+}
+
+/* This and the next are the sequences in runtime/twin.h. */
+static void add_prologue(struct lowering *lowering)
+{
+	const struct twin *twin = lowering->twin;
+	LLVMBasicBlockRef body = ir_prepend_entry(lowering->ir, twin->code);
+
+	lowering->context = look_up(lowering, LLVMGetLastParam(twin->code),
+				    twin->key, RUNTIME_ENTER, twin->key, body);
+}
+
+static void count_size(const struct lowering *lowering, LLVMValueRef intrinsic)
+{
+	const struct ir *ir = lowering->ir;
+	LLVMValueRef size = LLVMGetOperand(intrinsic, 2);
+	LLVMValueRef large = ir_int(ir->i64, TWIN_LARGE_SIZE);
+	LLVMValueRef classes =
+		runtime_variable(ir, "__ctxprof_size_classes",
+				 LLVMArrayType2(ir->i8, TWIN_LARGE_SIZE + 1));
+	LLVMValueRef slot =
+		slot_address(lowering, lowering->twin->definition.callsites +
+					       ir_argument(intrinsic, 4));
+	LLVMBasicBlockRef before = LLVMGetInstructionParent(intrinsic);
+	LLVMBasicBlockRef after = shim_split_block(intrinsic);
+	LLVMValueRef sizes, index;
+
+	LLVMSetGlobalConstant(classes, true);
+	LLVMInstructionEraseFromParent(LLVMGetLastInstruction(before));
+	ir_continue(ir, before);
+	sizes = look_up(
+		lowering, slot,
+		LLVMConstIntToPtr(ir_int(ir->i64, TWIN_SIZES_KEY), ir->pointer),
+		RUNTIME_SIZES, LLVMGetOperand(intrinsic, 4), after);
+
+	LLVMPositionBuilderBefore(ir->builder, intrinsic);
+	index = LLVMBuildSelect(
+		ir->builder,
+		LLVMBuildICmp(ir->builder, LLVMIntULT, size, large, ""), size,
+		large, "");
+	index = runtime_unchecked(
+		ir, LLVMBuildLoad2(ir->builder, ir->i8,
+				   LLVMBuildGEP2(ir->builder, ir->i8, classes,
+						 &index, 1, ""),
+				   ""));
+	index = LLVMBuildZExt(ir->builder, index, ir->i64, "");
+	count_at(lowering,
+		 LLVMBuildGEP2(ir->builder, ir->i64, word(ir, sizes, 0), &index,
+			       1, ""),
+		 NULL);
 }
 
 static void lower_intrinsic(const struct lowering *lowering, LLVMValueRef call)
@@ -194,16 +253,7 @@ static void lower_intrinsic(const struct lowering *lowering, LLVMValueRef call)
 			count(lowering, lowering->context,
 			      shape->counters + site, NULL);
 		else if (kind == VALUE_SIZE)
-			tagged(lowering->ir,
-			       runtime_call(
-				       lowering->ir, RUNTIME_SIZE,
-				       (LLVMValueRef[]){
-					       slot_address(lowering,
-							    shape->callsites +
-								    site),
-					       LLVMGetOperand(call, 4),
-					       LLVMGetOperand(call, 2) }),
-			       lowering->types->any);
+			count_size(lowering, call);
 	}
 	LLVMInstructionEraseFromParent(call);
 	if (LLVMIsAGlobalVariable(name) && !LLVMGetFirstUse(name))

@@ -93,7 +93,8 @@ static void after_profile(LLVMModuleRef module)
 		warnings_check_paths(&ir, options.profile);
 	if (options.count)
 		announcing_add(&ir);
-	sampling_rename_untested(&ir);
+	if (options.count && options.sample)
+		sampling_follow_profile(&ir, options.profile);
 	ir_close(&ir);
 	shim_invalidate(module);
 	phase = OPTIMISING;
@@ -105,8 +106,7 @@ static bool is_replaced(const char *pass)
 {
 	static const char *const passes[] = { "PGOInstrumentationGen",
 					      "PGOCtxProfLoweringPass",
-					      "NoinlineNonPrevailing",
-					      "AssignGUIDPass", NULL };
+					      "NoinlineNonPrevailing", NULL };
 
 	return options.count && is_listed(pass, passes);
 }

@@ -14,7 +14,8 @@ static const struct {
 			      LLVMPreserveAllCallConv },
 	[RUNTIME_OPEN] = { "__ctxprof_open", "lp", LLVMPreserveMostCallConv },
 	[RUNTIME_CLOSE] = { "__ctxprof_close", "v", LLVMCCallConv },
-	[RUNTIME_SIZE] = { "__ctxprof_size", "vpil", LLVMCCallConv },
+	[RUNTIME_SIZES] = { "__ctxprof_sizes", "ppi",
+			    LLVMPreserveMostCallConv },
 	[RUNTIME_COUNTING] = { "__ctxprof_counting", "l",
 			       LLVMPreserveMostCallConv },
 	[RUNTIME_DIVERTS] = { "__ctxprof_diverts", "l",
@@ -104,12 +105,20 @@ LLVMValueRef runtime_local(const struct ir *ir, unsigned offset)
 			 offset);
 }
 
-LLVMValueRef runtime_read(const struct ir *ir, const char *name,
-			  LLVMTypeRef type)
+LLVMValueRef runtime_variable(const struct ir *ir, const char *name,
+			      LLVMTypeRef type)
 {
 	LLVMValueRef global = variable(ir, name, type);
 
 	LLVMSetVisibility(global, LLVMHiddenVisibility);
+	return global;
+}
+
+LLVMValueRef runtime_read(const struct ir *ir, const char *name,
+			  LLVMTypeRef type)
+{
+	LLVMValueRef global = runtime_variable(ir, name, type);
+
 	return runtime_unchecked(ir,
 				 LLVMBuildLoad2(ir->builder, type, global, ""));
 }

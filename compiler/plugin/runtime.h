@@ -11,7 +11,7 @@ enum runtime_function {
 	RUNTIME_PUBLISH,
 	RUNTIME_OPEN,
 	RUNTIME_CLOSE,
-	RUNTIME_SIZE,
+	RUNTIME_SIZES,
 	RUNTIME_COUNTING,
 	RUNTIME_DIVERTS,
 	RUNTIME_DRAW,
@@ -36,7 +36,9 @@ bool runtime_is_tls_far(const struct ir *ir);
 /* The address of a member of __ctxprof_local, where that is not far. */
 LLVMValueRef runtime_local(const struct ir *ir, unsigned offset);
 
-/* Read one of the runtime's variables. */
+/* The address of one of the runtime's variables, and its value. */
+LLVMValueRef runtime_variable(const struct ir *ir, const char *name,
+			      LLVMTypeRef type);
 LLVMValueRef runtime_read(const struct ir *ir, const char *name,
 			  LLVMTypeRef type);
 

@@ -122,18 +122,42 @@ void sampling_prepare(struct unit *unit)
 	}
 }
 
-void sampling_rename_untested(const struct ir *ir)
+static void rename_untested(const struct ir *ir, LLVMValueRef function)
+{
+	char *name = format("%s.plain", ir_name(function));
+
+	LLVMSetValueName2(function, name, strlen(name));
+	ir_set_linkage(ir, function, LLVMLinkOnceODRLinkage);
+	ir_remove(function, UNTESTED);
+	free(name);
+}
+
+static bool has_run(const struct ir *ir, LLVMValueRef function)
+{
+	LLVMValueRef entries = ir_metadata(ir, function, "prof");
+
+	return entries && !ir_has(function, "cold");
+}
+
+static void shrink_twin(const struct ir *ir, LLVMValueRef function)
+{
+	char *name = format("%s.twin", ir_name(function));
+	LLVMValueRef twin = LLVMGetNamedFunction(ir->module, name);
+
+	if (twin && !ir_has(twin, "optnone")) {
+		ir_add(twin, "optsize");
+		ir_add(twin, "minsize");
+	}
+	free(name);
+}
+
+void sampling_follow_profile(const struct ir *ir, bool has_profile)
 {
 	each_function(function, ir->module) {
-		char *name;
-
-		if (!ir_has(function, UNTESTED))
-			continue;
-		name = format("%s.plain", ir_name(function));
-		LLVMSetValueName2(function, name, strlen(name));
-		ir_set_linkage(ir, function, LLVMLinkOnceODRLinkage);
-		ir_remove(function, UNTESTED);
-		free(name);
+		if (has_profile && !has_run(ir, function))
+			shrink_twin(ir, function);
+		if (ir_has(function, UNTESTED))
+			rename_untested(ir, function);
 	}
 }
 

@@ -13,10 +13,11 @@
 void sampling_prepare(struct unit *unit);
 
 /*
- * Rename the inline functions that have no test here, so that the linker takes
- * none of them for a copy that has one. A profile must be applied first.
+ * Call once any profile has been applied. The twins of functions that it shows
+ * to be rare are made small. Inline functions that have no test here are
+ * renamed, so that the linker takes none for a copy that has one.
  */
-void sampling_rename_untested(const struct ir *ir);
+void sampling_follow_profile(const struct ir *ir, bool has_profile);
 
 /* Add the tests, once the module has been optimised; with LTO, in the linker.
  */

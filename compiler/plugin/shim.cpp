@@ -130,6 +130,13 @@ void shim_clone(LLVMValueRef to, LLVMValueRef from)
 			  CloneFunctionChangeType::GlobalChanges, returns);
 }
 
+LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction)
+{
+	Instruction *first = unwrap<Instruction>(instruction);
+
+	return wrap(first->getParent()->splitBasicBlock(first));
+}
+
 void shim_delete_blocks(LLVMValueRef function)
 {
 	Function &emptied = *unwrap<Function>(function);

@@ -37,6 +37,9 @@ void shim_each_record(const char *path, void (*visit)(const char *, void *),
  */
 void shim_clone(LLVMValueRef to, LLVMValueRef from);
 
+/* Move an instruction and those after it to a new block, which is returned. */
+LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction);
+
 /* Leave a function with no blocks, and all else as it was. */
 void shim_delete_blocks(LLVMValueRef function);
 

@@ -63,7 +63,7 @@ static void clone(const struct ir *ir, struct twin *twin)
 	static const char *const untrue[] = { "memory", "speculatable",
 					      "allockind", "alloc-family" };
 	static const char *const of_the_address[] = { "type", "kcfi_type",
-						      "func_sanitize" };
+						      "func_sanitize", "guid" };
 	LLVMValueRef code = ir_add_function(
 		ir, twin->plain, ".twin",
 		ir_widen(ir, LLVMGlobalGetValueType(twin->plain)));

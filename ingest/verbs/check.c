@@ -60,6 +60,8 @@ static void describe(const struct profile *profile)
 	print_count("tables", profile->tables.count);
 	print_count("folded", stats->folded);
 	print_count("spilled", stats->spilled);
+	if (stats->samples)
+		print_count("samples", stats->samples);
 	if (stats->saturated)
 		print_field("saturated", "yes");
 }

@@ -147,10 +147,13 @@ static bool add_counts(struct profile *out, const struct pgo_plan *plan)
 
 /*
  * A record of zeros makes a function cold, and none leaves it unknown. So one
- * goes only to code that would have been counted, had it run.
+ * goes only to code that would have been counted, had it run. Samples cannot
+ * tell that.
  */
 static bool add_idle_functions(struct profile *out, const struct pgo_plan *plan)
 {
+	if (plan->profile->series.kind & KIND_ESTIMATED)
+		return true;
 	array_each(variant, &plan->counted.variants) {
 		const struct raw_definition *its = &variant->definition;
 		struct pgo_verdict verdict = { .guid = variant->guid };

@@ -148,6 +148,8 @@ static enum ctxprof_status vouch(const struct export *export,
 	const struct query_reply *reply = &export->answer->reply;
 	char coverage[QUERY_COVERAGE_TEXT];
 
+	export->answer->json.preface.key =
+		NULL; /* the coverage has the samples */
 	if (export->answer->local) {
 		cli_say("the export covers %s; %" PRIu64 " rejected%s",
 			query_format_coverage(coverage, &reply->stats),

@@ -42,6 +42,7 @@ static size_t profile_bound(const struct raw_profile *profile)
 	const struct raw_header *header = &profile->header;
 	size_t size = sizeof(struct raw_file_header) + header->build_size +
 		      strlen(header->service) + strlen(header->labels) + 2 +
+		      sizeof(header->samples) +
 		      3 * sizeof(struct raw_file_section) +
 		      lists_bound(profile) + RAW_CHECKSUM_SIZE;
 
@@ -148,7 +149,8 @@ static struct raw_file_header fixed_header(const struct raw_profile *profile)
 		.version = RAW_VERSION,
 		.flags = (from->saturated ? RAW_SATURATED : 0U) |
 			 (from->pool ? RAW_POOL : 0U) |
-			 (from->more ? RAW_MORE : 0U),
+			 (from->more ? RAW_MORE : 0U) |
+			 (from->estimated ? RAW_ESTIMATED : 0U),
 		.revision = from->revision,
 		.window_start = from->window_start,
 		.window_length = from->window_length,
@@ -186,6 +188,8 @@ size_t raw_encode(void *out, const struct raw_profile *profile,
 		at = mempcpy(at, profile->header.build, header.build_size);
 	at = mempcpy(at, profile->header.service, header.service_size);
 	at = mempcpy(at, profile->header.labels, header.labels_size);
+	if (profile->header.estimated)
+		at = mempcpy(at, &profile->header.samples, sizeof(uint64_t));
 
 	at = put_list(at, RAW_FUNCTIONS, list, pack_functions(list, trees),
 		      codec);

@@ -15,7 +15,9 @@ enum {
 	RAW_SATURATED = 1,
 	RAW_POOL = 2,
 	RAW_MORE = 4,
-	RAW_FLAGS = 7,
+	RAW_ESTIMATED =
+		8, /* the labels are followed by the number of samples */
+	RAW_FLAGS = 15,
 };
 
 /* Followed by the build id, then the service and labels, each with its NUL. */

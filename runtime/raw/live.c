@@ -6,6 +6,11 @@
 
 #define PREFETCHED 1024
 
+const uint16_t raw_live_sizes[RAW_LIVE_SIZES] = { 0,   1,   2,	 3,  4,	  5,
+						  6,   7,   8,	 9,  16,  17,
+						  32,  33,  64,	 65, 128, 129,
+						  256, 257, 512, 513 };
+
 /* A recovered file may lie at any address. */
 typedef uint64_t live_counter __attribute__((aligned(1), may_alias));
 
@@ -80,13 +85,24 @@ static bool add_link(const struct raw_live_scan *scan,
 	       add_at(sum, key, count) != RAW_NONE;
 }
 
-static bool add_size(struct raw_sum *sum, const struct raw_live_node *node,
-		     struct raw_node key, uint64_t count)
+static bool add_sizes(struct raw_sum *sum, const struct raw_live_node *node,
+		      struct raw_node key, const uint8_t *bytes,
+		      uint64_t weight)
 {
 	key.callsite = node->target;
-	key.function = raw_sum_function(
-		sum, &(struct raw_function){ .guid = node->guid });
-	return add_at(sum, key, count) != RAW_NONE;
+	for (uint32_t i = 0; i < node->counters && i < RAW_LIVE_SIZES; i++) {
+		const struct raw_function size = {
+			.guid = node->guid ?: raw_live_sizes[i]
+		};
+		const uint64_t count = weight * read_counter(bytes, i);
+
+		if (!count)
+			continue;
+		key.function = raw_sum_function(sum, &size);
+		if (add_at(sum, key, count) == RAW_NONE)
+			return false;
+	}
+	return true;
 }
 
 static bool add_context(struct raw_sum *sum, const struct raw_live_node *node,
@@ -139,13 +155,14 @@ static bool add_node(const struct raw_live_scan *scan,
 		key.callsite = node->callsite;
 		result->weight = scan->nodes[node->parent].weight;
 	}
+	scan->sum->estimated |= result->weight > 1;
 	if (node->kind <= RAW_FLAT)
 		return add_context(scan->sum, node, key, bytes, result);
+	if (node->kind == RAW_SIZE)
+		return add_sizes(scan->sum, node, key, bytes, result->weight);
 	count = result->weight * read_counter(bytes, 0);
 	if (is_link(node))
 		return add_link(scan, node, key, count);
-	if (node->kind == RAW_SIZE)
-		return add_size(scan->sum, node, key, count);
 	scan->sum->samples += count;
 	return true;
 }

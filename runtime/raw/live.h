@@ -130,6 +130,14 @@ static inline uint32_t raw_live_weight(const struct raw_live_node *top)
 	return top->callsite + 1;
 }
 
+/*
+ * The classes of size that clang's optimiser expects, each by its least. A node
+ * of sizes has a counter for each. In version 2 it had one, for the size that
+ * stood in place of its GUID.
+ */
+#define RAW_LIVE_SIZES 22
+extern const uint16_t raw_live_sizes[RAW_LIVE_SIZES];
+
 #define RAW_LIVE_NODE_SIZE 88
 
 static inline size_t raw_live_node_size(uint32_t counters, uint32_t callsites)

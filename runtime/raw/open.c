@@ -73,6 +73,7 @@ static void copy_fixed(struct raw_view *view,
 		.spilled = from->spilled,
 		.profiles = from->profiles,
 		.saturated = from->flags & RAW_SATURATED,
+		.estimated = from->flags & RAW_ESTIMATED,
 		.pool = from->flags & RAW_POOL,
 		.more = from->flags & RAW_MORE,
 		.revision = from->revision,
@@ -102,6 +103,20 @@ static enum raw_status read_string(const char **out,
 		return raw_fail(err, RAW_CORRUPT, *at,
 				"a string of the declared size", size);
 	*out = text;
+	*at += size;
+	return RAW_OK;
+}
+
+static enum raw_status read_samples(struct raw_view *view, size_t *at,
+				    struct raw_error *err)
+{
+	const size_t size = view->header.estimated ? sizeof(uint64_t) : 0;
+
+	if (size > bytes_left(view, *at))
+		return raw_fail(err, RAW_CORRUPT, *at,
+				"the 8 bytes of the number of samples",
+				bytes_left(view, *at));
+	memcpy(&view->header.samples, view->file + *at, size);
 	*at += size;
 	return RAW_OK;
 }
@@ -194,7 +209,7 @@ enum raw_status raw_open(struct raw_view *view, const void *file, size_t size,
 	at += fixed.build_size;
 	if (read_string(&header->service, view, &at, fixed.service_size, err) ||
 	    read_string(&header->labels, view, &at, fixed.labels_size, err) ||
-	    read_lists(view, &at, err))
+	    read_samples(view, &at, err) || read_lists(view, &at, err))
 		return err->status;
 
 	view->extras = at;

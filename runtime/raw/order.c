@@ -227,6 +227,8 @@ static bool pack(struct raw_profile *profile, const struct raw_sum *sum,
 	profile->packed = list;
 	profile->packed_size = (size_t)(packer.values - list);
 	profile->header.spilled = sum->spilled;
+	profile->header.samples = sum->samples;
+	profile->header.estimated = sum->estimated;
 	profile->header.saturated = sum->saturated;
 	return true;
 }

@@ -59,6 +59,8 @@ struct raw_header {
 	uint64_t folded;   /* calls that were counted in an ancestor */
 	uint64_t spilled;  /* calls that lost their context to the budget */
 	uint64_t profiles; /* how many were summed to make this one */
+	uint64_t samples;  /* the draws that a sampling build won */
+	bool estimated;	   /* some counts were scaled up from samples */
 	bool saturated;
 	bool pool; /* processes add to this file: see spool.h */
 	bool more; /* another profile follows in the same file */

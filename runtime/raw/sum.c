@@ -225,6 +225,7 @@ static bool combine_trees(struct raw_sum *sum,
 	size_t start = 0;
 
 	combine(sum, &sum->spilled, profile->header.spilled, subtract);
+	combine(sum, &sum->samples, profile->header.samples, subtract);
 	if (!from->node_count)
 		return true;
 	counters = raw_packed_start(profile->packed, from->counter_count);
@@ -259,6 +260,7 @@ static bool combine_trees(struct raw_sum *sum,
 bool raw_sum_add(struct raw_sum *sum, const struct raw_profile *profile)
 {
 	sum->saturated |= profile->header.saturated;
+	sum->estimated |= profile->header.estimated;
 	return combine_trees(sum, profile, false);
 }
 

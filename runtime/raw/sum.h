@@ -37,6 +37,7 @@ struct raw_sum {
 	struct raw_count *counts; /* from 1 to `last_count` */
 	uint64_t spilled;
 	uint64_t samples;
+	bool estimated;
 	bool saturated;
 
 	struct raw_index functions, nodes;
@@ -81,7 +82,7 @@ bool raw_sum_copy(struct raw_profile *profile, const struct raw_sum *sum,
 
 /*
  * Give `profile` the sum's trees in canonical order, without the subtrees that
- * are all zero, and set its header's `folded`, `spilled` and `saturated`.
+ * are all zero, and set what its header says of them.
  */
 bool raw_sum_finish(struct raw_profile *profile, const struct raw_sum *sum);
 

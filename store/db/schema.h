@@ -78,6 +78,7 @@ struct db_sum_record {
 	uint32_t saturated;
 	uint32_t epoch;
 	uint16_t split, keep_hour;
+	uint64_t samples;
 };
 
 /* In place of the series of an id whose window was deleted. */
@@ -167,7 +168,7 @@ struct db_slot {
 };
 
 static_assert(sizeof(struct db_meta) == 80, "format");
-static_assert(sizeof(struct db_sum_record) == 88, "format");
+static_assert(sizeof(struct db_sum_record) == 96, "format");
 static_assert(sizeof(struct db_id_record) == 28, "format");
 static_assert(sizeof(struct db_dictionary_header) == 48, "format");
 static_assert(sizeof(struct db_function) == 56, "format");

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 struct baseline_header {
-	uint64_t profiles, folded, spilled;
+	uint64_t profiles, folded, spilled, samples;
 };
 
 /* Clang's runtime may drop a rare value from a pool, so tallies can fall. */
@@ -53,7 +53,8 @@ void baseline_encode(const struct profile *profile, struct buffer *out)
 {
 	const struct baseline_header header = { profile->stats.profiles,
 						profile->stats.folded,
-						profile->stats.spilled };
+						profile->stats.spilled,
+						profile->stats.samples };
 	keyed_array cells = { 0 };
 
 	out->failed |= !list_cells(profile, &cells);
@@ -95,6 +96,7 @@ static void subtract_stats(struct stats *stats, struct bytes baseline)
 	stats->profiles -= MIN(stats->profiles - 1, header.profiles);
 	stats->folded -= MIN(stats->folded, header.folded);
 	stats->spilled -= MIN(stats->spilled, header.spilled);
+	stats->samples -= MIN(stats->samples, header.samples);
 }
 
 bool baseline_subtract(struct profile *profile, struct bytes baseline,

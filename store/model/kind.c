@@ -10,6 +10,7 @@ static const struct {
 } words[] = {
 	{ KIND_CONTEXTUAL, "contextual" },
 	{ KIND_SAMPLED, "sampled" },
+	{ KIND_ESTIMATED, "estimated" },
 	{ KIND_IR, "ir" },
 	{ KIND_CSIR, "csir" },
 	{ KIND_ENTRY_FIRST, "entry-first" },
@@ -45,8 +46,9 @@ bool kind_add(uint32_t a, uint32_t b, uint32_t *sum)
 	else if (b == KIND_MEMPROF && !(a & KIND_CONTEXTUAL))
 		b = a;
 
-	/* A bit of their hash keeps CSIR records apart from the others. */
-	if ((a ^ b) & ~(uint32_t)KIND_CSIR)
+	/* A bit of their hash keeps CSIR records apart from the others, and
+	 * estimates add to exact counts. */
+	if ((a ^ b) & ~(uint32_t)(KIND_CSIR | KIND_ESTIMATED))
 		return false;
 	*sum = a | b;
 	return true;

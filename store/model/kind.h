@@ -21,7 +21,8 @@ enum kind {
 	KIND_TEMPORAL = 1 << 8,
 
 	KIND_CONTEXTUAL = 1 << 16,
-	KIND_SAMPLED = 1 << 17, /* some root entries went unrecorded */
+	KIND_SAMPLED = 1 << 17,	  /* some root entries went unrecorded */
+	KIND_ESTIMATED = 1 << 18, /* a sampling build scaled its counts up */
 
 	/*
 	 * These tell what a file holds beside its counters, so readers leave

@@ -224,6 +224,7 @@ void stats_add(struct stats *stats, const struct stats *from)
 		stats->last = from->last;
 	stats->profiles = count_add(stats->profiles, from->profiles);
 	stats->folded = count_add(stats->folded, from->folded);
+	stats->samples = count_add(stats->samples, from->samples);
 	stats->spilled = count_add(stats->spilled, from->spilled);
 	stats->saturated |= from->saturated;
 }

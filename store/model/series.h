@@ -80,6 +80,7 @@ struct stats {
 	uint64_t first, last; /* the time covered */
 	uint64_t folded;      /* entries counted in an ancestor */
 	uint64_t spilled;     /* entries counted flat for lack of memory */
+	uint64_t samples;     /* from which estimates were scaled */
 	bool saturated;
 };
 

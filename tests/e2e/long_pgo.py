@@ -1,5 +1,6 @@
 """The loop on more programs, for `make test-pgo`. It downloads XZ Utils."""
 
+import operator
 import os
 import pathlib
 import random
@@ -8,36 +9,29 @@ import pgo
 import sources
 import support
 
-PUSH_BACK = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9push_backEc"
-
 
 class Workloads(pgo.WorkloadCase):
-    def test_json_as_cxx20(self):
-        self.assert_overlap(*self.both_profiles("json", 22, "-std=c++20"))
+    def test_json_without_extern_templates(self):
+        self.assert_same_records(*self.both_profiles(
+            "json", 22, "-std=c++20"))
 
-    def test_json_as_cxx17(self):
-        """Here std::string is an extern template, counted only where inlined.
-
-        Ordinary PGO inlines its members in fewer places, and so misses calls
-        that we count. That keeps the overlap of edges just under 99.9%.
-        """
-        profiles = self.both_profiles("json", 22)
-        edges, *values = pgo.overlap(*profiles)
-        self.assertGreater(edges, 99.7)
-        self.assertEqual(values, [100, 100])
-
-        ours, theirs = map(pgo.records, profiles)
-        counted = [name for name in theirs if any(theirs[name].counters)]
-        self.assertGreater(len(counted), 100)
-        # The 22 calls of push_back from a site that only our build inlines.
-        record = theirs[PUSH_BACK]
-        theirs[PUSH_BACK] = record._replace(counters=[
-            count + missed for count, missed in zip(record.counters, (22, 0, 22))])
-        self.assertEqual({name: ours.get(name) for name in counted},
-                         {name: theirs[name] for name in counted})
+    def test_json_with_extern_templates(self):
+        """Ordinary PGO counts their members only where it has inlined them."""
+        ours, theirs = map(pgo.records, self.both_profiles("json", 22))
+        library = support.run("clang++-22", "-print-file-name=libstdc++.so").stdout
+        extern = set(support.run("nm", "-Dj", "--defined-only",
+                                 "--without-symbol-versions", library.strip()).stdout.split())
+        self.assertEqual(ours.keys(), theirs.keys())
+        for name, record in theirs.items():
+            if name in extern:
+                self.assertEqual(ours[name].hash, record.hash, name)
+                self.assertTrue(all(map(operator.ge, ours[name].counters,
+                                        record.counters)), name)
+            else:
+                self.assertEqual(ours[name], record, name)
 
     def test_duktape_with_clang_19(self):
-        self.assert_overlap(*self.both_profiles("duktape", 19))
+        self.assert_same_records(*self.both_profiles("duktape", 19))
 
 
 class Package(pgo.WorkloadCase):

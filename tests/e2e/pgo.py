@@ -33,8 +33,8 @@ def collect(db, *command, env=None, **options):
 def collect_ordinary(output, *command, release=22, **options):
     """Runs a program built with -fprofile-generate, and merges its profile."""
     raw = output.with_suffix(".raw")
-    support.run(*command, env={"LLVM_PROFILE_FILE": raw / "%p-%m.profraw"},
-                **options)
+    support.run(*command, env={"LLVM_PROFILE_FILE": raw / "%p-%m.profraw",
+                               "LLVM_VP_MAX_NUM_VALS_PER_SITE": 255}, **options)
     support.run(f"llvm-profdata-{release}", "merge", "-o", output, raw)
     return output
 
@@ -45,9 +45,9 @@ def export(db, output, *options):
                        output.suffix[1:], "-o", output, *options)
 
 
-def records(profile):
+def records(profile, tool="llvm-profdata-22"):
     """An indexed profile by function name, as llvm-profdata reads it."""
-    text = support.run("llvm-profdata-22", "merge", "--text", profile).stdout
+    text = support.run(tool, "merge", "--text", profile).stdout
     found = {}
     for block in re.sub(r"(?m)^[#:].*\n", "", text).strip().split("\n\n"):
         name, *rest = block.split("\n")
@@ -105,6 +105,13 @@ class WorkloadCase(support.TestCase):
     def assert_overlap(self, ours, theirs):
         shares = overlap(ours, theirs)
         self.assertGreaterEqual(min(shares), 99.9, shares)
+
+    def assert_same_records(self, *profiles):
+        ours, theirs = map(records, profiles)
+        self.assertGreater(len(theirs), 100)
+        self.assertEqual({name: (ours.get(name), theirs.get(name))
+                          for name in ours.keys() | theirs.keys()
+                          if ours.get(name) != theirs.get(name)}, {})
 
     def both_profiles(self, name, release, *flags):
         """Ours and ordinary PGO's, after checking that clang takes ours."""

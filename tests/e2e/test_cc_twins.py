@@ -42,17 +42,30 @@ class Counting(twins.TestCase):
             records = self.assert_as_ordinary_pgo(f"{flags} main.c")
             self.assertCountEqual(records["main"].calls[0].values(), [100, 200])
 
+    def test_the_spilled_share_is_that_of_the_calls_that_lost_their_context(self):
+        levels = "".join(f"NOINLINE void f{n}(void) {{ f{n + 1}(); f{n + 1}(); sink++; }}"
+                         for n in reversed(range(10)))
+        self.write(main_c="NOINLINE void f10(void) { sink++; }" + levels
+                   + "int main(void) { for (int i = 0; i < 100; i++) f0(); }")
+        self.build("main.c")
+        self.play(env={"CTXPROF_MEMORY": "20K"})
+        counts = rawprofile.read(self.spool)
+        flat = sum(node.counters[0] for node in counts.nodes if node.kind == rawprofile.FLAT)
+        self.assertEqual(counts.entries("f10"), 102400)
+        self.assertGreater(flat, 180000)
+        self.assertEqual(int(counts.headers[0]["spilled"]), flat)
+
     def test_two_files_compile_an_inline_function_differently(self):
         step = ("extern \"C\" { inline int step(int x) { %s" + "sink = sink + x;" * 80
                 + "return x; } }")
         self.write(a_cc=step % "" + "int b(int); int main() { step(sink + 3); return !b(4); }",
                    b_cc=step % "if (x > 9) sink++;" + "int b(int x) { return step(x); }")
-        self.build(f"a.cc b.cc {' '.join(pgo.ORACLE)}", "clang++-22")
+        self.build_ordinary("a.cc b.cc")
         self.play(env={"LLVM_PROFILE_FILE": self.dir / "llvm.profraw"})
         self.build("a.cc b.cc")
         self.play()
         self.records()
-        ours, theirs = (support.run("llvm-profdata-22", "merge", "--text", self.dir / name).stdout
+        ours, theirs = (support.run(twins.PROFDATA, "merge", "--text", self.dir / name).stdout
                         for name in ("ours.profdata", "llvm.profraw"))
         self.assertEqual(ours, theirs)
         self.assertEqual(ours.count("\nstep\n"), 2)
@@ -93,7 +106,7 @@ class Counting(twins.TestCase):
                     self.build(f"{mode} {flags} main.c lib.c")
                     self.assertEqual(self.play(), "15 18 1.5 49 2\n" * 2)
                     self.assertEqual(self.paths(), both)
-        self.build("-c lib.c", "clang-22")
+        self.build("-c lib.c", twins.CLANG)
         self.build("main.c lib.o")
         self.assertEqual(self.play(), "15 18 1.5 49 2\n" * 2)
         self.assertEqual(self.paths(), callers)
@@ -140,7 +153,7 @@ class Harmless(twins.TestCase):
             int wide_odd(long n, {six}) {{ return n ? wide_even(n - 1, b, c, d, e, a) : 0; }}""")
         self.assert_as_ordinary_pgo("even.c odd.c")
         output = self.play()
-        self.build("-c odd.c", "clang-22")
+        self.build("-c odd.c", twins.CLANG)
         self.build("-shared -fPIC odd.c -o libodd.so")
         for words in ("even.c odd.o", "even.c -L. -lodd", "-fPIC even.c odd.c",
                       "--ctxprof-sample=1 even.c odd.c"):
@@ -209,7 +222,7 @@ class Symbols(twins.TestCase):
                    strong_c="int who(void) { return 2; }",
                    main_c="""int who(void), near(void); __attribute__((weak)) int absent(void);
             int main(void) { printf("%d %d", who(), near()); return absent ? absent() : 0; }""")
-        self.build("-c strong.c", "clang-22")
+        self.build("-c strong.c", twins.CLANG)
         for flags in "", "-flto=thin -fuse-ld=lld":
             for strong, output in ("", "1 1"), ("strong.c", "2 2"), ("strong.o", "2 2"):
                 with self.subTest(f"{flags} {strong}"):
@@ -232,7 +245,7 @@ class Symbols(twins.TestCase):
                    main_c="""void middle(void); NOINLINE void leaf(void) { sink++; }
             NOINLINE void request(void) { middle(); leaf(); }
             int main(void) { for (int i = 0; i < 10; i++) request(); }""")
-        self.build("-c hooks.c -mllvm -profile-context-root=request", "clang-22")
+        self.build("-c hooks.c -mllvm -profile-context-root=request", twins.CLANG)
         self.build("--ctxprof-root=request main.c hooks.o")
         self.play()
         self.assertEqual(self.paths(), {
@@ -246,7 +259,7 @@ class Symbols(twins.TestCase):
             names = support.run("nm", "-Dj", "--defined-only", self.dir / "lib.so").stdout
             return {name for name in names.split() if "_Z" in name or "__ctxprof" in name}
 
-        self.build("-shared -fPIC lib.cc -o lib.so", "clang++-22")
+        self.build("--driver-mode=g++ -shared -fPIC lib.cc -o lib.so", twins.CLANG)
         expected = exports()
         for mode in MODES:
             self.build(f"{mode} -shared -fPIC lib.cc -o lib.so", pgo.CXX)

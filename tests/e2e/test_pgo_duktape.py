@@ -5,4 +5,4 @@ import pgo
 
 class Duktape(pgo.WorkloadCase):
     def test_matches_ordinary_pgo(self):
-        self.assert_overlap(*self.both_profiles("duktape", 22))
+        self.assert_same_records(*self.both_profiles("duktape", 22))

@@ -86,6 +86,25 @@ class Flattening(ShopCase):
         self.assertEqual(set(self.exported()), {"main", "a", "b"})
         self.assertIn("different functions have its name", self.report)
 
+    def test_a_context_sensitive_stage_follows_with_the_option_that_is_named(self):
+        self.train()
+        first = self.dir / "first.profdata"
+        pgo.export(self.db, first)
+
+        def second_stage(name, *flags):
+            program = self.build(name, f"-fprofile-use={first}", "-fcs-profile-generate",
+                                 *flags, compiler="clang-22")
+            raw, db = self.dir / f"{name}.profraw", self.dir / f"{name}.db"
+            support.run(program, env={"LLVM_PROFILE_FILE": raw})
+            self.ingest("add", "--service", "shop", first, raw, db=db)
+            return support.run(support.QUERY, "--db", db, "export", "--format", "profdata",
+                               "-o", self.dir / "both.profdata", status=None)
+
+        advice = re.search(r"-mllvm [\w-]+", second_stage("wrong").stderr)[0].split()
+        self.assertEqual(second_stage("right", *advice).returncode, 0)
+        self.build("final", f"-fprofile-use={self.dir}/both.profdata", *pgo.STRICT,
+                   compiler="clang-22")
+
 
 class Staleness(ShopCase):
     def contexts(self, program):

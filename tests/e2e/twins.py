@@ -1,11 +1,16 @@
 """Small programs, written out by the tests and built with ctxprof-cc."""
 
+import os
 import shutil
 
 import pgo
 import rawprofile
 import scenarios
 import support
+
+# `make test-conda` names another clang, whose tools lie beside it.
+CLANG = os.environ.get("TEST_CLANG", "clang-22")
+PROFDATA = "llvm-profdata".join(CLANG.rsplit("clang", 1))
 
 PRELUDE = """
 #include <stdio.h>
@@ -21,12 +26,16 @@ class TestCase(support.TestCase):
         for name, text in files.items():
             (self.dir / ".".join(name.rsplit("_", 1))).write_text(PRELUDE + text)
 
-    def build(self, words, compiler=None, **options):
+    def build(self, words, compiler=None, clang=CLANG):
         """Compiles with no message, at -O2 unless `words` say otherwise."""
         compiler = compiler or (pgo.CXX if ".cc" in words else pgo.CC)
         done = support.run(compiler, "-O2", f"-I{scenarios.INCLUDE}", *pgo.VERIFY,
-                           *words.split(), cwd=self.dir, **options)
+                           *words.split(), cwd=self.dir, env={"CTXPROF_CLANG": clang})
         self.assertEqual(done.stderr, "")
+
+    def build_ordinary(self, words):
+        self.build(f"{words} {' '.join(pgo.ORACLE)} -Qunused-arguments"
+                   + " --driver-mode=g++" * (".cc" in words), CLANG)
 
     def play(self, *args, program="./a.out", env=None, **options):
         """Runs it, leaving its profile alone in `self.spool`; gives its output."""
@@ -54,10 +63,9 @@ class TestCase(support.TestCase):
 
     def assert_as_ordinary_pgo(self, words, *args):
         """It prints the same and counts the same. Gives the records."""
-        self.build(f"{words} {' '.join(pgo.ORACLE)} -Qunused-arguments",
-                   "clang++-22" if ".cc" in words else "clang-22")
+        self.build_ordinary(words)
         output = self.play(*args, env={"LLVM_PROFILE_FILE": self.dir / "llvm.profraw"})
-        expected = pgo.records(self.dir / "llvm.profraw")
+        expected = pgo.records(self.dir / "llvm.profraw", PROFDATA)
         self.build(words)
         self.assertEqual(self.play(*args), output)
         self.assertEqual(self.records(), expected)

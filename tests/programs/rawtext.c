@@ -46,9 +46,10 @@ static void print_header(const struct raw_view *view)
 	for (size_t i = 0; i < header->build_size; i++)
 		printf("%02x", header->build[i]);
 	printf("\tservice=%s\tlabels=%s\troots=%" PRIu32 "\tfolded=%" PRIu64
-	       "\tspilled=%" PRIu64 "\tprofiles=%" PRIu64 "\ttables=%zu\n",
+	       "\tspilled=%" PRIu64 "\tsamples=%" PRIu64 "\tprofiles=%" PRIu64
+	       "\ttables=%zu\n",
 	       header->service, header->labels, header->roots, header->folded,
-	       header->spilled, header->profiles, tables);
+	       header->spilled, header->samples, header->profiles, tables);
 }
 
 static void print_trees(const struct raw_trees *trees)

@@ -147,6 +147,7 @@ static enum ctxprof_status read_header(struct profile *profile,
 			    "expected a contextual profile, found the "
 			    "kind 0x%" PRIx32,
 			    header->kind);
+	series->kind |= header->estimated ? KIND_ESTIMATED : 0;
 	memcpy(&profile->id, header->id, sizeof(header->id));
 	profile->form = header->pool ? PROFILE_POOL : PROFILE_FINAL;
 	profile->stats = (struct stats){
@@ -155,6 +156,7 @@ static enum ctxprof_status read_header(struct profile *profile,
 		.last = header->end_ns,
 		.folded = header->folded,
 		.spilled = header->spilled,
+		.samples = header->samples,
 		.saturated = header->saturated,
 	};
 	format_hex(series->build, header->build, header->build_size);

@@ -83,8 +83,9 @@ struct printer : ProfileWriter {
 	void endFlatSection() override
 	{
 	}
-	void writeFlat(uint64_t, const uint64_t *, size_t) override
+	void writeFlat(uint64_t, const uint64_t *counters, size_t) override
 	{
+		CHECK(counters[0]); // main() began before the collection
 	}
 
 	void writeContextual(const ContextNode &root,
