@@ -12,7 +12,8 @@ struct checkpoint_slot {
 	uint64_t offset;
 };
 
-static struct rt_mapped file;
+static struct rt_names names RT_COLD_DATA;
+static struct rt_mapped file = { .names = &names };
 static uint64_t file_size;
 
 static struct live_state {
@@ -34,7 +35,7 @@ static void report_once(int error)
 		rt_report(error,
 			  "counts will not all outlive a crash: cannot write "
 			  "%.300s",
-			  file.names.unique);
+			  names.unique);
 }
 
 /* NULL on failure. */

@@ -48,6 +48,14 @@ static bool add_threads(struct raw_sum *sum)
 	return raw_sum_add(sum, &history.merged.profile);
 }
 
+static bool has_any_node(void)
+{
+	for (const struct rt_tree *tree = rt_trees(); tree; tree = tree->next)
+		if (load_relaxed(&tree->node_count))
+			return true;
+	return history.merged.profile.trees.node_count;
+}
+
 static bool keep(struct dump_kept *kept, const struct raw_sum *sum)
 {
 	struct raw_memory memory = rt_arena_memory(&kept->arena);
@@ -209,6 +217,10 @@ int rt_dump_write(enum rt_occasion occasion,
 
 	if (history.ended)
 		return occasion == RT_ASKED ? -ESHUTDOWN : 0;
+	if (is_last && !has_any_node()) {
+		history.ended = occasion == RT_LAST;
+		return 0;
+	}
 	start(&dump);
 	if (!add_threads(&dump.sum) || (remember && !keep(&total, &dump.sum)) ||
 	    (with_tables && !rt_tables_attach(&dump.profile, &dump.memory)))

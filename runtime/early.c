@@ -14,7 +14,7 @@ static struct early_context *contexts;
 
 static struct early_context *add_context(const struct twin_function *function)
 {
-	static uint64_t memory[EARLY_WORDS];
+	static uint64_t memory[EARLY_WORDS] RT_COLD_DATA;
 	static size_t used;
 	const size_t words = sizeof(struct early_context) / sizeof(*memory) +
 			     function->counters + function->slots;

@@ -77,7 +77,7 @@ static void forbid_copy_on_write(int fd)
 static int prepare(struct rt_mapped *file, int fd, enum raw_live_kind kind,
 		   const struct id *id)
 {
-	const struct rt_names *names = &file->names;
+	const struct rt_names *names = file->names;
 	const size_t page = getauxval(AT_PAGESZ);
 	struct raw_live_header first = { .version = RAW_VERSION, .kind = kind };
 	struct raw_live_header *header;
@@ -116,7 +116,7 @@ static int prepare(struct rt_mapped *file, int fd, enum raw_live_kind kind,
 
 int rt_mapped_create(struct rt_mapped *file, enum raw_live_kind kind)
 {
-	struct rt_names *names = &file->names;
+	struct rt_names *names = file->names;
 	struct id id;
 	int fd, error;
 
@@ -142,7 +142,7 @@ static int borrow_fd(const struct rt_mapped *file)
 	if (rt_kept_fd(&file->kept) >= 0)
 		return file->kept.fd;
 	again.fd =
-		openat(file->names.at, file->names.unique, O_RDWR | O_CLOEXEC);
+		openat(file->names->at, file->names->unique, O_RDWR | O_CLOEXEC);
 	if (again.fd < 0)
 		return -errno;
 	if (rt_kept_fd(&again) >= 0)
@@ -190,7 +190,7 @@ int rt_mapped_map(const struct rt_mapped *file, void **address, uint64_t offset,
 void rt_mapped_unlink(const struct rt_mapped *file)
 {
 	if (rt_may(RT_FILES))
-		unlinkat(file->names.at, file->names.unique, 0);
+		unlinkat(file->names->at, file->names->unique, 0);
 }
 
 /* Where even a read would raise SIGBUS, the file has a hole. */

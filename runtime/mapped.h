@@ -13,7 +13,7 @@
 struct rt_mapped {
 	struct raw_live_header *header; /* the first page; NULL if none */
 	struct rt_kept kept;
-	struct rt_names names;
+	struct rt_names *names; /* set by the caller */
 };
 
 /* Needs the lock. */

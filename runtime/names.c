@@ -41,7 +41,7 @@ static struct user_folder {
 } user;
 
 /* For the functions that only look at a folder. */
-static struct rt_names scratch;
+static struct rt_names scratch RT_COLD_DATA;
 
 /* Processes share a pool if they have the same build, service and labels. */
 static void pool_signature(char *out)
@@ -136,7 +136,7 @@ static int replace_start(struct rt_names *names, size_t length,
 /* The folder of the names, with its last slash. Good until the next call. */
 static char *folder_of(const struct rt_names *names)
 {
-	static char folder[PATH_MAX + sizeof(user.name)];
+	static char folder[PATH_MAX + sizeof(user.name)] RT_COLD_DATA;
 	const size_t length = (size_t)(basename(names->unique) - names->unique);
 
 	*(char *)mempcpy(folder, names->unique, length) = '\0';

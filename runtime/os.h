@@ -26,6 +26,12 @@
 	__atomic_compare_exchange_n(at, expected, value, false, \
 				    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
+/*
+ * For a large static variable that is seldom touched. The small ones then share
+ * a page, and page faults are most of what the start costs.
+ */
+#define RT_COLD_DATA __attribute__((section(".bss.ctxprof_cold")))
+
 static inline size_t round_up(size_t size, size_t unit)
 {
 	return (size + unit - 1) / unit * unit;

@@ -7,7 +7,9 @@
 #include "runtime/mapped.h"
 #include "runtime/os.h"
 
-static struct rt_mapped outbox, tally;
+static struct rt_names names[2] RT_COLD_DATA;
+static struct rt_mapped outbox = { .names = &names[0] };
+static struct rt_mapped tally = { .names = &names[1] };
 
 static struct outbox_view {
 	char *entries; /* NULL until the outbox is open */

@@ -24,7 +24,7 @@
 #define POOL_BUSY 1
 
 /* Those of the last dump. They are too large for a signal handler's stack. */
-static struct rt_names dump_names;
+static struct rt_names dump_names RT_COLD_DATA;
 
 enum publishing {
 	AS_NEW,	   /* fail with EEXIST rather than replace a file */
@@ -302,7 +302,6 @@ void rt_output_periodic(void)
 	static bool failing;
 	int error;
 
-	dump_names.wanted[0] = '\0';
 	error = rt_dump_write(RT_PERIODIC, to_file, NULL);
 	if (error && !failing && !rt_outbox_is_open())
 		report(error);
@@ -329,7 +328,6 @@ static void leave_word_of_loss(void)
 
 static int write_last(void *occasion)
 {
-	dump_names.wanted[0] = '\0';
 	return rt_dump_write(*(enum rt_occasion *)occasion, to_file_or_outbox,
 			     NULL);
 }

@@ -21,9 +21,9 @@ struct root {
 	struct root_name *name; /* NULL if it was detected */
 };
 
-static struct root_name names[RT_MAX_ROOTS];
+static struct root_name names[RT_MAX_ROOTS] RT_COLD_DATA;
 static size_t name_count;
-static struct root roots[4 * RT_MAX_ROOTS];
+static struct root roots[4 * RT_MAX_ROOTS] RT_COLD_DATA;
 static size_t root_count;
 static bool outermost_are_roots;
 static uint32_t ways;

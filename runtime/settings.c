@@ -33,6 +33,9 @@ extern const char __ctxprof_dir[] __attribute__((weak, visibility("hidden")));
 
 static bool continuous_is_asked_for;
 
+/* Used under the lock. */
+static char path[2 * PATH_MAX] RT_COLD_DATA;
+
 struct text {
 	struct text *next;
 	char bytes[];
@@ -91,17 +94,18 @@ static bool is_printable(const char *text, size_t limit)
 
 static bool take_directory(const char *text)
 {
-	static char path[2 * PATH_MAX];
-
 	if (strlen(text) >= PATH_MAX)
 		return false;
 	if (*text != '/' && getcwd(path, PATH_MAX)) {
 		size_t length = strlen(path);
+		char *copy;
 
 		if (strcmp(text, "."))
 			snprintf(path + length, sizeof(path) - length, "/%s",
 				 text);
-		text = path;
+		length = strlen(path) + 1;
+		copy = rt_allocate(length);
+		text = copy ? memcpy(copy, path, length) : text;
 	}
 	rt_settings.directory = text;
 	return true;
@@ -209,11 +213,13 @@ static const struct variable {
 
 static void name_service(void)
 {
-	static char path[PATH_MAX];
 	const char *name = program_invocation_short_name;
+	const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
 
-	if (readlink("/proc/self/exe", path, sizeof(path) - 1) > 0)
+	if (length > 0) {
+		path[length] = '\0';
 		name = basename(path);
+	}
 	name = rt_keep_text(name, strnlen(name, MAX_SERVICE));
 	if (!name || !take_service(name))
 		take_service("unnamed");

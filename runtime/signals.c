@@ -23,7 +23,7 @@
 static struct saved_action {
 	struct sigaction fatal;
 	struct sigaction handled;
-} saved_actions[LAST_SIGNAL + 1];
+} saved_actions[LAST_SIGNAL + 1] RT_COLD_DATA;
 
 static uint64_t managed;
 

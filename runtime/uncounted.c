@@ -17,7 +17,7 @@ struct uncounted_area {
 
 static struct uncounted_area *area_for(size_t words)
 {
-	static uintptr_t small[2 + 2 * STATIC_WORDS];
+	static uintptr_t small[2 + 2 * STATIC_WORDS] RT_COLD_DATA;
 	static struct uncounted_area *large;
 	struct uncounted_area *area = (struct uncounted_area *)small;
 
