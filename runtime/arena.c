@@ -19,7 +19,7 @@ static size_t mapped_size(const struct rt_chunk *chunk)
 /* The header stays private even if the rest is mapped to a file. */
 static struct rt_chunk *new_chunk(const struct rt_arena *arena, size_t needed)
 {
-	size_t header = arena->back ? getauxval(AT_PAGESZ) : RT_ARENA_ALIGN;
+	size_t header = arena->is_paged ? getauxval(AT_PAGESZ) : RT_ARENA_ALIGN;
 	size_t size = load_relaxed(&arena->total);
 	struct rt_chunk *chunk;
 

@@ -24,9 +24,10 @@ struct rt_arena {
 	struct rt_chunk *current;
 	struct rt_chunk *chunks;
 	size_t total;
+	bool is_paged; /* chunks start on a page, apart from their headers */
 
 	/*
-	 * If set, it is given each new chunk, in whole pages, to map to a file.
+	 * If set, it is given each new chunk, to map to a file.
 	 */
 	bool (*back)(struct rt_chunk *chunk);
 };

@@ -1,4 +1,5 @@
 #include "runtime/continuous.h"
+#include "runtime/blank.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
@@ -180,9 +181,11 @@ static struct rt_chunk *first_chunk(void)
 
 void rt_continuous_attach(void)
 {
+	rt_blank_displace();
 	for (struct rt_chunk *chunk = first_chunk(); chunk;
 	     chunk = chunk->next) {
 		char *copy;
+		int error;
 
 		if (!chunk->is_detached)
 			continue;
@@ -190,11 +193,16 @@ void rt_continuous_attach(void)
 		copy = map_range(NULL, chunk->offset, chunk->size);
 		if (!copy)
 			continue;
-		memcpy(copy, chunk->start, chunk->used);
-		if (mremap(copy, chunk->size, chunk->size,
-			   MREMAP_MAYMOVE | MREMAP_FIXED,
-			   chunk->start) == MAP_FAILED)
-			report_once(-errno);
+		error = rt_mapped_write(&file, chunk->start, chunk->offset,
+					chunk->used);
+		if (!error && mremap(copy, chunk->size, chunk->size,
+				     MREMAP_MAYMOVE | MREMAP_FIXED,
+				     chunk->start) == MAP_FAILED)
+			error = -errno;
+		if (error) {
+			rt_unmap(copy, chunk->size);
+			report_once(error);
+		}
 	}
 }
 
@@ -227,12 +235,12 @@ bool rt_continuous_rescue(void *address)
 	return true;
 }
 
-/* Copy the blocks of `tree` that lie in the chunk, between two views of it. */
+/* Copy the tree's blocks that have no blanks between two views of a chunk. */
 static bool copy_blocks(char *to, const char *from,
 			const struct rt_chunk *chunk,
 			const struct rt_tree *tree)
 {
-	const struct raw_live_block *block = tree ? tree->first_block : NULL;
+	const struct raw_live_block *block = tree ? rt_blank_end(tree) : NULL;
 	bool has_any = false;
 
 	while (block) {
@@ -253,14 +261,16 @@ static bool copy_blocks(char *to, const char *from,
 static void make_private(struct rt_chunk *chunk, const struct rt_tree *tree)
 {
 	char *saved = rt_map(NULL, chunk->size);
-
-	chunk->is_detached =
+	const bool has_blocks =
 		saved && copy_blocks(saved, chunk->start, chunk, tree);
+
 	if (!saved || !rt_map(chunk->start, chunk->size))
 		rt_report(-ENOMEM, "a child shares its parent's counters");
-	else if (chunk->is_detached)
+	else if (has_blocks)
 		copy_blocks(chunk->start, saved, chunk, tree);
-	else
+	chunk->is_detached =
+		has_blocks || (tree && rt_blank_is_in(tree, chunk));
+	if (!chunk->is_detached)
 		chunk->offset = 0;
 	if (saved)
 		rt_unmap(saved, chunk->size);
@@ -276,6 +286,6 @@ void rt_continuous_leave(const struct rt_tree *tree)
 	state = (struct live_state){ 0 };
 	rt_node_arena.current = NULL;
 	for (struct rt_chunk *chunk = first_chunk(); chunk; chunk = chunk->next)
-		if (chunk->offset)
+		if (chunk->offset && !chunk->is_detached)
 			make_private(chunk, tree);
 }

@@ -1,4 +1,5 @@
 #include "runtime/dump.h"
+#include "runtime/blank.h"
 #include "runtime/identity.h"
 #include "runtime/tables.h"
 
@@ -43,7 +44,8 @@ static bool add_threads(struct raw_sum *sum)
 	struct raw_live_scan scan = { .sum = sum };
 
 	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next)
-		if (!rt_tree_sum(tree, &scan))
+		if (tree == rt_local.tree ? !rt_blank_sum(tree, &scan)
+					  : !rt_tree_sum(tree, &scan))
 			return false;
 	return raw_sum_add(sum, &history.merged.profile);
 }

@@ -23,16 +23,22 @@ int __llvm_profile_write_file(void)
 	return ctxprof_write() ? -1 : 0;
 }
 
-/* LLVM's then writes nothing at exit, so as not to repeat counts; we never do.
- */
+/* As LLVM's does, a dump ends the profile until the next reset. */
+static int has_dumped;
+
 int __llvm_profile_dump(void)
 {
-	return __llvm_profile_write_file();
+	if (__llvm_profile_write_file())
+		return -1;
+	__atomic_store_n(&has_dumped, 1, __ATOMIC_RELAXED);
+	return ctxprof_set_exit_dump(0);
 }
 
 void __llvm_profile_reset_counters(void)
 {
 	ctxprof_reset();
+	if (__atomic_exchange_n(&has_dumped, 0, __ATOMIC_RELAXED))
+		ctxprof_set_exit_dump(1);
 }
 
 /* What we write for one of LLVM's fields, whose letter is at `*name` or after

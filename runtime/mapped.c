@@ -141,8 +141,8 @@ static int borrow_fd(const struct rt_mapped *file)
 
 	if (rt_kept_fd(&file->kept) >= 0)
 		return file->kept.fd;
-	again.fd =
-		openat(file->names->at, file->names->unique, O_RDWR | O_CLOEXEC);
+	again.fd = openat(file->names->at, file->names->unique,
+			  O_RDWR | O_CLOEXEC);
 	if (again.fd < 0)
 		return -errno;
 	if (rt_kept_fd(&again) >= 0)
@@ -163,6 +163,20 @@ int rt_mapped_reserve(const struct rt_mapped *file, uint64_t offset,
 	const int fd = borrow_fd(file);
 	const int error = fd < 0 ? fd : rt_reserve(fd, offset, size);
 
+	return_fd(file, fd);
+	return error;
+}
+
+int rt_mapped_write(const struct rt_mapped *file, const void *bytes,
+		    uint64_t offset, size_t size)
+{
+	const int fd = borrow_fd(file);
+	int error = fd < 0 ? fd : 0;
+
+	if (!error)
+		error = lseek(fd, (off_t)offset, SEEK_SET) < 0
+				? -errno
+				: rt_write_all(fd, bytes, size);
 	return_fd(file, fd);
 	return error;
 }

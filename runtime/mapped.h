@@ -24,6 +24,11 @@ int rt_mapped_create(struct rt_mapped *file, enum raw_live_kind kind);
 int rt_mapped_map(const struct rt_mapped *file, void **address, uint64_t offset,
 		  size_t size);
 
+/* Write to a part that is mapped: far faster than a page fault for each page.
+ */
+int rt_mapped_write(const struct rt_mapped *file, const void *bytes,
+		    uint64_t offset, size_t size);
+
 /* Only reserve the space. */
 int rt_mapped_reserve(const struct rt_mapped *file, uint64_t offset,
 		      size_t size);

@@ -1,30 +1,25 @@
 #include "runtime/process.h"
 #include "runtime/announce.h"
 #include "runtime/confine.h"
+#include "runtime/fork.h"
 #include "runtime/identity.h"
 #include "runtime/io.h"
 #include "runtime/outbox.h"
-#include "runtime/tables.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "runtime/continuous.h"
 #include "runtime/detect.h"
-#include "runtime/grow.h"
 #include "runtime/interval.h"
 #include "runtime/output.h"
 #include "runtime/roots.h"
-#include "runtime/sample.h"
 #include "runtime/settings.h"
 #include "runtime/signals.h"
 
 static uint64_t detection_ns;
 static bool configured;
-
-static __thread struct rt_signal_guard fork_guard;
 
 /* The host's first hook may come before libc knows the environment. */
 static void configure(void)
@@ -89,61 +84,18 @@ int rt_process_checkpoint(void)
 	return 0;
 }
 
-/* No signal handler may count in the child before its counters are its own. */
-static void before_fork(void)
-{
-	rt_signal_guard_begin(&fork_guard);
-	rt_family_share();
-	rt_outbox_before_fork();
-}
-
-static void after_fork_in_parent(void)
-{
-	fork_guard.error = errno; /* fork()'s own, if it failed */
-	rt_signal_guard_end(&fork_guard);
-}
-
-static void after_fork_in_child(void)
-{
-	struct rt_tree *tree = rt_thread_after_fork();
-
-	rt_own_process();
-	rt_lock_after_fork();
-	rt_grow_after_fork(tree);
-	rt_sample_reseed(&rt_settings);
-	rt_continuous_leave(tree);
-	if (tree)
-		rt_tree_restart(tree);
-	rt_tables_after_fork();
-	rt_settings_after_fork();
-	if (rt_settings.continuous) {
-		rt_continuous_start();
-		rt_continuous_attach();
-	}
-	rt_outbox_after_fork();
-	rt_outbox_await(!rt_continuous_is_on());
-	rt_dump_begin();
-	rt_signals_update(rt_may(RT_SIGNAL));
-	rt_interval_start();
-	rt_signal_guard_end(&fork_guard);
-}
-
 void rt_process_start(void)
 {
 	static bool started;
 	const struct rt_module *host = rt_registry_host();
 	struct rt_signal_guard guard;
-	int error;
 
 	if (!configured)
 		rt_process_attach(&host->image, host->table, host->table_size);
 	if (exchange(&started, true))
 		return;
 	rt_signal_guard_begin(&guard);
-	error = pthread_atfork(before_fork, after_fork_in_parent,
-			       after_fork_in_child);
-	if (error)
-		rt_report(-error, "children will not be counted");
+	rt_fork_start();
 	at_quick_exit(rt_process_exit);
 	rt_signals_update(true);
 	if (detection_ns)

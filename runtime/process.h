@@ -1,5 +1,5 @@
 /*
- * The life of the process, as the host sees it: modules, start, fork and end.
+ * The life of the process, as the host sees it: modules, start and end.
  */
 #ifndef RUNTIME_PROCESS_H
 #define RUNTIME_PROCESS_H

@@ -4,6 +4,19 @@
 
 #include "runtime/thread.h"
 
+/*
+ * Addresses at which a module is or was. Keys are addresses, so its edges sleep
+ * while those mean something else, and wake if it comes back to them. The
+ * placements of one module never overlap.
+ */
+struct rt_placement {
+	struct rt_placement *next;
+	uint64_t id;
+	struct rt_range range;
+	bool is_asleep;
+};
+
+static struct rt_placement *placements;
 static struct rt_module *modules, *host;
 static uint64_t loadings;
 
@@ -27,39 +40,64 @@ uintptr_t rt_registry_function(uintptr_t address)
 	return 0;
 }
 
-static bool has_key_in(const struct rt_node *node, const void *range)
+static bool is_placed(const struct rt_node *node, const void *opaque)
 {
-	return rt_range_has(*(const struct rt_range *)range,
+	const struct rt_placement *placement = opaque;
+
+	return node->live.module == placement->id &&
+	       rt_range_has(placement->range,
 			    rt_node_key(node) & RT_KEY_ADDRESS);
 }
 
-/*
- * The record for `image`, if there is one. Keys are addresses, so the edges of
- * an unloaded module are retired when its addresses come to mean something
- * else.
- */
+static void set_asleep(struct rt_placement *placement, bool is_asleep)
+{
+	if (placement->is_asleep != is_asleep)
+		rt_trees_change_keys(is_asleep ? RT_SLEEP : RT_WAKE, is_placed,
+				     placement);
+	placement->is_asleep = is_asleep;
+}
+
+static bool place(uint64_t id, struct rt_range range)
+{
+	struct rt_placement *same = NULL, **link = &placements, *old;
+
+	while ((old = *link)) {
+		const bool overlaps = old->range.start < range.end &&
+				      range.start < old->range.end;
+
+		if (old->id == id && old->range.start == range.start) {
+			same = old;
+		} else if (overlaps && old->id == id) {
+			rt_trees_change_keys(RT_RETIRE, is_placed, old);
+			*link = old->next;
+			continue;
+		} else if (overlaps) {
+			set_asleep(old, true);
+		}
+		link = &old->next;
+	}
+	if (same)
+		set_asleep(same, false);
+	else if ((same = *link = rt_allocate(sizeof(*same))))
+		*same = (struct rt_placement){ .id = id, .range = range };
+	return same;
+}
+
+/* Its record if it is loaded, or else one that an earlier load has left. */
 static struct rt_module *find_module(const struct rt_image *image, uint64_t id)
 {
-	struct rt_module *found = NULL, *module;
+	struct rt_module *unloaded = NULL;
 
-	for (module = modules; module; module = module->next)
-		if (module->id == id && module->image.all.end &&
-		    module->image.all.start == image->all.start)
+	for (struct rt_module *module = modules; module;
+	     module = module->next) {
+		if (module->id != id)
+			continue;
+		if (!module->loading)
+			unloaded = module;
+		else if (module->image.all.start == image->all.start)
 			return module;
-	for (module = modules; module; module = module->next) {
-		struct rt_range *old = &module->image.all;
-
-		if (module->loading)
-			continue;
-		if (module->id == id && !found)
-			found = module;
-		else if (old->start >= image->all.end ||
-			 old->end <= image->all.start)
-			continue;
-		rt_trees_retire(has_key_in, old);
-		*old = (struct rt_range){ 0 };
 	}
-	return found;
+	return unloaded;
 }
 
 struct rt_module *rt_registry_load(const struct rt_image *image,
@@ -68,6 +106,8 @@ struct rt_module *rt_registry_load(const struct rt_image *image,
 	uint64_t id = raw_module_id(image->build, image->build_size);
 	struct rt_module *module = find_module(image, id);
 
+	if (!place(id, image->all))
+		return NULL;
 	if (!module) {
 		module = rt_allocate(sizeof(*module));
 		if (!module)

@@ -71,7 +71,7 @@ uint64_t rt_roots_configure(const struct rt_module *host)
 
 	outermost_are_roots =
 		!*list && raw_table_is_rootless(host->table, host->table_size);
-	while (*(list += strspn(list, ", \t\r\n"))) {
+	while (*list && *(list += strspn(list, ", \t\r\n"))) {
 		size_t length = strcspn(list, ",\r\n");
 		const char *word = rt_keep_text(list, length);
 
@@ -181,7 +181,7 @@ static bool is_stale(const struct rt_node *node, const void *unused)
 void rt_roots_reconsider(void)
 {
 	__atomic_fetch_add(&epoch, 1, __ATOMIC_SEQ_CST);
-	rt_trees_retire(is_stale, NULL);
+	rt_trees_change_keys(RT_RETIRE, is_stale, NULL);
 }
 
 uint64_t rt_roots_epoch(void)

@@ -203,7 +203,10 @@ void rt_signals_update(bool may_signal)
 		if (!(changed & ONE(number)) ||
 		    __sigaction(number, NULL, &action))
 			continue;
-		/* This spares the start a write to each saved action. */
+		/* The first two cases spare the start the saved actions' pages.
+		 */
+		if (action.sa_handler == SIG_IGN)
+			continue;
 		if (wanted & ONE(number) && action.sa_handler == SIG_DFL) {
 			__sigaction(number, &fatal, NULL);
 			continue;

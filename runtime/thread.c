@@ -109,7 +109,11 @@ static struct rt_tree *acquire(void)
 
 struct rt_tree *rt_thread_borrow(void)
 {
-	return exchange(&rt_local.tree, NULL) ?: acquire();
+	struct rt_tree *tree = exchange(&rt_local.tree, NULL) ?: acquire();
+
+	if (unlikely(tree && tree->on_borrow))
+		tree->on_borrow(tree);
+	return tree;
 }
 
 void rt_thread_return(struct rt_tree *tree)
@@ -125,12 +129,13 @@ struct rt_tree *rt_trees(void)
 	return load_acquire(&trees);
 }
 
-void rt_trees_retire(bool (*stale)(const struct rt_node *node,
-				   const void *context),
-		     const void *context)
+void rt_trees_change_keys(enum rt_key_change change,
+			  bool (*applies)(const struct rt_node *node,
+					  const void *context),
+			  const void *context)
 {
 	for (struct rt_tree *tree = rt_trees(); tree; tree = tree->next)
-		rt_tree_retire(tree, stale, context);
+		rt_tree_change_keys(tree, change, applies, context);
 }
 
 bool rt_thread_is_alone(void)

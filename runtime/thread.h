@@ -72,10 +72,11 @@ void rt_thread_return(struct rt_tree *tree);
 /* The newest of all trees; `next` leads to the others. */
 struct rt_tree *rt_trees(void);
 
-/* rt_tree_retire() on all of them. */
-void rt_trees_retire(bool (*stale)(const struct rt_node *node,
-				   const void *context),
-		     const void *context);
+/* rt_tree_change_keys() on all of them. */
+void rt_trees_change_keys(enum rt_key_change change,
+			  bool (*applies)(const struct rt_node *node,
+					  const void *context),
+			  const void *context);
 
 /* Whether every other thread that has counted has also begun to exit. */
 bool rt_thread_is_alone(void);

@@ -13,10 +13,10 @@ _Static_assert(offsetof(struct rt_node, edge.count) == RAW_LIVE_NODE_SIZE,
 _Static_assert(offsetof(struct rt_edge, count) == 24,
 	       "counters lie where compiled code adds to them");
 
-struct rt_arena rt_node_arena;
+struct rt_arena rt_node_arena = { .is_paged = true };
 struct rt_edge rt_no_edge = { .key = RT_KEY_RETIRED };
 
-static struct rt_index *new_index(uint32_t bits)
+struct rt_index *rt_index_new(uint32_t bits)
 {
 	struct rt_index *index = rt_allocate(
 		sizeof(*index) + (sizeof(struct rt_edge *) << bits));
@@ -33,19 +33,24 @@ struct rt_tree *rt_tree_new(void)
 	static uint32_t count;
 	struct rt_tree *tree = rt_allocate(sizeof(*tree));
 
-	if (!tree || !(tree->index = new_index(FIRST_INDEX_BITS)))
+	if (!tree || !(tree->index = rt_index_new(FIRST_INDEX_BITS)))
 		return NULL;
 	tree->id = fetch_add(&count, 1);
 	return tree;
 }
 
+static bool is_asleep(const struct rt_node *node)
+{
+	return load_relaxed(&node->live.flags) & RAW_LIVE_ASLEEP;
+}
+
 static void insert(struct rt_index *index, struct rt_edge *edge)
 {
-	uint64_t key = load_relaxed(&edge->key);
-	uint32_t cell =
-		rt_index_cell(index, edge->anchor, key & ~RT_KEY_WATCHED);
+	uint64_t key = load_acquire(&edge->key);
+	uint32_t cell = rt_index_cell(index, edge->anchor,
+				      key & ~(RT_KEY_WATCHED | RT_KEY_RETIRED));
 
-	if (key & RT_KEY_RETIRED)
+	if (key & RT_KEY_RETIRED && !is_asleep(rt_edge_node(edge)))
 		return;
 	while (index->cells[cell])
 		cell = (cell + 1) & index->mask;
@@ -62,7 +67,7 @@ static bool make_room(struct rt_tree *tree)
 
 	if (old->count <= old->mask / 2)
 		return true;
-	if (bits > LAST_INDEX_BITS || !(index = new_index(bits)))
+	if (bits > LAST_INDEX_BITS || !(index = rt_index_new(bits)))
 		return false;
 	for (size_t cell = 0; cell <= old->mask; cell++)
 		if (old->cells[cell])
@@ -102,16 +107,6 @@ static bool add_block(struct rt_tree *tree, size_t needed)
 	return true;
 }
 
-static struct rt_node *node_at(struct raw_live_block *block, size_t at)
-{
-	return (struct rt_node *)((char *)(block + 1) + at);
-}
-
-static size_t node_size(const struct rt_node *node)
-{
-	return raw_live_node_size(node->live.counters, node->live.callsites);
-}
-
 static void empty_slots(struct rt_node *node)
 {
 	struct rt_edge **slots = rt_node_slots(node);
@@ -124,7 +119,7 @@ struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model)
 {
 	struct raw_live_block *block = tree->block;
 	struct rt_node *node, *parent = model->parent;
-	size_t size = node_size(model);
+	size_t size = rt_node_size(model);
 
 	ASSERT(!parent || (parent->tree == tree->id &&
 			   parent->edge.target == &parent->edge));
@@ -135,7 +130,7 @@ struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model)
 	     !add_block(tree, size)))
 		return NULL;
 	block = tree->block;
-	node = node_at(block, block->used);
+	node = rt_block_node(block, block->used);
 	*node = *model;
 	node->number = tree->node_count;
 	node->tree = tree->id;
@@ -188,10 +183,29 @@ bool rt_tree_sum(const struct rt_tree *tree, struct raw_live_scan *scan)
 	return true;
 }
 
-void rt_tree_retire(const struct rt_tree *tree,
-		    bool (*stale)(const struct rt_node *node,
-				  const void *context),
-		    const void *context)
+static void change_key(struct rt_node *node, enum rt_key_change change)
+{
+	const bool is_retired = load_relaxed(&node->edge.key) & RT_KEY_RETIRED;
+	const uint16_t flags = load_relaxed(&node->live.flags);
+
+	if (change == RT_WAKE && is_asleep(node))
+		__atomic_fetch_and(&node->edge.key, ~RT_KEY_RETIRED,
+				   __ATOMIC_RELEASE);
+	if (change == RT_SLEEP && !is_retired)
+		store_relaxed(&node->live.flags,
+			      (uint16_t)(flags | RAW_LIVE_ASLEEP));
+	if (change != RT_SLEEP && is_asleep(node))
+		store_relaxed(&node->live.flags,
+			      (uint16_t)(flags & ~RAW_LIVE_ASLEEP));
+	if (change != RT_WAKE)
+		__atomic_fetch_or(&node->edge.key, RT_KEY_RETIRED,
+				  __ATOMIC_RELEASE);
+}
+
+void rt_tree_change_keys(struct rt_tree *tree, enum rt_key_change change,
+			 bool (*applies)(const struct rt_node *node,
+					 const void *context),
+			 const void *context)
 {
 	struct raw_live_block *block = load_acquire(&tree->first_block);
 	struct raw_live_block *next;
@@ -200,41 +214,60 @@ void rt_tree_retire(const struct rt_tree *tree,
 	for (; block; block = next) {
 		next = read_block(block, &used);
 		for (size_t at = 0; at < used;) {
-			struct rt_node *node = node_at(block, at);
+			struct rt_node *node = rt_block_node(block, at);
 
-			if (stale(node, context))
-				__atomic_fetch_or(&node->edge.key,
-						  RT_KEY_RETIRED,
-						  __ATOMIC_RELAXED);
-			at += node_size(node);
+			if (applies(node, context))
+				change_key(node, change);
+			at += rt_node_size(node);
 		}
 	}
+	fetch_add(&tree->key_changes, 1);
 }
 
-void rt_tree_restart(struct rt_tree *tree)
+uint32_t rt_block_copy_blank(struct raw_live_block *to,
+			     struct raw_live_block *from)
 {
-	struct raw_live_block *block = tree->first_block;
-	uint32_t left = tree->node_count;
+	uint32_t count = 0;
+
+	*to = *from;
+	for (size_t at = 0; at < from->used; count++) {
+		struct rt_node *node = rt_block_node(from, at);
+		struct rt_node *copy = rt_block_node(to, at);
+		struct rt_edge **slots;
+
+		memcpy(copy, node, RAW_LIVE_NODE_SIZE);
+		slots = rt_node_slots(copy);
+		for (uint32_t i = 0; i < node->live.callsites; i++)
+			slots[i] = rt_empty_slot(node);
+		at += rt_node_size(node);
+	}
+	return count;
+}
+
+void rt_tree_restart(struct rt_tree *tree, struct raw_live_block *block,
+		     uint32_t nodes_before)
+{
+	uint32_t left = tree->node_count - nodes_before;
 	size_t at = 0;
 
 	if (!block)
 		return;
 	while (left) {
-		struct rt_node *node = node_at(block, at);
+		struct rt_node *node = rt_block_node(block, at);
 
 		if (at == block->used) {
 			block = block->next_in_memory;
 			at = 0;
 			continue;
 		}
-		memset((char *)node + RAW_LIVE_NODE_SIZE, 0,
+		memset(rt_node_counters(node), 0,
 		       node->live.counters * sizeof(uint64_t));
 		empty_slots(node);
-		at += node_size(node);
+		at += rt_node_size(node);
 		left--;
 	}
 	if (rt_node_arena.back)
-		memset(node_at(block, at), 0,
+		memset(rt_block_node(block, at), 0,
 		       block->size - sizeof(*block) - at);
 	block->used = at;
 	block->next = 0;

@@ -123,6 +123,10 @@ struct rt_tree {
 	uint64_t charged;	/* to the budget */
 	struct rt_watch *watch; /* see detect.c */
 
+	uint64_t key_changes;
+	struct rt_blank *blank;			 /* see blank.c */
+	void (*on_borrow)(struct rt_tree *tree); /* if set; see fork.c */
+
 	struct rt_tree *next;
 	uint64_t holder; /* see thread.c */
 };
@@ -140,6 +144,22 @@ static inline uint64_t rt_node_key(const struct rt_node *node)
 {
 	return load_relaxed(&node->edge.key) &
 	       ~(RT_KEY_WATCHED | RT_KEY_RETIRED);
+}
+
+static inline struct rt_node *rt_block_node(struct raw_live_block *block,
+					    size_t at)
+{
+	return (struct rt_node *)((char *)(block + 1) + at);
+}
+
+static inline size_t rt_node_size(const struct rt_node *node)
+{
+	return raw_live_node_size(node->live.counters, node->live.callsites);
+}
+
+static inline uint64_t *rt_node_counters(struct rt_node *node)
+{
+	return (uint64_t *)((char *)node + RAW_LIVE_NODE_SIZE);
 }
 
 static inline struct rt_edge **rt_node_slots(struct rt_node *node)
@@ -203,6 +223,9 @@ rt_tree_find(const struct rt_tree *tree, struct rt_anchor anchor, uint64_t key)
 	return edge;
 }
 
+/* An empty index of 2 to the `bits` cells, or NULL. */
+struct rt_index *rt_index_new(uint32_t bits);
+
 /* A tree with no nodes and no thread, or NULL. */
 struct rt_tree *rt_tree_new(void);
 
@@ -215,17 +238,32 @@ struct rt_tree *rt_tree_new(void);
 bool rt_tree_index(struct rt_tree *tree, struct rt_edge *edge);
 struct rt_node *rt_tree_add(struct rt_tree *tree, const struct rt_node *model);
 
+enum rt_key_change {
+	RT_RETIRE,
+	RT_SLEEP, /* retire it, but keep it in the index */
+	RT_WAKE,
+};
+
 /* These two may be called from any thread. */
 bool rt_tree_sum(const struct rt_tree *tree, struct raw_live_scan *scan);
-void rt_tree_retire(const struct rt_tree *tree,
-		    bool (*stale)(const struct rt_node *node,
-				  const void *context),
-		    const void *context);
+void rt_tree_change_keys(struct rt_tree *tree, enum rt_key_change change,
+			 bool (*applies)(const struct rt_node *node,
+					 const void *context),
+			 const void *context);
 
 /*
- * In the child of a fork: zero the counters and, since a copy of a live file
- * may be later than the fork, forget whatever the parent added after it.
+ * In the child of a fork, from `block` on: zero the counters and, since a copy
+ * of a live file may be later than the fork, forget whatever the parent added
+ * after it.
  */
-void rt_tree_restart(struct rt_tree *tree);
+void rt_tree_restart(struct rt_tree *tree, struct raw_live_block *block,
+		     uint32_t nodes_before);
+
+/*
+ * Write into zeros what a block would hold once restarted, and return its
+ * number of nodes.
+ */
+uint32_t rt_block_copy_blank(struct raw_live_block *to,
+			     struct raw_live_block *from);
 
 #endif

@@ -54,7 +54,7 @@ CTXPROF_API const char *ctxprof_get_filename(void);
 /* "key=value,..." for the profiles that are written from now on. */
 CTXPROF_API int ctxprof_set_labels(const char *labels);
 
-/* Whether exit, SIGTERM and SIGINT write a profile; they do at first. */
+/* Whether the end of the process writes a profile; it does at first. */
 CTXPROF_API int ctxprof_set_exit_dump(int enabled);
 
 /*

@@ -122,6 +122,8 @@ enum raw_live_flag {
 	RAW_LIVE_SPILLED = 1,
 	/* A link to a root that draws lots, and so counts its own entries. */
 	RAW_LIVE_DRAWS = 2,
+	/* Its module is unloaded, and may come back to the same address. */
+	RAW_LIVE_ASLEEP = 4,
 };
 
 /* What the counts of a node without a parent, and all below it, are worth. */

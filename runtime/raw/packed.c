@@ -1,8 +1,8 @@
 #include "runtime/raw/packed.h"
 
 #ifdef __x86_64__
-#include <tmmintrin.h>
 #include <sys/platform/x86.h>
+#include <tmmintrin.h>
 #endif
 
 static inline uint8_t put_group(uint8_t **out, const uint64_t *values,
@@ -106,7 +106,8 @@ get_groups(uint64_t *values, struct raw_packed *at, size_t groups)
 void raw_packed_get(uint64_t *values, struct raw_packed *at, size_t count)
 {
 #ifdef __x86_64__
-	/* __builtin_cpu_supports() would run cpuid at each start: slow in a VM. */
+	/* __builtin_cpu_supports() would run cpuid at each start: slow in a VM.
+	 */
 	if (CPU_FEATURE_ACTIVE(SSSE3)) {
 		get_groups(values, at, count / 4);
 		values += count / 4 * 4;

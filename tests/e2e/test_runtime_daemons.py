@@ -75,14 +75,18 @@ class Ends(DaemonCase):
             self.assert_counts("work=1 no-exec=/none work=2", 3)
             self.assert_counts("work=1 spawn=/bin/true spawn=/none work=2", 3)
 
+    def test_a_sampling_build(self):
+        self.program = build("--ctxprof-sample=1", "--ctxprof-root=work", "-flto=thin")
+        self.assert_counts("work=3 sandbox=deny-list end=execl", 3)
+
     def test_a_library_under_a_plain_program(self):
-        library = build("-shared", "-fPIC", "-Dmain=run")
+        library = build("-shared", "-fPIC", "-Dmain=enter")
         for end in "_exit", "execl":
             support.run("python3", "-c", f"""if 1:
                 import ctypes
                 words = [ctypes.create_string_buffer(word)
                          for word in (b"", b"work=3", b"end={end}")]
-                ctypes.CDLL("{library}").run(3, (ctypes.c_void_p * 3)(
+                ctypes.CDLL("{library}").enter(3, (ctypes.c_void_p * 3)(
                     *map(ctypes.addressof, words)))
                 """, env=self.environment({}))
         self.assertEqual(self.calls(), 6)
@@ -103,7 +107,9 @@ class Ends(DaemonCase):
         self.assert_counts("work=1 no-exec=/none work=2 end=9", 3, status=-9, continuous=1)
 
     def test_calls_that_are_meant_for_llvm(self):
-        self.assert_counts("work=1 llvm=reset work=2 llvm=a-%4m%c.profraw llvm=dump work=4 end=9", 0, status=-9)
+        self.assert_counts("work=1 llvm=dump work=2 llvm=reset work=4", 5)
+        self.assert_counts("work=1 llvm=reset work=2 llvm=a-%4m%c.profraw "
+                           "llvm=dump work=4 end=_exit", 0)
         path, = self.spool.glob("a-*.profraw")
         self.assertEqual(rawprofile.read(path).entries("work"), 2)
 
@@ -113,6 +119,45 @@ class Ends(DaemonCase):
         self.assertEqual(self.calls(), 1)
         self.spool = self.dir / 'a "spool\\'
         self.assertEqual(self.calls(), 2)
+
+
+class Forks(DaemonCase):
+    """Children of a process with 8,191 contexts of `spread`."""
+
+    def test_each_counts_only_its_own_work(self):
+        def paths(steps, **settings):
+            shutil.rmtree(self.spool, ignore_errors=True)
+            self.script(steps, recursion="unlimited", **settings)
+            counts = rawprofile.read(self.spool).paths(scenarios.names_in(SOURCE))
+            return {path: count for path, count in counts.items()
+                    if path.count("/") > 1 and ("spread" in path or "/work" in path)}
+
+        expected = paths("grow=12 grow=3 work=1 grow=12 grow=13 grow=5 work=2 grow=2")
+        steps = ("grow=12 fork=3 grow=3 work=1 end=execl fork=7 grow=12 fork=2 "
+                 "grow=13 end=_exit fork=1 end=_exit end=_exit fork=5 fork=2 "
+                 "grow=5 end=_exit work=2 end=_exit grow=2")
+        self.assertGreater(len(expected), 16383)
+        self.assertTrue(paths(steps) == expected)
+        self.assertTrue(paths(steps, continuous=1) == expected)
+
+    def test_a_child_is_safe_from_a_crash(self):
+        self.script("grow=12 fork=3 no-exec=/none grow=4 end=9", status=90,
+                    recursion="unlimited", continuous=1)
+        self.assertEqual(self.calls("spread"), 8191 + 31)
+
+    def test_the_cost_does_not_follow_the_parent(self):
+        def faults_of_a_child(levels, **settings):
+            def faults(children):
+                before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+                self.script(f"grow={levels} " + "run=/bin/true " * children,
+                            recursion="unlimited", **settings)
+                return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
+            return (faults(5) - faults(1)) / 4
+
+        # The larger tree has 3,000 pages more.
+        for settings in {}, {"continuous": 1}:
+            self.assertLess(faults_of_a_child(16, **settings),
+                            faults_of_a_child(13, **settings) + 200)
 
 
 class Descriptors(DaemonCase):
@@ -175,7 +220,7 @@ class Sandboxes(DaemonCase):
         trace, calls = self.dir / "trace", set()
         for settings in {"continuous": 1, "interval": "1ms"}, {"file": "%h%m.ctxraw"}:
             support.run("strace", "-fo", trace, self.program,
-                        *"wait work=1 llvm=dump grow=14 fork=2 work=1 end=_exit".split(),
+                        *"wait work=1 llvm=dump llvm=reset grow=14 fork=2 work=1 end=_exit".split(),
                         input="", env=self.environment(settings | {"recursion": 20}))
             lines = trace.read_text().partition("waiting")[2].splitlines()[1:]
             calls |= {line.split()[1].partition("(")[0] for line in lines if "(" in line.split()[1]}

@@ -54,6 +54,15 @@ class Libraries(scenarios.TestCase):
                               in ("request", "helper", "second", "third")],
                              [9, 3, 3, 3])
 
+    def test_libraries_that_come_back_use_their_old_contexts(self):
+        program = scenarios.build(support.PROGRAMS / "runtime" / "plugin_host.c")
+        plugins = [library(), library("-Dplugin_helper=plugin_second")]
+        self.play(program, *plugins * 100, env={"CTXPROF_MEMORY": "8K"})
+        counts = rawprofile.read(self.spool)
+        self.assertEqual(counts.headers[0]["spilled"], "0")
+        self.assertEqual([counts.entries(f"plugin_{name}") for name
+                          in ("request", "helper", "second")], [200, 100, 100])
+
     def test_small_function_tables_go_with_every_profile(self):
         plugin, program = self.dir / "plugin.so", self.dir / "script"
         compiler = support.BUILD / "bin" / "ctxprof-cc"

@@ -72,8 +72,12 @@ def main():
              if path.suffix in (".c", ".h", ".cpp")}
     includes = [(path, pathlib.Path(header)) for path, text in texts.items()
                 for header in re.findall(r'^#include "(.*/.*)"', text, re.M)]
-    between_files = [(user, used) for user, used in includes + references(texts)
-                     if user.parts[0] == used.parts[0] == "runtime"]
+    # In store/ and ingest/, several files share a private header that includes
+    # their public ones, which this check would take for a cycle.
+    between_files = [(user, used) for user, used in includes
+                     if user.parts[0] not in ("store", "ingest")]
+    between_files += [(user, used) for user, used in references(texts)
+                      if user.parts[0] == used.parts[0] == "runtime"]
     faults = [*forbidden_includes(includes),
               *cycles(includes, lambda path: path.parent),
               *cycles(between_files, lambda path: path.with_suffix("")),

@@ -166,6 +166,15 @@ static void fail_to_exec(const char *text)
 	CHECK(execl(text, text, NULL) < 0 && errno == ENOENT);
 }
 
+static void run(const char *path)
+{
+	if (!fork()) {
+		execl(path, path, NULL);
+		_exit(1);
+	}
+	wait(NULL);
+}
+
 /* NOLINTBEGIN(*vfork,*unsafe-functions): it is under test */
 static void spawn(const char *text)
 {
@@ -330,6 +339,7 @@ static const struct step {
 	{ "end", end },
 	{ "no-exec", fail_to_exec },
 	{ "spawn", spawn },
+	{ "run", run },
 	{ "daemon", detach },
 	{ "close", close_all },
 	{ "database", open_database },

@@ -70,7 +70,7 @@ Test(tree, every_target_of_a_slot_is_found_until_it_is_retired)
 
 	for (uint64_t key = 1; key <= 5000; key++)
 		add(tree, root, key, 1, NULL)->edge.count = key;
-	rt_tree_retire(tree, is_odd, NULL);
+	rt_tree_change_keys(tree, RT_RETIRE, is_odd, NULL);
 	for (uint64_t key = 1; key <= 5000; key++) {
 		struct rt_edge *edge =
 			rt_tree_find(tree, rt_anchor_at(slot), key);
@@ -111,7 +111,7 @@ Test(tree, a_restart_keeps_the_nodes_and_zeroes_their_counters)
 		node = add(tree, node, key, 4, NULL);
 		counters_of(node)[key % 4] = key;
 	}
-	rt_tree_restart(tree);
+	rt_tree_restart(tree, tree->first_block, 0);
 	cr_assert_eq(dump(tree).node_count, 0);
 	add(tree, node, 101, 1, NULL)->edge.count = 1;
 	cr_assert_eq(dump(tree).node_count, 101);
