@@ -84,17 +84,17 @@ static LLVMValueRef lacks(const struct ir *ir, LLVMValueRef bits, uint64_t bit)
 		LLVMBuildAnd(ir->builder, bits, ir_int(ir->i64, bit), ""), "");
 }
 
-void door_build(const struct ir *ir, LLVMValueRef door, LLVMValueRef address,
-		LLVMValueRef twin, LLVMValueRef plain)
+void door_build(const struct ir *ir, LLVMValueRef function, const struct door *door)
 {
-	const unsigned count = LLVMCountParams(door);
+	LLVMValueRef twin = door->twin, address = door->address, opening, slot;
+	const unsigned count = LLVMCountParams(function);
 	const bool exact = count == LLVMCountParams(twin);
-	LLVMBasicBlockRef unclaimed = NULL, to_plain = NULL, outermost = NULL;
-	LLVMValueRef opening, slot;
+	LLVMBasicBlockRef to_plain = NULL, outermost = NULL;
 
-	ir_continue(ir, ir_add_block(ir, door));
-	if (!runtime_is_tls_far(ir)) {
-		unclaimed = ir_add_block(ir, door);
+	ir_continue(ir, ir_add_block(ir, function));
+	if (!door->plain && !runtime_is_tls_far(ir)) {
+		LLVMBasicBlockRef unclaimed = ir_add_block(ir, function);
+
 		ir_tail(ir, call_twin(ir, twin, claim(ir, address, unclaimed)),
 			exact);
 		ir_continue(ir, unclaimed);
@@ -106,19 +106,19 @@ void door_build(const struct ir *ir, LLVMValueRef door, LLVMValueRef address,
 		LLVMBuildAnd(ir->builder, opening,
 			     ir_int(ir->i64, ~(uint64_t)TWIN_OPENING_BITS), ""),
 		ir->pointer, "");
-	if (plain) {
-		to_plain = ir_add_block(ir, door);
+	if (door->plain) {
+		to_plain = ir_add_block(ir, function);
 		ir_expect(ir, lacks(ir, opening, TWIN_PLAIN), to_plain);
 	}
-	if (!ir_is_variadic(door)) {
-		outermost = ir_add_block(ir, door);
+	if (door->closes && !ir_is_variadic(function)) {
+		outermost = ir_add_block(ir, function);
 		ir_expect(ir, lacks(ir, opening, TWIN_OUTERMOST), outermost);
 	}
 	ir_tail(ir, call_twin(ir, twin, slot), exact);
 
 	if (to_plain) {
 		ir_continue(ir, to_plain);
-		ir_tail(ir, ir_forward(ir, plain, count, NULL, NULL), true);
+		ir_tail(ir, ir_forward(ir, door->plain, count, NULL, NULL), true);
 	}
 	if (outermost) {
 		LLVMValueRef result, close;
@@ -141,5 +141,5 @@ void door_replace_body(const struct ir *ir, LLVMValueRef function,
 	LLVMSetPersonalityFn(function, NULL);
 	ir_copy_thunk_attributes(function, function);
 	ir_add(function, "noinline");
-	door_build(ir, function, function, twin, NULL);
+	door_build(ir, function, &(struct door){ function, twin, NULL, true });
 }

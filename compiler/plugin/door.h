@@ -12,13 +12,17 @@
 LLVMValueRef door_match_prototype(const struct ir *ir, LLVMValueRef function,
 				  LLVMValueRef twin);
 
-/*
- * Fill the empty function `door`: claim the slot that was published for
- * `address`, and go to the twin; or to `plain`, unless that is NULL, while the
- * thread is not counting.
- */
-void door_build(const struct ir *ir, LLVMValueRef door, LLVMValueRef address,
-		LLVMValueRef twin, LLVMValueRef plain);
+struct door {
+	LLVMValueRef address; /* for which a caller publishes its slot */
+	LLVMValueRef twin;
+	LLVMValueRef plain; /* where to go while not counting; or NULL */
+
+	/* Tell the runtime when the thread's outermost function returns. */
+	bool closes;
+};
+
+/* Fill an empty function. One that has no plain code is made fast, not small. */
+void door_build(const struct ir *ir, LLVMValueRef function, const struct door *door);
 
 /* Make a door of all that is left of the function. */
 void door_replace_body(const struct ir *ir, LLVMValueRef function,

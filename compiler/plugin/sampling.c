@@ -15,11 +15,15 @@
 /* Attributes. The first is on a twin that is kept only for its door. */
 #define KEPT "ctxprof-kept"
 #define UNTESTED "ctxprof-untested"
+#define ROOTLESS "ctxprof-rootless"
 #define RESOLVER "ctxprof-resolver"
 
+/* It runs seldom and from cold caches, so size counts for more than speed. */
 static void set_apart(LLVMValueRef function)
 {
 	shim_set_section_prefix(function, "unlikely");
+	if (!ir_has(function, "optnone"))
+		ir_add(function, "optsize");
 }
 
 /* A longjmp() or a change of stack may come from a root that drew otherwise. */
@@ -59,6 +63,8 @@ static void mark(struct unit *unit, const struct twin *twin, bool is_root)
 		LLVMMDNodeInContext2(ir->context, parts, 1 + is_root));
 	ir_add(twin->code, KEPT);
 	unit_pin(unit, twin->code);
+	if (!unit->options->roots.count)
+		ir_add(twin->plain, ROOTLESS);
 	if (twin->is_resolver)
 		ir_add(twin->plain, RESOLVER);
 	if (is_root) {
@@ -144,10 +150,8 @@ static void shrink_twin(const struct ir *ir, LLVMValueRef function)
 	char *name = format("%s.twin", ir_name(function));
 	LLVMValueRef twin = LLVMGetNamedFunction(ir->module, name);
 
-	if (twin && !ir_has(twin, "optnone")) {
-		ir_add(twin, "optsize");
+	if (twin && ir_has(twin, "optsize"))
 		ir_add(twin, "minsize");
-	}
 	free(name);
 }
 
@@ -260,7 +264,7 @@ static void add_test(const struct ir *ir, LLVMValueRef function,
 
 	function = door_match_prototype(ir, function, twin);
 	door = add_thunk(ir, function, ".door");
-	door_build(ir, door, function, twin, ir_own_definition(ir, function));
+	door_build(ir, door, &(struct door){ .address = function, .twin = twin, .plain = ir_own_definition(ir, function), .closes = ir_has(function, ROOTLESS) });
 	gate = key ? add_gate(ir, function, key) : NULL;
 
 	body = ir_prepend_entry(ir, function);
