@@ -1,7 +1,8 @@
 #include "store/input.h"
 
+#include "base/xxh.h"
+
 #include <sys/param.h>
-#include <xxhash.h>
 
 /* A roll-up is known by its origin, series and window, and has no id. */
 static enum ctxprof_status check_rollup(struct profile *profile,

@@ -1,12 +1,16 @@
 #include "store/format/format.h"
 
 #include "base/file.h"
+#include "base/quota.h"
 #include "store/model/table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
+
+/* What zstd keeps of its output, unless a frame asks for more. */
+#define USUAL_WINDOW (128 << 20)
 
 static const struct format *const formats[] = {
 	&format_ctxraw,	  &format_ctxp, &format_profraw,  &format_memprof,
@@ -103,6 +107,8 @@ static enum ctxprof_status inflate(ZSTD_DCtx *zstd, struct bytes packed,
 				    "offset %zu: zstd: %s", from.pos,
 				    ZSTD_getErrorName(wanted));
 		*size += to.pos - before;
+		if (*size > USUAL_WINDOW && !quota_charge(to.pos - before))
+			return fail_nomem(err);
 		if (*size > MAX_DECODED_SIZE)
 			return fail(err, CTXPROF_LIMIT,
 				    "unpacks to more than the limit of %" PRIu64

@@ -251,6 +251,23 @@ static void put_lines(struct dwarf_walk *walk)
 	}
 }
 
+/* libdw would read past the end of a last string that has no NUL. */
+static enum ctxprof_status check_strings(struct binary *binary,
+					 struct ctxprof_error *err)
+{
+	static const char *const names[] = { ".debug_str", ".debug_line_str" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		struct bytes strings;
+
+		TRY(binary_section(binary, names[i], &strings, err));
+		if (strings.size && strings.data[strings.size - 1])
+			return fail(err, CTXPROF_CORRUPT,
+				    "its section %s is cut short", names[i]);
+	}
+	return CTXPROF_OK;
+}
+
 enum ctxprof_status dwarf_walk(struct symfile_parts *parts,
 			       struct binary *binary, bool probes, bool lines,
 			       struct ctxprof_error *err)
@@ -258,8 +275,8 @@ enum ctxprof_status dwarf_walk(struct symfile_parts *parts,
 	struct dwarf_walk walk = { .parts = parts,
 				   .probes = probes,
 				   .with_lines = lines };
+	enum ctxprof_status status = check_strings(binary, err);
 	Dwarf *dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-	enum ctxprof_status status = CTXPROF_OK;
 	Dwarf_Die unit, split;
 	Dwarf_CU *at = NULL;
 	uint8_t type;

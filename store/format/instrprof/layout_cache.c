@@ -1,15 +1,11 @@
 #include "store/format/instrprof/layout_cache.h"
 
+#include "base/xxh.h"
 #include "store/format/instrprof/build.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#ifdef __x86_64__
-#include <xxh_x86dispatch.h> /* twice as fast, with the widest vectors */
-#else
-#include <xxhash.h>
-#endif
 
 /* What one reader keeps, beside the layout in use. */
 #define MAX_LAYOUTS 64
