@@ -41,8 +41,24 @@ static bool names_a_pool(const char *path)
 }
 
 /*
+ * To hash a large file takes longer than to merge it. Its inode and time tell
+ * nearly all, so its size and the sum of its counts do for the rest.
+ */
+static uint32_t digest_of(const struct merge_input *input,
+			  const struct profile *profile)
+{
+	const struct bytes bytes = input->bytes;
+
+	if (!input->file.inode || bytes.size <= 4096)
+		return (uint32_t)XXH3_64bits(bytes.data, bytes.size);
+	return (uint32_t)hash_mix(
+		counts_checksum(profile->cells.items, profile->cells.count),
+		bytes.size);
+}
+
+/*
  * Two runs may write the same bytes, even at the same time, and a new run may
- * overwrite an old one: so it takes the file, its time and its bytes together
+ * overwrite an old one: so it takes the file, its time and its digest together
  * to tell a repeat. A pool is known by what stays as it grows.
  */
 static void identify(struct merge_candidate *candidate,
@@ -118,8 +134,8 @@ static enum ctxprof_status complete(struct merge_candidate *candidate,
 		return check_rollup(profile, input, err);
 	identify(candidate, input, index);
 	date(candidate, input, times);
-	candidate->keyed = !id_is_set(&profile->id);
-	if (candidate->keyed)
+	candidate->keyed = !id_is_set(&profile->id) && !input->file.inode;
+	if (!id_is_set(&profile->id))
 		profile->id = input->id;
 	if (input->series)
 		TRY(series_override(&profile->series, input->series, err));
@@ -134,17 +150,12 @@ enum ctxprof_status merge_input_complete(const struct merge_input *input,
 					 size_t count,
 					 struct ctxprof_error *err)
 {
-	uint32_t digest = 0;
-
 	for (size_t i = 0; i < count; i++) {
 		const struct profile *profile = candidates[i].profile;
 
-		if (!digest && !profile_is_rollup(profile) &&
+		if (!profile_is_rollup(profile) &&
 		    (!id_is_set(&profile->id) || profile->form))
-			digest = (uint32_t)XXH3_64bits(input->bytes.data,
-						       input->bytes.size)
-					 ?: 1;
-		candidates[i].digest = digest;
+			candidates[i].digest = digest_of(input, profile) ?: 1;
 		TRY(complete(&candidates[i], input, times, i, err));
 	}
 	return CTXPROF_OK;

@@ -48,8 +48,8 @@ struct merge_times {
 struct merge_candidate {
 	struct profile *profile;
 	uint64_t written; /* by its own account, or 0 */
-	uint32_t digest;  /* of the input's bytes, if an id needs it */
-	bool keyed;	  /* its id is the input's */
+	uint32_t digest;  /* of its content, if an id needs it */
+	bool keyed;	  /* its id is a key that its sender chose */
 	struct id file;	  /* stands for its file, or for its pool */
 	bool pool;
 };

@@ -35,6 +35,26 @@ static inline uint64_t counts_sum(const uint64_t *counts, size_t length)
 
 typedef uint64_t count_pair __attribute__((vector_size(16)));
 
+/* Their sum modulo 2^64. */
+static inline uint64_t counts_checksum(const uint64_t *counts, size_t length)
+{
+	count_pair sums[4] = { 0 }, next[4];
+	uint64_t sum = 0;
+	size_t i = 0;
+
+	for (; i + 8 <= length; i += 8) {
+		memcpy(next, counts + i, sizeof(next));
+		sums[0] += next[0];
+		sums[1] += next[1];
+		sums[2] += next[2];
+		sums[3] += next[3];
+	}
+	for (; i < length; i++)
+		sum += counts[i];
+	sums[0] += sums[1] + sums[2] + sums[3];
+	return sum + sums[0][0] + sums[0][1];
+}
+
 /* Add one vector to another. Returns whether any sum reached the ceiling. */
 static inline bool counts_add(uint64_t *restrict to,
 			      const uint64_t *restrict from, size_t length)
