@@ -158,14 +158,17 @@ done:
 	return status;
 }
 
-static void keep_contextual(struct db_series_list *list)
+/* Returns how many are not. */
+static size_t keep_contextual(struct db_series_list *list)
 {
+	const size_t before = list->count;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < list->count; i++)
 		if (list->items[i]->series.kind & KIND_CONTEXTUAL)
 			list->items[kept++] = list->items[i];
 	list->count = kept;
+	return before - kept;
 }
 
 /* Without a build id, only the service tells two programs apart. */
@@ -228,7 +231,7 @@ enum ctxprof_status scope_open(struct scope *scope,
 	if (!scope->series.count)
 		return explain_nothing(snapshot, *selector, err);
 	if (needs & SCOPE_NEED_CONTEXTS)
-		keep_contextual(&scope->series);
+		scope->passed_over = keep_contextual(&scope->series);
 	if (!scope->series.count)
 		return fail(err, CTXPROF_NOT_FOUND,
 			    "this needs contextual profiles, and the "

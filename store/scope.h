@@ -45,6 +45,7 @@ enum scope_need {
 struct scope {
 	struct db_snapshot *snapshot;
 	struct db_series_list series;
+	size_t passed_over; /* ordinary series */
 	struct db_period period;
 	struct db_view *view;
 	uint32_t kind;

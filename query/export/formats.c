@@ -264,6 +264,10 @@ static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 {
 	struct query_answer *answer = export->answer;
 
+	if (answer->local && answer->scope.passed_over)
+		cli_say("%zu ordinary series left out: a roll-up holds only "
+			"contextual ones",
+			answer->scope.passed_over);
 	return db_snapshot_roll_up(answer->snapshot, &answer->scope.series,
 				   answer->scope.period, write_unit, out, err);
 }

@@ -1,6 +1,7 @@
 #include "store/db/catalog.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 void db_value_copy(struct bytes value, void *to, size_t size)
@@ -53,7 +54,8 @@ enum ctxprof_status db_meta_get(struct db_records *records,
 			    records->path, meta->version, DB_VERSION);
 	if (meta->version > 1)
 		return CTXPROF_OK;
-	meta->clock.time = meta->revision; /* which was the time then */
+	/* Its revisions were times. */
+	meta->clock.time = MIN(meta->revision, clock_now());
 	return db_expiry_get(records, &meta->old_expiry, err);
 }
 

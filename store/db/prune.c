@@ -287,6 +287,11 @@ static enum ctxprof_status begin_pruning(struct sweep *sweep,
 	if (retention->trust_clock)
 		txn->meta.clock.time = clock_now();
 	now = db_clock_past(&txn->meta.clock);
+	if (retention->trust_clock && txn->expiry > now) {
+		txn->expiry = 0;
+		db_epoch_begin(&txn->meta);
+		TRY(db_expiry_put(&txn->records, txn->expiry, err));
+	}
 	if (clock_now() > now + DAY)
 		sweep->removal->clock_lead = clock_now() - now;
 	sweep->forget_before = before(now, retention->ids);

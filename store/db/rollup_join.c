@@ -51,6 +51,7 @@ struct rollup_join {
 	struct db_rollup_result *result;
 	struct join_offer offer;
 	db_sums windows;
+	struct db_stored_series described; /* the last one */
 };
 
 static bool same_window(struct window a, struct window b)
@@ -189,18 +190,20 @@ static enum ctxprof_status check_growth(struct rollup_join *join, bool *grown,
 	return status;
 }
 
-/* Finds the record of a series by its id, which is rarely needed. */
-static enum ctxprof_status describe(struct db_records *records, uint32_t id,
-				    struct db_stored_series *stored,
+/* Finds a series by its id, which takes a scan but is rarely needed. */
+static enum ctxprof_status describe(struct rollup_join *join, uint32_t id,
 				    struct ctxprof_error *err)
 {
-	struct db_scan scan = db_scan(records, db_key(DB_TABLE_SERIES));
+	struct db_stored_series *stored = &join->described;
+	struct db_scan scan = db_scan(join->records, db_key(DB_TABLE_SERIES));
 
+	if (stored->id == id)
+		return CTXPROF_OK;
 	while (db_series_next(&scan, stored, err))
 		if (stored->id == id)
 			return CTXPROF_OK;
 	TRY(scan.status);
-	return db_fail_damaged(err, records, &scan.key, "is missing");
+	return db_fail_damaged(err, join->records, &scan.key, "is missing");
 }
 
 /* What was merged here directly is never given up for a roll-up. */
@@ -209,7 +212,6 @@ static enum ctxprof_status check_contains(struct rollup_join *join, bool grown,
 					  struct ctxprof_error *err)
 {
 	const struct join_offer *offer = &join->offer;
-	struct db_stored_series stored;
 
 	*contains = false;
 	if (offer->unplaced ||
@@ -221,8 +223,8 @@ static enum ctxprof_status check_contains(struct rollup_join *join, bool grown,
 			continue;
 		if (met->matched < met->sum.stats.profiles)
 			return CTXPROF_OK;
-		TRY(describe(join->records, met->series, &stored, err));
-		if (!id_is_set(&stored.series.origin))
+		TRY(describe(join, met->series, err));
+		if (!id_is_set(&join->described.series.origin))
 			return CTXPROF_OK;
 	}
 	*contains = true;
@@ -235,20 +237,20 @@ static enum ctxprof_status note_moved(struct rollup_join *join,
 				      struct ctxprof_error *err)
 {
 	uint64_t moved = met->sum.stats.profiles;
-	struct db_stored_series stored;
+	const struct series *series = &join->described.series;
 	struct db_key key;
 	bool left;
 
-	TRY(describe(join->records, met->series, &stored, err));
+	TRY(describe(join, met->series, err));
 	array_each(unit, &join->offer.units)
-		if (!series_compare(&(*unit)->series, &stored.series))
+		if (!series_compare(&(*unit)->series, series))
 			moved -= MIN(moved, (*unit)->stats.profiles);
 	if (moved)
-		TRY(db_repeat_put(join->records, &stored.series,
+		TRY(db_repeat_put(join->records, series,
 				  met->sum.window, met->sum.revision, moved,
 				  err));
 	TRY(db_has_windows(join->records, met->series, &left, err));
-	key = db_series_key(&stored.series);
+	key = db_series_key(series);
 	return left || met->own ? CTXPROF_OK
 				: db_records_remove(join->records, &key, err);
 }

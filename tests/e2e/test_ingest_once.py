@@ -36,11 +36,13 @@ class Files(spools.TestCase):
 
     def test_other_bytes_under_the_same_name_and_time_count(self):
         path = self.spool / "a"
-        for entries in 1, 2:
-            path.write_text(profiles.to_yaml({ROOT: [entries]}))
+        made = [{((profiles.FLAT, width),): [count] * width}
+                for width in (1, 3000) for count in (1, 2)]
+        for profile in made:
+            path.write_text(profiles.to_yaml(profile))
             os.utime(path, (1, 1))
             self.ingest("add", path)
-        self.assertEqual(profiles.exported(self), {ROOT: [3]})
+        self.assertEqual(profiles.exported(self), profiles.add(made))
 
     def test_a_file_that_has_been_forgotten_is_refused(self):
         self.run_job("clang", "a.profraw")

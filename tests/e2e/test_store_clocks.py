@@ -65,6 +65,16 @@ class Clocks(fleet.TestCase):
         self.ingest("prune", "--retain=90d", "--trust-clock")
         self.assertEqual(self.entries(), 20)
 
+    def test_a_first_start_in_the_future_misdates_no_later_profile(self):
+        self.add(self.raw(1, -DAY), clock=YEAR)
+        self.ingest("prune", "--retain=90d", env=shifted(YEAR))
+        profiles.publish(self.spool, self.raw(20))
+        self.ingest("watch", "--once", "--retain=90d", self.spool)
+        self.ingest("prune", "--trust-clock")
+        self.ingest("add", "--service=test", f"--build={'b1' * 20}", "-",
+                    input=profiles.to_yaml({ROOT: [300]}))
+        self.assertEqual(self.entries(f"--until=@{int(time.time()) + HOUR}"), 320)
+
     def test_only_what_may_have_been_forgotten_is_stale(self):
         unset = 1000 - time.time()
         old = self.raw(1, -35 * DAY)
