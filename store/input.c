@@ -94,7 +94,8 @@ static bool is_plausible(uint64_t time, const struct merge_input *input,
 		return true;
 	return time >= EARLIEST_TIME &&
 	       time <= times->present + CLOCK_TOLERANCE &&
-	       (input->kept || end > times->expiry || times->expiry > times->past) &&
+	       (input->kept || end > times->expiry ||
+		times->expiry > times->past) &&
 	       (!input->retention ||
 		times->past - MIN(end, times->past) < input->retention);
 }

@@ -18,12 +18,11 @@
 #include "base/assert.h"
 #include "base/clock.h"
 #include "base/parallel.h"
-#include "store/batch.h"
 #include "store/claims.h"
 #include "store/db/rollup.h"
 #include "store/db/symfiles.h"
-#include "store/format/format.h"
 #include "store/format/instrprof/symfile.h"
+#include "store/worker.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -31,25 +30,13 @@
 enum {
 	BATCH_BYTES = 128 << 20, /* for all workers together */
 	FEW_INPUTS = 128,	 /* reported sooner than threads would start */
-	KEPT_BYTES = 32 << 20,	 /* a larger input's memory is not kept */
-};
-
-struct worker {
-	struct format_reader *reader;
-	struct buffer buffer;
-	struct merge_batch batch;
-
-	/* Those of its last input; a round ends if it has to leave any here. */
-	ARRAY(struct merge_candidate) held;
-
-	bool swollen; /* it has read an input larger than KEPT_BYTES */
 };
 
 struct merger {
 	struct db *db;
 	struct symfile_set *symfiles; /* for the next job, or NULL */
 	unsigned threads;
-	struct worker workers[];
+	struct merge_worker workers[];
 };
 
 /* Why an input was not merged, with all that the record of a reject needs. */
@@ -85,8 +72,7 @@ struct merge_run {
 	size_t first_undone;
 	bool saturated;
 
-	/* A worker has no more room, or has failed: none takes another input.
-	 */
+	/* A worker is full, or has failed: none takes another input. */
 	atomic_bool round_over;
 
 	pthread_mutex_t lock; /* for the fields below */
@@ -101,7 +87,8 @@ struct merger *merger_new(struct db *db, unsigned threads)
 	struct merger *merger;
 
 	threads = threads ?: parallel_processors();
-	merger = calloc(1, sizeof(*merger) + threads * sizeof(struct worker));
+	merger = calloc(1, sizeof(*merger) +
+				   threads * sizeof(struct merge_worker));
 	if (merger) {
 		merger->db = db;
 		merger->threads = threads;
@@ -114,18 +101,10 @@ void merger_give_symfiles(struct merger *merger, struct symfile_set *symfiles)
 	merger->symfiles = symfiles;
 }
 
-static void release_input_memory(struct worker *worker)
-{
-	format_reader_free(worker->reader);
-	worker->reader = NULL;
-	worker->swollen = false;
-	buffer_release(&worker->buffer);
-}
-
 void merger_free(struct merger *merger)
 {
 	for (unsigned i = 0; merger && i < merger->threads; i++) {
-		release_input_memory(&merger->workers[i]);
+		merge_worker_shrink(&merger->workers[i]);
 		free(merger->workers[i].held.items);
 	}
 	free(merger);
@@ -133,7 +112,7 @@ void merger_free(struct merger *merger)
 
 /* A giant is not worth copying into a batch, and stays held. */
 static enum ctxprof_status add_held(struct merge_run *run,
-				    struct worker *worker,
+				    struct merge_worker *worker,
 				    struct merge_entry *entry, uint64_t weight,
 				    struct ctxprof_error *err)
 {
@@ -183,54 +162,23 @@ static enum ctxprof_status refuse(struct merge_entry *entry,
 }
 
 /* Loads an input, and leaves its profiles in `held`. */
-static enum ctxprof_status decode(struct merge_run *run, struct worker *worker,
-				  size_t index, struct merge_input *input,
+static enum ctxprof_status decode(struct merge_run *run,
+				  struct merge_worker *worker, size_t index,
+				  struct merge_input *input,
 				  struct ctxprof_error *err)
 {
-	struct format_contents contents = { 0 };
-	enum ctxprof_status status;
-	size_t memory = 0;
-
-	ASSERT(!worker->held.count);
 	TRY(run->job->load(run->job->context, index, input, &worker->buffer,
 			   err));
 	input->weight = input->weight ?: 1;
-	if (!worker->reader && !(worker->reader = format_reader_new()))
-		return fail_nomem(err);
-	format_reader_options(worker->reader)->symfiles = run->symfiles;
-	quota_apply(input->quota);
-	status = format_reader_read(worker->reader, input->bytes, &contents,
-				    err);
-	quota_apply(NULL);
-	for (size_t i = 0; !status && i < contents.count; i++) {
-		const struct merge_candidate candidate = {
-			.profile = contents.profiles[i],
-		};
-
-		memory += profile_memory(candidate.profile);
-		if (!array_push(&worker->held, candidate))
-			status = fail_nomem(err);
-	}
-	if (!status)
-		status = merge_input_complete(input, &run->times,
-					      worker->held.items,
-					      worker->held.count, err);
-
-	/* There is no telling how much a failed read has unpacked. */
-	worker->swollen |= status || contents.size + memory > KEPT_BYTES;
-	if (input->bytes.size > KEPT_BYTES)
-		buffer_release(&worker->buffer);
-	if (status)
-		worker->held.count = 0;
-	/* One input that does not fit must not hold up all others. */
-	if (status == CTXPROF_NOMEM)
-		release_input_memory(worker);
-	return status;
+	if (run->phase == PHASE_JOINING) /* it has passed that test */
+		input->quota = NULL;
+	return merge_worker_decode(worker, input, run->symfiles, &run->times,
+				   err);
 }
 
 /* A failure here is the run's; an input's own failure goes in its entry. */
 static enum ctxprof_status take_input(struct merge_run *run,
-				      struct worker *worker, size_t index,
+				      struct merge_worker *worker, size_t index,
 				      struct ctxprof_error *err)
 {
 	struct merge_entry *entry = &run->entries[index];
@@ -259,7 +207,7 @@ static enum ctxprof_status take_input(struct merge_run *run,
 static void work(void *context, unsigned thread, size_t offset)
 {
 	struct merge_run *run = context;
-	struct worker *worker = &run->merger->workers[thread];
+	struct merge_worker *worker = &run->merger->workers[thread];
 	const size_t index = run->first_undone + offset;
 	struct ctxprof_error err;
 
@@ -323,7 +271,7 @@ static enum ctxprof_status write_round(struct merge_run *run,
 
 	ASSERT(run->phase == PHASE_LOCKED);
 	for (unsigned i = 0; i < merger->threads; i++) {
-		struct worker *worker = &merger->workers[i];
+		struct merge_worker *worker = &merger->workers[i];
 
 		ASSERT(!i || !worker->batch.sums.count);
 		array_each(giant, &worker->held)
@@ -353,7 +301,7 @@ static enum ctxprof_status join_input(struct merge_run *run, size_t index,
 				      struct db_txn *txn,
 				      struct ctxprof_error *err)
 {
-	struct worker *worker = &run->merger->workers[0];
+	struct merge_worker *worker = &run->merger->workers[0];
 	struct merge_entry *entry = &run->entries[index];
 	ARRAY(const struct profile *) units = { 0 };
 	struct db_rollup_result result = { 0 };
@@ -453,8 +401,7 @@ static enum ctxprof_status run_locked(struct db_txn *txn, void *context,
 	struct merge_run *run = context;
 	enum ctxprof_status status;
 
-	/* The map had to grow, and the transaction that had our sums is gone.
-	 */
+	/* The map has grown, and the transaction with our sums is gone. */
 	if (run->phase != PHASE_UNLOCKED)
 		reset(run);
 	run->phase = PHASE_LOCKED;
@@ -538,7 +485,7 @@ enum ctxprof_status merger_run(struct merger *merger,
 	reset(&run);
 	for (unsigned i = 0; i < merger->threads; i++)
 		if (merger->workers[i].swollen)
-			release_input_memory(&merger->workers[i]);
+			merge_worker_shrink(&merger->workers[i]);
 	symfile_set_release(&none_given);
 	free(run.entries);
 	return status;

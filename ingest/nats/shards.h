@@ -18,8 +18,7 @@ struct nats_shards {
 	bool take;	    /* from other stores; cleared once that is done */
 	bool large_cluster; /* it is known to have three servers or more */
 
-	/* Earlier owners of the shards may have merged what was made by then.
-	 */
+	/* The shards' earlier owners may have what was made by then. */
 	uint64_t shared_before;
 
 	bool secured; /* ever */

@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "ingest/spool/mappings.h"
 #include "ingest/spool/spool.h"
 
 #include <limits.h>
@@ -87,22 +88,6 @@ struct spool_entry {
 	bool told;    /* the log has its trouble already */
 	char *reason; /* why it was rejected */
 	char path[];
-};
-
-/* A shared mapping of a file, as /proc shows it. */
-struct spool_mapping {
-	uint64_t start, device, inode;
-	bool writable;
-	char name[48]; /* the start of the last part of its path */
-};
-
-typedef ARRAY(struct spool_mapping) spool_mapping_list;
-
-struct spool_mappings {
-	pthread_mutex_t lock;
-	spool_mapping_list list;
-	uint64_t time; /* at which the list was begun */
-	bool partial;  /* some other users' processes are hidden */
 };
 
 struct spool {

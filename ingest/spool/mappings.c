@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,8 +60,7 @@ static bool read_maps(const char *process, spool_mapping_list *list)
 	return !code;
 }
 
-/* False if it may have missed even a process of our own user. */
-static bool scan(struct spool_mappings *mappings)
+bool spool_mappings_scan(struct spool_mappings *mappings)
 {
 	const uint64_t start = clock_uptime();
 	DIR *processes = opendir("/proc");
@@ -108,18 +108,16 @@ static bool identify(int fd, struct spool_mapping *identity)
 	return found;
 }
 
-static bool resembles(const struct spool_mapping *mapping,
-		      const struct spool_entry *entry, const struct stat *info)
+static bool resembles(const struct spool_mapping *mapping, const char *name,
+		      const struct stat *info)
 {
-	const char *name = spool_name(entry);
-
 	return mapping->inode == info->st_ino ||
 	       !strncmp(mapping->name, name,
 			MIN(strlen(name), sizeof(mapping->name) - 1));
 }
 
 static enum spool_state search(const struct spool_mappings *mappings,
-			       const struct spool_entry *entry, int fd)
+			       const char *name, int fd)
 {
 	struct spool_mapping file;
 	bool identified = false;
@@ -128,7 +126,7 @@ static enum spool_state search(const struct spool_mappings *mappings,
 	if (fstat(fd, &info))
 		return SPOOL_TROUBLE;
 	array_each(mapping, &mappings->list) {
-		if (!mapping->writable || !resembles(mapping, entry, &info))
+		if (!mapping->writable || !resembles(mapping, name, &info))
 			continue;
 		identified = identified || identify(fd, &file);
 		if (!identified || (mapping->device == file.device &&
@@ -139,6 +137,22 @@ static enum spool_state search(const struct spool_mappings *mappings,
 							     : SPOOL_READY;
 }
 
+bool spool_mappings_have(const struct spool_mappings *mappings,
+			 const char *path)
+{
+	bool any = false, found;
+	int fd;
+
+	array_each(mapping, &mappings->list)
+		any |= mapping->writable;
+	fd = any ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	if (fd < 0)
+		return false;
+	found = search(mappings, basename(path), fd) == SPOOL_IN_USE;
+	close(fd);
+	return found;
+}
+
 enum spool_state spool_find_mappings(struct spool *spool,
 				     const struct spool_entry *entry, int fd)
 {
@@ -147,8 +161,8 @@ enum spool_state spool_find_mappings(struct spool *spool,
 	enum spool_state state = SPOOL_TROUBLE;
 
 	pthread_mutex_lock(&mappings->lock);
-	if (mappings->time > last_look || scan(mappings))
-		state = search(mappings, entry, fd);
+	if (mappings->time > last_look || spool_mappings_scan(mappings))
+		state = search(mappings, spool_name(entry), fd);
 	pthread_mutex_unlock(&mappings->lock);
 	return state;
 }

@@ -1,9 +1,14 @@
 /* ctxprof-ingest add: merge the files named, in one commit. */
 #include "ingest/inputs.h"
+#include "ingest/spool/mappings.h"
 #include "ingest/verbs/verbs.h"
 #include "query/series_options.h"
 #include "store/format/elf/extract.h"
 #include "store/merge.h"
+
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
 
 struct add_settings {
 	struct series series;
@@ -16,6 +21,7 @@ struct add_settings {
 struct add_job {
 	const struct add_settings *settings;
 	struct ingest_sources sources;
+	struct spool_mappings mappings;
 	struct cli_progress progress;
 	_Atomic size_t outcomes[OUTCOME_DEFERRED + 1], empty;
 	_Atomic uint64_t bytes, profiles;
@@ -25,8 +31,7 @@ struct add_job {
 /* Where an archive cannot keep a file as it is, it names a copy by its id. */
 static void take_archived_id(struct id *id, const char *path)
 {
-	const char *slash = strrchr(path, '/'),
-		   *name = slash ? slash + 1 : path;
+	const char *name = basename(path);
 	struct id named;
 
 	if (strcspn(name, ".") == ID_TEXT - 1 &&
@@ -55,6 +60,9 @@ static enum ctxprof_status load(void *context, size_t index,
 	cli_progress_add(&addition->progress, 1);
 	TRY(ingest_source_read(source, buffer, &input->bytes, &input->file,
 			       err));
+	if (spool_mappings_have(&addition->mappings, source->path))
+		return fail(err, CTXPROF_BUSY,
+			    "a process is still counting in it");
 	input->time = settings->time ?: input->file.modified;
 	input->time_chosen = settings->time;
 
@@ -152,6 +160,27 @@ static enum ctxprof_status find_sources(struct ingest_sources *sources,
 	return CTXPROF_OK;
 }
 
+/* There no lease shows a process that counts in a mapped file. */
+static bool any_on_overlayfs(const struct ingest_sources *sources)
+{
+	const char *last = "";
+	struct statfs system;
+
+	array_each(source, &sources->list) {
+		const char *path = source->path;
+		const size_t folder = (size_t)(basename(path) - path);
+
+		if (*last && basename(last) == last + folder &&
+		    !strncmp(path, last, folder))
+			continue;
+		last = path;
+		if (!statfs(path, &system) &&
+		    system.f_type == OVERLAYFS_SUPER_MAGIC)
+			return true;
+	}
+	return false;
+}
+
 static enum ctxprof_status run(const struct cli_call *call,
 			       struct ctxprof_error *err)
 {
@@ -176,6 +205,8 @@ static enum ctxprof_status run(const struct cli_call *call,
 		status = fail_nomem(err);
 		goto done;
 	}
+	if (any_on_overlayfs(&addition.sources))
+		(void)spool_mappings_scan(&addition.mappings);
 	merger_give_symfiles(merger, &symfiles);
 	job.count = addition.sources.list.count;
 	cli_progress_begin(&addition.progress, "merging", job.count);
@@ -186,6 +217,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 done:
 	merger_free(merger);
 	db_close(db);
+	free(addition.mappings.list.items);
 	symfile_set_release(&symfiles);
 	ingest_sources_release(&addition.sources);
 	return status;

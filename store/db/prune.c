@@ -35,8 +35,7 @@ struct sweep {
 	db_sums windows;
 	struct db_losses losses;
 
-	/* By series: the first deleted hour, and below it the last one's end.
-	 */
+	/* By series: the deleted hours, as first << 32 | end. */
 	keyed_array deleted;
 };
 
@@ -303,8 +302,7 @@ static enum ctxprof_status begin_pruning(struct sweep *sweep,
 	if (!sweep->remove)
 		return CTXPROF_OK;
 
-	/* It moves in any case, so that a window started anew has a new epoch.
-	 */
+	/* It always moves, so a window started anew has a new epoch. */
 	txn->expiry = MAX(sweep->period.until, txn->expiry + 1);
 	return db_expiry_put(&txn->records, txn->expiry, err);
 }

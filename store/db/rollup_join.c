@@ -39,8 +39,7 @@ struct join_offer {
 	/* What its origins gave before: in windows, and as repeats. */
 	struct db_repeat_record stored, repeats;
 
-	/* Its profiles that are counted here: all, and those in other series.
-	 */
+	/* Its profiles that are counted: anywhere, and in other series. */
 	uint64_t known, elsewhere;
 	bool unplaced; /* the window of some is unknown */
 };
@@ -246,9 +245,8 @@ static enum ctxprof_status note_moved(struct rollup_join *join,
 		if (!series_compare(&(*unit)->series, series))
 			moved -= MIN(moved, (*unit)->stats.profiles);
 	if (moved)
-		TRY(db_repeat_put(join->records, series,
-				  met->sum.window, met->sum.revision, moved,
-				  err));
+		TRY(db_repeat_put(join->records, series, met->sum.window,
+				  met->sum.revision, moved, err));
 	TRY(db_has_windows(join->records, met->series, &left, err));
 	key = db_series_key(series);
 	return left || met->own ? CTXPROF_OK

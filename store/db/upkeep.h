@@ -36,8 +36,7 @@ enum ctxprof_status db_prune(struct db *db,
 #define DB_CLOCK_NOTE 192
 const char *db_clock_note(char text[DB_CLOCK_NOTE], uint64_t lead);
 
-/* Remove the selected windows and rejects. Their profiles can be added again.
- */
+/* Remove the selected windows and rejects, and free the ids in them. */
 enum ctxprof_status db_delete(struct db *db, const struct series *wanted,
 			      struct db_period period, bool dry_run,
 			      struct db_removal *removal,

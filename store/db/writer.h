@@ -13,8 +13,7 @@ struct db_txn {
 	struct db_meta meta; /* with this commit's revision */
 	uint64_t expiry;
 
-	/* For each profile_place() merged: its series id, and below its epoch.
-	 */
+	/* By profile_place() of what was merged: series << 32 | epoch. */
 	keyed_array places;
 	bool places_sorted;
 

@@ -67,8 +67,7 @@ void baseline_encode(const struct profile *profile, struct buffer *out)
 	free(cells.items);
 }
 
-/* Turns `counts` into what is left of each cell; a key may come several times.
- */
+/* Leaves in `counts` what each cell has gained. A key may repeat. */
 static void compare(const keyed_array *cells, keyed_array *old,
 		    uint64_t *counts, struct growth *growth)
 {

@@ -23,7 +23,16 @@ class Overlay(spools.TestCase):
         self.spool = mounts.overlay(self)
         self.check_live("mapped", "%c%p.profraw")
 
-    def test_so_does_a_live_file(self):
+    def test_add_leaves_it_too(self):
+        self.spool = mounts.overlay(self)
+        process = self.hold_job("mapped", "%c%p.profraw")
+        self.assertIn("not merged: a process is still",
+                      self.ingest("add", self.spool, status=3).stderr)
+        process.communicate()
+        self.ingest("add", self.spool)
+        self.assertEqual(self.runs(), 1)
+
+    def test_a_live_file_waits_for_its_process(self):
         self.spool = mounts.overlay(self)
         self.check_live("ours", "a.ctxraw", {"CTXPROF_CONTINUOUS": 1})
 

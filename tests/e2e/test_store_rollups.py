@@ -206,6 +206,18 @@ class Edges(fleet.TestCase):
                 held = self.roll(db)
             self.assertEqual(held, [1, 2, 3])
 
+    def test_an_agents_options_do_not_choose_the_store(self):
+        url = self.nats()[1]
+        for db, shards in (self.edge, "0-7"), (self.db, "8-15"):
+            server = self.serve("--nats", url, "--shards", shards, db=db)
+            support.wait_until(lambda: server.get("/readyz").status == 200,
+                               "the server has its shards")
+        for service in "abcdef":
+            profiles.publish(self.spool, profiles.to_ctxraw({ROOT: [1]}))
+            self.push(url, "--service", service)
+        self.assertEqual(sorted(len(self.query_json("list", db=db)["series"])
+                                for db in (self.edge, self.db)), [0, 6])
+
     def run_history(self, rng, folder, replays):
         """With `replays`, edges are also given profiles that others have had."""
         edges, backups, sent = [folder / "edge"], [], set()

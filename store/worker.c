@@ -1,0 +1,57 @@
+#include "store/worker.h"
+
+#include "base/assert.h"
+
+/* A larger input's memory is not kept. */
+#define KEPT_BYTES ((size_t)32 << 20)
+
+void merge_worker_shrink(struct merge_worker *worker)
+{
+	format_reader_free(worker->reader);
+	worker->reader = NULL;
+	worker->swollen = false;
+	buffer_release(&worker->buffer);
+}
+
+enum ctxprof_status merge_worker_decode(struct merge_worker *worker,
+					const struct merge_input *input,
+					struct symfile_set *symfiles,
+					const struct merge_times *times,
+					struct ctxprof_error *err)
+{
+	struct format_contents contents = { 0 };
+	enum ctxprof_status status;
+	size_t memory = 0;
+
+	ASSERT(!worker->held.count);
+	if (!worker->reader && !(worker->reader = format_reader_new()))
+		return fail_nomem(err);
+	format_reader_options(worker->reader)->symfiles = symfiles;
+	quota_apply(input->quota);
+	status = format_reader_read(worker->reader, input->bytes, &contents,
+				    err);
+	quota_apply(NULL);
+	for (size_t i = 0; !status && i < contents.count; i++) {
+		const struct merge_candidate candidate = {
+			.profile = contents.profiles[i],
+		};
+
+		memory += profile_memory(candidate.profile);
+		if (!array_push(&worker->held, candidate))
+			status = fail_nomem(err);
+	}
+	if (!status)
+		status = merge_input_complete(input, times, worker->held.items,
+					      worker->held.count, err);
+
+	/* There is no telling how much a failed read has unpacked. */
+	worker->swollen |= status || contents.size + memory > KEPT_BYTES;
+	if (input->bytes.size > KEPT_BYTES)
+		buffer_release(&worker->buffer);
+	if (status)
+		worker->held.count = 0;
+	/* One input that does not fit must not hold up all others. */
+	if (status == CTXPROF_NOMEM)
+		merge_worker_shrink(worker);
+	return status;
+}
