@@ -52,6 +52,7 @@ static LLVMValueRef stub_of(const struct ir *ir, LLVMValueRef function)
 	ir_set_nest(stub, 0);
 	ir_add(stub, "thunk");
 	ir_add(stub, "noinline");
+	ir_add(stub, "disable_sanitizer_instrumentation");
 	add_unwind_table(ir, stub);
 	slot = LLVMGetParam(stub, 0);
 	ir_continue(ir, ir_add_block(ir, stub));

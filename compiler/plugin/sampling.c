@@ -239,7 +239,7 @@ static LLVMBasicBlockRef add_exit(const struct ir *ir, LLVMValueRef function,
 	ir_continue(ir, exit);
 	ir_tail(ir,
 		ir_forward(ir, thunk, LLVMCountParams(function), NULL, NULL),
-		true);
+		ir_is_variadic(function) || ir_has_musttail(function));
 	ir_continue(ir, here);
 	return exit;
 }

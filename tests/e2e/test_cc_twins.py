@@ -179,7 +179,7 @@ class Harmless(twins.TestCase):
             static void *resolve(void) { return has_feature() && ask() ? fast : slow; }
             int answer(void) __attribute__((ifunc("resolve")));
             int main(void) { printf("%d", answer()); }""")
-        for flags in "-static", "-static-pie", "":
+        for flags in "-static", "-static-pie", "", "-flto=thin -fuse-ld=lld":
             with self.subTest(flags):
                 self.build(f"{flags} main.c cpu.c")
                 self.assertEqual(self.play(), "42")
@@ -190,6 +190,17 @@ class Harmless(twins.TestCase):
             (self.dir / "main.c").read_text().replace(" && ask()", " && yes()"))
         self.build("-static --ctxprof-sample=1 main.c cpu.c")
         self.assertEqual(self.play(), "42")
+
+    def test_sanitizers(self):
+        self.write(main_cc="""
+            struct Greeter { Greeter() { sink++; } } greeter;
+            __attribute__((target_clones("avx2", "default"))) int twice(int x) { return 2 * x; }
+            int main() { printf("%d", twice(sink)); }""")
+        for mode in MODES:
+            for sanitizer in "address,undefined", "thread":
+                with self.subTest(f"{mode} {sanitizer}"):
+                    self.build(f"{mode} -fsanitize={sanitizer} main.cc")
+                    self.assertEqual(self.play(), "2")
 
     def test_a_call_that_is_optimised_away_needs_no_definition(self):
         self.write(main_c="""
