@@ -22,7 +22,8 @@ class Callers(programs.ProgramTest):
         (tools / "llvm-cov").symlink_to(shutil.which("llvm-cov-22"))
         (folder / "rustc").write_text(
             f'#!/bin/sh\n[ "$1" = --print ] && echo {folder} && exit\n'
-            "printf '%s\\n' 'rustc 1.95.0' 'host: here' 'release: 1.95.0'\n")
+            "printf '%s\\n' 'rustc 1.95.0' 'binary: rustc' 'commit-hash: unknown' "
+            "'commit-date: unknown' 'host: here' 'release: 1.95.0'\n")
         (folder / "rustc").chmod(0o755)
         return folder
 

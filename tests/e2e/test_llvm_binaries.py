@@ -129,6 +129,13 @@ class Memory(BinaryTest):
             memprof.shown(self.merge(profile, "--profiled-binary", program,
                                      "--memprof-version=4", "--memprof-full-schema")))
 
+    def test_a_run_without_allocations_needs_no_binary(self):
+        program = self.path()
+        support.run("clang-22", "-fmemory-profile", "-o", program,
+                    self.file("int main(void) { return 0; }", ".c"))
+        support.run(program, env={"MEMPROF_OPTIONS": f"log_path={self.dir}/heap"})
+        self.assertIn("merged 1 file", self.ingest("add", *self.dir.glob("heap.*")).stderr)
+
     def test_dumps_in_one_file_add_up(self):
         program, profile = self.heap("-no-pie")
 

@@ -241,6 +241,7 @@ static enum ctxprof_status read_dump(struct memprof_dump *dump,
 {
 	const size_t start = file->cursor.offset;
 	struct instrprof_input in = *file, whole, modules, allocations, stacks;
+	uint64_t count;
 
 	if (instrprof_take(&in, 8) != MAGIC)
 		return instrprof_corrupt(
@@ -265,11 +266,13 @@ static enum ctxprof_status read_dump(struct memprof_dump *dump,
 			       "call stacks");
 	if (instrprof_status(&in) || file->cursor.offset < in.cursor.offset)
 		return instrprof_corrupt(&in, "expected the size of a dump");
+	count = instrprof_take(&allocations, 8);
+	if (!count) /* so it needs no binary */
+		return instrprof_status(&allocations);
 	TRY(read_modules(dump, modules));
 	TRY(index_stacks(dump, stacks));
-	for (uint64_t left = instrprof_take(&allocations, 8); left; left--)
+	while (count--)
 		TRY(read_allocation(dump, &allocations));
-	TRY(instrprof_status(&allocations));
 	return add_call_sites(dump, in.err);
 }
 
@@ -299,6 +302,11 @@ static enum ctxprof_status read_memprof(struct format_reader *reader,
 		status = read_dump(&dump, &file);
 	if (!status && !metadata_seal(dump.profile->metadata))
 		status = fail_nomem(err);
+	if (!status && dump.modules.count && profile_is_blank(dump.profile))
+		status = fail(err, CTXPROF_CORRUPT,
+			      "no allocation comes from code with debug "
+			      "information; compile with -g or with -gmlt "
+			      "-fdebug-info-for-profiling");
 	free(dump.modules.items);
 	free(dump.stacks.items);
 	free(dump.callers.items);

@@ -164,7 +164,8 @@ enum ctxprof_status symfile_missing(const char *what, const char *build,
 			    "the binary by option",
 			    what);
 	return fail(err, CTXPROF_UNSUPPORTED,
-		    "%s needs the binary with the build id %s, not stripped; "
+		    "%s needs the binary with the build id %s, with its debug "
+		    "information; "
 		    "name that by option, or give it to 'ctxprof-ingest "
 		    "symbols' first",
 		    what, build);
