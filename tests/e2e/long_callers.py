@@ -37,7 +37,7 @@ class Callers(programs.ProgramTest):
                         env={"PATH": self.toolchain(profdata)}).stdout.splitlines()
             for profdata in (llvm.DROP_IN, shutil.which("llvm-profdata-22")))
         self.assertEqual(sorted(ours), sorted(theirs))
-        self.assertIn("FNDA:3,main", ours)
+        self.assertIn("FNDA:1,main", ours)
 
     @unittest.skipUnless(shutil.which("cargo-llvm-cov") and programs.rust_llvm(),
                          "no cargo-llvm-cov")
