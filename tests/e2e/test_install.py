@@ -14,7 +14,7 @@ NOBODY = {"user": 65534, "group": 65534} if os.getuid() == 0 else {}
 def readme_loop():
     readme = (support.ROOT / "README.md").read_text()
     return textwrap.dedent(
-        re.search(r"^    make CC=ctxprof-cc.*?\n\n", readme, re.M | re.S)[0])
+        re.search(r"^    make CC=ctxprof-cc &&.*?\n\n", readme, re.M | re.S)[0])
 
 
 @unittest.skipIf(support.SANITIZED, "nobody installs a sanitized build")
