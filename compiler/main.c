@@ -135,6 +135,14 @@ static void wrap_entries(struct words *arguments, const struct words *wrapped)
 	words_add(arguments, "-x", "assembler", file_in_memory(zeros));
 }
 
+static void add_archive(struct words *arguments, const struct clang *clang)
+{
+	words_add(arguments, "-Xlinker",
+		  readable(clang_library(clang->version == CLANG_OLD_HOOKS
+						 ? "libctxprof-clang19.a"
+						 : "libctxprof.a")));
+}
+
 static void add_runtime(struct words *arguments, const struct clang *clang,
 			const struct command *command)
 {
@@ -151,10 +159,7 @@ static void add_runtime(struct words *arguments, const struct clang *clang,
 	/* The inputs after "--" come later than the archive. */
 	if (command->options_end < command->given.count)
 		words_add(arguments, "-Wl,-u,__ctxprof_enter");
-	words_add(arguments, "-Xlinker",
-		  readable(clang_library(clang->version == CLANG_OLD_HOOKS
-						 ? "libctxprof-clang19.a"
-						 : "libctxprof.a")));
+	add_archive(arguments, clang);
 }
 
 static struct words arguments_for(const struct clang *clang,
@@ -165,8 +170,14 @@ static struct words arguments_for(const struct clang *clang,
 	/* First, so that the user's own choice of build id prevails. */
 	if (links)
 		words_add(&arguments, "-Wl,--build-id=sha1");
-	for (size_t i = 0; i < command->options_end; i++)
+	for (size_t i = 0; i < command->options_end; i++) {
+		/* The runtime needs libc, which libtool names itself for C++.
+		 */
+		if (links && !strcmp(command->given.items[i], "-lc") &&
+		    (!i || strcmp(command->given.items[i - 1], "-Xlinker")))
+			add_archive(&arguments, clang);
 		words_add(&arguments, command->given.items[i]);
+	}
 
 	words_add(&arguments, "--start-no-unused-arguments");
 	if (links)

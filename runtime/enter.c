@@ -100,13 +100,14 @@ struct rt_edge *rt_enter(const struct rt_call *call)
 {
 	struct rt_tree *tree = tree_for(call);
 	struct rt_origin origin = { .weight = rt_local.weight };
+	struct rt_edge **unclaimed = &call->local->unclaimed;
 	struct rt_node *target;
 	struct rt_edge *edge;
 
 	if (unlikely(!tree))
 		return NULL;
 	origin.slot = call->slot ?: rt_peers_claim(tree, call);
-	if (!is_callsite(origin.slot)) {
+	if (origin.slot == unclaimed || !is_callsite(origin.slot)) {
 		if (call->is_size)
 			return NULL;
 		origin.slot = NULL;
@@ -114,6 +115,8 @@ struct rt_edge *rt_enter(const struct rt_call *call)
 	}
 	if (unlikely(!(edge = take(tree, origin, call))))
 		return NULL;
+	if (!origin.slot)
+		store_relaxed(unclaimed, edge);
 
 	target = rt_edge_node(edge->target);
 	if (target->live.kind == RAW_ROOT)
@@ -123,8 +126,29 @@ struct rt_edge *rt_enter(const struct rt_call *call)
 	return edge->target;
 }
 
-uintptr_t rt_open(const struct rt_call *call)
+/* Code that is not instrumented mostly calls one function back many times. */
+static struct rt_edge **slot_for_callback(const struct rt_tree *tree,
+					  const struct rt_call *call)
 {
+	const struct rt_origin origin = { .root = rt_activation_root(tree,
+								     call),
+					  .weight = rt_local.weight };
+	struct rt_edge *last = load_relaxed(&call->local->unclaimed);
+
+	return last && last->anchor.bits == rt_origin_anchor(origin).bits &&
+			       rt_edge_node(last)->tree == tree->id &&
+			       !tree->on_borrow
+		       ? &call->local->unclaimed
+		       : &rt_no_slot;
+}
+
+uintptr_t rt_open(const struct rt_module *module, struct rt_local *local,
+		  const void *address, uintptr_t frame)
+{
+	const struct rt_call *call = &(struct rt_call){ .address = address,
+							.frame = frame,
+							.module = module,
+							.local = local };
 	const uintptr_t nowhere = (uintptr_t)&rt_no_slot;
 	struct rt_tree *tree = tree_for(call);
 	struct rt_edge **slot;
@@ -133,13 +157,14 @@ uintptr_t rt_open(const struct rt_call *call)
 		return nowhere | TWIN_PLAIN;
 	if ((slot = rt_peers_claim(tree, call)))
 		return (uintptr_t)slot;
-	rt_activation_unwind(call->frame);
+	if (rt_activation_depth(tree, call->frame) != tree->depth)
+		rt_activation_unwind(call->frame);
 	if (!rt_local.weight) {
 		call->local->counting = 0;
 		return nowhere | TWIN_PLAIN;
 	}
 	if (tree->depth)
-		return nowhere;
+		return (uintptr_t)slot_for_callback(tree, call);
 	rt_activation_begin(tree, NULL, call);
 	return nowhere | TWIN_OUTERMOST;
 }

@@ -8,7 +8,8 @@
 struct rt_edge *rt_enter(const struct rt_call *call);
 
 /* The slot for a door that could claim none, with bits of enum twin_opening. */
-uintptr_t rt_open(const struct rt_call *call);
+uintptr_t rt_open(const struct rt_module *module, struct rt_local *local,
+		  const void *address, uintptr_t frame);
 
 /*
  * Draw lots for an entry of a root, and give the thread the weight that it

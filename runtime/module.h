@@ -24,7 +24,9 @@ struct rt_core {
 
 	struct rt_edge *(*enter)(const struct rt_call *call);
 	void (*leave)(uint64_t key);
-	uintptr_t (*open)(const struct rt_call *call);
+	uintptr_t (*open)(const struct rt_module *module,
+			  struct rt_local *local, const void *address,
+			  uintptr_t frame);
 	void (*unwind)(uintptr_t frame);
 	uint32_t (*draw)(const struct rt_call *call);
 	void (*resume)(uintptr_t frame, uint32_t weight);

@@ -15,6 +15,7 @@ struct rt_local {
 	uintptr_t counting; /* 0 sends the calls of a sampling build to plain
 			       code */
 	uint64_t lease;	    /* of the tree that lists this as a peer */
+	struct rt_edge *unclaimed; /* a slot for calls from no known callsite */
 	uint64_t draws;
 	bool has_drawn; /* for the root that is entered next */
 	bool busy;	/* in code that must not be re-entered */

@@ -113,10 +113,7 @@ PRESERVE_ALL void __ctxprof_publish(struct rt_edge **slot, const void *callee)
 OUT_OF_LINE PRESERVE_MOST uintptr_t open_in_host(const void *self,
 						 uintptr_t frame)
 {
-	struct rt_call call = call_from(frame);
-
-	call.address = self;
-	return rt_host->open(&call);
+	return rt_host->open(rt_this_module, &rt_local, self, frame);
 }
 
 PRESERVE_MOST uintptr_t __ctxprof_open(const void *self)

@@ -85,6 +85,14 @@ class Builds(DriverCase):
         self.cc("-static", "all.o")
         self.assert_profiled()
 
+    def test_a_link_that_names_libc_itself(self):
+        start, end = (self.tool("clang-22", f"-print-file-name=crt{name}S.o").stdout.strip()
+                      for name in ("begin", "end"))
+        self.cc("-fPIC", "-shared", "-nostdlib", start, "lib/price.c", "-lc", end,
+                "-Wl,--no-undefined", "-o", "libprice.so")
+        self.cc("src/shop.c", "-L.", "-lprice", "-Wl,-rpath,$ORIGIN")
+        self.assert_profiled()
+
     def test_assembly_and_ir_carry_the_table(self):
         self.cc("-S", "src/shop.c")
         text = self.cc("-S", "-emit-llvm", "lib/price.c", "-o", "-").stdout
