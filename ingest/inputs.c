@@ -64,13 +64,80 @@ static enum ctxprof_status add_failure(struct ingest_sources *sources,
 	return CTXPROF_OK;
 }
 
+/* Whether the file at the first `length` bytes of `head`, then `tail`, has
+ * `content`. */
+static bool holds(const char *head, size_t length, const char *tail,
+		  const struct buffer *content)
+{
+	struct buffer other = { 0 };
+	struct ctxprof_error ignored;
+	struct stat info;
+	char *path;
+	bool same;
+
+	if (asprintf(&path, "%.*s%s", (int)length, head, tail) < 0)
+		return false;
+	same = content->size && !stat(path, &info) && S_ISREG(info.st_mode) &&
+	       !file_load(path, &other, NULL, &ignored) &&
+	       other.size == content->size &&
+	       !memcmp(other.data, content->data, other.size);
+	buffer_release(&other);
+	free(path);
+	return same;
+}
+
+static bool is_scanned(const char *path)
+{
+	for (size_t length; *(path += strspn(path, "/")); path += length) {
+		length = strcspn(path, "/");
+		if (!(length == 1 && *path == '.') &&
+		    ingest_is_hidden(path, length))
+			return false;
+	}
+	return true;
+}
+
+/* In the archive's folder, or in one named after it. */
+static bool member_lies_beside(const char *archive,
+			       const struct ingest_member *member)
+{
+	const char *name = basename(archive),
+		   *inner = member->path + strlen(archive);
+	const size_t folder = (size_t)(name - archive);
+	struct buffer content = { 0 };
+	struct ctxprof_error ignored;
+	const bool found =
+		is_scanned(inner) &&
+		!ingest_member_read(member, &content, &ignored) &&
+		(holds(archive, folder, inner + 1, &content) ||
+		 holds(archive, folder + strcspn(name, "."), inner, &content));
+
+	buffer_release(&content);
+	return found;
+}
+
+/* As `gzip --keep` leaves it. Unpacks `content`. */
+static bool original_lies_beside(const char *path, struct buffer *content)
+{
+	const char *suffix = strrchr(basename(path), '.');
+	struct ctxprof_error ignored;
+
+	return suffix && !archive_unpack_file(content, &ignored) &&
+	       holds(path, (size_t)(suffix - path), "", content);
+}
+
 static enum ctxprof_status add_members(struct ingest_sources *sources,
+				       const char *path,
 				       struct ingest_unpacked *unpacked,
 				       uint64_t weight,
 				       struct ctxprof_error *err)
 {
 	sources->passed_over += unpacked->passed_over;
 	array_each(member, &unpacked->members) {
+		if (sources->scanning && member_lies_beside(path, *member)) {
+			sources->copies++;
+			continue;
+		}
 		TRY(add_file(sources, (*member)->path, weight, err));
 		sources->list.items[sources->list.count - 1].member = *member;
 		*member = NULL;
@@ -89,7 +156,7 @@ static enum ctxprof_status add_archive(struct ingest_sources *sources,
 	const enum ctxprof_status status =
 		ingest_unpack(&unpacked, path, bytes, file, err)
 			? add_failure(sources, path, err)
-			: add_members(sources, &unpacked, weight, err);
+			: add_members(sources, path, &unpacked, weight, err);
 
 	ingest_unpacked_release(&unpacked);
 	return status;
@@ -164,12 +231,15 @@ static enum ctxprof_status add_regular(struct ingest_sources *sources,
 	const int fd =
 		may_be_archive(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	struct buffer content = { 0 };
-	enum ctxprof_status status;
+	enum ctxprof_status status = CTXPROF_OK;
 
 	if (fd >= 0 && !file_read(fd, &content, NULL, err) &&
 	    archive_has_members(buffer_bytes(&content)))
 		status = add_archive(sources, path, buffer_bytes(&content),
 				     file_identify(fd), weight, err);
+	else if (content.size && sources->scanning &&
+		 original_lies_beside(path, &content))
+		sources->copies++;
 	else
 		status = add_file(sources, path, weight, err);
 	if (fd >= 0)
@@ -243,8 +313,10 @@ static enum ctxprof_status add_directory(struct ingest_sources *sources,
 
 	if (!walk)
 		return fail_errno(err, "%s", path);
+	sources->scanning = true;
 	while (!status && (file = fts_read(walk)))
 		status = visit(sources, walk, file, weight, err);
+	sources->scanning = false;
 	if (!status && errno)
 		status = fail_errno(err, "%s", path);
 	fts_close(walk);

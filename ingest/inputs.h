@@ -21,6 +21,8 @@ struct ingest_sources {
 	ARRAY(struct ingest_source) list;
 	size_t passed_over; /* files in directories that are no profiles */
 	size_t exports;	    /* those that a store has exported */
+	size_t copies;	    /* packed ones of files that the same scan finds */
+	bool scanning;
 	bool took_stdin;
 	bool every_file; /* of a directory is an input, as for llvm-profdata */
 };

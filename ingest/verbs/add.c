@@ -115,6 +115,7 @@ static enum ctxprof_status summarise(const struct add_job *addition,
 		{ addition->empty, "empty" },
 		{ addition->sources.passed_over, "passed over as no profile" },
 		{ addition->sources.exports, "passed over as exported" },
+		{ addition->sources.copies, "passed over as packed copies" },
 	};
 	char rest[ARRAY_LENGTH(others) * 64] = "", *end = rest;
 	char size[CLI_COUNT_TEXT], profiles[64] = "";

@@ -78,6 +78,19 @@ class Archives(llvm.TestCase):
         self.assertIn(f"{folder}/shard.zip/x.profraw: profraw",
                       self.ingest("check", folder).stdout)
 
+    def test_a_packed_profile_and_its_unpacked_copy_are_one_run(self):
+        folder = self.dir / "artifacts"
+        files = {"a.profraw": run_of(1), "a.profraw.gz": gzip.compress(run_of(1)),
+                 "b.profraw": run_of(10), "b.profraw.gz": gzip.compress(run_of(20)),
+                 "shard/c.profraw": run_of(100), ".cov/d.profraw": run_of(1000),
+                 "shard.zip": zipped({"c.profraw": run_of(100), ".cov/d.profraw": run_of(1000)}),
+                 "all.tar": tar({"./a.profraw": run_of(1), "e.profraw": run_of(1)})}
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        self.assertIn("3 passed over as packed copies", self.ingest("add", folder).stderr)
+        self.assertEqual(self.total(), 1132)
+
     def test_a_member_is_dated_and_rejected_on_its_own(self):
         path = self.file(tar({"good.profraw": run_of(1), "bad.profraw": run_of(5)[:-20]}))
         self.assertIn(f"{path}/bad.profraw: rejected",
