@@ -2,6 +2,8 @@
 
 #include "base/array.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 uint8_t *buffer_extend(struct buffer *buffer, size_t size)
@@ -42,4 +44,22 @@ void buffer_put64(struct buffer *buffer, uint64_t value)
 {
 	value = htole64(value);
 	buffer_put(buffer, &value, sizeof(value));
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0) {
+		buffer->failed = true;
+		return;
+	}
+	buffer_put(buffer, text, (size_t)length + 1);
+	buffer->size -= !buffer->failed;
+	free(text);
 }

@@ -93,6 +93,17 @@ void buffer_put(struct buffer *buffer, const void *data, size_t size);
 void buffer_put32(struct buffer *buffer, uint32_t value);
 void buffer_put64(struct buffer *buffer, uint64_t value);
 
+/* Append text, with a NUL behind it that `size` leaves out. */
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* What buffer_printf() has written; "" after a failure. */
+static inline const char *buffer_text(const struct buffer *buffer)
+{
+	return buffer->size && !buffer->failed ? (const char *)buffer->data
+					       : "";
+}
+
 /* Empty the buffer and keep its memory. */
 static inline void buffer_clear(struct buffer *buffer)
 {

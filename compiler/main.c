@@ -162,6 +162,17 @@ static void add_runtime(struct words *arguments, const struct clang *clang,
 	add_archive(arguments, clang);
 }
 
+/*
+ * For the source map. A request for remarks, though it matches none, makes
+ * clang keep track of lines without emitting debug information; the other
+ * option adds the symbols of inlined functions. Neither changes the code.
+ */
+static void ask_for_lines(struct words *arguments)
+{
+	words_add(arguments, "--start-no-unused-arguments", "-Rpass=^$",
+		  "-fdebug-info-for-profiling", "--end-no-unused-arguments");
+}
+
 static struct words arguments_for(const struct clang *clang,
 				  const struct command *command, bool links)
 {
@@ -170,6 +181,8 @@ static struct words arguments_for(const struct clang *clang,
 	/* First, so that the user's own choice of build id prevails. */
 	if (links)
 		words_add(&arguments, "-Wl,--build-id=sha1");
+	if (!rival_of(command))
+		ask_for_lines(&arguments);
 	for (size_t i = 0; i < command->options_end; i++) {
 		/* The runtime needs libc, which libtool names itself for C++.
 		 */

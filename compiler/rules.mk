@@ -30,8 +30,9 @@ LLVM_RELEASES := $(foreach release,19 $(shell seq 22 40), \
 # It lives inside clang, so like the runtime it is never built with a sanitizer.
 PLUGIN_SOURCES := $(wildcard compiler/plugin/*.c)
 PLUGIN_SHARED  := $(call runtime_objects,embedded,compiler/util.c base/array.c \
-	base/guid.c base/index.c base/quota.c runtime/raw/table.c)
-PLUGIN_LIBS    := -lmd
+	base/guid.c base/index.c base/quota.c runtime/raw/table.c \
+	base/arena.c base/key_map.c runtime/raw/source.c)
+PLUGIN_LIBS    := -lmd -lzstd
 PLUGINS        := $(LLVM_RELEASES:%=$(BUILD)/lib/ctxprof/llvm-%.so)
 
 define plugin_rules

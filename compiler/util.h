@@ -19,6 +19,13 @@ void warning(const char *text, ...) FORMATS;
 /* Gives what an allocation gave, or dies. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 
+/* The same for a call that returns false when memory is out. */
+static inline void require(bool succeeded)
+{
+	if (!succeeded)
+		die("out of memory");
+}
+
 /* A new string. */
 char *format(const char *text, ...) FORMATS;
 

@@ -47,4 +47,8 @@ bool ingest_receipt_decode(struct bytes json, enum merge_outcome *outcome,
 
 const char *ingest_outcome_name(enum merge_outcome outcome);
 
+/* The answers of POST /v1/sources/MODULE. */
+#define INGEST_MAP_STORED "{\"stored\":true}\n"
+#define INGEST_MAP_MISSING "{\"stored\":false}\n"
+
 #endif

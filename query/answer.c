@@ -4,6 +4,7 @@
 #include "query/remap.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define REMOTE_ROWS 1000
 
@@ -14,6 +15,16 @@ enum ctxprof_status query_option_maybe(void *field, const char *text,
 
 	maybe->given = true;
 	return cli_option_number(&maybe->value, text, err);
+}
+
+enum ctxprof_status query_option_either(const char *first, const char *second,
+					void *field, const char *text,
+					struct ctxprof_error *err)
+{
+	const char *const names[] = { first, second };
+
+	return cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
+				 sizeof(*names), field, err);
 }
 
 #define FIELD(name) .offset = offsetof(struct query_ask, name)
@@ -72,6 +83,8 @@ enum ctxprof_status query_answer_snapshot(struct query_answer *answer,
 enum ctxprof_status query_answer_open(struct query_answer *answer,
 				      unsigned needs, struct ctxprof_error *err)
 {
+	if (answer->scope.view)
+		return CTXPROF_OK;
 	TRY(query_answer_snapshot(answer, err));
 	TRY(scope_open(&answer->scope, answer->snapshot, &answer->ask->selector,
 		       needs, err));
@@ -152,9 +165,10 @@ static enum ctxprof_status add_named(struct query_answer *answer,
 	return status;
 }
 
-static enum ctxprof_status add_function(struct query_answer *answer,
-					const char *word, query_guids *guids,
-					struct ctxprof_error *err)
+enum ctxprof_status query_answer_add_function(struct query_answer *answer,
+					      const char *word,
+					      query_guids *guids,
+					      struct ctxprof_error *err)
 {
 	uint64_t guid;
 
@@ -184,12 +198,83 @@ enum ctxprof_status query_answer_functions(struct query_answer *answer,
 	}
 	TRY(query_answer_open(answer, 0, err));
 	if (ask->guid && !listed)
-		TRY(add_function(answer, ask->guid, guids, err));
+		TRY(query_answer_add_function(answer, ask->guid, guids, err));
 	if (ask->name)
 		TRY(add_named(answer, ask->name, guids, err));
 	for (size_t i = 0; i < call->operand_count; i++)
-		TRY(add_function(answer, call->operands[i], guids, err));
+		TRY(query_answer_add_function(answer, call->operands[i], guids,
+					      err));
 	return CTXPROF_OK;
+}
+
+static enum ctxprof_status ambiguous(struct query_answer *answer,
+				     const query_guids *guids,
+				     struct ctxprof_error *err)
+{
+	error_set(err, CTXPROF_AMBIGUOUS, "that means %zu functions; choose",
+		  guids->count);
+	for (size_t i = 0; i < MIN(guids->count, 6); i++) {
+		const uint64_t guid = guids->items[i];
+		const char *symbol =
+			query_namer_symbol(&answer->namer, guid).text;
+		const size_t used = strlen(err->message);
+
+		/* Statics differ by path, and overloads by parameters. */
+		if (!symbol || *symbol == '_')
+			symbol = query_namer_get(&answer->namer, guid,
+						 QUERY_NAME_DISPLAY);
+		symbol += strlen(symbol) - MIN(strlen(symbol), 120);
+		snprintf(err->message + used, sizeof(err->message) - used,
+			 "%s --guid 0x%016" PRIx64 " (%s)", i ? ", or" : "",
+			 guid, symbol);
+	}
+	return CTXPROF_AMBIGUOUS;
+}
+
+static enum ctxprof_status choose(struct query_answer *answer,
+				  query_guids *guids, struct ctxprof_error *err)
+{
+	const struct db_total *totals;
+	size_t count, ran = 0;
+	bool known = true;
+
+	TRY(query_answer_functions(answer, guids, err));
+	array_each(guid, guids) {
+		TRY(db_view_lookup(answer->scope.view, *guid, &totals, &count,
+				   err));
+		if (count)
+			guids->items[ran++] = *guid;
+	}
+	guids->count = ran ?: guids->count;
+	if (guids->count != 1)
+		return ambiguous(answer, guids, err);
+	if (!ran)
+		TRY(scope_defines(&answer->scope, *guids->items, &known, err));
+	return known ? CTXPROF_OK
+		     : scope_lookup(&answer->scope, *guids->items, NULL,
+				    &totals, &count, err);
+}
+
+enum ctxprof_status query_answer_function(struct query_answer *answer,
+					  uint64_t *guid,
+					  struct ctxprof_error *err)
+{
+	query_guids guids = { 0 };
+	const enum ctxprof_status status = choose(answer, &guids, err);
+
+	if (!status)
+		*guid = *guids.items;
+	free(guids.items);
+	return status;
+}
+
+void query_answer_footnote(struct query_answer *answer)
+{
+	if (answer->namer.folds_shown)
+		fputs("* also counts the recursive calls that came back to "
+		      "it\n",
+		      answer->screen.out);
+	answer->namer.folds_shown = false;
 }
 
 void query_answer_rest(struct query_answer *answer, struct query_page page,
@@ -228,6 +313,46 @@ void query_grid_entries(struct grid *grid, uint32_t kind, uint64_t entries)
 		grid_count(grid, entries);
 	else
 		grid_text(grid, "");
+}
+
+const char *query_never_ran(struct query_answer *answer)
+{
+	const uint32_t kind = answer->scope.kind;
+
+	if (kind_is_estimate(kind))
+		return "not seen in the samples, but may have run";
+	if (kind & (KIND_CONTEXTUAL | KIND_IR) &&
+	    !query_maps_complete(&answer->maps))
+		return "never ran, unless inlined before counting";
+	return "never ran";
+}
+
+void query_grid_ratio(struct grid *grid, uint64_t count, uint64_t per)
+{
+	const double ratio = per ? (double)count / (double)per : 0;
+	char text[32] = "";
+
+	if (ratio >= 100) {
+		grid_count(grid, count / per + (count % per >= per - per / 2));
+		return;
+	}
+	if (per)
+		snprintf(text, sizeof(text), "%.3g", ratio);
+	grid_text(grid, text);
+}
+
+void query_json_measure(struct json_writer *json, enum query_measure measure)
+{
+	json_put_text(json, "measure", measure == QUERY_COST ? "cost" : "sum");
+}
+
+void query_json_cost(struct json_writer *json, enum query_measure measure,
+		     uint64_t cost)
+{
+	if (measure == QUERY_COST)
+		json_put_count(json, "cost", cost);
+	else
+		json_put_null(json, "cost");
 }
 
 void query_json_hash(struct json_writer *json, const struct function *function,

@@ -8,6 +8,7 @@
 #include "query/namer.h"
 #include "query/rank.h"
 #include "query/series_options.h"
+#include "query/weight.h"
 
 /* What was written. The texts are constants. */
 struct query_reply {
@@ -27,6 +28,12 @@ struct query_maybe {
 
 cli_option_parser query_option_maybe;
 
+/* For a parser of one's own: set a size_t to 0 for one word, 1 for the other.
+ */
+enum ctxprof_status query_option_either(const char *first, const char *second,
+					void *field, const char *text,
+					struct ctxprof_error *err);
+
 /* The first member of every verb's settings. */
 struct query_ask {
 	struct selector selector;
@@ -44,10 +51,11 @@ extern const struct cli_option query_limit_options[]; /* and --offset */
 extern const struct cli_option query_csir_options[];
 extern const struct cli_option query_function_options[];
 
-#define QUERY_ASK_GROUPS                                                       \
-	{ query_series_options, offsetof(struct query_ask, selector.series) }, \
-		{ query_period_options,                                        \
-		  offsetof(struct query_ask, selector.period) },               \
+#define QUERY_ASK_GROUPS                                         \
+	{ query_selector_options,                                \
+	  offsetof(struct query_ask, selector.series) },         \
+		{ query_period_options,                          \
+		  offsetof(struct query_ask, selector.period) }, \
 		{ query_ask_options, 0 }
 
 /* One run of a verb. Whoever made it releases all of it afterwards. */
@@ -69,7 +77,9 @@ struct query_answer {
 	struct db *db;
 	struct db_snapshot *snapshot;
 	struct scope scope;
-	struct profile profile; /* empty, for the verb to load */
+	struct query_maps maps;
+	struct profile profile;	      /* empty, for the verb to load */
+	struct query_weight *weights; /* NULL, for the verb to fill */
 };
 
 /* A verb, as both the command line and HTTP can run it. */
@@ -84,13 +94,14 @@ enum ctxprof_status query_question_run(const struct cli_call *call,
 
 extern const struct query_question query_ask_function, query_ask_list,
 	query_ask_top, query_ask_tree, query_ask_callers, query_ask_callees,
-	query_ask_diff, query_ask_rejects, query_ask_export;
+	query_ask_diff, query_ask_rejects, query_ask_export, query_ask_source,
+	query_ask_history, query_ask_unused;
 
 extern const struct cli_program query_program;
 
 /*
- * Open `snapshot`, or that and `scope`; see enum scope_need. If the scope holds
- * estimates, the answer will say from how many samples.
+ * Open `snapshot`, or that and `scope` unless it is open; see enum scope_need.
+ * If the scope holds estimates, the answer will say from how many samples.
  */
 enum ctxprof_status query_answer_snapshot(struct query_answer *answer,
 					  struct ctxprof_error *err);
@@ -108,10 +119,24 @@ void query_answer_let_go(struct query_answer *answer);
 struct query_page query_answer_page(const struct query_answer *answer,
 				    uint64_t in_text, uint64_t in_json);
 
+/* Append the functions that a name or GUID means. */
+enum ctxprof_status query_answer_add_function(struct query_answer *answer,
+					      const char *word,
+					      query_guids *guids,
+					      struct ctxprof_error *err);
+
 /* Open `scope`, and give the functions of --guid, --name and the operands. */
 enum ctxprof_status query_answer_functions(struct query_answer *answer,
 					   query_guids *guids,
 					   struct ctxprof_error *err);
+
+/* The same for one function. Of several, those that ran come into question. */
+enum ctxprof_status query_answer_function(struct query_answer *answer,
+					  uint64_t *guid,
+					  struct ctxprof_error *err);
+
+/* In text, explain the mark of folded recursion if it has been shown. */
+void query_answer_footnote(struct query_answer *answer);
 
 /* In text, say how many of a list's `rows` follow the page, if any do. */
 void query_answer_rest(struct query_answer *answer, struct query_page page,
@@ -125,6 +150,19 @@ enum ctxprof_status query_need_entries(uint32_t kind,
 void query_json_entries(struct json_writer *json, uint32_t kind,
 			uint64_t entries);
 void query_grid_entries(struct grid *grid, uint32_t kind, uint64_t entries);
+
+/* "never ran", or as much of that as the profiles can vouch for. */
+const char *query_never_ran(struct query_answer *answer);
+
+/* A quotient, or an empty cell if there is none. */
+void query_grid_ratio(struct grid *grid, uint64_t count, uint64_t per);
+
+/* The member "measure": what weights are in. */
+void query_json_measure(struct json_writer *json, enum query_measure measure);
+
+/* The member "cost", which is null unless that is the measure. */
+void query_json_cost(struct json_writer *json, enum query_measure measure,
+		     uint64_t cost);
 
 /* The member "hash", which is null where it is unknown. */
 void query_json_hash(struct json_writer *json, const struct function *function,

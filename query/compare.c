@@ -1,6 +1,7 @@
 #include "query/compare.h"
 
-#include <math.h>
+#include "store/model/calls.h"
+
 #include <stdlib.h>
 
 static double lesser(double a, double b)
@@ -40,6 +41,7 @@ struct pairing {
 	ARRAY(uint32_t) first;	 /* by mover: a base function, or none */
 	uint32_t latest;	 /* the mover last found */
 	uint32_t *next;		 /* by base function */
+	uint32_t *movers;	 /* by test function that ran */
 	uint32_t *partners; /* by test function: a base function, or none */
 };
 
@@ -111,6 +113,7 @@ static bool pair_side(struct pairing *pairing, enum query_side side)
 		sums[side] = count_add(sums[side], sum);
 		chain = &pairing->first.items[mover];
 		if (side == QUERY_TEST) {
+			pairing->movers[i] = mover;
 			pairing->partners[i] =
 				take_partner(pairing, chain, function);
 		} else {
@@ -143,6 +146,7 @@ static void overlap_counters(const struct pairing *pairing)
 			overlap += lesser((double)before[j] * base_scale,
 					  (double)after[j] * test_scale);
 		comparison->overlap += overlap;
+		comparison->all.items[pairing->movers[i]].overlap += overlap;
 	}
 }
 
@@ -231,24 +235,40 @@ static bool compare_functions(struct query_comparison *comparison)
 	struct pairing pairing = {
 		.comparison = comparison,
 		.next = calloc(count + 1, sizeof(uint32_t)),
+		.movers = calloc(profiles[QUERY_TEST]->functions.count + 1,
+				 sizeof(uint32_t)),
 		.partners = calloc(profiles[QUERY_TEST]->functions.count + 1,
 				   sizeof(uint32_t)),
 	};
-	const bool compared = pairing.next && pairing.partners &&
-			      index_reserve(&pairing.index, count) &&
-			      array_reserve(&comparison->all, count) &&
-			      array_reserve(&pairing.first, count) &&
-			      pair_side(&pairing, QUERY_BASE) &&
-			      pair_side(&pairing, QUERY_TEST) &&
-			      overlap_values(&pairing);
+	const bool compared =
+		pairing.next && pairing.movers && pairing.partners &&
+		index_reserve(&pairing.index, count) &&
+		array_reserve(&comparison->all, count) &&
+		array_reserve(&pairing.first, count) &&
+		pair_side(&pairing, QUERY_BASE) &&
+		pair_side(&pairing, QUERY_TEST) && overlap_values(&pairing);
 
 	if (compared)
 		overlap_counters(&pairing);
 	index_release(&pairing.index);
 	free(pairing.first.items);
 	free(pairing.next);
+	free(pairing.movers);
 	free(pairing.partners);
 	return compared;
+}
+
+double query_overlap_lost(const struct query_comparison *comparison,
+			  const struct query_mover *mover)
+{
+	const double lost = (query_share_of(comparison, QUERY_BASE,
+					    mover->sums[QUERY_BASE]) +
+			     query_share_of(comparison, QUERY_TEST,
+					    mover->sums[QUERY_TEST])) /
+				    2 -
+			    mover->overlap;
+
+	return lost > 1e-10 ? lost : 0; /* any less is rounding */
 }
 
 static void rank_movers(struct query_comparison *comparison)
@@ -256,10 +276,7 @@ static void rank_movers(struct query_comparison *comparison)
 	for (size_t i = 0; i < comparison->all.count; i++) {
 		const struct query_mover *mover = &comparison->all.items[i];
 		const uint64_t key = query_percent_key(
-			fabs(query_share_of(comparison, QUERY_TEST,
-					    mover->sums[QUERY_TEST]) -
-			     query_share_of(comparison, QUERY_BASE,
-					    mover->sums[QUERY_BASE])));
+			query_overlap_lost(comparison, mover));
 
 		if (key)
 			query_ranking_offer(&comparison->movers, key,
@@ -331,6 +348,70 @@ static bool compare_contexts(struct query_comparison *comparison)
 	return true;
 }
 
+double query_root_rise(const struct query_root *root)
+{
+	const double base = query_root_work(root, QUERY_BASE),
+		     test = query_root_work(root, QUERY_TEST);
+
+	return base > 0 && test > 0 ? 100 * (test - base) / base : 0;
+}
+
+static int compare_rises(const void *left, const void *right)
+{
+	const struct query_root *a = left, *b = right;
+
+	return COMPARE(query_root_rise(b), query_root_rise(a))
+		       ?: COMPARE(a->guid, b->guid);
+}
+
+/* Recursion that was folded into a root is part of one entry's work. */
+static bool add_roots(struct query_comparison *comparison,
+		      struct key_map *index, enum query_side side)
+{
+	const struct profile *profile = comparison->profiles[side];
+
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct node *node = &profile->nodes.items[i];
+		const uint32_t ancestor = link_ancestor(profile, node);
+		const uint64_t guid = node_guid(profile, node),
+			       count = *node_cells(profile, node);
+		struct query_root *root;
+
+		if ((ancestor == NO_INDEX ? node
+					  : &profile->nodes.items[ancestor])
+			    ->kind != NODE_ROOT)
+			continue;
+		root = key_map_intern(index, guid, &comparison->roots,
+				      (struct query_root){ .guid = guid });
+		if (!root)
+			return false;
+		if (ancestor != NO_INDEX) {
+			root->entries[side] -=
+				count < root->entries[side] ? count : 0;
+			continue;
+		}
+		root->entries[side] = count_add(root->entries[side], count);
+		counts_add(
+			&root->weights[side],
+			&comparison->weights[side][i].all[comparison->measure],
+			1);
+	}
+	return true;
+}
+
+static bool compare_roots(struct query_comparison *comparison)
+{
+	struct key_map index = { 0 };
+	const bool fine = add_roots(comparison, &index, QUERY_BASE) &&
+			  add_roots(comparison, &index, QUERY_TEST);
+
+	key_map_release(&index);
+	if (comparison->roots.count)
+		qsort(comparison->roots.items, comparison->roots.count,
+		      sizeof(struct query_root), compare_rises);
+	return fine;
+}
+
 enum ctxprof_status query_compare(struct query_comparison *comparison,
 				  struct ctxprof_error *err)
 {
@@ -342,7 +423,7 @@ enum ctxprof_status query_compare(struct query_comparison *comparison,
 	rank_movers(comparison);
 	if (!(comparison->profiles[QUERY_BASE]->series.kind & KIND_CONTEXTUAL))
 		comparison->context_overlap = -1;
-	else if (!compare_contexts(comparison))
+	else if (!compare_contexts(comparison) || !compare_roots(comparison))
 		return fail_nomem(err);
 	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		TRY(query_ranking_finish(&comparison->only[side], err));
@@ -357,5 +438,6 @@ void query_comparison_release(struct query_comparison *comparison)
 	}
 	profile_release(&comparison->paths);
 	free(comparison->all.items);
+	free(comparison->roots.items);
 	free(comparison->movers.list.items);
 }

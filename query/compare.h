@@ -4,6 +4,7 @@
 
 #include "query/rank.h"
 #include "query/summary.h"
+#include "query/weight.h"
 
 enum query_side {
 	QUERY_BASE,
@@ -11,17 +12,31 @@ enum query_side {
 	QUERY_SIDES
 };
 
+static inline const char *query_side_name(enum query_side side)
+{
+	return side == QUERY_BASE ? "base" : "test";
+}
+
 /* A function, whatever its shapes. */
 struct query_mover {
 	uint64_t guid;
 	uint64_t sums[QUERY_SIDES];
+	double overlap; /* its part of the whole one */
 };
 
-/* Set the first three members and zero the rest. */
+/* A function that is a root on either side. */
+struct query_root {
+	uint64_t guid;
+	uint64_t entries[QUERY_SIDES], weights[QUERY_SIDES];
+};
+
+/* Set the members up to `page`, and zero the rest. */
 struct query_comparison {
 	/* Unified, and of kinds that can be added; they need not be sorted. */
 	const struct profile *profiles[QUERY_SIDES];
 	struct query_summary summaries[QUERY_SIDES];
+	const struct query_weight *weights[QUERY_SIDES]; /* if contextual */
+	enum query_measure measure;
 	struct query_page page; /* of each ranking */
 
 	uint64_t functions[QUERY_SIDES]; /* that ran */
@@ -35,9 +50,12 @@ struct query_comparison {
 	double context_overlap;
 	double value_overlaps[VALUE_KINDS];
 
-	/* The biggest changes in share, among `all`. */
+	/* Those among `all` that lost the most overlap. */
 	ARRAY(struct query_mover) all;
 	struct query_ranking movers;
+
+	/* Those whose work rose the most come first. */
+	ARRAY(struct query_root) roots;
 
 	/* Both sides' contexts by GUID, with a cell for each side's weight. */
 	struct profile paths;
@@ -57,5 +75,19 @@ static inline double query_share_of(const struct query_comparison *comparison,
 {
 	return query_percent(count, comparison->summaries[side].sum);
 }
+
+/* The percentage points by which a function lowers the overlap. */
+double query_overlap_lost(const struct query_comparison *comparison,
+			  const struct query_mover *mover);
+
+/* The weight of one entry. 0 if there was none. */
+static inline double query_root_work(const struct query_root *root,
+				     enum query_side side)
+{
+	return query_percent(root->weights[side], root->entries[side]) / 100;
+}
+
+/* The percentage by which that rose; 0 unless both sides have the root. */
+double query_root_rise(const struct query_root *root);
 
 #endif

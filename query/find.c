@@ -132,14 +132,17 @@ static enum ctxprof_status consider(struct find_search *search, uint64_t guid,
 {
 	const struct db_total *totals;
 	size_t count;
+	bool known = true;
 
 	if (distance == NO_GUESS)
 		return CTXPROF_OK;
 	TRY(db_view_lookup(search->scope->view, guid, &totals, &count, err));
-	if (count && distance != MEANT)
+	if (!count)
+		TRY(scope_defines(search->scope, guid, &known, err));
+	if (known && distance != MEANT)
 		query_ranking_offer(&search->near, NO_GUESS - distance, 0,
 				    position);
-	else if (count && !array_push(search->guids, guid))
+	else if (known && !array_push(search->guids, guid))
 		return fail_nomem(err);
 	return CTXPROF_OK;
 }

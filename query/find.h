@@ -7,7 +7,8 @@
 typedef ARRAY(uint64_t) query_guids;
 
 /*
- * Append the GUIDs in `scope` that `name` stands for. A stored name means just
+ * Append the GUIDs that `name` stands for, of functions that ran in `scope` or
+ * that its builds have. A stored name means just
  * its function. Otherwise it may lack a static's path, and be demangled with or
  * without scopes, parameters and template arguments. Fails with
  * CTXPROF_NOT_FOUND, suggesting near matches, if there are none.

@@ -1,6 +1,8 @@
 #include "query/namer.h"
 
+#include "query/source/match.h"
 #include "query/symbol.h"
+#include "store/model/calls.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,9 +17,9 @@ enum ctxprof_status query_namer_check(const struct query_namer *namer,
 {
 	if (namer->error.status)
 		return (*err = namer->error).status;
-	if (namer->scratch.failed || namer->line.failed)
+	if (namer->scratch.failed || namer->line.failed || namer->file.failed)
 		return fail_nomem(err);
-	return CTXPROF_OK;
+	return query_maps_check(namer->maps, err);
 }
 
 void query_namer_release(struct query_namer *namer)
@@ -29,21 +31,23 @@ void query_namer_release(struct query_namer *namer)
 	free(namer->path.items);
 	free(namer->steps.items);
 	free(namer->step_of);
+	free(namer->folded);
+	buffer_release(&namer->file);
 }
 
 struct span query_namer_symbol(struct query_namer *namer, uint64_t guid)
 {
-	struct span symbol;
+	struct span symbol = { 0 };
 
-	if (!namer->snapshot) {
-		symbol = names_get(namer->symbols[0], guid);
-		return symbol.text ? symbol
-				   : names_get(namer->symbols[1], guid);
-	}
-	if (namer->error.status ||
-	    db_snapshot_name(namer->snapshot, guid, &symbol, &namer->error))
+	if (namer->snapshot &&
+	    (namer->error.status ||
+	     db_snapshot_name(namer->snapshot, guid, &symbol, &namer->error)))
 		return (struct span){ 0 };
-	return symbol;
+	for (size_t i = 0; !symbol.text && i < ARRAY_LENGTH(namer->symbols);
+	     i++)
+		if (namer->symbols[i])
+			symbol = names_get(namer->symbols[i], guid);
+	return symbol.text ? symbol : query_maps_name(namer->maps, guid);
 }
 
 const char *query_namer_get(struct query_namer *namer, uint64_t guid,
@@ -84,8 +88,62 @@ const char *query_node_kind_name(const struct node *node)
 	return names[node->kind];
 }
 
-void query_put_step(struct buffer *out, const struct node *node,
-		    const char *name)
+/* By node: a hash of its path, whatever the shapes. NULL without memory. */
+static uint64_t *hash_paths(const struct profile *profile)
+{
+	uint64_t *keys = calloc(profile->nodes.count + 1, sizeof(*keys));
+
+	for (size_t i = 0; keys && i < profile->nodes.count; i++) {
+		const struct node *node = &profile->nodes.items[i];
+
+		keys[i] = hash_mix(hash_mix(node->parent == NO_INDEX
+						    ? 0
+						    : keys[node->parent],
+					    node_guid(profile, node)),
+				   (uint64_t)node->kind << 32 | node->site);
+	}
+	return keys;
+}
+
+void query_namer_find_folds(struct query_namer *namer,
+			    const struct profile *profile,
+			    const struct profile *links)
+{
+	uint64_t *keys = hash_paths(links);
+	struct key_map folded = { 0 };
+	bool fine = keys;
+
+	array_each(link, &links->nodes) {
+		const uint32_t ancestor = link_ancestor(links, link);
+
+		if (fine && ancestor != NO_INDEX && *node_cells(links, link))
+			fine = key_map_put(&folded, keys[ancestor], 0);
+	}
+	if (links != profile) {
+		free(keys);
+		keys = hash_paths(profile);
+	}
+	free(namer->folded);
+	namer->folded =
+		calloc(profile->nodes.count + 1, sizeof(*namer->folded));
+	fine = fine && keys && namer->folded;
+	for (size_t i = 0; fine && i < profile->nodes.count; i++)
+		namer->folded[i] = key_map_get(&folded, keys[i]) != NO_INDEX;
+	namer->folded_in = fine ? profile : NULL;
+	if (!fine)
+		out_of_memory(namer);
+	key_map_release(&folded);
+	free(keys);
+}
+
+static bool is_folded(const struct query_namer *namer,
+		      const struct profile *profile, uint32_t node)
+{
+	return namer->folded_in == profile && namer->folded[node];
+}
+
+static void put_plain_step(struct buffer *out, const struct node *node,
+			   const char *name)
 {
 	char site[16];
 
@@ -96,6 +154,87 @@ void query_put_step(struct buffer *out, const struct node *node,
 		buffer_put(out, site,
 			   (size_t)snprintf(site, sizeof(site), "@%" PRIu32,
 					    node->site));
+}
+
+void query_put_step(struct buffer *out, struct query_namer *namer,
+		    const struct profile *profile, uint32_t node,
+		    const char *name)
+{
+	put_plain_step(out, &profile->nodes.items[node], name);
+	if (is_folded(namer, profile, node)) {
+		buffer_put(out, "*", 1);
+		namer->folds_shown = true;
+	}
+}
+
+struct query_location query_namer_definition(struct query_namer *namer,
+					     uint64_t guid)
+{
+	struct query_location location =
+		query_maps_definition(namer->maps, guid);
+	const struct span name =
+		location.file ? span_of("") : query_namer_symbol(namer, guid);
+	const size_t prefix =
+		name.text ? name.length - query_symbol_of(name).length : 0;
+
+	if (prefix > 1) {
+		namer->file.size = 0;
+		buffer_printf(&namer->file, "%.*s", (int)prefix - 1, name.text);
+		location = (struct query_location){ buffer_text(&namer->file),
+						    "", 0 };
+	}
+	return location;
+}
+
+struct query_location query_namer_callsite(struct query_namer *namer,
+					   const struct profile *profile,
+					   uint32_t node)
+{
+	const struct node *call = &profile->nodes.items[node];
+	const struct query_site *site = NULL;
+
+	if (node_is_call(call))
+		site = query_matched_site(
+			namer->maps,
+			node_guid(
+				profile,
+				namer->inverted
+					? call
+					: &profile->nodes.items[call->parent]),
+			call->site);
+	return site ? site->location : (struct query_location){ 0 };
+}
+
+void query_grid_location(struct grid *grid, const struct query_namer *namer,
+			 struct query_location location)
+{
+	enum {
+		LONG_PATH = 20
+	};
+	const char *file = location.file ?: "";
+	char text[PATH_MAX];
+
+	while (namer->narrow && strlen(file) > LONG_PATH && strchr(file, '/'))
+		file = strchr(file, '/') + 1;
+	if (location.line)
+		snprintf(text, sizeof(text), "%s:%" PRIu32, file,
+			 location.line);
+	grid_text(grid, location.line ? text : file);
+}
+
+void query_json_line(struct json_writer *json, const char *key, uint32_t line)
+{
+	if (line)
+		json_put_count(json, key, line);
+	else
+		json_put_null(json, key);
+}
+
+void query_json_location(struct json_writer *json, const char *file_key,
+			 const char *line_key, struct query_location location)
+{
+	json_put_text(json, file_key, location.file);
+	query_json_line(json, line_key, location.line);
 }
 
 /* Leaves the path in `namer->path`, from `node` upwards. */
@@ -116,21 +255,34 @@ static const char *spell(struct query_namer *namer,
 
 	namer->line.size = 0;
 	for (size_t i = namer->path.count; i--;) {
-		const struct node *node =
-			&profile->nodes.items[namer->path.items[i]];
+		const uint32_t position = namer->path.items[i];
+		const struct node *node = &profile->nodes.items[position];
 		const uint64_t guid = node_guid(profile, node);
 
-		query_put_step(
-			&namer->line, node,
-			names ? query_namer_get(namer, guid, QUERY_NAME_SHORT)
-			      : query_display_name(&namer->scratch, guid,
-						   nameless)
-					.text);
+		if (names)
+			query_put_step(
+				&namer->line, namer, profile, position,
+				query_namer_get(namer, guid, QUERY_NAME_SHORT));
+		else
+			put_plain_step(&namer->line, node,
+				       query_display_name(&namer->scratch, guid,
+							  nameless)
+					       .text);
 		buffer_put(&namer->line, i ? "/" : "", 1);
 	}
 	return namer->line.failed || !namer->line.size
 		       ? ""
 		       : (const char *)namer->line.data;
+}
+
+const char *query_namer_path(struct query_namer *namer,
+			     const struct profile *profile, uint32_t node,
+			     size_t steps)
+{
+	climb(namer, profile, node);
+	if (namer->path.count > steps)
+		namer->path.count = steps;
+	return spell(namer, profile, true);
 }
 
 void query_grid_end_name(struct grid *grid, struct query_namer *namer,
@@ -144,13 +296,13 @@ void query_grid_end_name(struct grid *grid, struct query_namer *namer,
 void query_grid_end_path(struct grid *grid, struct query_namer *namer,
 			 const struct profile *profile, uint32_t node)
 {
-	climb(namer, profile, node);
 	grid->keep_tail = true;
-	grid_end_row(grid, spell(namer, profile, true), NULL);
+	grid_end_row(grid, query_namer_path(namer, profile, node, SIZE_MAX),
+		     NULL);
 }
 
-void query_json_function(struct json_writer *json, struct query_namer *namer,
-			 uint64_t guid)
+void query_json_names(struct json_writer *json, struct query_namer *namer,
+		      uint64_t guid)
 {
 	json_put_hex(json, "guid", guid);
 	json_put_span(json, "name", query_namer_symbol(namer, guid));
@@ -160,13 +312,27 @@ void query_json_function(struct json_writer *json, struct query_namer *namer,
 		      query_namer_get(namer, guid, QUERY_NAME_SHORT));
 }
 
-static void json_call(struct json_writer *json, const struct node *node)
+void query_json_function(struct json_writer *json, struct query_namer *namer,
+			 uint64_t guid)
 {
+	query_json_names(json, namer, guid);
+	query_json_location(json, "file", "line",
+			    query_namer_definition(namer, guid));
+}
+
+static void json_call(struct json_writer *json, struct query_namer *namer,
+		      const struct profile *profile, uint32_t position)
+{
+	const struct node *node = &profile->nodes.items[position];
+
 	json_put_text(json, "kind", query_node_kind_name(node));
 	if (query_node_has_callsite(node))
 		json_put_count(json, "callsite", node->site);
 	else
 		json_put_null(json, "callsite");
+	query_json_location(json, "callsite_file", "callsite_line",
+			    query_namer_callsite(namer, profile, position));
+	json_put_bool(json, "folded", is_folded(namer, profile, position));
 }
 
 void query_json_step(struct json_writer *json, struct query_namer *namer,
@@ -175,7 +341,7 @@ void query_json_step(struct json_writer *json, struct query_namer *namer,
 	const struct node *step = &profile->nodes.items[node];
 
 	query_json_function(json, namer, node_guid(profile, step));
-	json_call(json, step);
+	json_call(json, namer, profile, node);
 }
 
 /* Adds the steps of a node's path that are new. NO_INDEX without memory. */
@@ -266,7 +432,7 @@ void query_json_steps(struct json_writer *json, struct query_namer *namer,
 		else
 			json_put_count(json, "parent", step->parent);
 		json_put_hex(json, "guid", node_guid(profile, node));
-		json_call(json, node);
+		json_call(json, namer, profile, step->node);
 		json_end_object(json);
 	}
 	json_end_array(json);

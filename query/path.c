@@ -10,13 +10,16 @@ static const char *finish_step(const struct node *node, const char *path,
 	uint64_t site;
 
 	if (*rest == '@') {
-		const struct span number = { rest + 1, strcspn(rest + 1, "/") };
+		const struct span number = { rest + 1,
+					     strcspn(rest + 1, "/*") };
 
 		if (!query_node_has_callsite(node) ||
 		    !parse_u64(number, &site) || site != node->site)
 			return NULL;
 		rest += 1 + number.length;
 	}
+	/* The mark of folded recursion, as answers show it. */
+	rest += *rest == '*';
 	if (*rest == '/')
 		return rest + 1;
 	return *rest ? NULL : rest;

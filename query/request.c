@@ -8,11 +8,19 @@
 #define REMOTE_PATH_STEPS 1000
 
 static const struct cli_verb *const verbs[] = {
-	&query_ask_function.verb, &query_ask_list.verb,
-	&query_ask_top.verb,	  &query_ask_tree.verb,
-	&query_ask_callers.verb,  &query_ask_callees.verb,
-	&query_ask_diff.verb,	  &query_ask_rejects.verb,
-	&query_ask_export.verb,	  NULL,
+	&query_ask_function.verb,
+	&query_ask_list.verb,
+	&query_ask_top.verb,
+	&query_ask_tree.verb,
+	&query_ask_callers.verb,
+	&query_ask_callees.verb,
+	&query_ask_source.verb,
+	&query_ask_history.verb,
+	&query_ask_unused.verb,
+	&query_ask_diff.verb,
+	&query_ask_rejects.verb,
+	&query_ask_export.verb,
+	NULL,
 };
 
 const struct cli_program query_program = {
@@ -23,6 +31,7 @@ const struct cli_program query_program = {
 		"  ctxprof-query --name handle_request --json\n"
 		"  ctxprof-query top --service api --since 1d\n"
 		"  ctxprof-query tree handle_request/parse@1\n"
+		"  ctxprof-query source parse --path handle_request/parse@1\n"
 		"  ctxprof-query diff --base-build 3f9a --build c07e\n"
 		"  ctxprof-query export --format profdata -o api.profdata\n",
 	.verbs = verbs,
@@ -40,6 +49,9 @@ static enum ctxprof_status respond(struct query_answer *answer, FILE *out,
 	answer->as_json = answer->ask->json || !answer->local;
 	answer->namer.path_budget =
 		answer->local ? UINT64_MAX : REMOTE_PATH_STEPS;
+	answer->maps.scope = &answer->scope;
+	answer->namer.maps = &answer->maps;
+	answer->namer.narrow = answer->screen.columns;
 	answer->screen.out = answer->json.out = out;
 	answer->reply.content_type = "application/json";
 
@@ -51,6 +63,8 @@ static enum ctxprof_status respond(struct query_answer *answer, FILE *out,
 
 	query_answer_let_go(answer);
 	query_namer_release(&answer->namer);
+	query_maps_release(&answer->maps);
+	free(answer->weights);
 	profile_release(&answer->profile);
 	return trouble ?: status;
 }

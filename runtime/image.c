@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/arena.h"
 #include "runtime/os.h"
 #include "runtime/raw/checksum.h"
 
@@ -157,58 +158,127 @@ static bool fits(uint64_t offset, uint64_t size, size_t file_size)
 	return offset <= file_size && size <= file_size - offset;
 }
 
-static void visit_symbols(const char *file, size_t size, uintptr_t bias,
-			  void (*visit)(const char *name, uintptr_t address))
+/* An image's file, mapped. */
+struct image_file {
+	const char *bytes;
+	size_t size;
+	const Elf64_Shdr *sections; /* NULL if it cannot be read */
+	size_t section_count, names;
+};
+
+static struct image_file map_file(const struct rt_image *image)
 {
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)file;
-	const Elf64_Shdr *sections;
+	int fd = open(*image->path ? image->path : "/proc/self/exe",
+		      O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct image_file file = { 0 };
+	const Elf64_Ehdr *header = MAP_FAILED;
+	struct stat status;
 
-	if (size < sizeof(*header) ||
-	    !fits(header->e_shoff, header->e_shnum * sizeof(*sections), size))
-		return;
-	sections = (const Elf64_Shdr *)(file + header->e_shoff);
-	for (size_t i = 0; i < header->e_shnum; i++) {
-		const Elf64_Shdr *table = &sections[i], *names;
-		const Elf64_Sym *symbols;
-
-		if (table->sh_type != SHT_SYMTAB ||
-		    table->sh_link >= header->e_shnum)
-			continue;
-		names = &sections[table->sh_link];
-		if (!fits(table->sh_offset, table->sh_size, size) ||
-		    !fits(names->sh_offset, names->sh_size, size) ||
-		    !names->sh_size ||
-		    file[names->sh_offset + names->sh_size - 1])
-			continue;
-		symbols = (const Elf64_Sym *)(file + table->sh_offset);
-		for (size_t n = table->sh_size / sizeof(*symbols); n--;)
-			if (ELF64_ST_TYPE(symbols[n].st_info) == STT_FUNC &&
-			    symbols[n].st_shndx != SHN_UNDEF &&
-			    symbols[n].st_name < names->sh_size)
-				visit(file + names->sh_offset +
-					      symbols[n].st_name,
-				      bias + symbols[n].st_value);
+	if (fd < 0)
+		return file;
+	if (!fstat(fd, &status) && (size_t)status.st_size >= sizeof(*header))
+		header = mmap(NULL, (size_t)status.st_size, PROT_READ,
+			      MAP_PRIVATE, fd, 0);
+	close(fd);
+	if (header == MAP_FAILED)
+		return file;
+	file.bytes = (const char *)header;
+	file.size = (size_t)status.st_size;
+	if (fits(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr),
+		 file.size)) {
+		file.sections =
+			(const Elf64_Shdr *)(file.bytes + header->e_shoff);
+		file.section_count = header->e_shnum;
+		file.names = header->e_shstrndx;
 	}
+	return file;
+}
+
+static void unmap_file(const struct image_file *file)
+{
+	if (file->bytes)
+		munmap((void *)file->bytes, file->size);
+}
+
+/* A section of strings, if it is sound. */
+static const Elf64_Shdr *strings_at(const struct image_file *file,
+				    size_t number)
+{
+	const Elf64_Shdr *names =
+		number < file->section_count ? &file->sections[number] : NULL;
+
+	return names && names->sh_size &&
+			       fits(names->sh_offset, names->sh_size,
+				    file->size) &&
+			       !file->bytes[names->sh_offset + names->sh_size -
+					    1]
+		       ? names
+		       : NULL;
+}
+
+static const char *find_section(const struct image_file *file, const char *name,
+				size_t *size)
+{
+	const Elf64_Shdr *names = strings_at(file, file->names);
+
+	for (size_t i = 0; names && i < file->section_count; i++) {
+		const Elf64_Shdr *section = &file->sections[i];
+
+		if (section->sh_name < names->sh_size &&
+		    !strcmp(file->bytes + names->sh_offset + section->sh_name,
+			    name) &&
+		    section->sh_type != SHT_NOBITS && section->sh_size &&
+		    fits(section->sh_offset, section->sh_size, file->size)) {
+			*size = section->sh_size;
+			return file->bytes + section->sh_offset;
+		}
+	}
+	return NULL;
+}
+
+const void *rt_image_section(const struct rt_image *image, const char *name,
+			     size_t *size)
+{
+	const struct image_file file = map_file(image);
+	size_t note_size = 0;
+	const char *note =
+		find_section(&file, ".note.gnu.build-id", &note_size);
+	const char *section = find_section(&file, name, size);
+	void *copy = NULL;
+
+	if (section &&
+	    (!*image->path || (note && memmem(note, note_size, image->build,
+					      image->build_size))))
+		copy = rt_allocate(*size);
+	if (copy)
+		memcpy(copy, section, *size);
+	unmap_file(&file);
+	return copy;
 }
 
 void rt_image_symbols(const struct rt_image *image,
 		      void (*visit)(const char *name, uintptr_t address))
 {
-	int fd = open(*image->path ? image->path : "/proc/self/exe",
-		      O_RDONLY | O_CLOEXEC);
-	void *file = MAP_FAILED;
-	struct stat status;
+	const struct image_file file = map_file(image);
 
-	if (fd < 0)
-		return;
-	if (!fstat(fd, &status))
-		file = mmap(NULL, (size_t)status.st_size, PROT_READ,
-			    MAP_PRIVATE, fd, 0);
-	close(fd);
-	if (file == MAP_FAILED)
-		return;
-	visit_symbols(file, (size_t)status.st_size, image->bias, visit);
-	munmap(file, (size_t)status.st_size);
+	for (size_t i = 0; i < file.section_count; i++) {
+		const Elf64_Shdr *table = &file.sections[i];
+		const Elf64_Shdr *names = strings_at(&file, table->sh_link);
+		const Elf64_Sym *symbols;
+
+		if (table->sh_type != SHT_SYMTAB || !names ||
+		    !fits(table->sh_offset, table->sh_size, file.size))
+			continue;
+		symbols = (const Elf64_Sym *)(file.bytes + table->sh_offset);
+		for (size_t n = table->sh_size / sizeof(*symbols); n--;)
+			if (ELF64_ST_TYPE(symbols[n].st_info) == STT_FUNC &&
+			    symbols[n].st_shndx != SHN_UNDEF &&
+			    symbols[n].st_name < names->sh_size)
+				visit(file.bytes + names->sh_offset +
+					      symbols[n].st_name,
+				      image->bias + symbols[n].st_value);
+	}
+	unmap_file(&file);
 }
 
 /* Looked up, because naming dlopen() makes a static link print a warning. */

@@ -36,6 +36,13 @@ const void *rt_image_first_note(const char *name, uint32_t type);
 /* The start of the function that holds `address`, or 0. Needs no symbols. */
 uintptr_t rt_image_function(const struct rt_image *image, uintptr_t address);
 
+/*
+ * A lasting copy of a section that is not loaded. NULL if the image's file
+ * lacks it, or has been replaced by another build.
+ */
+const void *rt_image_section(const struct rt_image *image, const char *name,
+			     size_t *size);
+
 /* Call `visit` for each function in the symbol tables of the image's file. */
 void rt_image_symbols(const struct rt_image *image,
 		      void (*visit)(const char *name, uintptr_t address));

@@ -16,6 +16,7 @@
 #include "runtime/os.h"
 #include "runtime/raw/spool.h"
 #include "runtime/settings.h"
+#include "runtime/sources.h"
 
 /* After this long, a dump gives up on a pool and goes to a file of its own. */
 #define POOL_PATIENCE_NS (5 * SECOND)
@@ -51,13 +52,15 @@ static int rename_temporary(enum publishing how)
 }
 
 /* The file appears whole under its name, or not at all. */
-static int publish(const struct rt_dump *dump, enum publishing how)
+static int publish(struct rt_dump *dump, enum publishing how)
 {
 	int fd = rt_names_create_temporary(&dump_names), error;
 
 	if (fd < 0)
 		return fd;
-	error = rt_write_all(fd, dump->bytes, dump->size);
+	error = rt_sources_write(fd, dump, &dump_names,
+				 how == AS_UNIQUE ? dump_names.unique
+						  : dump_names.wanted);
 	if (!error && how == OVER_POOL && fsync(fd))
 		error = -errno;
 	if (close(fd) && !error)
@@ -113,7 +116,8 @@ static int add_pool(struct rt_dump *dump, const struct raw_profile *pool)
 		uint32_t same = 0;
 
 		while (same < own &&
-		       extras[same].module != pool->extras[i].module)
+		       (extras[same].module != pool->extras[i].module ||
+			extras[same].type != pool->extras[i].type))
 			same++;
 		if (same == own)
 			extras[profile->extra_count++] = pool->extras[i];

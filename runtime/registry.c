@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/raw/source.h"
+#include "runtime/rights.h"
 #include "runtime/thread.h"
 
 /*
@@ -129,8 +131,30 @@ struct rt_module *rt_registry_load(const struct rt_image *image,
 	return module;
 }
 
+bool rt_registry_read_map(struct rt_module *module)
+{
+	if (module->table_size && module->loading && !module->map_tried &&
+	    rt_may(RT_FILES)) {
+		module->map_tried = true;
+		module->map = rt_image_section(
+			&module->image, RAW_SOURCE_SECTION, &module->map_size);
+	}
+	return module->map;
+}
+
+uint64_t rt_registry_digest(void)
+{
+	uint64_t sum = 0;
+
+	for (const struct rt_module *module = rt_modules(); module;
+	     module = module->next)
+		sum += module->id;
+	return sum;
+}
+
 void rt_registry_unload(struct rt_module *module)
 {
+	rt_registry_read_map(module);
 	store_release(&module->loading, 0);
 	if (module->table_size && !module->table_copied) {
 		void *copy = rt_allocate(module->table_size);

@@ -12,7 +12,9 @@ struct rt_module {
 	uint64_t loading; /* new at each load; 0 while unloaded */
 	const void *table;
 	size_t table_size;
-	bool table_copied;
+	const void *map; /* its source map, once that has been read */
+	size_t map_size;
+	bool table_copied, map_tried;
 	bool roots_resolved;
 };
 
@@ -23,6 +25,12 @@ struct rt_module {
 struct rt_module *rt_registry_load(const struct rt_image *image,
 				   const void *table, size_t table_size);
 void rt_registry_unload(struct rt_module *module);
+
+/* Whether `map` is there. Only the first call reads it. Needs the lock. */
+bool rt_registry_read_map(struct rt_module *module);
+
+/* Changes when a module is added. */
+uint64_t rt_registry_digest(void);
 
 /* The newest module; `next` leads to the others. */
 struct rt_module *rt_modules(void);

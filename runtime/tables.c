@@ -26,16 +26,6 @@ size_t rt_tables_size(void)
 	return size;
 }
 
-static uint64_t digest(void)
-{
-	uint64_t sum = 0;
-
-	for (const struct rt_module *module = rt_modules(); module;
-	     module = module->next)
-		sum += module->id;
-	return sum;
-}
-
 bool rt_tables_are_due(bool is_last)
 {
 	const struct rt_family *family = rt_family();
@@ -45,7 +35,7 @@ bool rt_tables_are_due(bool is_last)
 
 	return waited >= wait || waited >= LONGEST_WAIT ||
 	       (is_last && !is_new_child) ||
-	       load_relaxed(&family->tables_digest) != digest();
+	       load_relaxed(&family->tables_digest) != rt_registry_digest();
 }
 
 bool rt_tables_are_owed(void)
@@ -80,7 +70,7 @@ void rt_tables_note(const struct raw_profile *profile, bool is_last)
 	struct rt_family *family = rt_family();
 
 	if (profile->extra_count) {
-		store_relaxed(&family->tables_digest, digest());
+		store_relaxed(&family->tables_digest, rt_registry_digest());
 		store_relaxed(&family->tables_sent,
 			      clock_read(CLOCK_MONOTONIC_COARSE));
 	}

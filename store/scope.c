@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/param.h>
 
 /* Writes the options that would pick `series` from among its rivals. */
 typedef void describer(char *text, size_t size, const struct series *series);
@@ -158,6 +159,49 @@ done:
 	return status;
 }
 
+/* A build that no series has may be that of a shared library in some. */
+static enum ctxprof_status select_library(struct scope *scope,
+					  struct selector selector,
+					  struct ctxprof_error *err)
+{
+	const size_t digits =
+		MIN(strlen(selector.series.build), MODULE_TEXT - 1);
+	struct db_series_list *list = &scope->series;
+	char wanted[MODULE_TEXT], text[MODULE_TEXT];
+	enum ctxprof_status status;
+	keyed_array modules = { 0 };
+	size_t kept = 0;
+
+	if (digits < 4)
+		return CTXPROF_OK;
+	memcpy(wanted, selector.series.build, digits);
+	*selector.series.build = '\0';
+	free((void *)list->items);
+	*list = (struct db_series_list){ 0 };
+	status = scope_select(scope->snapshot, &selector, list, err);
+	for (size_t i = 0; !status && i < list->count; i++) {
+		modules.count = 0;
+		status = scope_series_modules(scope->snapshot, list->items[i],
+					      selector.period, &modules, err);
+		array_each(module, &modules) {
+			if (memcmp(module_format(text, module->key), wanted,
+				   digits) != 0)
+				continue;
+			if (scope->module && scope->module != module->key) {
+				status = fail(err, CTXPROF_AMBIGUOUS,
+					      "several libraries have that "
+					      "build; give more digits");
+				break;
+			}
+			scope->module = module->key;
+			list->items[kept++] = list->items[i];
+		}
+	}
+	list->count = kept;
+	free(modules.items);
+	return status;
+}
+
 /* Returns how many are not. */
 static size_t keep_contextual(struct db_series_list *list)
 {
@@ -193,7 +237,8 @@ static enum ctxprof_status check_sum(struct scope *scope, unsigned needs,
 	for (size_t i = 1; i < list->count; i++) {
 		const struct series *series = &list->items[i]->series;
 
-		if (needs & SCOPE_NEED_ONE_BUILD && !same_build(first, series))
+		if (needs & SCOPE_NEED_ONE_BUILD && !scope->module &&
+		    !same_build(first, series))
 			return fail_with_choices(
 				err, CTXPROF_AMBIGUOUS,
 				"this format cannot mix builds", list,
@@ -228,6 +273,8 @@ enum ctxprof_status scope_open(struct scope *scope,
 	wide.period.or_changed = needs & SCOPE_NEED_LATE && !wide.period.until;
 	*scope = (struct scope){ .snapshot = snapshot, .period = wide.period };
 	TRY(scope_select(snapshot, &wide, &scope->series, err));
+	if (!scope->series.count && !(needs & SCOPE_NEED_NO_SUM))
+		TRY(select_library(scope, *selector, err));
 	if (!scope->series.count)
 		return explain_nothing(snapshot, *selector, err);
 	if (needs & SCOPE_NEED_CONTEXTS)
@@ -240,6 +287,7 @@ enum ctxprof_status scope_open(struct scope *scope,
 		return CTXPROF_OK;
 	TRY(check_sum(scope, needs, err));
 	selection.series = scope->series.items;
+	selection.module = scope->module;
 	selection.count = scope->series.count;
 	return db_view_open(&scope->view, snapshot, &selection, err);
 }
@@ -250,5 +298,6 @@ void scope_close(struct scope *scope)
 	free((void *)scope->series.items);
 	free(scope->totals.items);
 	free(scope->sums.items);
+	free(scope->modules.items);
 	*scope = (struct scope){ 0 };
 }

@@ -7,6 +7,7 @@
 #define STORE_SCOPE_H
 
 #include "store/db/view.h"
+#include "store/model/table.h"
 
 /* A zeroed selector selects everything. */
 struct selector {
@@ -32,6 +33,12 @@ static inline bool kind_has_entries(uint32_t kind)
 	return !(kind & KIND_IR) || kind & (KIND_ENTRY_FIRST | KIND_ENTRY_ONLY);
 }
 
+/* Whether counts are scaled from samples, so that 0 need not mean never. */
+static inline bool kind_is_estimate(uint32_t kind)
+{
+	return kind & (KIND_SAMPLED | KIND_ESTIMATED);
+}
+
 enum scope_need {
 	SCOPE_NEED_CONTEXTS = 1 << 0, /* pass over ordinary series */
 	SCOPE_NEED_ONE_BUILD = 1 << 1,
@@ -49,6 +56,9 @@ struct scope {
 	struct db_period period;
 	struct db_view *view;
 	uint32_t kind;
+	uint64_t module; /* of the shared library that the build named, or 0 */
+
+	ARRAY(uint64_t) modules; /* see scope_list_modules() */
 
 	/* What scope_lookup() last gave. */
 	ARRAY(struct db_total) totals;
@@ -64,6 +74,31 @@ enum ctxprof_status scope_open(struct scope *scope,
 			       const struct selector *selector, unsigned needs,
 			       struct ctxprof_error *err);
 void scope_close(struct scope *scope);
+
+/* Fill `modules` with those that have counts, from the newest build back. */
+enum ctxprof_status scope_list_modules(struct scope *scope,
+				       struct ctxprof_error *err);
+
+/* Whether their tables or source maps have a function, run or not. */
+enum ctxprof_status scope_defines(struct scope *scope, uint64_t guid,
+				  bool *defined, struct ctxprof_error *err);
+
+/* As table_visit(), for the table of each. */
+enum ctxprof_status scope_each_definition(struct scope *scope,
+					  definition_visitor *visit,
+					  void *context,
+					  struct ctxprof_error *err);
+
+/* Append the modules of a series that have counts in a period. */
+enum ctxprof_status scope_series_modules(struct db_snapshot *snapshot,
+					 const struct db_stored_series *series,
+					 struct db_period period,
+					 keyed_array *modules,
+					 struct ctxprof_error *err);
+
+/* A module's id as the leading digits of its build id. Returns `text`. */
+#define MODULE_TEXT 17
+const char *module_format(char text[MODULE_TEXT], uint64_t module);
 
 /* Shapes from two modules are the same code if their hashes agree. */
 static inline bool function_alike(const struct function *a,

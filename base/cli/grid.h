@@ -27,7 +27,8 @@ void screen_title(const struct screen *screen, struct span title);
  */
 struct grid {
 	const char *headings[GRID_COLUMNS];
-	bool keep_tail; /* cut the last column's beginning, not its end */
+	bool keep_tail; /* it has names: cut their beginnings, and keep them
+			   apart */
 
 	struct buffer cells; /* each ends with a NUL */
 };

@@ -20,7 +20,8 @@ typedef enum ctxprof_status cli_option_parser(void *field, const char *text,
 struct cli_option {
 	const char *name;     /* without "--" */
 	const char *argument; /* such as "FILE"; NULL for a flag */
-	const char *help;
+	const char
+		*help; /* NULL for what stands in for a local one over HTTP */
 	cli_option_parser *parse;
 	size_t offset; /* of its field */
 	char letter;   /* its short form, if any */

@@ -51,8 +51,11 @@ static void print_options(const struct cli_option_group *groups)
 	for (; groups->options; groups++) {
 		for (const struct cli_option *option = groups->options;
 		     option->name; option++) {
-			int used = printf("  ");
+			int used;
 
+			if (!option->help)
+				continue;
+			used = printf("  ");
 			if (option->letter)
 				used += printf("-%c, ", option->letter);
 			used += printf("--%s", option->name);

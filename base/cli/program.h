@@ -29,7 +29,7 @@ struct cli_verb {
 	const char *summary; /* one line, lower case */
 	const char *details; /* more lines for its --help, or NULL */
 
-	struct cli_option_group groups[8]; /* at most 7 */
+	struct cli_option_group groups[10]; /* at most 9 */
 	size_t settings_size;
 	const void *defaults; /* NULL for zeros */
 

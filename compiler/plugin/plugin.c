@@ -9,6 +9,7 @@
 #include "compiler/plugin/labels.h"
 #include "compiler/plugin/lower.h"
 #include "compiler/plugin/sampling.h"
+#include "compiler/plugin/source_map.h"
 #include "compiler/plugin/table.h"
 #include "compiler/plugin/warnings.h"
 
@@ -74,6 +75,7 @@ static void instrument(LLVMModuleRef module)
 	warnings_check_roots(module, &options.roots, &vanished);
 	unit_make_twins(&unit);
 	table_emit(&unit, &vanished);
+	source_map_emit(&unit);
 	entries_define(&unit);
 	lower_twins(&unit);
 	if (options.sample)

@@ -5,8 +5,7 @@
 
 #define TABLE_SYMBOL "__ctxprof_table"
 
-/* The path as static functions' names have it, which options may shorten. */
-static char *source_of(const struct unit *unit)
+char *table_source(const struct unit *unit)
 {
 	size_t length;
 	const char *source = LLVMGetSourceFileName(unit->ir.module, &length);
@@ -55,7 +54,7 @@ static size_t put_definitions(char *out, const struct unit *unit,
 
 void table_emit(const struct unit *unit, const struct words *vanished)
 {
-	char *source = source_of(unit),
+	char *source = table_source(unit),
 	     *roots = join_lines(&unit->options->roots);
 	const struct raw_unit header = { LLVM_VERSION_MAJOR, source, roots };
 	const size_t size = put_definitions(NULL, unit, vanished);

@@ -10,4 +10,8 @@ void table_emit(const struct unit *unit, const struct words *vanished);
 /* Whether the module has one, as the IR that ctxprof-cc writes does. */
 bool table_exists(LLVMModuleRef module);
 
+/* A new string: the path in static functions' names, which options may shorten.
+ */
+char *table_source(const struct unit *unit);
+
 #endif

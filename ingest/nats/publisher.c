@@ -332,7 +332,7 @@ enum ctxprof_status push_nats_transport(struct push_transport **out,
 	if (!publisher)
 		return fail_nomem(err);
 	publisher->transport =
-		(struct push_transport){ send_uploads, free_publisher };
+		(struct push_transport){ send_uploads, free_publisher, NULL };
 	*out = &publisher->transport;
 	id_new(&agent);
 	id_format(publisher->agent, &agent);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "ingest/push/transport.h"
 #include "ingest/token.h"
+#include "store/scope.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
@@ -14,6 +15,7 @@ enum {
 	/* Uploads that are under way together can share a commit. */
 	CONNECTIONS = 8,
 	CONNECT_SECONDS = 10,
+	ASK_SECONDS = 1, /* a stop waits for it */
 	SILENT_SECONDS = 60,
 	MAX_ANSWER = 16384,
 	MAX_RETRY_AFTER_SECONDS = 3600,
@@ -77,6 +79,13 @@ static bool add_header(struct transfer *transfer, const char *name,
 	return longer;
 }
 
+static bool add_token(const struct client *client, struct transfer *transfer)
+{
+	return !client->tokens.count ||
+	       add_header(transfer, "Authorization: Bearer ",
+			  client->tokens.items[0]);
+}
+
 static bool add_headers(const struct client *client, struct transfer *transfer)
 {
 	char id[ID_TEXT];
@@ -85,26 +94,24 @@ static bool add_headers(const struct client *client, struct transfer *transfer)
 	return add_header(transfer, "Idempotency-Key: ", id) &&
 	       add_header(transfer,
 			  "Content-Type: ", "application/octet-stream") &&
-	       (!client->tokens.count ||
-		add_header(transfer, "Authorization: Bearer ",
-			   client->tokens.items[0]));
+	       add_token(client, transfer);
 }
 
-static bool set_url(const struct client *client, struct transfer *transfer)
+static bool set_url(const struct client *client, struct transfer *transfer,
+		    const char *route, const char *rest)
 {
 	const char *base = client->remote->url;
-	char *query = ingest_upload_encode(&transfer->upload->header), *url;
 	size_t length = strlen(base);
 	bool set = false;
+	char *url;
 
 	while (base[length - 1] == '/')
 		length--;
-	if (query && asprintf(&url, "%.*s/v1/profiles?%s", (int)length, base,
-			      query) >= 0) {
+	if (rest &&
+	    asprintf(&url, "%.*s%s%s", (int)length, base, route, rest) >= 0) {
 		set = !curl_easy_setopt(transfer->handle, CURLOPT_URL, url);
 		free(url);
 	}
-	free(query);
 	return set;
 }
 
@@ -114,10 +121,13 @@ static enum ctxprof_status begin(struct client *client,
 				 struct push_upload *upload, bool last,
 				 struct ctxprof_error *err)
 {
+	char *query = ingest_upload_encode(&upload->header);
+	const bool has_url = set_url(client, transfer, "/v1/profiles?", query);
 	CURL *handle = transfer->handle;
 
+	free(query);
 	transfer->upload = upload;
-	if (!set_url(client, transfer) || !add_headers(client, transfer) ||
+	if (!has_url || !add_headers(client, transfer) ||
 	    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers) ||
 	    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
 			     (curl_off_t)upload->body.size) ||
@@ -275,6 +285,36 @@ static enum ctxprof_status send_uploads(struct push_transport *transport,
 	return status;
 }
 
+/* Any answer but the server's own "stored" means that the map is sent. */
+static bool has_map(struct push_transport *transport, uint64_t module)
+{
+	struct client *client = (struct client *)transport;
+	struct transfer *transfer = client->transfers;
+	CURL *handle = transfer->handle;
+	struct ctxprof_error unused;
+	char id[MODULE_TEXT];
+	const bool has =
+		!ingest_tokens_load(&client->tokens, &unused) &&
+		set_url(client, transfer, "/v1/sources/",
+			module_format(id, module)) &&
+		add_token(client, transfer) &&
+		!curl_easy_setopt(handle, CURLOPT_HTTPHEADER,
+				  transfer->headers) &&
+		!curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
+				  (curl_off_t)0) &&
+		!curl_easy_setopt(handle, CURLOPT_POSTFIELDS, "") &&
+		!curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L) &&
+		!curl_easy_setopt(handle, CURLOPT_TIMEOUT, (long)ASK_SECONDS) &&
+		!curl_easy_perform(handle) &&
+		transfer->answer.size == strlen(INGEST_MAP_STORED) &&
+		!memcmp(transfer->answer.data, INGEST_MAP_STORED,
+			transfer->answer.size);
+
+	curl_easy_setopt(handle, CURLOPT_TIMEOUT, 0L);
+	end(client, transfer);
+	return has;
+}
+
 static void free_client(struct push_transport *transport)
 {
 	struct client *client = (struct client *)transport;
@@ -339,7 +379,7 @@ enum ctxprof_status push_http_transport(struct push_transport **out,
 	if (!client)
 		return fail_nomem(err);
 	client->transport =
-		(struct push_transport){ send_uploads, free_client };
+		(struct push_transport){ send_uploads, free_client, has_map };
 	*out = &client->transport;
 	client->remote = remote;
 	client->tokens.path = remote->token_file;

@@ -5,7 +5,7 @@
 #include "base/cli/program.h"
 #include "base/cli/stop.h"
 #include "base/clock.h"
-#include "ingest/push/transport.h"
+#include "ingest/push/maps.h"
 #include "runtime/raw/spool.h"
 #include "store/format/format.h"
 
@@ -25,6 +25,7 @@ struct agent {
 	const struct series *series;
 	struct spool *spool;
 	struct push_transport *transport;
+	struct push_maps maps;
 	ZSTD_CCtx *zstd;
 
 	uint64_t retry_for;
@@ -92,6 +93,7 @@ static size_t pack(struct agent *agent, struct spool_claim *claim)
 		buffer_release(&upload->body);
 		return 0;
 	}
+	push_maps_trim(&agent->maps, upload, agent->count);
 	compress(agent->zstd, &upload->body);
 	agent->claims[agent->count++] = claim;
 	return upload->body.size;
@@ -111,6 +113,7 @@ static struct leftovers deliver(struct agent *agent, struct ctxprof_error *err)
 
 	(void)agent->transport->send(agent->transport, agent->uploads,
 				     agent->count, err);
+	push_maps_note(&agent->maps, agent->uploads);
 	for (size_t i = 0; i < agent->count; i++) {
 		struct push_upload *upload = &agent->uploads[i];
 
@@ -239,6 +242,7 @@ static enum ctxprof_status run(struct agent *agent, struct spool_options spool,
 	spool.batch_size = PUSH_MAX_UPLOADS;
 	TRY(stop_init(err));
 	TRY(open_transport(agent, err));
+	agent->maps.transport = agent->transport;
 	TRY(spool_open(&agent->spool, &spool, err));
 	notify_ready();
 	while (!batch.last) {
@@ -268,6 +272,7 @@ enum ctxprof_status push_run(const struct spool_options *spool,
 	spool_close(agent->spool);
 	if (agent->transport)
 		agent->transport->free(agent->transport);
+	push_maps_release(&agent->maps);
 	ZSTD_freeCCtx(agent->zstd);
 	free(agent);
 	return status;

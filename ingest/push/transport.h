@@ -30,6 +30,10 @@ struct push_transport {
 				    struct push_upload *uploads, size_t count,
 				    struct ctxprof_error *err);
 	void (*free)(struct push_transport *transport);
+
+	/* Whether the server says that it has a module's source map; or NULL.
+	 */
+	bool (*has_map)(struct push_transport *transport, uint64_t module);
 };
 
 /* These check the options but do not connect. `*out` is set even on failure. */

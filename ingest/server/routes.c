@@ -1,8 +1,10 @@
 #include "ingest/server/routes.h"
 
+#include "base/hex.h"
 #include "ingest/metrics.h"
 #include "ingest/server/assets.h"
 #include "query/answer.h"
+#include "store/db/sources.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -58,6 +60,33 @@ static void post_profile(struct server_exchange *exchange)
 		intake_expect(exchange->state->intake, &exchange->submission,
 			      server_exchange_length(exchange));
 	}
+}
+
+/* For agents, which may only write. */
+static void post_sources(struct server_exchange *exchange)
+{
+	const char *digits = exchange->rest;
+	struct db_snapshot *snapshot = NULL;
+	struct ctxprof_error err;
+	uint64_t module = 0;
+	bool stored;
+
+	for (; hex_digit(*digits) < 16; digits++)
+		module = module << 4 | hex_digit(*digits);
+	if (*digits || digits - exchange->rest != MODULE_TEXT - 1)
+		server_respond_problem(
+			exchange, MHD_HTTP_BAD_REQUEST, "usage",
+			"expected the first 16 digits of a build id");
+	else if (db_snapshot_open(&snapshot, exchange->state->daemon->db,
+				  &err) ||
+		 db_snapshot_has_source(snapshot, __builtin_bswap64(module),
+					&stored, &err))
+		server_respond_error(exchange, &err);
+	else
+		server_respond_constant(exchange, "application/json",
+					stored ? INGEST_MAP_STORED
+					       : INGEST_MAP_MISSING);
+	db_snapshot_close(snapshot);
 }
 
 static void describe_export(struct server_exchange *exchange,
@@ -157,6 +186,7 @@ static void get_page(struct server_exchange *exchange)
 /* The first that matches is taken. Only those that write are for POST. */
 static const struct server_route routes[] = {
 	{ "/v1/profiles", SERVER_MAY_WRITE, SERVER_LANE_INTAKE, post_profile },
+	{ "/v1/sources/*", SERVER_MAY_WRITE, SERVER_LANE_QUERY, post_sources },
 	{ "/v1/functions", SERVER_MAY_READ, SERVER_LANE_QUERY, get_function },
 	{ "/v1/functions/*", SERVER_MAY_READ, SERVER_LANE_QUERY, get_function },
 	{ "/v1/*", SERVER_MAY_READ, SERVER_LANE_QUERY, get_query },

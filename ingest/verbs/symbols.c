@@ -16,6 +16,7 @@ static enum ctxprof_status read_binary(struct lesson *lesson, const char *path,
 				       struct ctxprof_error *err)
 {
 	struct profile *found = &lesson->found;
+	struct function_table *map = NULL;
 	struct binary binary;
 	enum ctxprof_status status = binary_open(&binary, path, err);
 
@@ -28,6 +29,9 @@ static enum ctxprof_status read_binary(struct lesson *lesson, const char *path,
 		status = profile_apply_tables(found, err);
 	else
 		status = fail_nomem(err);
+	status = status ?: binary_source_map(&binary, &map, err);
+	if (!status && map && !profile_add_table(found, map))
+		status = fail_nomem(err);
 	status = status ?: symfile_extract(&lesson->symfile, &binary, err);
 	if (!status && !found->names.list.count && !lesson->symfile.size)
 		status = fail(err, CTXPROF_NOT_FOUND,
@@ -36,6 +40,7 @@ static enum ctxprof_status read_binary(struct lesson *lesson, const char *path,
 	if (status)
 		error_prefix(err, "%s", path);
 done:
+	table_unref(map);
 	binary_close(&binary);
 	return status;
 }
@@ -68,9 +73,10 @@ static void announce(const struct profile *found, const char *path)
 	const size_t count = found->names.list.count;
 
 	cli_print_text(stdout, span_of(path));
-	printf(": build %s, %zu name%s from its %s\n", found->series.build,
+	printf(": build %s, %zu name%s from its %s%s\n", found->series.build,
 	       count, cli_plural(count),
-	       found->tables.count ? "function table" : "symbol table");
+	       found->tables.count ? "function table" : "symbol table",
+	       found->tables.count > 1 ? ", and source lines" : "");
 }
 
 static enum ctxprof_status run(const struct cli_call *call,
@@ -102,8 +108,10 @@ const struct cli_verb ingest_verb_symbols = {
 	.max_operands = CLI_MANY,
 	.summary = "learn function names from executables and shared libraries",
 	.details =
-		"A binary that ctxprof-cc built also gives hashes, even when\n"
-		"stripped. Any other needs its symbols, and -g for static\n"
-		"functions that were compiled from another directory.",
+		"A binary that ctxprof-cc built also gives hashes and source\n"
+		"lines, even when stripped. Any other needs its symbols, and "
+		"-g\n"
+		"for static functions that were compiled from another "
+		"directory.",
 	.run = run,
 };

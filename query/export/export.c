@@ -6,15 +6,19 @@
 #include "store/format/format.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static enum ctxprof_status parse_by(void *field, const char *text,
 				    struct ctxprof_error *err)
 {
-	static const char *const names[] = { "sum", "entries" };
+	static const char *const names[] = { "sum", "entries", "cost" };
+	size_t choice = 0;
 
-	return cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
-				 sizeof(*names), field, err);
+	TRY(cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
+			      sizeof(*names), &choice, err));
+	*(struct query_maybe *)field = (struct query_maybe){ choice, true };
+	return CTXPROF_OK;
 }
 
 const struct cli_option export_delivery_options[] = {
@@ -23,8 +27,13 @@ const struct cli_option export_delivery_options[] = {
 	{ "output", "FILE", "replace FILE instead of writing to stdout",
 	  cli_option_text, .offset = offsetof(struct export_delivery, path),
 	  .letter = 'o', .local = true },
-	{ "by", "MEASURE", "a picture's widths: sum or entries", parse_by,
+	{ "by", "MEASURE", "a picture's widths: cost, sum or entries", parse_by,
 	  .offset = offsetof(struct export_delivery, by) },
+	{ "path", "FUNCTION|PATH",
+	  "only that function or context, with its callees", cli_option_text,
+	  .offset = offsetof(struct export_delivery, focus) },
+	{ "invert", NULL, "a picture has callers instead of callees",
+	  cli_option_flag, .offset = offsetof(struct export_delivery, invert) },
 	{ 0 },
 };
 
@@ -101,13 +110,18 @@ enum ctxprof_status export_deliver(struct export *export,
 	struct output_file output = { 0 };
 	enum ctxprof_status status;
 
+	status = format->prepare ? format->prepare(export, err) : CTXPROF_OK;
 	/* Writing may wait for a pipe, so it must not hold the store. */
 	if (!(format->needs & SCOPE_NEED_NO_SUM))
 		query_answer_let_go(answer);
 	answer->reply.content_type = format->content_type;
 	answer->reply.file_name = format->file_name;
-	status = answer->local ? write_to(export, &output, err)
-			       : format->write(export, answer->screen.out, err);
+	if (!status)
+		status = answer->local ? write_to(export, &output, err)
+				       : format->write(export,
+						       answer->screen.out, err);
+	query_coverage_release(&export->coverage);
+	free(export->base_weights);
 	query_remap_release(&export->remap);
 	pgo_linked_release(&export->linked);
 	names_release(&export->renames);
@@ -118,7 +132,7 @@ enum ctxprof_status export_deliver(struct export *export,
 enum ctxprof_status
 export_draw_difference(struct query_answer *answer,
 		       const struct export_delivery *delivery,
-		       const struct profile *base, struct ctxprof_error *err)
+		       struct profile *base, struct ctxprof_error *err)
 {
 	const struct export_settings settings = {
 		.delivery = *delivery,

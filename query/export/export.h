@@ -4,7 +4,9 @@
 
 #include "query/answer.h"
 #include "query/pgo/linked.h"
+#include "query/picture/picture.h"
 #include "query/remap.h"
+#include "query/source/coverage.h"
 
 struct export;
 
@@ -13,9 +15,11 @@ enum export_takes {
 	EXPORT_TAKES_TOTALS = 1 << 0,
 	EXPORT_TAKES_RECORDS = 1 << 1, /* --llvm, --sparse, filters, --remap */
 	EXPORT_TAKES_TARGET = 1 << 2,  /* --for and --path-map */
-	EXPORT_TAKES_MEASURE = 1 << 3, /* a picture: --by, --cs, a base */
+	EXPORT_TAKES_MEASURE =
+		1 << 3, /* a picture: --by, --invert, --cs, a base */
 	EXPORT_TAKES_DECAY = 1 << 4,
 	EXPORT_TAKES_FALL = 1 << 5, /* we can read it back */
+	EXPORT_TAKES_PATH = 1 << 6,
 };
 
 struct export_format {
@@ -24,6 +28,11 @@ struct export_format {
 	const char *content_type;
 	enum ctxprof_status (*write)(struct export *export, FILE *out,
 				     struct ctxprof_error *err);
+
+	/* What has to be done while the store is at hand, or NULL. */
+	enum ctxprof_status (*prepare)(struct export *export,
+				       struct ctxprof_error *err);
+
 	unsigned needs; /* enum scope_need */
 	unsigned load;	/* enum db_load */
 	unsigned takes; /* enum export_takes */
@@ -36,7 +45,9 @@ cli_option_parser export_option_format;
 struct export_delivery {
 	const struct export_format *format;
 	const char *path;
-	size_t by; /* 0 for the sum of all counters, 1 for entries */
+	struct query_maybe by; /* enum picture_measure */
+	const char *focus;     /* --path */
+	bool invert;
 };
 
 extern const struct cli_option export_delivery_options[];
@@ -62,7 +73,10 @@ struct export
 {
 	struct query_answer *answer;
 	const struct export_settings *settings;
-	const struct profile *base;
+	struct profile *base;
+	struct query_weight *base_weights;
+	struct picture_options picture;
+	struct query_coverage coverage;
 	bool kept; /* some function passed the filters */
 
 	/* What --remap and --for give, once a format has asked for it. */
@@ -80,6 +94,6 @@ enum ctxprof_status export_deliver(struct export *export,
 enum ctxprof_status
 export_draw_difference(struct query_answer *answer,
 		       const struct export_delivery *delivery,
-		       const struct profile *base, struct ctxprof_error *err);
+		       struct profile *base, struct ctxprof_error *err);
 
 #endif

@@ -2,6 +2,9 @@
 #include "query/export/export.h"
 
 #include "query/csir.h"
+#include "query/export/callgrind.h"
+#include "query/export/lcov.h"
+#include "query/focus.h"
 #include "query/pgo/pgo.h"
 #include "query/picture/picture.h"
 #include "query/symbol.h"
@@ -217,40 +220,144 @@ static enum ctxprof_status write_order(struct export *export, FILE *out,
 			       err);
 }
 
-static enum ctxprof_status draw(struct export *export,
-				__typeof__(picture_svg_write) *write, FILE *out,
-				struct ctxprof_error *err)
+/* Applies --path and --invert, and looks up the code of every function. */
+static enum ctxprof_status focus(struct export *export, struct profile *profile,
+				 struct query_weight **weights,
+				 struct ctxprof_error *err)
 {
-	struct profile *profile = &export->answer->profile;
-	const struct picture_options options = {
-		.entries = export->settings->delivery.by,
-		.baseline = export->base,
-	};
+	const struct export_delivery *delivery = &export->settings->delivery;
+	struct query_answer *answer = export->answer;
+	struct query_walk walk = { .namer = &answer->namer,
+				   .path = delivery->focus ?: "",
+				   .unmatched = export->base ? NULL
+							     : &answer->maps };
+	enum ctxprof_status status = CTXPROF_OK;
 
-	if (options.entries)
-		TRY(query_need_entries(profile->series.kind, err));
-	query_keep_csir(profile, export->answer->ask->csir);
+	if (delivery->focus)
+		status = query_walk(&walk, profile, err);
+	if (!status && delivery->focus && !delivery->invert)
+		status = query_focus(profile, &walk, err);
+	if (!status && (delivery->invert ||
+			!(delivery->format->takes & EXPORT_TAKES_MEASURE)))
+		status = query_weigh(&answer->maps, profile, weights, err);
+	if (!status && delivery->invert)
+		status = query_invert(profile, weights, &walk, err);
+	if (!status && export->picture.maps)
+		array_each(function, &profile->functions)
+			query_maps_code(&answer->maps, function);
+	free(walk.places.items);
+	return status ?: query_maps_check(&answer->maps, err);
+}
+
+static enum ctxprof_status prepare_picture(struct export *export,
+					   struct ctxprof_error *err)
+{
+	const struct export_settings *settings = export->settings;
+	const struct query_maybe by = settings->delivery.by;
+	struct picture_options *options = &export->picture;
+	struct query_answer *answer = export->answer;
+
+	/* Source maps know functions by their old names and modules. */
+	const bool mapped = !settings->binaries.count &&
+			    !settings->path_maps.count &&
+			    query_maps_complete(&answer->maps);
+
+	options->measure = by.given ? (enum picture_measure)by.value
+			   : mapped ? PICTURE_COST
+				    : PICTURE_SUM;
+	options->maps = mapped || options->measure == PICTURE_COST
+				? &answer->maps
+				: NULL;
+	options->baseline = export->base;
+	if (options->measure == PICTURE_ENTRIES)
+		TRY(query_need_entries(answer->profile.series.kind, err));
+	if (options->measure == PICTURE_COST)
+		TRY(query_maps_need(&answer->maps, err));
+	query_keep_csir(&answer->profile, answer->ask->csir);
 	TRY(retarget(export, false, err));
-	return write(profile, &options, out, err);
+	TRY(focus(export, &answer->profile, &answer->weights, err));
+	if (export->base)
+		TRY(focus(export, export->base, &export->base_weights, err));
+	if (settings->delivery.invert) {
+		options->weights[0] = answer->weights;
+		options->weights[1] = export->base_weights;
+	}
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status write_pprof(struct export *export, FILE *out,
 				       struct ctxprof_error *err)
 {
-	return draw(export, picture_pprof_write, out, err);
+	return picture_pprof_write(&export->answer->profile, &export->picture,
+				   out, err);
 }
 
 static enum ctxprof_status write_folded(struct export *export, FILE *out,
 					struct ctxprof_error *err)
 {
 	note(export, PICTURE_CAVEAT);
-	return draw(export, picture_folded_write, out, err);
+	return picture_folded_write(&export->answer->profile, &export->picture,
+				    out, err);
 }
 
 static enum ctxprof_status write_svg(struct export *export, FILE *out,
 				     struct ctxprof_error *err)
 {
-	return draw(export, picture_svg_write, out, err);
+	return picture_svg_write(&export->answer->profile, &export->picture,
+				 out, err);
+}
+
+static enum ctxprof_status prepare_callgrind(struct export *export,
+					     struct ctxprof_error *err)
+{
+	struct query_answer *answer = export->answer;
+
+	answer->namer.symbols[0] = &answer->profile.names;
+	query_keep_csir(&answer->profile, false);
+	return focus(export, &answer->profile, &answer->weights, err);
+}
+
+static enum ctxprof_status write_callgrind(struct export *export, FILE *out,
+					   struct ctxprof_error *err)
+{
+	struct query_answer *answer = export->answer;
+
+	return export_callgrind(&answer->profile, answer->weights,
+				&answer->namer, out, err);
+}
+
+static enum ctxprof_status prepare_lcov(struct export *export,
+					struct ctxprof_error *err)
+{
+	const char *path = export->settings->delivery.focus;
+	struct query_answer *answer = export->answer;
+	enum ctxprof_status status = query_maps_need(&answer->maps, err);
+	bool *chosen = NULL;
+	size_t outdated = 0;
+
+	export->coverage.maps = &answer->maps;
+	if (!status && path)
+		status = query_choose(&answer->namer, &answer->maps,
+				      &answer->profile, path, &chosen, err);
+	status = status
+			 ?: query_coverage_fill(&export->coverage,
+						&answer->profile, chosen, err);
+	free(chosen);
+	array_each(file, &export->coverage.files)
+		outdated += file->outdated;
+	if (outdated)
+		note(export, "the counts of files that have changed since are "
+			     "left out");
+	if (kind_is_estimate(answer->scope.kind))
+		note(export, "counts are estimates from samples: a line with 0 "
+			     "may have run");
+	return status;
+}
+
+static enum ctxprof_status write_lcov(struct export *export, FILE *out,
+				      struct ctxprof_error *err)
+{
+	return export_lcov(&export->coverage, out, err);
 }
 
 static enum ctxprof_status write_unit(void *out, const struct profile *unit,
@@ -286,9 +393,9 @@ static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 #define RECORDS                             \
 	.load = SYMBOLS | DB_LOAD_METADATA, \
 	.takes = SUMMED | EXPORT_TAKES_RECORDS | EXPORT_TAKES_FALL
-#define PICTURE                                   \
-	.load = DB_LOAD_NAMES | DB_LOAD_UNSORTED, \
-	.takes = SUMMED | EXPORT_TAKES_MEASURE
+#define PICTURE                                                               \
+	.prepare = prepare_picture, .load = DB_LOAD_NAMES | DB_LOAD_UNSORTED, \
+	.takes = SUMMED | EXPORT_TAKES_MEASURE | EXPORT_TAKES_PATH
 
 static const struct export_format formats[] = {
 	{ "profdata", "profile.profdata", BINARY, write_profdata, RECORDS },
@@ -300,6 +407,12 @@ static const struct export_format formats[] = {
 	{ "pprof", "profile.pb.gz", BINARY, write_pprof, PICTURE },
 	{ "folded", "profile.folded", TEXT, write_folded, PICTURE },
 	{ "svg", "profile.svg", "image/svg+xml", write_svg, PICTURE },
+	{ "callgrind", "callgrind.out", TEXT, write_callgrind,
+	  prepare_callgrind, .load = DB_LOAD_NAMES | DB_LOAD_HASHES,
+	  .takes = EXPORT_TAKES_DECAY | EXPORT_TAKES_PATH },
+	{ "lcov", "lcov.info", TEXT, write_lcov, prepare_lcov,
+	  .needs = SCOPE_NEED_CONTEXTS, .load = DB_LOAD_HASHES,
+	  .takes = EXPORT_TAKES_PATH },
 	{ "ctxraw", "profile.ctxraw", BINARY, write_ctxraw,
 	  .needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_NO_SUM | SCOPE_NEED_LATE,
 	  .takes = EXPORT_TAKES_FALL },

@@ -35,7 +35,7 @@ enum ctxprof_status picture_folded_write(const struct profile *profile,
 	struct picture_frames frames;
 	enum ctxprof_status status;
 
-	status = picture_frames_init(&frames, profile, options, err);
+	status = picture_frames_init(&frames, profile, options, false, err);
 	if (status)
 		goto done;
 	array_each(function, &frames.functions)

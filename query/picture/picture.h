@@ -11,17 +11,32 @@
 #ifndef QUERY_PICTURE_PICTURE_H
 #define QUERY_PICTURE_PICTURE_H
 
-#include "store/model/profile.h"
+#include "query/weight.h"
 
 #include <stdio.h>
 
 /* Folded stacks have no room for this, so their user must be told apart. */
 #define PICTURE_CAVEAT "width is execution counts, not time"
 
+enum picture_measure {
+	PICTURE_SUM,
+	PICTURE_ENTRIES,
+	PICTURE_COST,
+	PICTURE_MEASURES
+};
+
 /* Zeroed options are the defaults. */
 struct picture_options {
-	/* Measure by entries instead of by the sum of all counters. */
-	bool entries;
+	enum picture_measure measure;
+
+	/*
+	 * If set, cost is known, and inlined functions have frames wherever it
+	 * is shown. The code of all functions has been looked up already.
+	 */
+	struct query_maps *maps;
+
+	/* Only for inverted profiles, whose nodes have these for counts. */
+	const struct query_weight *weights[2]; /* then the baseline's */
 
 	/*
 	 * Compare with this profile. A flame graph then has the mean of both
@@ -32,7 +47,7 @@ struct picture_options {
 	const struct profile *baseline;
 };
 
-/* Gzipped, with the sample types "entries" and "counts". */
+/* Gzipped, with the sample types "entries", "counts" and "cost", and lines. */
 enum ctxprof_status picture_pprof_write(const struct profile *profile,
 					const struct picture_options *options,
 					FILE *out, struct ctxprof_error *err);

@@ -1,9 +1,11 @@
 /*
- * pprof's profile.proto. Each function has one location, with the same id, and
+ * pprof's profile.proto. Each line of a function is one location, and
  * each frame that counts anything is one sample.
  */
 #include "query/picture/frames.h"
 #include "query/picture/protobuf.h"
+
+#include <sys/param.h>
 
 /* Field numbers, by message. */
 enum {
@@ -36,6 +38,8 @@ enum {
 	MAPPING_FILE = 5,
 	MAPPING_BUILD = 6,
 	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_FILES = 8,
+	MAPPING_HAS_LINES = 9,
 };
 enum {
 	LOCATION_ID = 1,
@@ -43,20 +47,35 @@ enum {
 	LOCATION_LINE = 4
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2
 };
 enum {
 	FUNCTION_ID = 1,
-	FUNCTION_NAME = 2
+	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4,
+	FUNCTION_LINE = 5,
 };
 
 #define ONLY_MAPPING 1
+
+/* The sample types. The last is there only if cost is known. */
+static const struct {
+	const char *name;
+	enum picture_measure measure;
+} types[] = {
+	{ "entries", PICTURE_ENTRIES },
+	{ "counts", PICTURE_SUM },
+	{ "cost", PICTURE_COST },
+};
 
 struct pprof {
 	struct picture_frames frames;
 	struct protobuf stream;
 	struct buffer outer, inner; /* messages under construction */
 	uint64_t strings;
+	size_t type_count;
+	struct key_map locations;     /* by function and line */
 	uint64_t base_key, base_text; /* the label of a baseline's samples */
 };
 
@@ -74,7 +93,7 @@ static void add_message(struct pprof *pprof, unsigned field)
 }
 
 static void add_sample_type(struct pprof *pprof, const char *name,
-			    enum picture_frame_measure measure)
+			    enum picture_measure measure)
 {
 	const uint64_t string = add_string(pprof, name);
 
@@ -92,8 +111,9 @@ static void add_header(struct pprof *pprof, const struct profile *profile)
 	const struct stats *stats = &profile->stats;
 
 	add_string(pprof, "");
-	add_sample_type(pprof, "entries", PICTURE_FRAME_ENTRIES);
-	add_sample_type(pprof, "counts", PICTURE_FRAME_COUNTS);
+	pprof->type_count = ARRAY_LENGTH(types) - !pprof->frames.with_lines;
+	for (size_t i = 0; i < pprof->type_count; i++)
+		add_sample_type(pprof, types[i].name, types[i].measure);
 	protobuf_number(message, PROFILE_COMMENT,
 			add_string(pprof, "ctxprof: " PICTURE_CAVEAT));
 	protobuf_number(message, PROFILE_TIME, stats->first);
@@ -106,6 +126,10 @@ static void add_header(struct pprof *pprof, const struct profile *profile)
 	protobuf_number(&pprof->outer, MAPPING_BUILD,
 			add_string(pprof, profile->series.build));
 	protobuf_number(&pprof->outer, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_number(&pprof->outer, MAPPING_HAS_FILES,
+			pprof->frames.with_lines);
+	protobuf_number(&pprof->outer, MAPPING_HAS_LINES,
+			pprof->frames.with_lines);
 	add_message(pprof, PROFILE_MAPPING);
 
 	pprof->base_key = add_string(pprof, "pprof::base");
@@ -116,31 +140,57 @@ static void add_function(struct pprof *pprof,
 			 const struct picture_frame_function *function)
 {
 	struct buffer *outer = &pprof->outer;
-	const uint64_t id = function->rank + 1;
+	const struct query_location at = function->definition;
+	char path[PATH_MAX];
 
 	/* No symbol: pprof abridges a name that is equal to it. */
-	protobuf_number(outer, FUNCTION_ID, id);
+	protobuf_number(outer, FUNCTION_ID, function->rank + 1);
 	protobuf_number(outer, FUNCTION_NAME,
 			add_string(pprof, function->label));
+	if (at.file) {
+		protobuf_number(
+			outer, FUNCTION_FILE,
+			add_string(pprof, query_whole_path(path, at.directory,
+							   at.file)));
+		protobuf_number(outer, FUNCTION_LINE, at.line);
+	}
 	add_message(pprof, PROFILE_FUNCTION);
+}
 
+/* Gives the id of a frame's location, which it adds if that is new. */
+static uint32_t add_location(struct pprof *pprof,
+			     const struct picture_frame *frame)
+{
+	const uint64_t key = (uint64_t)frame->line << 32 | frame->function;
+	uint32_t id = key_map_get(&pprof->locations, key);
+	struct buffer *outer = &pprof->outer;
+
+	if (id != NO_INDEX)
+		return id;
+	id = (uint32_t)pprof->locations.entries.count + 1;
+	pprof->stream.message.failed |=
+		!key_map_put(&pprof->locations, key, id);
 	protobuf_number(outer, LOCATION_ID, id);
 	protobuf_number(outer, LOCATION_MAPPING, ONLY_MAPPING);
-	protobuf_number(&pprof->inner, LINE_FUNCTION, id);
+	protobuf_number(&pprof->inner, LINE_FUNCTION,
+			picture_frames_function(&pprof->frames, frame)->rank +
+				1);
+	if (frame->line)
+		protobuf_number(&pprof->inner, LINE_NUMBER, frame->line);
 	protobuf_nest(outer, LOCATION_LINE, &pprof->inner);
 	add_message(pprof, PROFILE_LOCATION);
+	return id;
 }
 
 /* Values are signed, and a baseline's are negative. */
 static void add_sample(struct pprof *pprof, struct bytes stack,
-		       const uint64_t counts[2], bool baseline)
+		       const uint64_t counts[PICTURE_MEASURES], bool baseline)
 {
-	if (!counts[PICTURE_FRAME_ENTRIES] && !counts[PICTURE_FRAME_COUNTS])
+	if (!counts_sum(counts, PICTURE_MEASURES))
 		return;
 	protobuf_bytes(&pprof->outer, SAMPLE_LOCATIONS, stack.data, stack.size);
-	for (int i = 0; i < 2; i++) {
-		const uint64_t value =
-			counts[i] < INT64_MAX ? counts[i] : INT64_MAX;
+	for (size_t i = 0; i < pprof->type_count; i++) {
+		const uint64_t value = MIN(counts[types[i].measure], INT64_MAX);
 
 		protobuf_number(&pprof->outer, SAMPLE_VALUE,
 				baseline ? -value : value);
@@ -168,14 +218,16 @@ static void add_samples(struct pprof *pprof)
 	     i = picture_frames_next(frames, i)) {
 		const struct picture_frame *frame = &frames->list.items[i];
 		const uint64_t before[] = {
-			picture_frames_baseline(frames, frame,
-						PICTURE_FRAME_ENTRIES),
-			picture_frames_baseline(frames, frame,
-						PICTURE_FRAME_COUNTS),
+			[PICTURE_SUM] = picture_frames_baseline(frames, frame,
+								PICTURE_SUM),
+			[PICTURE_ENTRIES] = picture_frames_baseline(
+				frames, frame, PICTURE_ENTRIES),
+			[PICTURE_COST] = picture_frames_baseline(frames, frame,
+								 PICTURE_COST),
 		};
 		uint8_t id[VARINT_SIZE];
-		const uint8_t *end = varint_store(
-			id, picture_frames_function(frames, frame)->rank + 1);
+		const uint8_t *end =
+			varint_store(id, add_location(pprof, frame));
 		const size_t length = (size_t)(end - id);
 		const size_t size = sizes[frame->depth - 1] + length;
 		const struct bytes stack = {
@@ -196,7 +248,8 @@ enum ctxprof_status picture_pprof_write(const struct profile *profile,
 	const struct picture_frames *frames = &pprof.frames;
 	enum ctxprof_status status;
 
-	status = picture_frames_init(&pprof.frames, profile, options, err);
+	status =
+		picture_frames_init(&pprof.frames, profile, options, true, err);
 	if (status)
 		goto done;
 	status = protobuf_init(&pprof.stream, out, err);
@@ -210,6 +263,7 @@ enum ctxprof_status picture_pprof_write(const struct profile *profile,
 	add_samples(&pprof);
 	status = protobuf_finish(&pprof.stream, err);
 done:
+	key_map_release(&pprof.locations);
 	buffer_release(&pprof.outer);
 	buffer_release(&pprof.inner);
 	protobuf_release(&pprof.stream);

@@ -211,8 +211,9 @@ static void write_legend(struct svg *svg)
 	FILE *out = svg->out;
 
 	begin_line(svg, svg->depth ? "" : "Nothing was counted. ");
-	fputs(svg->frames.measure == PICTURE_FRAME_ENTRIES ? "Function entries"
-							   : "All counters",
+	fputs(svg->frames.measure == PICTURE_COST      ? "Instructions"
+	      : svg->frames.measure == PICTURE_ENTRIES ? "Function entries"
+						       : "All counters",
 	      out);
 	fputs(": " PICTURE_CAVEAT ".", out);
 	if (svg->frames.differential)
@@ -338,7 +339,7 @@ enum ctxprof_status picture_svg_write(const struct profile *profile,
 	struct svg svg = { .y = HEADING_HEIGHT, .out = out };
 	enum ctxprof_status status;
 
-	status = picture_frames_init(&svg.frames, profile, options, err);
+	status = picture_frames_init(&svg.frames, profile, options, false, err);
 	if (status)
 		goto done;
 	if (!lay_out(&svg)) {

@@ -9,10 +9,7 @@
 static enum ctxprof_status parse_totals(void *field, const char *text,
 					struct ctxprof_error *err)
 {
-	static const char *const names[] = { "true", "stored" };
-
-	return cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
-				 sizeof(*names), field, err);
+	return query_option_either("true", "stored", field, text, err);
 }
 
 static enum ctxprof_status parse_release(void *field, const char *text,
@@ -84,7 +81,9 @@ static enum ctxprof_status check_options(const struct query_answer *answer,
 		{ "remap", settings->remap, EXPORT_TAKES_RECORDS },
 		{ "for", settings->binaries.count, EXPORT_TAKES_TARGET },
 		{ "path-map", settings->path_maps.count, EXPORT_TAKES_TARGET },
-		{ "by", delivery->by, EXPORT_TAKES_MEASURE },
+		{ "by", delivery->by.given, EXPORT_TAKES_MEASURE },
+		{ "invert", delivery->invert, EXPORT_TAKES_MEASURE },
+		{ "path", delivery->focus, EXPORT_TAKES_PATH },
 		{ "cs", settings->ask.csir, EXPORT_TAKES_MEASURE },
 		{ "half-life", settings->ask.selector.half_life,
 		  EXPORT_TAKES_DECAY },
@@ -229,6 +228,8 @@ const struct query_question query_ask_export = {
 			"  ctxp, yaml          for clang's -use-ctx-profile; one build\n"
 			"  order               a symbol ordering file for lld\n"
 			"  pprof, folded, svg  for people\n"
+			"  callgrind           for KCachegrind\n"
+			"  lcov                for genhtml: lines, branches and functions\n"
 			"  ctxraw              for another store\n",
 		.groups = { { export_delivery_options,
 			      offsetof(struct export_settings, delivery) },

@@ -1,5 +1,8 @@
 /* function, or --guid and --name: totals, and then the hottest contexts. */
+#include "query/divergence.h"
+#include "query/render/inlined.h"
 #include "query/render/ordinary.h"
+#include "query/source/match.h"
 #include "query/summary.h"
 
 #include <inttypes.h>
@@ -8,23 +11,41 @@
 struct function_settings {
 	struct query_ask ask;
 	struct query_maybe hash;
+	size_t by_sum;
 };
+
+static enum ctxprof_status parse_order(void *field, const char *text,
+				       struct ctxprof_error *err)
+{
+	return query_option_either("weight", "sum", field, text, err);
+}
 
 static const struct cli_option options[] = {
 	{ "hash", "HASH", "only the shape with this structural hash",
 	  query_option_maybe,
 	  .offset = offsetof(struct function_settings, hash) },
+	{ "by", "ORDER", "of contexts: weight, the default, or their own sum",
+	  parse_order, .offset = offsetof(struct function_settings, by_sum) },
 	{ 0 },
 };
 
 struct report {
 	struct query_answer *answer;
 	uint32_t kind;
+	enum query_measure measure;
+	bool by_sum;
 	size_t shown;
 
 	/* The function at hand: its slice is the answer's profile. */
+	uint64_t guid;
 	struct query_summary summary;
+	struct query_inlined inlined;
+	bool uncounted; /* clang counts nothing in it */
+
+	/* The shape at hand. */
 	struct query_ranking hottest;
+	struct query_weight work;
+	struct query_divergence divergence;
 
 	/* Where memory profiles are; loaded with the first function. */
 	struct metadata *metadata;
@@ -35,6 +56,16 @@ static const char *const marks[] = {
 	[MARK_WARM] = "warm",
 	[MARK_HOT] = "hot",
 };
+
+/* Whether its counters, its marks and its inlined copies all say so. */
+static bool never_ran(const struct report *report,
+		      const struct function *function,
+		      const struct query_function_summary *total)
+{
+	return !total->sum && !function->mark && !report->inlined.hosts.count &&
+	       !report->uncounted &&
+	       !render_memprof_knows(report->metadata, function->guid);
+}
 
 static void json_contexts(struct report *report, uint64_t sum)
 {
@@ -47,13 +78,21 @@ static void json_contexts(struct report *report, uint64_t sum)
 	array_each(rank, &report->hottest.list) {
 		const struct node *node = &profile->nodes.items[rank->position];
 		const uint64_t *counters = node_cells(profile, node);
+		const struct query_weight *work =
+			&answer->weights[rank->position];
 
 		json_begin_object(json, NULL);
 		query_json_path(json, &answer->namer, profile,
 				(uint32_t)rank->position);
 		json_put_count(json, "entries", counters[0]);
-		json_put_count(json, "sum", rank->key);
-		json_put_real(json, "share", query_percent(rank->key, sum));
+		json_put_count(json, "sum", work->own[QUERY_SUM]);
+		json_put_real(json, "share",
+			      query_percent(work->own[QUERY_SUM], sum));
+		query_json_cost(json, report->measure, work->own[QUERY_COST]);
+		json_put_count(json, "weight", work->all[report->measure]);
+		json_put_real(json, "weight_share",
+			      query_percent(work->all[report->measure],
+					    report->work.all[report->measure]));
 		json_put_counts(json, "counters", counters,
 				node_width(profile, node));
 		json_end_object(json);
@@ -76,10 +115,19 @@ static void json_shape(struct report *report, const struct function *function,
 	if (function->mark)
 		json_put_text(json, "mark", marks[function->mark]);
 	query_json_entries(json, report->kind,
-			   total->counters ? total->counters[0] : 0);
+			   total->counters ? total->counters[0]
+					   : report->inlined.entries);
 	json_put_count(json, "sum", total->sum);
 	json_put_counts(json, "counters", total->counters, function->counters);
+	json_put_bool(json, "never_ran", never_ran(report, function, total));
+	json_put_bool(json, "estimate", kind_is_estimate(report->kind));
+	query_json_measure(json, report->measure);
+	query_json_cost(json, report->measure, report->work.own[QUERY_COST]);
+	json_put_count(json, "weight", report->work.all[report->measure]);
+	render_json_inlined(answer, &report->inlined);
 	json_put_real(json, "divergence", total->divergence);
+	query_json_divergence(json, &answer->namer, &answer->profile,
+			      &report->divergence);
 	json_contexts(report, total->sum);
 	if (!(report->kind & KIND_CONTEXTUAL)) {
 		render_json_values(answer, total->node);
@@ -123,6 +171,7 @@ static void print_identity(struct report *report,
 	const char *display = query_namer_get(&answer->namer, function->guid,
 					      QUERY_NAME_DISPLAY);
 	FILE *out = answer->screen.out;
+	struct query_location location;
 	uint64_t hash;
 
 	if (report->shown)
@@ -133,6 +182,12 @@ static void print_identity(struct report *report,
 		cli_print_text(out, symbol);
 		fputc('\n', out);
 	}
+	location = query_maps_definition(&answer->maps, function->guid);
+	if (location.file) {
+		fprintf(out, LABEL, "source");
+		cli_print_text(out, span_of(location.file));
+		fprintf(out, ":%" PRIu32 "\n", location.line);
+	}
 	fprintf(out, LABEL "0x%016" PRIx64 " (%" PRIu64 ")\n", "guid",
 		function->guid, function->guid);
 	if (function->counters && function_hash(function, report->kind, &hash))
@@ -141,30 +196,84 @@ static void print_identity(struct report *report,
 		fprintf(out, LABEL "%s\n", "marked", marks[function->mark]);
 }
 
+static void print_count(FILE *out, const char *label, uint64_t count)
+{
+	char text[CLI_COUNT_TEXT];
+
+	fprintf(out, LABEL "%s\n", label, cli_format_count(text, count));
+}
+
 static enum ctxprof_status
 print_contexts(struct report *report,
 	       const struct query_function_summary *total,
 	       struct ctxprof_error *err)
 {
 	struct query_answer *answer = report->answer;
-	struct grid grid = { .headings = { "    SHARE", "ENTRIES", "SUM",
-					   "CONTEXT" } };
-	char count[CLI_COUNT_TEXT];
+	const struct profile *profile = &answer->profile;
+	const enum query_measure own =
+		report->by_sum ? QUERY_SUM : report->measure;
+	struct grid grid = { .headings = { "    SHARE", "WEIGHT", "ENTRIES",
+					   own == QUERY_COST ? "COST" : "SUM",
+					   "<CALLED AT", "CONTEXT" } };
+	FILE *out = answer->screen.out;
 
-	fprintf(answer->screen.out, LABEL "%s\n" LABEL "%.2f%%\n\n", "contexts",
-		cli_format_count(count, report->hottest.offered), "divergence",
-		total->divergence);
+	print_count(out, "contexts", report->hottest.offered);
+	fprintf(out, LABEL "%.2f%%\n", "divergence", total->divergence);
+	if (report->divergence.location.file) {
+		struct buffer text = { 0 };
+
+		fprintf(out, LABEL, "");
+		cli_print_text(out, span_of(query_format_divergence(
+					    &text, &answer->namer, profile,
+					    &report->divergence)));
+		fputc('\n', out);
+		buffer_release(&text);
+	}
+	fputc('\n', out);
 	array_each(rank, &report->hottest.list) {
-		grid_percent(&grid, query_percent(rank->key, total->sum));
+		const uint32_t node = (uint32_t)rank->position;
+		const struct query_weight *work = &answer->weights[node];
+
+		grid_percent(
+			&grid,
+			query_percent(
+				rank->key,
+				report->by_sum
+					? total->sum
+					: report->work.all[report->measure]));
+		grid_count(&grid, work->all[report->measure]);
 		grid_count(&grid, rank->second);
-		grid_count(&grid, rank->key);
-		query_grid_end_path(&grid, &answer->namer, &answer->profile,
-				    (uint32_t)rank->position);
+		grid_count(&grid, work->own[own]);
+		query_grid_location(
+			&grid, &answer->namer,
+			query_namer_callsite(&answer->namer, profile, node));
+		query_grid_end_path(&grid, &answer->namer, profile, node);
 	}
 	TRY(grid_print(&grid, &answer->screen, err));
 	query_answer_rest(answer, report->hottest.page,
 			  report->hottest.offered);
+	query_answer_footnote(answer);
 	return CTXPROF_OK;
+}
+
+/* For a function that the builds have, but that has no counters of its own. */
+static void print_absence(struct report *report)
+{
+	FILE *out = report->answer->screen.out;
+
+	if (report->uncounted) {
+		fputs("  in this build, but clang counts nothing in a function "
+		      "that cannot return\n",
+		      out);
+	} else if (!report->inlined.hosts.count) {
+		print_count(out, "entries", 0);
+	} else {
+		print_count(out, "entries", report->inlined.entries);
+		print_count(out, "cost", report->inlined.cost);
+		fputs("  clang inlined it before counting, so it has no "
+		      "contexts\n",
+		      out);
+	}
 }
 
 static enum ctxprof_status
@@ -173,21 +282,30 @@ print_shape(struct report *report, const struct function *function,
 	    struct ctxprof_error *err)
 {
 	struct query_answer *answer = report->answer;
+	const bool contextual = report->kind & KIND_CONTEXTUAL;
 	FILE *out = answer->screen.out;
-	char count[CLI_COUNT_TEXT];
 
 	print_identity(report, function);
 	if (total->counters) {
 		if (kind_has_entries(report->kind))
-			fprintf(out, LABEL "%s\n", "entries",
-				cli_format_count(count, *total->counters));
-		fprintf(out, LABEL "%s\n", "sum",
-			cli_format_count(count, total->sum));
+			print_count(out, "entries", *total->counters);
+		if (report->measure == QUERY_COST)
+			print_count(out, "cost", report->work.own[QUERY_COST]);
+		if (contextual)
+			print_count(out, "weight",
+				    report->work.all[report->measure]);
+		print_count(out, "sum", total->sum);
 		print_counters(&answer->screen, total->counters,
 			       function->counters);
+	} else if (contextual) {
+		print_absence(report);
 	}
-	if (report->kind & KIND_CONTEXTUAL)
-		return print_contexts(report, total, err);
+	if (never_ran(report, function, total))
+		fprintf(out, "  in this build; %s\n", query_never_ran(answer));
+	if (contextual && total->counters)
+		TRY(print_contexts(report, total, err));
+	if (contextual)
+		return render_print_inlined(answer, &report->inlined, err);
 	TRY(render_print_values(answer, total->node, err));
 	render_print_memprof(answer, report->metadata, function->guid);
 	return CTXPROF_OK;
@@ -203,52 +321,109 @@ show_shape(struct report *report, const struct function *function,
 	else
 		TRY(print_shape(report, function, total, err));
 	report->shown++;
+	/* The copies belong to no one shape, and go with the first. */
+	report->inlined.hosts.count = 0;
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status rank_contexts(struct report *report, size_t function,
-					 struct ctxprof_error *err)
+/* With NO_INDEX, that of a function which has none. */
+static enum ctxprof_status study_shape(struct report *report, uint32_t function,
+				       struct ctxprof_error *err)
 {
-	const struct profile *profile = &report->answer->profile;
+	struct query_answer *answer = report->answer;
+	const struct profile *profile = &answer->profile;
 	struct query_ranking *hottest = &report->hottest;
+	bool *outermost = query_outermost(profile);
 
+	if (!outermost)
+		return fail_nomem(err);
 	hottest->offered = hottest->floor = hottest->list.count = 0;
-	if (!(report->kind & KIND_CONTEXTUAL))
-		return CTXPROF_OK;
+	report->work = (struct query_weight){ 0 };
+	report->divergence = (struct query_divergence){ 0 };
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
+		const struct query_weight *work = &answer->weights[i];
 
-		if (node_is_context(node) && node->target == function &&
-		    query_node_sum(profile, node))
-			query_ranking_offer(hottest,
-					    query_node_sum(profile, node),
-					    *node_cells(profile, node), i);
+		if (!node_is_context(node) || node->target != function ||
+		    !work->own[QUERY_SUM])
+			continue;
+		query_weight_add(&report->work, work, outermost[i]);
+		if (report->kind & KIND_CONTEXTUAL)
+			query_ranking_offer(
+				hottest,
+				report->by_sum ? work->own[QUERY_SUM]
+					       : work->all[report->measure],
+				*node_cells(profile, node), i);
 	}
+	free(outermost);
+	if (hottest->offered > 1)
+		report->divergence = query_find_divergence(
+			&answer->maps, profile, function,
+			report->summary.functions[function].counters);
 	return query_ranking_finish(hottest, err);
 }
 
 static enum ctxprof_status load(struct report *report, uint64_t guid,
 				struct ctxprof_error *err)
 {
-	struct profile *profile = &report->answer->profile;
-	unsigned flags = DB_LOAD_HASHES;
+	struct query_answer *answer = report->answer;
+	struct profile *profile = &answer->profile;
+	unsigned flags = DB_LOAD_HASHES | DB_LOAD_SUBTREES | DB_LOAD_FOLDS;
 
 	if (!(report->kind & KIND_CONTEXTUAL))
 		flags = DB_LOAD_CHILDREN |
 			(report->have_metadata ? 0 : DB_LOAD_METADATA);
 	query_summary_release(&report->summary);
 	profile_clear(profile);
-	TRY(db_view_load_function(report->answer->scope.view, guid, flags,
-				  profile, err));
+	TRY(db_view_load_function(answer->scope.view, guid, flags, profile,
+				  err));
 	if (!report->have_metadata) {
 		report->metadata = profile->metadata;
 		report->have_metadata = true;
 		profile->metadata = NULL;
 	}
-	TRY(profile_unify(profile, err));
+	TRY(query_match_builds(&answer->maps, profile, err));
+	TRY(query_weigh(&answer->maps, profile, &answer->weights, err));
+	query_namer_find_folds(&answer->namer, profile, profile);
 	TRY(query_summary_init(&report->summary, profile, err));
 	query_summary_diverge(&report->summary, profile);
+	report->guid = guid;
+	report->uncounted = false;
+	return query_find_inlined(&answer->maps, guid, &report->inlined, err);
+}
+
+static enum ctxprof_status note_flags(void *context,
+				      const struct definition *definition,
+				      struct ctxprof_error *err)
+{
+	struct report *report = context;
+
+	(void)err;
+	if (definition->guid == report->guid &&
+	    definition->raw->flags & RAW_DEFINITION_UNCOUNTED)
+		report->uncounted = true;
 	return CTXPROF_OK;
+}
+
+/* A build or a memory profile may know a function that has no counters. */
+static enum ctxprof_status show_uncounted(struct report *report,
+					  struct ctxprof_error *err)
+{
+	struct scope *scope = &report->answer->scope;
+	bool known = render_memprof_knows(report->metadata, report->guid);
+
+	if (!known)
+		TRY(scope_defines(scope, report->guid, &known, err));
+	if (!known)
+		return CTXPROF_NOT_FOUND; /* as the lookup has said */
+	if (!query_maps_uses(&report->answer->maps, report->guid))
+		TRY(scope_each_definition(scope, note_flags, report, err));
+	TRY(study_shape(report, NO_INDEX, err));
+	report->work.own[QUERY_COST] = report->work.all[QUERY_COST] =
+		report->inlined.cost;
+	return show_shape(report, &(struct function){ .guid = report->guid },
+			  &(struct query_function_summary){ .node = NO_INDEX },
+			  err);
 }
 
 static enum ctxprof_status show_function(struct report *report, uint64_t guid,
@@ -266,16 +441,11 @@ static enum ctxprof_status show_function(struct report *report, uint64_t guid,
 			      settings->hash.given ? &settings->hash.value
 						   : NULL,
 			      &totals, &count, err);
-	/* A memory profile may know a function that has no counters. */
-	if (status == CTXPROF_NOT_FOUND &&
-	    render_memprof_knows(report->metadata, guid))
-		return show_shape(
-			report, &(struct function){ .guid = guid },
-			&(struct query_function_summary){ .node = NO_INDEX },
-			err);
+	if (status == CTXPROF_NOT_FOUND)
+		return show_uncounted(report, err);
 	TRY(status);
 
-	for (size_t i = 0; i < profile->functions.count; i++) {
+	for (uint32_t i = 0; i < profile->functions.count; i++) {
 		const struct function *shape = &profile->functions.items[i];
 		bool wanted = false;
 
@@ -283,7 +453,7 @@ static enum ctxprof_status show_function(struct report *report, uint64_t guid,
 			wanted |= function_alike(shape, &totals[j].function);
 		if (!wanted || !report->summary.functions[i].counters)
 			continue;
-		TRY(rank_contexts(report, i, err));
+		TRY(study_shape(report, i, err));
 		TRY(show_shape(report, shape, &report->summary.functions[i],
 			       err));
 	}
@@ -325,8 +495,10 @@ static enum ctxprof_status show_all(struct report *report,
 static enum ctxprof_status function(struct query_answer *answer,
 				    struct ctxprof_error *err)
 {
+	const struct function_settings *settings = answer->call->settings;
 	struct report report = {
 		.answer = answer,
+		.by_sum = settings->by_sum,
 		.hottest.page = query_answer_page(answer, 10, 0),
 	};
 	query_guids guids = { 0 };
@@ -334,11 +506,13 @@ static enum ctxprof_status function(struct query_answer *answer,
 		query_answer_functions(answer, &guids, err);
 
 	report.kind = answer->scope.kind;
+	report.measure = query_best_measure(&answer->maps);
 	if (!status)
 		status = show_all(&report, &guids, err);
 	query_summary_release(&report.summary);
 	metadata_free(report.metadata);
 	free(report.hottest.list.items);
+	free(report.inlined.hosts.items);
 	free(guids.items);
 	return status;
 }

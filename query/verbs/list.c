@@ -2,6 +2,7 @@
 #include "query/answer.h"
 
 #include "base/clock.h"
+#include "query/builds.h"
 
 #include <stdlib.h>
 
@@ -179,6 +180,52 @@ static void print_store(FILE *out, const struct db_info *info, size_t shown)
 		cli_plural(info->rejects));
 }
 
+static void json_builds(struct json_writer *json,
+			const struct query_builds *builds)
+{
+	char id[MODULE_TEXT];
+
+	json_put_count(json, "build_count", builds->programs);
+	json_begin_array(json, "builds");
+	array_each(build, &builds->list) {
+		json_begin_object(json, NULL);
+		json_put_text(json, "service", build->series->service);
+		json_put_text(json, "build",
+			      build->library ? module_format(id, build->library)
+					     : build->series->build);
+		json_put_text(json, "library_of",
+			      build->library ? build->series->build : NULL);
+		json_put_time(json, "first_seen", build->first_seen);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static enum ctxprof_status print_builds(struct screen *screen,
+					const struct query_builds *builds,
+					struct ctxprof_error *err)
+{
+	struct grid grid = { .headings = { "<FIRST SEEN", "<SERVICE",
+					   "BUILD" } };
+
+	array_each(build, &builds->list) {
+		char time[TIME_TEXT], id[MODULE_TEXT], text[MODULE_TEXT + 32];
+
+		snprintf(text, sizeof(text), "  %s (shared library)",
+			 module_format(id, build->library));
+		grid_text(&grid, short_time(time, build->first_seen, 0));
+		grid_text(&grid, build->series->service);
+		grid_end_row(&grid,
+			     build->library	     ? text
+			     : *build->series->build ? build->series->build
+						     : NO_BUILD,
+			     NULL);
+	}
+	TRY(grid_print(&grid, screen, err));
+	fputs(builds->list.count ? "\n" : "", screen->out);
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status list(struct query_answer *answer,
 				struct ctxprof_error *err)
 {
@@ -187,6 +234,7 @@ static enum ctxprof_status list(struct query_answer *answer,
 	struct json_writer *json = &answer->json;
 	enum ctxprof_status status = CTXPROF_OK;
 	const struct db_info *info;
+	struct query_builds builds = { 0 };
 	db_sums windows = { 0 };
 
 	TRY(query_answer_snapshot(answer, err));
@@ -207,20 +255,26 @@ static enum ctxprof_status list(struct query_answer *answer,
 			fputc('\n', answer->screen.out);
 	}
 	free(windows.items);
+	status = status
+			 ?: query_list_builds(&builds, answer->snapshot, series,
+					      page, err);
 	if (answer->as_json) {
 		json_end_array(json);
+		json_builds(json, &builds);
 		json_end_object(json);
 	} else {
 		query_answer_rest(answer, page, series->count);
+		status = status ?: print_builds(&answer->screen, &builds, err);
 		print_store(answer->screen.out, info, series->count);
 	}
+	free(builds.list.items);
 	return status;
 }
 
 const struct query_question query_ask_list = {
 	.verb = {
 		.name = "list",
-		.summary = "list the series, with their profiles, time and size",
+		.summary = "list the series, and when each build was first seen",
 		.groups = { { options, 0 }, { query_limit_options, 0 },
 			    QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct list_settings),

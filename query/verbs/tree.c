@@ -1,7 +1,9 @@
 /* tree: contexts from the roots or from a path down, as far as they matter. */
 #include "query/answer.h"
 #include "query/csir.h"
-#include "query/path.h"
+#include "query/focus.h"
+#include "query/inlined.h"
+#include "query/source/match.h"
 #include "query/summary.h"
 #include "query/symbol.h"
 
@@ -11,15 +13,26 @@
 struct tree_settings {
 	struct query_ask ask;
 	const char *path;
+	size_t by; /* enum query_measure; QUERY_MEASURES if not given */
+	bool invert;
 	uint64_t depth;
 	double min_share;
 };
+
+static enum ctxprof_status parse_measure(void *field, const char *text,
+					 struct ctxprof_error *err)
+{
+	return query_option_either("sum", "cost", field, text, err);
+}
 
 #define FIELD(name) .offset = offsetof(struct tree_settings, name)
 
 static const struct cli_option options[] = {
 	{ "path", "PATH", "the same as the operand", cli_option_text,
 	  FIELD(path) },
+	{ "invert", NULL, "show callers instead of callees", cli_option_flag,
+	  FIELD(invert) },
+	{ "by", "MEASURE", "cost or sum", parse_measure, FIELD(by) },
 	{ "depth", "N", "show at most N levels; 0, the default, shows all",
 	  cli_option_number, FIELD(depth) },
 	{ "min-share", "PERCENT", "leave out lighter subtrees (default 1)",
@@ -27,21 +40,12 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-/* Where a context stands: on the way down the path, or at or below its end. */
-struct tree_place {
-	const char *rest; /* of the path; NULL if the context is off it */
-	uint32_t level;	  /* from 1 at the path's end; 0 above that */
-	uint64_t key;	  /* a hash of its own path, whatever the shapes */
-};
-
-/*
- * The tree is loaded up to three times. The store reads builds one after the
- * other, so a context may be light in each and yet heavy in their sum.
- */
-enum pass {
-	WEIGH, /* only as far as the path's end: shares are of what is there */
-	SCOUT, /* note each context that is heavy enough in some build */
-	FILL,  /* load those contexts' children in every build */
+/* How far below the path's end the tree is loaded. */
+enum tree_reach {
+	REACH_END,   /* not at all, to learn the total */
+	REACH_HEAVY, /* as far as it is shown, by the weights that a store keeps
+		      */
+	REACH_ALL,
 };
 
 /* A line that is still to be shown. */
@@ -54,58 +58,17 @@ struct line {
 struct tree {
 	struct query_answer *answer;
 	const struct tree_settings *settings;
-	const char *path;
-	const char *stuck; /* the least of the path that was ever left */
-	enum pass pass;
+	struct query_walk walk;
+	enum query_measure measure;
+	enum tree_reach reach;
 	bool failed;
 	uint64_t total;
-	size_t builds;
-	query_guids heavy; /* the keys that SCOUT noted */
 
-	ARRAY(struct tree_place) places; /* by node, as far as known */
-	ARRAY(struct line) pending;	 /* the next one last */
+	ARRAY(struct line) pending; /* the next one last */
 	struct query_ranking siblings;
 	struct grid grid;
 	struct buffer labels[2];
 };
-
-static struct tree_place place_below(struct tree *tree,
-				     const struct profile *profile,
-				     const struct node *node)
-{
-	struct tree_place place = { .rest = tree->path };
-
-	if (tree->places.items && node->parent != NO_INDEX)
-		place = tree->places.items[node->parent];
-	if (!place.rest || !node_is_context(node))
-		return (struct tree_place){ 0 };
-	if (*place.rest)
-		place.rest = query_path_step(&tree->answer->namer, profile,
-					     node, place.rest);
-	if (place.rest && place.rest > tree->stuck)
-		tree->stuck = place.rest;
-	place.level += place.rest && !*place.rest;
-	place.key = hash_mix(hash_mix(place.key, node_guid(profile, node)),
-			     (uint64_t)node->kind << 32 | node->site);
-	return place;
-}
-
-/* Parents come before their children, so places are worked out in order. */
-static struct tree_place place_of(struct tree *tree,
-				  const struct profile *profile, uint32_t node)
-{
-	while (tree->places.count <= node) {
-		const struct tree_place place =
-			place_below(tree, profile,
-				    &profile->nodes.items[tree->places.count]);
-
-		if (!array_push(&tree->places, place)) {
-			tree->failed = true;
-			return (struct tree_place){ 0 };
-		}
-	}
-	return tree->places.items[node];
-}
 
 static bool matters(const struct tree *tree, uint64_t weight)
 {
@@ -113,29 +76,20 @@ static bool matters(const struct tree *tree, uint64_t weight)
 	       query_percent(weight, tree->total) >= tree->settings->min_share;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool expand(void *context, const struct profile *profile, uint32_t node,
 		   uint32_t depth)
 {
 	struct tree *tree = context;
-	const struct tree_place place = place_of(tree, profile, node);
+	const struct query_place place =
+		query_walk_to(&tree->walk, profile, node);
 
 	(void)depth;
 	if (!place.level)
 		return place.rest;
-	if (tree->pass == WEIGH || place.level == tree->settings->depth)
-		return false;
-	if (tree->pass == FILL)
-		return bsearch(&place.key, tree->heavy.items, tree->heavy.count,
-			       sizeof(place.key), compare_keys);
-	if (!matters(tree, count_times(profile->weights[node], tree->builds)))
-		return false;
-	tree->failed |= !array_push(&tree->heavy, place.key);
-	return true;
+	if (tree->reach == REACH_HEAVY)
+		return place.level != tree->settings->depth &&
+		       matters(tree, profile->weights[node]);
+	return tree->reach == REACH_ALL;
 }
 
 /* The path's first function, if it was given by GUID or by its symbol. */
@@ -147,56 +101,101 @@ static uint64_t first_function(const char *path)
 	return parse_u64(word, &guid) ? guid : guid_of(word);
 }
 
-static enum ctxprof_status load(struct tree *tree, enum pass pass,
-				struct ctxprof_error *err)
+/* Loads nothing that is on the path unless that starts at a root. */
+static enum ctxprof_status load_from_roots(struct tree *tree,
+					   enum tree_reach reach,
+					   struct ctxprof_error *err)
 {
-	const unsigned flags = DB_LOAD_FLAT | DB_LOAD_HASHES;
-	const uint64_t root = first_function(tree->path);
+	const uint64_t root = first_function(tree->walk.path);
 	struct db_view *view = tree->answer->scope.view;
 	struct profile *profile = &tree->answer->profile;
 
 	profile_clear(profile);
-	tree->pass = pass;
-	tree->places.count = 0;
-	if (*tree->path)
-		TRY(db_view_load_tree(view, &root, expand, tree, flags, profile,
+	tree->reach = reach;
+	tree->walk.places.count = 0;
+	if (*tree->walk.path)
+		TRY(db_view_load_tree(view, &root, expand, tree,
+				      DB_LOAD_FLAT | DB_LOAD_HASHES, profile,
 				      err));
 	/* Any other form of a name has to be held against every root. */
-	if (!profile->nodes.count) {
-		profile_clear(profile);
-		TRY(db_view_load_tree(view, NULL, expand, tree, flags, profile,
-				      err));
-	}
-	TRY(profile_unify(profile, err));
-	query_keep_csir(profile, tree->settings->ask.csir);
-	/* Sorting has moved the nodes. */
-	tree->places.count = 0;
 	if (profile->nodes.count)
-		place_of(tree, profile, (uint32_t)profile->nodes.count - 1);
-	return tree->failed ? fail_nomem(err) : CTXPROF_OK;
+		return CTXPROF_OK;
+	profile_clear(profile);
+	return db_view_load_tree(view, NULL, expand, tree,
+				 DB_LOAD_FLAT | DB_LOAD_HASHES, profile, err);
 }
 
+/* A name may hold a slash, so the whole path is tried before its first step. */
+static enum ctxprof_status load_anywhere(struct tree *tree,
+					 struct ctxprof_error *err)
+{
+	struct query_answer *answer = tree->answer;
+	const char *path = tree->walk.path;
+	char *first = strndup(path, strcspn(path, "@/*"));
+	query_guids guids = { 0 };
+	enum ctxprof_status status =
+		first ? query_answer_add_function(answer, path, &guids, err)
+		      : fail_nomem(err);
+
+	if (status == CTXPROF_NOT_FOUND && *first && strcmp(first, path) != 0)
+		status = query_answer_add_function(answer, first, &guids, err);
+	profile_clear(&answer->profile);
+	tree->reach = REACH_ALL;
+	if (!status)
+		status = db_view_load_functions(
+			answer->scope.view, guids.items, guids.count,
+			DB_LOAD_SUBTREES | DB_LOAD_HASHES, &answer->profile,
+			err);
+	if (!status && !answer->profile.nodes.count)
+		status = fail(err, CTXPROF_NOT_FOUND,
+			      "'%s' has no contexts; --name shows whether it "
+			      "was inlined or never ran",
+			      first);
+	free(guids.items);
+	free(first);
+	return status;
+}
+
+static uint64_t weight_of(const struct tree *tree, uint32_t node)
+{
+	const struct query_answer *answer = tree->answer;
+
+	return tree->reach == REACH_ALL
+		       ? answer->weights[node].all[tree->measure]
+		       : answer->profile.weights[node];
+}
+
+static uint64_t own_weight_of(const struct tree *tree, uint32_t node)
+{
+	return tree->answer->weights[node].own[tree->measure];
+}
+
+/* Finds the path in what has been loaded, and the total at its end. */
 static enum ctxprof_status measure(struct tree *tree, struct ctxprof_error *err)
 {
-	const struct profile *profile = &tree->answer->profile;
-	const int walked = (int)(tree->stuck - tree->path);
-	bool found = !*tree->path;
+	struct query_answer *answer = tree->answer;
+	struct profile *profile = &answer->profile;
+	struct query_walk *walk = &tree->walk;
 
-	for (uint32_t i = 0; i < tree->places.count; i++) {
-		if (tree->places.items[i].level != 1)
-			continue;
-		found = true;
-		tree->total = count_add(tree->total, profile->weights[i]);
+	TRY(query_match_builds(&answer->maps, profile, err));
+	query_keep_csir(profile, tree->settings->ask.csir);
+	TRY(query_walk(walk, profile, err));
+	if (walk->anywhere && !tree->settings->invert)
+		TRY(query_focus(profile, walk, err));
+	TRY(query_weigh(&answer->maps, profile, &answer->weights, err));
+	if (tree->settings->invert)
+		TRY(query_invert(profile, &answer->weights, walk, err));
+	if (walk->anywhere || tree->settings->invert) {
+		walk->path = "";
+		TRY(query_walk(walk, profile, err));
 	}
-	if (found)
-		return CTXPROF_OK;
-	if (!walked)
-		return fail(err, CTXPROF_NOT_FOUND,
-			    "no root starts the path '%s'; --name shows "
-			    "the paths to a function",
-			    tree->path);
-	return fail(err, CTXPROF_NOT_FOUND, "no context '%s' below '%.*s'",
-		    tree->stuck, walked - 1, tree->path);
+	answer->namer.inverted = tree->settings->invert;
+	tree->total = 0;
+	for (uint32_t i = 0; i < walk->places.count; i++)
+		if (walk->places.items[i].level == 1)
+			tree->total =
+				count_add(tree->total, weight_of(tree, i));
+	return CTXPROF_OK;
 }
 
 /* Puts a node among its siblings, or adds its weight to what is left out. */
@@ -205,7 +204,7 @@ static void offer(struct tree *tree, uint32_t position, uint64_t *omitted)
 	const struct profile *profile = &tree->answer->profile;
 	const struct node *node = &profile->nodes.items[position];
 	const uint64_t calls = *node_cells(profile, node);
-	const uint64_t weight = profile->weights[position];
+	const uint64_t weight = weight_of(tree, position);
 
 	/* A link has no weight, so it goes by its caller's entries. */
 	if (node_is_edge(node) && calls &&
@@ -251,7 +250,7 @@ static void json_line(struct tree *tree, const struct line *line)
 	const struct profile *profile = &answer->profile;
 	const struct node *node = &profile->nodes.items[line->node];
 	const bool context = node_is_context(node);
-	const uint64_t weight = profile->weights[line->node];
+	const uint64_t weight = weight_of(tree, line->node);
 	struct json_writer *json = &answer->json;
 
 	json_begin_object(json, NULL);
@@ -261,8 +260,9 @@ static void json_line(struct tree *tree, const struct line *line)
 		query_json_path(json, &answer->namer, profile, line->node);
 	query_json_entries(json, context ? profile->series.kind : 0,
 			   *node_cells(profile, node));
-	json_put_count(json, "sum",
-		       context ? query_node_sum(profile, node) : 0);
+	json_put_count(json, "sum", answer->weights[line->node].own[QUERY_SUM]);
+	if (tree->measure == QUERY_COST)
+		json_put_count(json, "cost", own_weight_of(tree, line->node));
 	json_put_count(json, "weight", weight);
 	json_put_real(json, "share", query_percent(weight, tree->total));
 	json_put_count(json, "omitted", line->omitted);
@@ -295,7 +295,8 @@ static const char *label(struct tree *tree, const struct line *line, bool terse)
 			name = query_name_unqualify(name);
 		if (node_is_edge(node))
 			buffer_put(text, "-> ", 3);
-		query_put_step(text, node, name);
+		query_put_step(text, &tree->answer->namer, profile, line->node,
+			       name);
 		remark = remarks[node->kind] && !terse ? remarks[node->kind]
 						       : "";
 	}
@@ -307,6 +308,7 @@ static const char *label(struct tree *tree, const struct line *line, bool terse)
 static void add_line(struct tree *tree, const struct line *line)
 {
 	const struct profile *profile = &tree->answer->profile;
+	struct query_namer *namer = &tree->answer->namer;
 	struct grid *grid = &tree->grid;
 	const struct node *node = line->node == NO_INDEX
 					  ? NULL
@@ -321,13 +323,22 @@ static void add_line(struct tree *tree, const struct line *line)
 		grid_text(grid, "");
 		grid_count(grid, *node_cells(profile, node));
 	} else {
-		grid_percent(grid, query_percent(profile->weights[line->node],
+		grid_percent(grid, query_percent(weight_of(tree, line->node),
 						 tree->total));
-		grid_percent(grid, query_percent(query_node_sum(profile, node),
-						 tree->total));
+		if (tree->settings->invert)
+			grid_text(grid, "");
+		else
+			grid_percent(
+				grid,
+				query_percent(own_weight_of(tree, line->node),
+					      tree->total));
 		query_grid_entries(grid, profile->series.kind,
 				   *node_cells(profile, node));
 	}
+	query_grid_location(
+		grid, namer,
+		node ? query_namer_callsite(namer, profile, line->node)
+		     : (struct query_location){ 0 });
 	grid_end_row(grid, label(tree, line, false), label(tree, line, true));
 }
 
@@ -336,13 +347,13 @@ static uint64_t offer_children(struct tree *tree, const struct line *line)
 {
 	const struct profile *profile = &tree->answer->profile;
 	const struct node *node = &profile->nodes.items[line->node];
-	const uint64_t weight = profile->weights[line->node];
+	const uint64_t weight = weight_of(tree, line->node);
 	uint64_t omitted = 0;
 
 	if (!node_is_context(node))
 		return 0;
 	if (line->depth + 1 == tree->settings->depth)
-		return weight - MIN(weight, query_node_sum(profile, node));
+		return weight - MIN(weight, own_weight_of(tree, line->node));
 	each_child(child, profile, line->node)
 		offer(tree, child, &omitted);
 	return omitted;
@@ -355,12 +366,13 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 	struct json_writer *json = &answer->json;
 	uint64_t omitted = 0, rows = 0;
 
-	for (uint32_t i = 0; i < tree->places.count; i++)
-		if (tree->places.items[i].level == 1)
+	for (uint32_t i = 0; i < tree->walk.places.count; i++)
+		if (tree->walk.places.items[i].level == 1)
 			offer(tree, i, &omitted);
 	TRY(push_siblings(tree, 0, omitted, err));
 	if (answer->as_json) {
 		json_begin_object(json, NULL);
+		query_json_measure(json, tree->measure);
 		json_put_count(json, "total", tree->total);
 		json_put_count(json, "omitted", omitted);
 		json_begin_array(json, "nodes");
@@ -385,6 +397,7 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 	if (!answer->as_json) {
 		TRY(grid_print(&tree->grid, &answer->screen, err));
 		query_answer_rest(answer, page, rows);
+		query_answer_footnote(answer);
 		return CTXPROF_OK;
 	}
 	json_end_array(json);
@@ -394,23 +407,94 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 	return CTXPROF_OK;
 }
 
+/* Unless the tree is `whole`, the links back into it may lie in what is not. */
+static enum ctxprof_status find_folds(struct tree *tree, bool whole,
+				      struct ctxprof_error *err)
+{
+	struct query_answer *answer = tree->answer;
+	const struct profile *profile = &answer->profile;
+	enum ctxprof_status status = CTXPROF_OK;
+	struct key_map guids = { 0 };
+	struct profile links = { 0 };
+
+	for (uint32_t i = 0; !whole && !status && i < profile->nodes.count;
+	     i++) {
+		const struct query_place place = tree->walk.places.items[i];
+
+		if (place.rest &&
+		    (!place.level || matters(tree, weight_of(tree, i))) &&
+		    !key_map_put(&guids,
+				 node_guid(profile, &profile->nodes.items[i]),
+				 0))
+			status = fail_nomem(err);
+	}
+	if (!status && !whole)
+		status = query_load_set(answer->scope.view, &guids,
+					DB_LOAD_ONLY_EDGES | DB_LOAD_UNSORTED,
+					&links, err);
+	query_namer_find_folds(&answer->namer, profile,
+			       whole ? profile : &links);
+	key_map_release(&guids);
+	profile_release(&links);
+	return status;
+}
+
+static bool is_one_build(const struct query_answer *answer)
+{
+	const struct db_series_list *series = &answer->scope.series;
+
+	for (size_t i = 1; i < series->count; i++)
+		if (series->items[i]->dictionary !=
+		    series->items[0]->dictionary)
+			return false;
+	return true;
+}
+
+/* A store keeps weights only as sums, and only within one build. */
+static bool has_stored_weights(const struct tree *tree)
+{
+	return tree->measure == QUERY_SUM && !tree->settings->invert &&
+	       is_one_build(tree->answer);
+}
+
 static enum ctxprof_status grow(struct tree *tree, struct ctxprof_error *err)
 {
-	const struct db_series_list *series = &tree->answer->scope.series;
+	struct query_answer *answer = tree->answer;
+	struct profile *profile = &answer->profile;
+	bool whole;
 
-	TRY(query_answer_open(tree->answer, 0, err));
-	TRY(load(tree, WEIGH, err));
-	TRY(measure(tree, err));
-	tree->builds = 1;
-	for (size_t i = 1; i < series->count; i++)
-		tree->builds += series->items[i]->dictionary !=
-				series->items[i - 1]->dictionary;
-	TRY(load(tree, SCOUT, err));
-	if (tree->builds > 1 && tree->heavy.count) {
-		qsort(tree->heavy.items, tree->heavy.count, sizeof(uint64_t),
-		      compare_keys);
-		TRY(load(tree, FILL, err));
+	TRY(query_answer_open(answer, 0, err));
+	if (tree->settings->by != QUERY_MEASURES)
+		tree->measure = (enum query_measure)tree->settings->by;
+	else if (!answer->as_json)
+		tree->measure = query_best_measure(&answer->maps);
+	if (tree->measure == QUERY_COST)
+		TRY(query_maps_need(&answer->maps, err));
+
+	/* Several builds with source maps are matched before they are added. */
+	tree->reach = REACH_ALL;
+	whole = answer->scope.module ||
+		(query_maps_list(&answer->maps) > 1 && !is_one_build(answer));
+	if (whole) {
+		TRY(db_view_load_all(answer->scope.view, DB_LOAD_HASHES,
+				     profile, err));
+	} else {
+		TRY(load_from_roots(
+			tree, has_stored_weights(tree) ? REACH_END : REACH_ALL,
+			err));
+		whole = query_starts_anywhere(&tree->walk, profile);
+		if (whole)
+			TRY(load_anywhere(tree, err));
 	}
+	TRY(measure(tree, err));
+	if (tree->reach == REACH_END) {
+		TRY(load_from_roots(tree, REACH_HEAVY, err));
+		TRY(measure(tree, err));
+	}
+	TRY(find_folds(tree,
+		       whole || tree->settings->invert ||
+			       !(answer->scope.kind & KIND_CONTEXTUAL),
+		       err));
 	return show(tree, err);
 }
 
@@ -422,16 +506,15 @@ static enum ctxprof_status answer_tree(struct query_answer *answer,
 	struct tree tree = {
 		.answer = answer,
 		.settings = settings,
-		.path = call->operand_count ? *call->operands
+		.walk.namer = &answer->namer,
+		.walk.path = call->operand_count ? *call->operands
 					    : settings->path ?: "",
-		.grid.headings = { "SHARE", "SELF", "ENTRIES", "CONTEXT" },
+		.grid.headings = { "SHARE", "SELF", "ENTRIES", "<CALLED AT", "CONTEXT" },
 	};
 	enum ctxprof_status status;
 
-	tree.stuck = tree.path;
 	status = grow(&tree, err);
-	free(tree.places.items);
-	free(tree.heavy.items);
+	free(tree.walk.places.items);
 	free(tree.pending.items);
 	free(tree.siblings.list.items);
 	buffer_release(&tree.grid.cells);
@@ -443,16 +526,17 @@ static enum ctxprof_status answer_tree(struct query_answer *answer,
 const struct query_question query_ask_tree = {
 	.verb = {
 		.name = "tree",
-		.operands = "[PATH]",
+		.operands = "[FUNCTION|PATH]",
 		.max_operands = 1,
-		.summary = "show the tree of contexts from the roots or a path",
+		.summary = "show the tree of contexts from the roots or any function",
 		.details =
-			"A path such as handle_request/parse@1 starts at a root. Each step is\n"
-			"a name or GUID, with @N for one callsite, or after .../ for none.\n",
+			"In a path such as handle_request/parse@1 each step is a name or GUID,\n"
+			"with @N for one callsite, or after .../ for none. If the first is no\n"
+			"root, the contexts of that function are merged.\n",
 		.groups = { { options, 0 }, { query_csir_options, 0 },
 			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct tree_settings),
-		.defaults = &(const struct tree_settings){ .min_share = 1 },
+		.defaults = &(const struct tree_settings){ .by = QUERY_MEASURES, .min_share = 1 },
 		.run = query_question_run,
 	},
 	.answer = answer_tree,

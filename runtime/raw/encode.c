@@ -120,7 +120,7 @@ static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
 					    from->size, from->size };
 	uint8_t *stored = out + sizeof(section);
 
-	if (codec && from->size >= COMPRESS_FROM) {
+	if (codec && from->size >= COMPRESS_FROM && from->type != RAW_SOURCE) {
 		size_t size = libdeflate_deflate_compress(
 			codec->compressor, from->bytes, from->size, stored,
 			from->size - 1);

@@ -144,6 +144,7 @@ enum raw_section_type {
 	RAW_NAMES,	/* see raw_name_put() */
 	RAW_BUILD_NAME, /* from a store: a build that is no build id */
 	RAW_MEMBERS,	/* from a store: the ids in a roll-up's window */
+	RAW_SOURCE,	/* one module's source map: see source.h */
 };
 
 /* An optional section: a table or names. */
@@ -251,6 +252,18 @@ bool raw_next_extra(struct raw_section *section, const struct raw_view *view,
 enum raw_status raw_expand(void *out, const struct raw_section *section,
 			   const struct raw_codec *codec,
 			   struct raw_error *err);
+
+/*
+ * These change a lone profile in place, and return its new size. The first
+ * needs room for the section and its overhead. The second needs a view of the
+ * same bytes, and drops the optional sections that `keep` refuses.
+ */
+#define RAW_SECTION_OVERHEAD 28
+size_t raw_append(void *profile, const struct raw_extra *extra);
+size_t raw_filter(void *profile, const struct raw_view *view,
+		  bool (*keep)(void *context,
+			       const struct raw_section *section),
+		  void *context);
 
 /*
  * Read the entry at `*cursor` of an expanded names section and step past it.

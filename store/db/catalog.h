@@ -75,6 +75,13 @@ static inline struct db_key db_hash_key(uint64_t module, uint64_t guid,
 	return db_key_and32(db_key_and64(key, guid), counters);
 }
 
+/* What a module has of a function; with the GUID 0, its source map. */
+static inline struct db_key db_source_key(uint64_t module, uint64_t guid)
+{
+	return db_key_and64(db_key_and64(db_key(DB_TABLE_HASHES), module),
+			    guid);
+}
+
 /* A zeroed window, that of a total, gives all time. */
 static inline struct db_period db_window_period(struct window window)
 {

@@ -1,6 +1,7 @@
-/* Storing names and function tables. They belong to no series. */
+/* Storing names, function tables and source maps. They belong to no series. */
 #include "store/db/clock.h"
 #include "store/db/writer.h"
+#include "store/model/source.h"
 #include "store/model/table.h"
 
 enum {
@@ -95,6 +96,65 @@ enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,
 	return scan.status;
 }
 
+/* Indexes a piece. Its inlined functions are in no table, so need names. */
+static enum ctxprof_status put_uses(const struct learn_module *module,
+				    uint32_t number,
+				    const struct source_unit *unit,
+				    struct ctxprof_error *err)
+{
+	for (uint32_t i = 0; i < unit->raw.counts[RAW_SOURCE_SYMBOLS]; i++) {
+		const struct db_key key =
+			db_key_and32(db_source_key(module->id, unit->guids[i]),
+				     DB_SOURCE_USE + number);
+
+		if (!unit->uses[i] || !unit->guids[i])
+			continue;
+		TRY(add_name(module->txn, unit->guids[i], unit->names[i], err));
+		TRY(db_record_put(&module->txn->records, &key, &unit->uses[i],
+				  1, err));
+	}
+	for (uint32_t i = 0; i < unit->raw.counts[RAW_SOURCE_FILES]; i++) {
+		const struct db_key key = db_key_and32(
+			db_source_key(module->id,
+				      source_file_key(unit->raw.files[i].path)),
+			DB_SOURCE_USE + number);
+
+		TRY(db_record_put(&module->txn->records, &key,
+				  &(uint8_t){ SOURCE_FILE }, 1, err));
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status put_piece(void *context, uint32_t number,
+				     struct bytes piece,
+				     struct ctxprof_error *err)
+{
+	const struct learn_module *module = context;
+	const struct db_key key =
+		db_key_and32(db_source_key(module->id, 0), number);
+	struct source_unit unit = { 0 };
+	const enum ctxprof_status status = source_unit_decode(&unit, piece, err)
+		?: db_blob_put(&module->txn->records, &key, piece, err)
+		?: put_uses(module, number, &unit, err);
+
+	source_unit_release(&unit);
+	return status;
+}
+
+static enum ctxprof_status put_source_map(struct db_txn *txn,
+					  const struct function_table *map,
+					  struct ctxprof_error *err)
+{
+	struct db_scan stored =
+		db_scan(&txn->records, db_source_key(map->module, 0));
+	struct learn_module module = { txn, map->module };
+
+	TRY(db_txn_use_table(txn, map->module, err));
+	if (db_scan_next(&stored, err) || stored.status)
+		return stored.status;
+	return source_map_visit(map, put_piece, &module, err);
+}
+
 static enum ctxprof_status put_table(struct db_txn *txn,
 				     const struct function_table *table,
 				     struct ctxprof_error *err)
@@ -117,7 +177,8 @@ enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
 					struct ctxprof_error *err)
 {
 	array_each(table, &profile->tables)
-		TRY(put_table(txn, *table, err));
+		TRY((*table)->is_source_map ? put_source_map(txn, *table, err)
+					    : put_table(txn, *table, err));
 	return CTXPROF_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "store/db/load.h"
 
+#include "store/model/library.h"
+
 #include <stdlib.h>
 
 enum ctxprof_status db_loader_read(struct db_loader *load, uint32_t first,
@@ -154,7 +156,10 @@ db_loader_run(struct db_loader *load,
 	free(load->counts.items);
 	if (status)
 		return status;
-	if (!(load->flags & DB_LOAD_UNSORTED))
+	if (load->view->module)
+		TRY(profile_keep_module(profile, load->view->module,
+					load->err));
+	else if (!(load->flags & DB_LOAD_UNSORTED))
 		TRY(profile_sort(profile, load->err));
 	return db_view_annotate(load->view, load->flags, profile, load->err);
 }

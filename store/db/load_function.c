@@ -1,19 +1,27 @@
 /* Loading the contexts of one function, with the paths that lead to them. */
 #include "store/db/load.h"
 
+#include "base/key_map.h"
+
 #include <stdlib.h>
 
 struct placed {
 	uint32_t number, place;
-	bool counted; /* or else it is there only as a path */
+	bool counted;  /* or else it is there only as a path */
+	bool expanded; /* its children have been added, or are pending */
 };
 
 struct paths {
 	struct db_loader load; /* first: visitors are given its address */
-	uint64_t guid;
+	const uint64_t *guids;
+	size_t guid_count;
 	ARRAY(struct placed) placed;
 	struct hash_index index;
 	ARRAY(uint32_t) missing;
+
+	/* Only for subtrees. */
+	ARRAY(uint32_t) pending; /* first children */
+	struct key_map linked;	 /* the GUIDs that links lead to */
 };
 
 static uint64_t hash_placed(const void *items, size_t position)
@@ -106,17 +114,105 @@ static enum ctxprof_status add_context(struct db_loader *load, uint32_t number,
 	return db_loader_each_sibling(load, chains->first_child, add_alone);
 }
 
+/* Adds a node, and leaves what lies below or behind it for later. */
+static enum ctxprof_status add_descendant(struct db_loader *load,
+					  uint32_t number,
+					  const struct db_chains *chains)
+{
+	struct paths *paths = (struct paths *)load;
+	const struct node *node;
+	struct placed *placed;
+	bool stored;
+
+	TRY(add_counts(load, number, &stored));
+	placed = stored ? find_placed(paths, number) : NULL;
+	if (!placed || placed->expanded)
+		return CTXPROF_OK;
+	placed->expanded = true;
+	node = &load->profile->nodes.items[placed->place];
+	if ((load->flags & DB_LOAD_LINKED && node_is_edge(node) &&
+	     !key_map_put(&paths->linked, node->target, 0)) ||
+	    (chains->first_child != NO_INDEX &&
+	     !array_push(&paths->pending, chains->first_child)))
+		return fail_nomem(load->err);
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status add_subtrees(struct paths *paths, uint64_t guid)
+{
+	TRY(db_loader_each_of(&paths->load, guid, false, add_descendant));
+	while (paths->pending.count)
+		TRY(db_loader_each_sibling(
+			&paths->load,
+			paths->pending.items[--paths->pending.count],
+			add_descendant));
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status add_folds(struct paths *paths)
+{
+	struct db_loader *load = &paths->load;
+
+	key_map_release(&paths->linked);
+	array_each(placed, &paths->placed)
+		if (!placed->expanded &&
+		    !key_map_put(
+			    &paths->linked,
+			    node_guid(
+				    load->profile,
+				    &load->profile->nodes.items[placed->place]),
+			    0))
+			return fail_nomem(load->err);
+	array_each(guid, &paths->linked.entries)
+		TRY(db_loader_each_of(load, guid->key, true, add_alone));
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status load_part(struct db_loader *load)
 {
 	struct paths *paths = (struct paths *)load;
 
 	paths->placed.count = 0;
 	index_release(&paths->index);
-	if (!(load->flags & DB_LOAD_ONLY_EDGES))
-		TRY(db_loader_each_of(load, paths->guid, false, add_context));
-	if (load->flags & (DB_LOAD_EDGES | DB_LOAD_ONLY_EDGES))
-		TRY(db_loader_each_of(load, paths->guid, true, add_alone));
-	return CTXPROF_OK;
+	key_map_release(&paths->linked);
+	for (size_t i = 0; i < paths->guid_count; i++) {
+		const uint64_t guid = paths->guids[i];
+
+		if (load->flags & DB_LOAD_SUBTREES)
+			TRY(add_subtrees(paths, guid));
+		else if (!(load->flags & DB_LOAD_ONLY_EDGES))
+			TRY(db_loader_each_of(load, guid, false, add_context));
+		if (load->flags & (DB_LOAD_EDGES | DB_LOAD_ONLY_EDGES))
+			TRY(db_loader_each_of(load, guid, true, add_alone));
+	}
+	for (size_t i = 0; i < paths->linked.entries.count; i++)
+		TRY(add_subtrees(paths, paths->linked.entries.items[i].key));
+	return load->flags & DB_LOAD_FOLDS ? add_folds(paths) : CTXPROF_OK;
+}
+
+enum ctxprof_status db_view_load_functions(struct db_view *view,
+					   const uint64_t *guids, size_t count,
+					   unsigned flags,
+					   struct profile *profile,
+					   struct ctxprof_error *err)
+{
+	struct paths paths = {
+		.load = { .view = view,
+			  .profile = profile,
+			  .flags = flags,
+			  .err = err },
+		.guids = guids,
+		.guid_count = count,
+	};
+	const enum ctxprof_status status =
+		db_loader_run(&paths.load, load_part);
+
+	free(paths.placed.items);
+	free(paths.missing.items);
+	free(paths.pending.items);
+	key_map_release(&paths.linked);
+	index_release(&paths.index);
+	return status;
 }
 
 enum ctxprof_status db_view_load_function(struct db_view *view, uint64_t guid,
@@ -124,18 +220,5 @@ enum ctxprof_status db_view_load_function(struct db_view *view, uint64_t guid,
 					  struct profile *profile,
 					  struct ctxprof_error *err)
 {
-	struct paths paths = {
-		.load = { .view = view,
-			  .profile = profile,
-			  .flags = flags,
-			  .err = err },
-		.guid = guid,
-	};
-	const enum ctxprof_status status =
-		db_loader_run(&paths.load, load_part);
-
-	free(paths.placed.items);
-	free(paths.missing.items);
-	index_release(&paths.index);
-	return status;
+	return db_view_load_functions(view, &guid, 1, flags, profile, err);
 }

@@ -129,6 +129,14 @@ static enum ctxprof_status add_total(struct db_view *view, struct db_part *part,
 	uint64_t *cells, *sum;
 	bool stored;
 
+	if (view->module) {
+		struct db_function function;
+
+		TRY(db_part_item(part, DB_ARRAY_FUNCTIONS, slot->function,
+				 &function, err));
+		if (function.shape != view->module)
+			return CTXPROF_OK;
+	}
 	if (!array_reserve(&view->cells, slot->counters) ||
 	    !array_reserve(&view->totals, 1))
 		return fail_nomem(err);

@@ -67,6 +67,7 @@ struct db_view {
 	struct db_snapshot *snapshot;
 	struct series common;
 	struct stats stats;
+	uint64_t module; /* see struct db_selection */
 	ARRAY(struct db_part) parts;
 
 	/* The last answer of db_view_lookup. */

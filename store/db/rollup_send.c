@@ -1,8 +1,10 @@
 /* Listing and loading the units of a roll-up. */
+#include "base/key_map.h"
 #include "store/db/portions.h"
 #include "store/db/reader.h"
 #include "store/db/rollup.h"
 #include "store/db/seen_ids.h"
+#include "store/db/sources.h"
 
 #include <stdlib.h>
 
@@ -20,6 +22,7 @@ struct rollup_sender {
 	db_sums windows;
 	keyed_array portions;
 	struct profile profile;
+	struct key_map mapped; /* the modules whose source maps have gone */
 };
 
 bool db_is_origin(const struct db_info *info, const struct id *origin)
@@ -108,6 +111,30 @@ static enum ctxprof_status add_member(void *context, const struct id *id,
 	return CTXPROF_OK;
 }
 
+/* A source map goes with the first window that has its module. */
+static enum ctxprof_status add_source_maps(struct rollup_sender *sender,
+					   struct ctxprof_error *err)
+{
+	struct profile *profile = &sender->profile;
+
+	for (size_t i = 0, tables = profile->tables.count; i < tables; i++) {
+		const uint64_t module = profile->tables.items[i]->module;
+		struct function_table *map;
+		bool added;
+
+		if (key_map_get(&sender->mapped, module) != NO_INDEX)
+			continue;
+		TRY(db_snapshot_source_map(sender->snapshot, module, &map,
+					   err));
+		added = key_map_put(&sender->mapped, module, 0) &&
+			(!map || profile_add_table(profile, map));
+		table_unref(map);
+		if (!added)
+			return fail_nomem(err);
+	}
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status load_unit(struct rollup_sender *sender,
 				     const struct rollup_unit *unit,
 				     struct ctxprof_error *err)
@@ -128,6 +155,7 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 				  err);
 	db_view_close(view);
 	TRY(status);
+	TRY(add_source_maps(sender, err));
 	profile->series = alone.series;
 	if (!profile_is_rollup(profile))
 		profile->series.origin =
@@ -167,6 +195,7 @@ enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 	free(sender.by_place.items);
 	free(sender.windows.items);
 	free(sender.portions.items);
+	key_map_release(&sender.mapped);
 	profile_release(&sender.profile);
 	return status;
 }

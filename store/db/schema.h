@@ -26,12 +26,20 @@ enum db_table {
 	DB_TABLE_METADATA,     /* series, hour, part -> blob */
 	DB_TABLE_NAMES,	       /* GUID -> name, NUL */
 	DB_TABLE_MODULES,      /* module, part -> function table blob */
-	DB_TABLE_HASHES,       /* module, GUID, counters -> hash */
+	DB_TABLE_HASHES,       /* module, GUID, counters -> hash; see below */
 	DB_TABLE_TIMED_IDS,    /* id -> when and where it was merged */
 	DB_TABLE_OTHER_IDS,    /* the same, for ids that hold no time */
 	DB_TABLE_REJECTS,      /* id -> reject, series, name, reason */
 	DB_TABLES
 };
+
+/*
+ * Source maps are among the hashes, so that all of a module goes together:
+ *
+ *	module, 0, piece, part			-> blob
+ *	module, GUID, DB_SOURCE_USE + piece	-> a byte of enum source_use
+ */
+#define DB_SOURCE_USE (UINT32_C(1) << 31)
 
 /* The keys of DB_TABLE_META start with one of these. */
 enum db_meta_kind {

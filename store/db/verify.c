@@ -80,7 +80,8 @@ static enum ctxprof_status check_series(struct db_snapshot *snapshot,
 					const struct db_series_list *list,
 					size_t i, struct ctxprof_error *err)
 {
-	const struct db_selection one = { &list->items[i], 1, { 0 }, 0 };
+	const struct db_selection one = { .series = &list->items[i],
+					  .count = 1 };
 	struct db_view *view;
 	enum ctxprof_status status;
 

@@ -127,6 +127,7 @@ enum ctxprof_status db_view_open(struct db_view **out,
 	if (!view)
 		return fail_nomem(err);
 	view->snapshot = snapshot;
+	view->module = selection->module;
 	for (size_t i = 0; i < selection->count; i++) {
 		if (i)
 			keep_common(&view->common,
@@ -165,4 +166,44 @@ void db_view_close(struct db_view *view)
 const struct stats *db_view_stats(const struct db_view *view)
 {
 	return &view->stats;
+}
+
+static enum ctxprof_status add_modules(const struct db_view *view,
+				       struct db_part *part,
+				       keyed_array *modules,
+				       struct ctxprof_error *err)
+{
+	const size_t first = modules->count;
+
+	for (uint32_t i = 0; i < part->header.lengths[DB_ARRAY_FUNCTIONS];
+	     i++) {
+		struct db_function function;
+		size_t known = modules->count;
+		uint64_t entries;
+		bool stored;
+
+		TRY(db_part_item(part, DB_ARRAY_FUNCTIONS, i, &function, err));
+		while (known > first &&
+		       modules->items[known - 1].key != function.shape)
+			known--;
+		if (known > first || !function.counters ||
+		    (view->module && function.shape != view->module))
+			continue;
+		TRY(db_part_read(part, function.cell, 1, &entries, &stored,
+				 err));
+		if (stored &&
+		    !array_push(modules, (struct keyed){ function.shape,
+							 part->header.id }))
+			return fail_nomem(err);
+	}
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status db_view_modules(struct db_view *view, keyed_array *modules,
+				    struct ctxprof_error *err)
+{
+	array_each(part, &view->parts)
+		if (part->header.kind & KIND_CONTEXTUAL)
+			TRY(add_modules(view, part, modules, err));
+	return CTXPROF_OK;
 }

@@ -6,6 +6,7 @@
 #ifndef STORE_DB_VIEW_H
 #define STORE_DB_VIEW_H
 
+#include "base/sort.h"
 #include "store/db/snapshot.h"
 
 struct db_view;
@@ -21,6 +22,9 @@ struct db_selection {
 	 * so that what ran still shows.
 	 */
 	uint64_t half_life;
+
+	/* If set, only this module counts: see profile_keep_module(). */
+	uint64_t module;
 };
 
 /* Adds whatever it is given: the caller decides what may rightly be added. */
@@ -49,6 +53,13 @@ enum ctxprof_status db_view_lookup(struct db_view *view, uint64_t guid,
 				   const struct db_total **totals,
 				   size_t *count, struct ctxprof_error *err);
 
+/*
+ * Append the modules that have counts, each with the dictionary that has them.
+ * Those of one dictionary are in the order of their arrival.
+ */
+enum ctxprof_status db_view_modules(struct db_view *view, keyed_array *modules,
+				    struct ctxprof_error *err);
+
 /* What to load beside counts. */
 enum db_load {
 	DB_LOAD_NAMES = 1 << 0, /* of the functions and targets loaded */
@@ -67,6 +78,14 @@ enum db_load {
 
 	/* Save the time of sorting; parents still come before children. */
 	DB_LOAD_UNSORTED = 1 << 8,
+
+	/* db_view_load_function: everything below its contexts. */
+	DB_LOAD_SUBTREES = 1 << 9,
+	/* With that: the subtrees of the functions that links there lead to. */
+	DB_LOAD_LINKED = 1 << 10,
+
+	/* The same: the links to every function on those paths. */
+	DB_LOAD_FOLDS = 1 << 11,
 };
 
 /*
@@ -91,6 +110,13 @@ enum ctxprof_status db_view_load_function(struct db_view *view, uint64_t guid,
 					  struct profile *profile,
 					  struct ctxprof_error *err);
 
+/* The same for several functions at once. */
+enum ctxprof_status db_view_load_functions(struct db_view *view,
+					   const uint64_t *guids, size_t count,
+					   unsigned flags,
+					   struct profile *profile,
+					   struct ctxprof_error *err);
+
 /*
  * Asked about a context once it and its siblings are in `profile`, with their
  * cells and weights. Roots have depth 0.
@@ -102,7 +128,8 @@ typedef bool db_expander(void *context, const struct profile *profile,
  * The roots, or only those of `guid` unless that is NULL, and then the children
  * of each context that `expand` agrees to. `weights` are those of the whole
  * trees, loaded or not. With DB_LOAD_HASHES a known hash is the shape, so
- * `expand` sees one context for the same code in several modules.
+ * `expand` sees one context for the same code in several modules. The view must
+ * not be of one module.
  */
 enum ctxprof_status db_view_load_tree(struct db_view *view,
 				      const uint64_t *guid, db_expander *expand,

@@ -10,7 +10,19 @@ struct function_table *table_new(uint64_t module, size_t size)
 	if (table) {
 		atomic_init(&table->references, 1);
 		table->module = module;
+		table->is_source_map = false;
 		table->size = size;
+	}
+	return table;
+}
+
+struct function_table *table_of_source_map(uint64_t module, struct bytes map)
+{
+	struct function_table *table = table_new(module, map.size);
+
+	if (table) {
+		table->is_source_map = true;
+		memcpy(table->data, map.data, map.size);
 	}
 	return table;
 }
@@ -24,7 +36,8 @@ void table_unref(struct function_table *table)
 bool profile_add_table(struct profile *profile, struct function_table *table)
 {
 	array_each(known, &profile->tables)
-		if ((*known)->module == table->module)
+		if ((*known)->module == table->module &&
+		    (*known)->is_source_map == table->is_source_map)
 			return true;
 	if (!array_push(&profile->tables, table))
 		return false;

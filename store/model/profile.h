@@ -78,10 +78,11 @@ struct function {
 	uint64_t hash;
 };
 
-/* A module's function table, as ctxprof-cc left it in the binary. Shared. */
+/* A module's function table or source map, as ctxprof-cc left it. Shared. */
 struct function_table {
 	atomic_size_t references;
 	uint64_t module; /* the first 8 bytes of its build id, little-endian */
+	bool is_source_map;
 	size_t size;
 	uint8_t data[];
 };
@@ -179,6 +180,7 @@ bool profile_add_table(struct profile *profile, struct function_table *table);
 
 /* Holds one reference, and `size` bytes for the caller to fill. */
 struct function_table *table_new(uint64_t module, size_t size);
+struct function_table *table_of_source_map(uint64_t module, struct bytes map);
 void table_unref(struct function_table *table);
 
 /*
@@ -328,6 +330,12 @@ static inline struct window profile_window(const struct profile *profile)
 static inline bool node_is_context(const struct node *node)
 {
 	return node->kind <= NODE_CALL;
+}
+
+/* Whether it is a call or a link, so that its `site` is a callsite. */
+static inline bool node_is_call(const struct node *node)
+{
+	return node->kind >= NODE_CALL && node->kind <= NODE_LINK_FLAT;
 }
 
 /* Whether it is a tally of calls, so that its target is a function's GUID. */

@@ -1,5 +1,7 @@
 #include "store/model/table.h"
 
+#include "store/model/source.h"
+
 #include <inttypes.h>
 
 static enum ctxprof_status check_limits(const struct definition *found,
@@ -56,6 +58,8 @@ enum ctxprof_status table_visit(const struct function_table *table,
 	struct buffer text = { 0 };
 	enum ctxprof_status status = CTXPROF_OK;
 
+	if (table->is_source_map)
+		return visit ? CTXPROF_OK : source_map_check(table, err);
 	while (!status && raw_table_next(&at, &raw)) {
 		struct definition found = {
 			.guid = raw.guid,

@@ -22,7 +22,8 @@ definition_visitor(void *context, const struct definition *definition,
 
 /*
  * Visit each definition, whose pointers last for that call; an inline function
- * may come many times. With a NULL visitor it only checks the table.
+ * may come many times. With a NULL visitor it only checks the table. A source
+ * map has no definitions.
  */
 enum ctxprof_status table_visit(const struct function_table *table,
 				definition_visitor *visit, void *context,

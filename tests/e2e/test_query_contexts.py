@@ -79,15 +79,17 @@ class RandomStores(Case):
 
     def test_functions(self):
         for profile in self.stores():
-            totals = profiles.totals(profile)
+            totals, weighed = profiles.totals(profile), weights(profile)
             answer = self.query_json(
                 "--guid", "-", input="".join(f"{guid}\n" for guid in totals))
             self.assertEqual({int(row["guid"], 16): row["counters"]
                               for row in answer["functions"]}, totals)
             found = {}
             for row in answer["functions"]:
-                sums = [context["sum"] for context in row["contexts"]]
-                self.assertEqual(sums, sorted(sums, reverse=True))
+                ranks = [context["weight"] for context in row["contexts"]]
+                self.assertEqual(ranks, sorted(ranks, reverse=True))
+                self.assertEqual(ranks, [weighed[path_of(context)]
+                                         for context in row["contexts"]])
                 self.assertEqual(row["entries"], row["counters"][0])
                 self.assertAlmostEqual(row["divergence"], divergence(
                     profile, int(row["guid"], 16)), 5)
@@ -184,8 +186,9 @@ class RandomStores(Case):
             for row in answer["movers"]:
                 self.assertAlmostEqual(row["change"],
                                        changes[int(row["guid"], 16)], 5)
-            self.assertAlmostEqual(abs(answer["movers"][0]["change"]),
-                                   max(map(abs, changes.values())), 5)
+            losses = [row["lost"] for row in answer["movers"]]
+            self.assertEqual(losses, sorted(losses, reverse=True))
+            self.assertAlmostEqual(sum(losses), 100 - answer["overlap"], 5)
 
 
 NAMES = "serve", "parse", "src/value.c;value", "_ZN4json5Arena5allocEm", "on_signal"
@@ -207,7 +210,7 @@ class OneProgram(Case):
                  names={profiles.guid_of(name): name for name in NAMES})
 
     def test_folded_recursion_is_credited_to_its_caller(self):
-        rows = self.query_json("callers", "parse")["callers"]
+        rows = self.query_json("callers", "parse", "--by", "calls")["callers"]
         self.assertEqual([(row["display"], row["calls"], row["linked"]) for row in rows],
                          [("value", 30, 30), ("serve", 10, 0)])
         site, = self.query_json("callees", "serve")["callsites"]
@@ -218,22 +221,23 @@ class OneProgram(Case):
     def test_an_indirect_callsite_lists_its_targets(self):
         self.assertEqual(self.query("callees", "parse").stdout, """\
 parse
-SITE  CALLS  OF SITE  CALLEE
-   0    100   80.00%  value
-         25   20.00%  json::Arena::alloc(unsigned long)
+ SHARE  WEIGHT  CALLS  SITE  OF SITE  CALLEE
+58.82%     100    100     0   80.00%  value
+14.71%      25     25         20.00%  json::Arena::alloc(unsigned long)
 """)
 
     def test_tree_shows_links(self):
         self.assertEqual(self.query("tree").stdout, """\
  SHARE    SELF  ENTRIES  CONTEXT
-96.35%   6.25%       12  serve
-88.54%  23.44%       40    parse@1
+96.35%   6.25%       12  serve*
+88.54%  23.44%       40    parse@1*
 52.08%  52.08%      100      value@0
                      30        -> parse@2 (link to ancestor)
                       2        -> serve@3 (link to ancestor)
 13.02%  13.02%       25      json::Arena::alloc@0
  1.56%   1.56%        3    .../on_signal
  3.65%   3.65%        7  .../json::Arena::alloc
+* also counts the recursive calls that came back to it
 """)
 
     def test_paths_take_any_form_of_a_name(self):
@@ -251,6 +255,33 @@ SITE  CALLS  OF SITE  CALLEE
         for row in self.query_json("top", "--contexts")["contexts"]:
             first = self.query_json("tree", row["address"])["nodes"][0]
             self.assertEqual(first["path"], row["path"])
+
+    def test_a_tree_starts_anywhere_and_can_be_inverted(self):
+        def rows(*args):
+            return [(row["depth"], row["short"], row["weight"], row["entries"])
+                    for row in self.query_json("tree", *args)["nodes"]]
+
+        self.assertEqual(rows("alloc"), [(0, "json::Arena::alloc", 32, 32)])
+        self.assertEqual(rows("parse*/value@0")[0], (0, "value", 100, 100))
+        self.assertEqual(rows("alloc", "--invert"),
+                         [(0, "json::Arena::alloc", 32, 32), (1, "parse", 25, 25),
+                          (2, "serve", 25, 25)])
+        self.assertEqual(rows("--invert", "--depth", 1)[:2],
+                         [(0, "value", 100, 100), (0, "parse", 45, 40)])
+        self.assertEqual(
+            self.query("export", "--format", "folded", "--path", "value",
+                       "--invert").stdout, "value;parse;serve 100\n")
+        self.assertEqual(
+            self.query("export", "--format", "folded", "--path", "parse").stdout,
+            "parse 45\nparse;json::Arena::alloc(unsigned long) 25\n"
+            "parse;value 100\n")
+
+    def test_weight_counts_recursion_once(self):
+        self.add({TOP: [0], IN_PARSE: [0, 0], IN_VALUE: [0],
+                  IN_VALUE + ((4, PARSE),): [8, 0]})
+        rows = self.query_json("top", "--by", "weight")["functions"]
+        self.assertEqual([(row["short"], row["weight"]) for row in rows[:3]],
+                         [("serve", 193), ("parse", 178), ("value", 108)])
 
     def test_filter(self):
         answer = self.query_json("top", "--filter", "arena::")

@@ -55,6 +55,17 @@ class Terminal(support.TestCase):
             rows = self.query_json("--name", typed)["functions"]
             self.assertEqual([row["name"] for row in rows], symbols, typed)
 
+    def test_shortened_names_stay_apart(self):
+        wide = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+        names = [f"_Z4takeI{wide}{a}{wide}{b}Evv" for a in "id" for b in "lf"]
+        self.ingest("add", profiles.publish(self.dir, profiles.to_ctxraw(
+            {((profiles.ROOT, guid),): [9] for guid in range(1, 5)},
+            names=dict(enumerate(names, 1)))))
+        rows = self.on_terminal("top", "--filter", "take", NO_COLOR="1").splitlines()
+        self.assertEqual(len(set(rows[1:])), 4, rows)
+        self.assertLessEqual(max(map(len, rows)), 60)
+        self.assertIn("double", "".join(rows))
+
     def test_near_and_ambiguous_names(self):
         self.assertIn("did you mean 'lonely'?",
                       self.query("--name", "lonley", status=1).stderr)
@@ -102,7 +113,7 @@ class Terminal(support.TestCase):
                             ("--depth 3 top", "unknown option '--depth'"),
                             ("top --limit", "needs its N"),
                             ("top --limit many", "--limit: expected a decimal"),
-                            ("top --by time", "sum, entries or divergence"),
+                            ("top --by time", "sum, entries, divergence, cost or weight"),
                             ("list all", "unexpected argument 'all'"),
                             ("--json", "--guid or --name"), ("", "a verb is needed")):
             self.assertIn(hint, self.query(*words.split(), status=2).stderr)

@@ -62,8 +62,8 @@ class Paging(fleet.TestCase):
     def test_a_deep_path_is_spelt_once(self):
         server = self.serve()
         self.assertEqual(server.post(stacks.chain(20_000)).status, 200)
-        for query, rows in ("", 1000), ("?limit=0", 19_999):
-            answer = server.get(f"/v1/functions/{stacks.guid('rec')}{query}")
+        for query, rows in ("", 1000), ("&limit=0", 19_999):
+            answer = server.get(f"/v1/functions/{stacks.guid('rec')}?by=sum{query}")
             function, = answer.json["functions"]
             self.assertEqual([function["context_count"], len(function["steps"]),
                               len(function["contexts"])],

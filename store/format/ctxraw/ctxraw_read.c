@@ -272,6 +272,7 @@ static enum ctxprof_status learn_table(struct ctxraw_state *state,
 
 	if (!known.table)
 		return fail_nomem(err);
+	known.table->is_source_map = section->type == RAW_SOURCE;
 	if (state->tables.count == TABLES_KEPT ||
 	    state->table_bytes > TABLE_BYTES_KEPT)
 		forget_tables(state);
@@ -292,8 +293,9 @@ static enum ctxprof_status read_table(struct ctxraw_state *state,
 				      const struct raw_section *section,
 				      struct ctxprof_error *err)
 {
-	const uint64_t digest = XXH3_64bits_withSeed(
-		section->stored, section->stored_size, section->module);
+	const uint64_t digest =
+		XXH3_64bits_withSeed(section->stored, section->stored_size,
+				     section->module + section->type);
 	struct function_table *table = NULL;
 
 	array_each(known, &state->tables)
@@ -356,7 +358,7 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	struct span text;
 
 	TRY(check_size(section, err));
-	if (section->type == RAW_TABLE)
+	if (section->type == RAW_TABLE || section->type == RAW_SOURCE)
 		return read_table(state, profile, section, err);
 	if (section->type != RAW_NAMES && section->type != RAW_BUILD_NAME &&
 	    section->type != RAW_MEMBERS)

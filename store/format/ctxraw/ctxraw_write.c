@@ -86,8 +86,10 @@ static bool list_extras(struct ctxraw_writer *writer)
 	const struct names *names = &writer->profile->names;
 
 	array_each(table, &writer->profile->tables)
-		if (!add_extra(writer, RAW_TABLE, (*table)->module,
-			       (*table)->data, (*table)->size))
+		if (!add_extra(writer,
+			       (*table)->is_source_map ? RAW_SOURCE : RAW_TABLE,
+			       (*table)->module, (*table)->data,
+			       (*table)->size))
 			return false;
 	array_each(member, &writer->profile->members) {
 		buffer_put(&writer->members, &member->id, sizeof(member->id));

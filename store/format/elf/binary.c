@@ -1,6 +1,7 @@
 #include "store/format/elf/binary.h"
 
 #include "runtime/raw/checksum.h"
+#include "store/model/source.h"
 #include "store/model/table.h"
 
 #include <sys/stat.h>
@@ -96,7 +97,7 @@ static enum ctxprof_status digest_code(Elf *elf, uint8_t digest[8],
 	return fail(err, CTXPROF_CORRUPT, "it has no code");
 }
 
-static enum ctxprof_status identify(struct binary *binary, uint64_t *module,
+static enum ctxprof_status identify(struct binary *binary,
 				    struct ctxprof_error *err)
 {
 	struct bytes id;
@@ -118,7 +119,7 @@ static enum ctxprof_status identify(struct binary *binary, uint64_t *module,
 	if (id.size > RAW_BUILD_MAX)
 		id.size = RAW_BUILD_MAX;
 	format_hex(binary->build, id.data, id.size);
-	*module = raw_module_id(id.data, id.size);
+	binary->module = raw_module_id(id.data, id.size);
 	return CTXPROF_OK;
 }
 
@@ -144,18 +145,17 @@ static enum ctxprof_status load(struct binary *binary,
 {
 	struct bytes table;
 	struct stat status;
-	uint64_t module = 0;
 
 	if (fstat(fileno(binary->file), &status))
 		return fail_errno(err, "cannot read it");
 	elf_version(EV_CURRENT);
 	binary->elf = elf_begin(fileno(binary->file), ELF_C_READ, NULL);
 	TRY(check_header(binary->elf, (uint64_t)status.st_size, err));
-	TRY(identify(binary, &module, err));
+	TRY(identify(binary, err));
 	TRY(binary_section(binary, RAW_TABLE_SECTION, &table, err));
 	if (!table.size)
 		return CTXPROF_OK;
-	binary->table = table_new(module, table.size);
+	binary->table = table_new(binary->module, table.size);
 	if (!binary->table)
 		return fail_nomem(err);
 	memcpy(binary->table->data, table.data, table.size);
@@ -169,6 +169,20 @@ enum ctxprof_status binary_open(struct binary *binary, const char *path,
 	if (!binary->file)
 		return fail_errno(err, "%s", path);
 	return load(binary, err) ? fail_in(err, "%s", path) : CTXPROF_OK;
+}
+
+enum ctxprof_status binary_source_map(struct binary *binary,
+				      struct function_table **map,
+				      struct ctxprof_error *err)
+{
+	struct bytes content;
+
+	*map = NULL;
+	TRY(binary_section(binary, RAW_SOURCE_SECTION, &content, err));
+	if (!content.size)
+		return CTXPROF_OK;
+	*map = table_of_source_map(binary->module, content);
+	return *map ? source_map_check(*map, err) : fail_nomem(err);
 }
 
 void binary_close(struct binary *binary)

@@ -10,7 +10,8 @@
 struct binary {
 	FILE *file;
 	Elf *elf;
-	char build[MAX_BUILD + 1];    /* as its profiles name it */
+	char build[MAX_BUILD + 1]; /* as its profiles name it */
+	uint64_t module;
 	struct function_table *table; /* checked; NULL if it has none */
 };
 
@@ -34,6 +35,11 @@ enum ctxprof_status binary_section_header(struct binary *binary,
 
 /* Whether it defines or uses a symbol whose name ends so. */
 bool binary_has_symbol(struct binary *binary, const char *name);
+
+/* Its source map, checked, as a new reference; or NULL if it has none. */
+enum ctxprof_status binary_source_map(struct binary *binary,
+				      struct function_table **map,
+				      struct ctxprof_error *err);
 
 /* Fail with what libelf last reported. */
 enum ctxprof_status binary_fail(struct ctxprof_error *err);

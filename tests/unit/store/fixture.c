@@ -109,7 +109,7 @@ enum ctxprof_status fixture_view_open(struct fixture_view *open,
 	TRY(db_snapshot_series(open->snapshot, NULL, &list, &fixture_err));
 	status = db_view_open(&open->view, open->snapshot,
 			      &(struct db_selection){ list.items, list.count,
-						      period, half_life },
+						      period, half_life, 0 },
 			      &fixture_err);
 	free((void *)list.items);
 	return status;
