@@ -324,15 +324,18 @@ static void json_call(struct json_writer *json, struct query_namer *namer,
 		      const struct profile *profile, uint32_t position)
 {
 	const struct node *node = &profile->nodes.items[position];
+	const struct query_location at =
+		query_namer_callsite(namer, profile, position);
 
 	json_put_text(json, "kind", query_node_kind_name(node));
 	if (query_node_has_callsite(node))
 		json_put_count(json, "callsite", node->site);
 	else
 		json_put_null(json, "callsite");
-	query_json_location(json, "callsite_file", "callsite_line",
-			    query_namer_callsite(namer, profile, position));
-	json_put_bool(json, "folded", is_folded(namer, profile, position));
+	if (at.file)
+		query_json_location(json, "callsite_file", "callsite_line", at);
+	if (is_folded(namer, profile, position))
+		json_put_bool(json, "folded", true);
 }
 
 void query_json_step(struct json_writer *json, struct query_namer *namer,

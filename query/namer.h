@@ -122,7 +122,8 @@ void query_json_names(struct json_writer *json, struct query_namer *namer,
 void query_json_function(struct json_writer *json, struct query_namer *namer,
 			 uint64_t guid);
 
-/* Those, "kind", "callsite" with its file and line, and "folded". */
+/* Those, "kind", "callsite" and where they apply its file and line and
+ * "folded". */
 void query_json_step(struct json_writer *json, struct query_namer *namer,
 		     const struct profile *profile, uint32_t node);
 

@@ -133,9 +133,36 @@ static struct raw_source_spot *find_alike(const struct source_map *map,
 	return NULL;
 }
 
+/*
+ * The branch of "a || b" stands at its operator. If that begins a line, the
+ * line would seem to have run whenever "a" did, so the branch moves to "a".
+ */
+static LLVMMetadataRef location_of(LLVMValueRef instruction)
+{
+	LLVMMetadataRef own = LLVMInstructionGetDebugLoc(instruction), other;
+	LLVMValueRef condition;
+
+	if (!own || LLVMGetInstructionOpcode(instruction) != LLVMBr ||
+	    !LLVMIsConditional(instruction))
+		return own;
+	condition = LLVMIsAInstruction(LLVMGetCondition(instruction));
+	if (!condition || LLVMGetInstructionParent(condition) !=
+				  LLVMGetInstructionParent(instruction))
+		return own;
+	other = LLVMInstructionGetDebugLoc(condition);
+	while (other && LLVMDILocationGetInlinedAt(other) !=
+				LLVMDILocationGetInlinedAt(own))
+		other = LLVMDILocationGetInlinedAt(other);
+	return other && LLVMDILocationGetLine(other) &&
+			       LLVMDILocationGetLine(other) <
+				       LLVMDILocationGetLine(own)
+		       ? other
+		       : own;
+}
+
 static void add_instruction(struct source_map *map, LLVMValueRef instruction)
 {
-	LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
+	LLVMMetadataRef location = location_of(instruction);
 	struct raw_source_spot spot = { .file = RAW_SOURCE_NONE }, *alike;
 
 	if (!classify(map, instruction, &spot))

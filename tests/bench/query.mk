@@ -9,3 +9,10 @@ $(BUILD)/test/lookup: tests/bench/lookup.cpp $(STORE_SHARED) | need-test
 .PHONY: survey
 survey: all | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/bench/survey.py
+
+TEST_PACKAGES += linux-perf
+
+# Takes some minutes, and downloads Debian source packages.
+.PHONY: bench-source
+bench-source: all | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/bench/bench_source.py accuracy
