@@ -116,14 +116,20 @@ static bool member_lies_beside(const char *archive,
 	return found;
 }
 
-/* As `gzip --keep` leaves it. Unpacks `content`. */
-static bool original_lies_beside(const char *path, struct buffer *content)
+/* As `gzip --keep` leaves it. */
+static bool original_lies_beside(const char *path)
 {
 	const char *suffix = strrchr(basename(path), '.');
+	const size_t length = suffix ? (size_t)(suffix - path) : 0;
+	struct buffer content = { 0 };
 	struct ctxprof_error ignored;
+	bool found;
 
-	return suffix && !archive_unpack_file(content, &ignored) &&
-	       holds(path, (size_t)(suffix - path), "", content);
+	found = suffix && !file_load(path, &content, NULL, &ignored) &&
+		!archive_unpack_file(&content, &ignored) &&
+		holds(path, length, "", &content);
+	buffer_release(&content);
+	return found;
 }
 
 static enum ctxprof_status add_members(struct ingest_sources *sources,
@@ -212,6 +218,15 @@ static struct bytes read_head(const char *path, uint8_t head[ARCHIVE_HEAD])
 	return (struct bytes){ head, got > 0 ? (size_t)got : 0 };
 }
 
+/* Raw files are the many, so they are not opened for this. */
+static bool is_packed(const char *path)
+{
+	uint8_t room[ARCHIVE_HEAD];
+
+	return fnmatch("*raw", path, 0) &&
+	       archive_is_packed(read_head(path, room));
+}
+
 static bool may_be_archive(const char *path)
 {
 	uint8_t room[ARCHIVE_HEAD];
@@ -237,8 +252,8 @@ static enum ctxprof_status add_regular(struct ingest_sources *sources,
 	    archive_has_members(buffer_bytes(&content)))
 		status = add_archive(sources, path, buffer_bytes(&content),
 				     file_identify(fd), weight, err);
-	else if (content.size && sources->scanning &&
-		 original_lies_beside(path, &content))
+	else if (sources->scanning && is_packed(path) &&
+		 original_lies_beside(path))
 		sources->copies++;
 	else
 		status = add_file(sources, path, weight, err);
