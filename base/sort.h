@@ -15,7 +15,7 @@ typedef ARRAY(struct keyed) keyed_array;
 /* A stable sort by key, in linear time. False when memory is out. */
 bool sort_keyed(struct keyed *items, size_t count);
 
-/* A set of keys: add them with values of 0, settle it, and then search it. */
+/* A set of keys: add them with values of 0, sort it, and then search it. */
 static inline bool keys_add(keyed_array *keys, uint64_t key)
 {
 	return (keys->count && keys->items[keys->count - 1].key == key) ||

@@ -75,7 +75,7 @@ static ssize_t keep_text(void *buffer, const char *text, size_t size)
 	return (ssize_t)size;
 }
 
-/* The answer waits in memory, so that a pager never holds the store open. */
+/* The answer waits in memory, so that `less` never holds the store open. */
 enum ctxprof_status query_question_run(const struct cli_call *call,
 				       struct ctxprof_error *err)
 {

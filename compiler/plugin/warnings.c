@@ -91,7 +91,7 @@ void warnings_check_paths(const struct ir *ir, const char *profile)
 	struct path_search search = { .ir = ir };
 	LLVMValueRef example = NULL;
 
-	/* One static function with a record settles it, and saves the search.
+	/* One static function with a record saves the search.
 	 */
 	each_function(function, ir->module) {
 		if (!ir_is_local(function))

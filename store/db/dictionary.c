@@ -223,7 +223,7 @@ static uint32_t prepend(uint32_t *head, uint32_t number)
 }
 
 /* Gives a node that the outline has just gained its cells and its chains. */
-static bool settle_node(struct db_dictionary *dictionary, uint32_t number)
+static bool link_node(struct db_dictionary *dictionary, uint32_t number)
 {
 	struct node *node = &dictionary->outline.nodes.items[number];
 	struct db_chains chains = { NO_INDEX, NO_INDEX, NO_INDEX };
@@ -281,7 +281,7 @@ bool db_dictionary_intern(struct db_dictionary *dictionary,
 		nodes[i] = number = profile_intern_like(
 			&dictionary->outline, node, parent, target, number + 1);
 		if (number == NO_INDEX || (number == dictionary->chains.count &&
-					   !settle_node(dictionary, number)))
+					   !link_node(dictionary, number)))
 			return false;
 	}
 	return true;

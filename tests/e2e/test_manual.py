@@ -51,7 +51,7 @@ class Manual(support.TestCase):
         for name in variables:
             self.assertTrue(f".It Ev {name}" in manual, name)
 
-    def test_the_wrapper(self):
+    def test_the_compiler(self):
         make, cmake = examples("ctxprof-cc.1")
         self.assertNotIn("warning", self.shell(make).stderr)
         self.assertEqual(self.requests(), 1000)
