@@ -60,6 +60,10 @@ class Files(spools.TestCase):
             self.assertEqual(self.add(archive), runs)
 
     def test_a_scan_passes_over_exports_unless_they_have_changed(self):
+        try:
+            os.setxattr(self.log, "user.test", b"")
+        except OSError:
+            self.skipTest("this file system has no extended attributes")
         self.run_job("clang", "a.profraw")
         self.add()
         for form in "profdata", "proftext":

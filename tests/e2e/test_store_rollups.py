@@ -3,6 +3,7 @@
 ROLLUP_SEEDS sets how many random histories run.
 """
 
+import concurrent.futures
 import os
 import random
 import shutil
@@ -120,8 +121,11 @@ class Edges(fleet.TestCase):
             self.ingest("delete", "--all", "--dry-run", db=self.edge)
             self.ingest("backup", self.dir / f"backup{number}", db=self.edge)
             self.roll(self.edge)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(lambda number: self.add(self.edge, number), range(4, 12)))
+        self.roll(self.edge)
         series, = self.query_json("list", db=self.centre)["series"]
-        self.assertEqual(series["profiles"], 3)
+        self.assertEqual(series["profiles"], 11)
 
     def test_a_restored_edge_adds_to_what_it_has_lost(self):
         for way in "data", "files", "folder":
