@@ -85,11 +85,16 @@ static char *readable(char *path)
 	return path;
 }
 
+static bool names_lld(const struct command *command)
+{
+	return command->linker && strstr(command->linker, "lld");
+}
+
 /* Only lld can load the plug-in, which adds the tests after its inlining. */
 static void sample_in_linker(struct words *arguments, const struct clang *clang,
 			     const struct command *command)
 {
-	if (command->linker && !strstr(command->linker, "lld"))
+	if (command->linker && !names_lld(command))
 		die("%s: a sampling build with LTO must be linked by lld",
 		    command->linker);
 	if (!command->linker)
@@ -148,6 +153,10 @@ static void add_runtime(struct words *arguments, const struct clang *clang,
 {
 	if (command->lto && command->sample)
 		sample_in_linker(arguments, clang, command);
+	/* The other linkers set rare code, such as twins, apart by themselves.
+	 */
+	if (command->sample && (command->lto || names_lld(command)))
+		words_add(arguments, "-Wl,-z,keep-text-section-prefix");
 	if (command->wrapped.count)
 		wrap_entries(arguments, &command->wrapped);
 	if (command->directory)

@@ -5,6 +5,7 @@ Estimates are random. Each bound lies at least six standard deviations out.
 
 import pgo
 import rawprofile
+import support
 import twins
 
 SAMPLE = "--ctxprof-sample=10 --ctxprof-root=request"
@@ -69,6 +70,15 @@ class Drawing(SamplingCase):
         self.play("-", 100000)
         self.assertEqual(self.paths()["request/.../compare"], self.paths()["request"])
         self.assert_near(self.paths()["request"], 100000)
+
+    def test_twins_lie_apart_from_the_plain_code(self):
+        for flags in "", "-fuse-ld=lld -ffunction-sections":
+            self.build(f"{SAMPLE} {flags} main.c lib.c")
+            names = support.run("nm", "-nj", self.dir / "a.out").stdout.split()
+            order = [name.endswith(".twin") for name in names if name.removesuffix(".twin")
+                     in ("request", "even", "odd", "far", "tiny", "compare")]
+            self.assertEqual(len(order), 12)
+            self.assertIn(order, (sorted(order), sorted(order, reverse=True)))
 
     def test_clang_19(self):
         self.build(f"{SAMPLE} -flto=thin main.c lib.c", clang="clang-19")
