@@ -1,6 +1,7 @@
 #include "ingest/network_options.h"
 
 #include <stddef.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum ctxprof_status ingest_remote_check(const struct ingest_remote *remote,
@@ -54,6 +55,16 @@ static enum ctxprof_status parse_shards(void *field, const char *text,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status parse_source_dir(void *field, const char *text,
+					    struct ctxprof_error *err)
+{
+	struct stat status;
+
+	TRY(cli_expect(!stat(text, &status) && S_ISDIR(status.st_mode),
+		       "a folder", text, err));
+	return cli_option_words(field, text, err);
+}
+
 #define OPTION(type, name_, argument_, parse_, field, help_) \
 	{ .name = (name_),                                   \
 	  .argument = (argument_),                           \
@@ -75,6 +86,8 @@ const struct cli_option ingest_http_options[] = {
 	       "speak HTTPS with this certificate chain"),
 	SERVER("tls-key", "FILE", cli_option_text, key_file,
 	       "the certificate's private key"),
+	SERVER("source-dir", "DIR", parse_source_dir, source_dirs,
+	       "let readers see the source here; may be repeated"),
 	SERVER("max-body", "SIZE", cli_option_size, max_body,
 	       "reject a larger upload (256M)"),
 	SERVER("max-buffered", "SIZE", cli_option_size, max_buffered,
@@ -108,9 +121,10 @@ bool ingest_server_options_given(const struct ingest_server_options *options)
 	       options->read_token_file || options->certificate_file ||
 	       options->key_file || options->max_body ||
 	       options->max_buffered || options->max_connections ||
-	       options->request_timeout || options->nats.url ||
-	       options->nats.token_file || options->nats.credentials_file ||
-	       options->nats.ca_file || options->shards || options->take_shards;
+	       options->request_timeout || options->source_dirs.count ||
+	       options->nats.url || options->nats.token_file ||
+	       options->nats.credentials_file || options->nats.ca_file ||
+	       options->shards || options->take_shards;
 }
 
 const struct cli_option ingest_agent_options[] = {

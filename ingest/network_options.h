@@ -27,6 +27,7 @@ struct ingest_server_options {
 	const char *certificate_file, *key_file;
 	uint64_t max_body, max_buffered, max_connections;
 	uint64_t request_timeout;
+	struct cli_words source_dirs;
 
 	struct ingest_remote nats;
 	uint32_t shards; /* a bit for each */

@@ -27,11 +27,22 @@ enum ctxprof_status query_option_either(const char *first, const char *second,
 				 sizeof(*names), field, err);
 }
 
+static enum ctxprof_status parse_series(void *field, const char *text,
+					struct ctxprof_error *err)
+{
+	struct selector *selector = field;
+
+	selector->has_id = true;
+	return cli_option_number(&selector->id, text, err);
+}
+
 #define FIELD(name) .offset = offsetof(struct query_ask, name)
 
 const struct cli_option query_ask_options[] = {
 	{ "kind", "KIND", "the kind of profile, as 'list' spells it",
 	  cli_option_text, FIELD(selector.kind) },
+	{ "series", "N", "only the series with this id in 'list --json'",
+	  parse_series, FIELD(selector) },
 	{ "json", NULL, "answer in JSON", cli_option_flag, FIELD(json) },
 	{ 0 },
 };

@@ -65,6 +65,9 @@ struct query_answer {
 	bool local;   /* on the command line, so files and stderr are at hand */
 	bool as_json; /* otherwise text goes to `screen` */
 
+	/* Unless it is `local`: the folders whose source it may show. */
+	const struct cli_words *served_dirs;
+
 	/* The answer is whole, so show it even if the verb then fails. */
 	bool complete;
 

@@ -421,7 +421,7 @@ enum ctxprof_status query_compare(struct query_comparison *comparison,
 	if (!compare_functions(comparison))
 		return fail_nomem(err);
 	rank_movers(comparison);
-	if (!(comparison->profiles[QUERY_BASE]->series.kind & KIND_CONTEXTUAL))
+	if (!comparison->weights[QUERY_BASE])
 		comparison->context_overlap = -1;
 	else if (!compare_contexts(comparison) || !compare_roots(comparison))
 		return fail_nomem(err);

@@ -35,7 +35,7 @@ struct query_comparison {
 	/* Unified, and of kinds that can be added; they need not be sorted. */
 	const struct profile *profiles[QUERY_SIDES];
 	struct query_summary summaries[QUERY_SIDES];
-	const struct query_weight *weights[QUERY_SIDES]; /* if contextual */
+	const struct query_weight *weights[QUERY_SIDES]; /* NULL: no contexts */
 	enum query_measure measure;
 	struct query_page page; /* of each ranking */
 

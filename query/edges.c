@@ -305,7 +305,10 @@ static enum ctxprof_status find_indirect(struct query_edges *edges,
 		return CTXPROF_OK;
 	TRY(scope_each_definition(edges->maps->scope, mark_indirect, &search,
 				  err));
-	for (size_t i = 1; !search.found && i < edges->list.count; i++)
+	/* In another build, the number may be another callsite's. */
+	if (search.found || scope_builds(edges->maps->scope) > 1)
+		return CTXPROF_OK;
+	for (size_t i = 1; i < edges->list.count; i++)
 		if (list[i].site == list[i - 1].site)
 			list[i].indirect = list[i - 1].indirect = true;
 	return CTXPROF_OK;

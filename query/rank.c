@@ -40,10 +40,11 @@ static void cut(struct query_ranking *ranking)
 void query_ranking_offer(struct query_ranking *ranking, uint64_t key,
 			 uint64_t second, size_t position)
 {
-	const struct query_rank rank = { key, second, position };
+	const struct query_rank rank = { ranking->reverse ? ~key : key, second,
+					 position };
 
 	ranking->offered++;
-	if (key < ranking->floor)
+	if (rank.key < ranking->floor)
 		return;
 	ranking->failed |= !array_push(&ranking->list, rank);
 	if (ranking->list.count / 2 > needed(ranking))
@@ -64,5 +65,8 @@ enum ctxprof_status query_ranking_finish(struct query_ranking *ranking,
 		memmove(ranks, ranks + skipped,
 			ranking->list.count * sizeof(*ranks));
 	}
+	if (ranking->reverse)
+		array_each(rank, &ranking->list)
+			rank->key = ~rank->key;
 	return ranking->failed ? fail_nomem(err) : CTXPROF_OK;
 }

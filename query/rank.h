@@ -27,6 +27,7 @@ struct query_rank {
 /* Set `page`, or leave it zero to keep all. free(list.items) releases it. */
 struct query_ranking {
 	struct query_page page;
+	bool reverse; /* the least `key` first */
 	uint64_t offered;
 	uint64_t floor; /* a lower key is out of the running */
 	bool failed;

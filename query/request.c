@@ -104,14 +104,16 @@ enum ctxprof_status query_question_run(const struct cli_call *call,
 	return status;
 }
 
-enum ctxprof_status query_request_run(struct db *db, const char *verb,
-				      const struct query_parameter *parameters,
-				      size_t count, FILE *out,
-				      struct query_reply *reply,
-				      struct ctxprof_error *err)
+enum ctxprof_status
+query_request_run(struct db *db, const struct cli_words *source_dirs,
+		  const char *verb, const struct query_parameter *parameters,
+		  size_t count, FILE *out, struct query_reply *reply,
+		  struct ctxprof_error *err)
 {
 	struct cli_call call = { 0 };
-	struct query_answer answer = { .call = &call, .db = db };
+	struct query_answer answer = { .call = &call,
+				       .db = db,
+				       .served_dirs = source_dirs };
 	enum ctxprof_status status = CTXPROF_OK;
 
 	TRY(cli_program_verb(&query_program, verb, &call.verb, err));

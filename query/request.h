@@ -15,7 +15,8 @@ struct query_parameter {
 /*
  * Run one of ctxprof-query's verbs with the options in `parameters`, and write
  * its JSON, or the export, to `out`. Options that name local files do not exist
- * here. Any number of threads may call this at once.
+ * here, and source text comes only from within `source_dirs`. Any number of
+ * threads may call this at once.
  *
  * A snapshot may be open while `out` is written, so pass memory or a temporary
  * file, never a socket; and discard what was written on failure:
@@ -26,10 +27,10 @@ struct query_parameter {
  *				min-profiles does not hold
  *	CTXPROF_AMBIGUOUS	the selection must be narrowed
  */
-enum ctxprof_status query_request_run(struct db *db, const char *verb,
-				      const struct query_parameter *parameters,
-				      size_t count, FILE *out,
-				      struct query_reply *reply,
-				      struct ctxprof_error *err);
+enum ctxprof_status
+query_request_run(struct db *db, const struct cli_words *source_dirs,
+		  const char *verb, const struct query_parameter *parameters,
+		  size_t count, FILE *out, struct query_reply *reply,
+		  struct ctxprof_error *err);
 
 #endif

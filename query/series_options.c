@@ -85,12 +85,17 @@ static bool has_period(const struct selector *selector)
 	return selector->period.since || selector->period.until;
 }
 
-bool query_selector_narrows(const struct selector *selector)
+static bool has_series(const struct selector *selector)
 {
 	const struct series *series = &selector->series;
 
-	return *series->service || *series->build || *series->labels ||
-	       selector->kind || has_period(selector);
+	return *series->service || *series->build || *series->labels;
+}
+
+bool query_selector_narrows(const struct selector *selector)
+{
+	return has_series(selector) || selector->has_id || selector->kind ||
+	       has_period(selector);
 }
 
 enum ctxprof_status query_rebase(struct selector *selector,
@@ -99,6 +104,8 @@ enum ctxprof_status query_rebase(struct selector *selector,
 {
 	if (has_period(base))
 		selector->period = base->period;
+	if (has_series(base))
+		selector->has_id = false;
 	return series_override(&selector->series, &base->series, err);
 }
 

@@ -94,6 +94,8 @@ enum ctxprof_status scope_select(struct db_snapshot *snapshot,
 	for (size_t i = 0; !status && i < list->count; i++) {
 		const struct db_stored_series *stored = list->items[i];
 
+		if (selector->has_id && stored->id != selector->id)
+			continue;
 		windows.count = 0;
 		if (timed)
 			status = db_snapshot_windows(snapshot, stored, period,
@@ -290,6 +292,17 @@ enum ctxprof_status scope_open(struct scope *scope,
 	selection.module = scope->module;
 	selection.count = scope->series.count;
 	return db_view_open(&scope->view, snapshot, &selection, err);
+}
+
+size_t scope_builds(const struct scope *scope)
+{
+	const struct db_series_list *series = &scope->series;
+	size_t builds = 1;
+
+	for (size_t i = 1; i < series->count; i++)
+		builds += series->items[i]->dictionary !=
+			  series->items[i - 1]->dictionary;
+	return builds;
 }
 
 void scope_close(struct scope *scope)

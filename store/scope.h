@@ -15,6 +15,9 @@ struct selector {
 	struct db_period period;
 	const char *kind; /* as kind_format() spells it */
 	uint64_t half_life;
+
+	bool has_id; /* only the series with that `id` */
+	uint64_t id;
 };
 
 /* The series that match and have a window in the period, maybe none. */
@@ -74,6 +77,10 @@ enum ctxprof_status scope_open(struct scope *scope,
 			       const struct selector *selector, unsigned needs,
 			       struct ctxprof_error *err);
 void scope_close(struct scope *scope);
+
+/* 1 if its series all number their nodes alike, or else at least their builds.
+ */
+size_t scope_builds(const struct scope *scope);
 
 /* Fill `modules` with those that have counts, from the newest build back. */
 enum ctxprof_status scope_list_modules(struct scope *scope,

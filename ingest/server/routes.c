@@ -123,7 +123,8 @@ static void ask(struct server_exchange *exchange, const char *verb,
 		return;
 	}
 	if (server_exchange_parameters(exchange, &parameters, &err) ||
-	    query_request_run(exchange->state->daemon->db, verb,
+	    query_request_run(exchange->state->daemon->db,
+			      &exchange->state->source_dirs, verb,
 			      parameters.items, parameters.count, out, &reply,
 			      &err)) {
 		server_response_buffer_free(buffer);

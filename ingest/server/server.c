@@ -20,6 +20,9 @@ static enum ctxprof_status check(const struct ingest_server_options *options,
 		return fail(err, CTXPROF_USAGE,
 			    "tokens and certificates are for HTTP; "
 			    "give --listen too");
+	if (!listens && options->source_dirs.count)
+		return fail(err, CTXPROF_USAGE,
+			    "--source-dir is for HTTP; give --listen too");
 	if (!nats->url &&
 	    (nats->token_file || nats->credentials_file || nats->ca_file ||
 	     options->shards || options->take_shards))
@@ -43,6 +46,7 @@ enum ctxprof_status server_start(struct server **out,
 	if (!server)
 		return fail_nomem(err);
 	server->state.daemon = daemon;
+	server->state.source_dirs = options->source_dirs;
 	status = intake_start(&server->state.intake, daemon, options, err);
 	if (!status && options->nats.url)
 		status =

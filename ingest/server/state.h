@@ -12,6 +12,7 @@ struct server_state {
 	struct intake *intake;
 	struct nats_consumer *consumer; /* NULL without NATS */
 
+	struct cli_words source_dirs;
 	struct server_access access;
 	struct server_peers peers;
 	struct server_answer_room answers;

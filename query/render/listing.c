@@ -16,8 +16,9 @@ struct lister {
 	struct render_listing of;
 	struct query_page page;
 	uint64_t rows, unsure;
-	struct query_ranking marks;	     /* of the test's splits */
-	struct query_text text;		     /* of the file at hand */
+	struct query_ranking marks; /* of the test's splits */
+	const char *path;	    /* of the file at hand */
+	struct query_text text;
 	ARRAY(enum query_text_state) states; /* by file */
 	struct grid grid;
 	struct buffer cell;
@@ -174,25 +175,37 @@ static void json_split(struct lister *lister, const struct query_line *line,
 	json_end_object(json);
 }
 
-static void json_line(struct lister *lister, const struct query_line *line)
+static void json_count(struct json_writer *json, const char *key,
+		       const struct query_line *line)
 {
-	const struct query_line *other = base_line(lister, line);
+	if (line && query_line_is_known(line))
+		json_put_count(json, key, line->count);
+	else
+		json_put_null(json, key);
+}
+
+/* `line` is NULL where there is no code. */
+static void json_line(struct lister *lister, uint32_t number,
+		      const struct query_line *line)
+{
 	struct json_writer *json = &lister->of.answer->json;
 
 	json_begin_object(json, NULL);
-	json_put_text(json, "file",
-		      lister->of.test->files.items[line->file].path);
-	json_put_count(json, "line", line->line);
-	json_put_count(json, "count", line->count);
-	json_put_count(json, "cost", line->cost);
-	if (other && query_line_is_known(other))
-		json_put_count(json, "base_count", other->count);
-	else if (lister->of.base)
-		json_put_null(json, "base_count");
-	json_put_span(json, "text", text_of(lister, line->line));
+	json_put_text(json, "file", lister->path);
+	json_put_count(json, "line", number);
+	json_count(json, "count", line);
+	json_put_count(json, "cost", line ? line->cost : 0);
+	if (lister->of.all_lines)
+		json_put_bool(json, "unsure",
+			      line && !query_line_is_known(line));
+	if (lister->of.base)
+		json_count(json, "base_count",
+			   line ? base_line(lister, line) : NULL);
+	json_put_span(json, "text", text_of(lister, number));
 	json_begin_array(json, "branches");
-	each_split(split, lister->of.test, line)
-		json_split(lister, line, split);
+	if (line)
+		each_split(split, lister->of.test, line)
+			json_split(lister, line, split);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -290,16 +303,44 @@ static void add_line(struct lister *lister, uint32_t number,
 			add_split(lister, line, split);
 }
 
-static void add_plain_lines(struct lister *lister, uint32_t first, size_t last)
+static void list_line(struct lister *lister, uint32_t number,
+		      const struct query_line *line)
+{
+	const bool as_json = lister->of.answer->as_json;
+
+	if (as_json && !lister->of.all_lines &&
+	    !(line && query_line_is_known(line)))
+		return;
+	if (query_page_has(lister->page, lister->rows++))
+		(as_json ? json_line : add_line)(lister, number, line);
+}
+
+static void list_plain_lines(struct lister *lister, uint32_t first, size_t last)
 {
 	for (uint32_t number = first;
 	     number <= MIN(last, lister->text.lines.count); number++)
-		if (query_page_has(lister->page, lister->rows++))
-			add_line(lister, number, NULL);
+		list_line(lister, number, NULL);
 }
 
-/* The lines between those with code are shown too, within a function or file.
+/* The lines between those with code are listed too, within a function or file.
  */
+static void list_lines(struct lister *lister, const struct query_line *lines,
+		       size_t count)
+{
+	uint32_t next = 1;
+
+	for (size_t i = 0; i < count; i++) {
+		if (lister->of.file ||
+		    (i && lines[i].guid == lines[i - 1].guid))
+			list_plain_lines(lister, next, lines[i].line - 1);
+		list_line(lister, lines[i].line, &lines[i]);
+		lister->unsure += !query_line_is_known(&lines[i]);
+		next = lines[i].line + 1;
+	}
+	if (lister->of.file && next)
+		list_plain_lines(lister, next, SIZE_MAX);
+}
+
 static enum ctxprof_status print_file(struct lister *lister,
 				      const struct query_line *lines,
 				      size_t count, struct ctxprof_error *err)
@@ -312,26 +353,15 @@ static enum ctxprof_status print_file(struct lister *lister,
 	};
 	struct screen *screen = &lister->of.answer->screen;
 	const bool follows = lister->rows > lister->page.offset;
-	uint32_t next = 1;
 
 	lister->grid = (struct grid){
 		.headings = { "BASE", "COUNT", "COST", "LINE",
 			      lister->text.state ? "SOURCE" : "" }
 	};
-	for (size_t i = 0; i < count; i++) {
-		if (lister->of.file ||
-		    (i && lines[i].guid == lines[i - 1].guid))
-			add_plain_lines(lister, next, lines[i].line - 1);
-		if (query_page_has(lister->page, lister->rows++))
-			add_line(lister, lines[i].line, &lines[i]);
-		next = lines[i].line + 1;
-	}
-	if (lister->of.file && next)
-		add_plain_lines(lister, next, SIZE_MAX);
+	list_lines(lister, lines, count);
 	if (lister->grid.cells.size) {
 		lister->cell.size = 0;
-		buffer_printf(&lister->cell, "%s%s",
-			      lister->of.test->files.items[lines->file].path,
+		buffer_printf(&lister->cell, "%s%s", lister->path,
 			      remarks[lister->text.state]);
 		fputs(follows ? "\n" : "", screen->out);
 		screen_title(screen, span_of(buffer_text(&lister->cell)));
@@ -345,21 +375,18 @@ static enum ctxprof_status show_file(struct lister *lister,
 {
 	const struct query_answer *answer = lister->of.answer;
 	const struct cli_words *folders = lister->of.source_dirs;
+	const struct query_file *file =
+		&lister->of.test->files.items[lines->file];
 
 	query_text_release(&lister->text);
-	if (answer->local)
-		TRY(query_text_load(&lister->text,
-				    &lister->of.test->files.items[lines->file],
-				    folders->items, folders->count, err));
+	TRY((answer->local ? query_text_load : query_text_load_within)(
+		&lister->text, file, folders->items, folders->count, err));
+	lister->path = file->path;
 	lister->states.items[lines->file] = lister->text.state;
-	for (size_t i = 0; i < count; i++) {
-		lister->unsure += !query_line_is_known(&lines[i]);
-		if (answer->as_json && query_line_is_known(&lines[i]) &&
-		    query_page_has(lister->page, lister->rows++))
-			json_line(lister, &lines[i]);
-	}
-	return answer->as_json ? CTXPROF_OK
-			       : print_file(lister, lines, count, err);
+	if (!answer->as_json)
+		return print_file(lister, lines, count, err);
+	list_lines(lister, lines, count);
+	return CTXPROF_OK;
 }
 
 static void json_end(const struct lister *lister, size_t outdated)

@@ -14,9 +14,10 @@ struct render_listing {
 	 */
 	const char *file;
 	const struct cli_words *source_dirs;
+	bool all_lines; /* in JSON too, those without a known count */
 };
 
-/* Only on the command line are files read: a map may name any path. */
+/* Over HTTP, only files within `source_dirs` are read. */
 enum ctxprof_status render_listing(const struct render_listing *listing,
 				   struct ctxprof_error *err);
 

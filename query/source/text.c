@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#define LARGEST_SERVED (64 << 20)
+
 /* With `unless_changed`, only the right checksum will do. */
 static void try_path(struct query_text *text, const char *path,
 		     uint32_t checksum, bool unless_changed)
@@ -81,6 +83,42 @@ enum ctxprof_status query_text_load(struct query_text *text,
 		try_tails(text, folders[i], whole, file->checksum, false);
 	try_path(text, whole, file->checksum, false);
 	try_tails(text, ".", whole, file->checksum, true);
+	return !text->bytes.size || split_lines(text) ? CTXPROF_OK
+						      : fail_nomem(err);
+}
+
+/* `root` and `path` are free of symbolic links and of "..". */
+static bool may_serve(const char *root, const char *path)
+{
+	const size_t length = strcmp(root, "/") ? strlen(root) : 0;
+	struct stat status;
+
+	return !strncmp(path, root, length) && path[length] == '/' &&
+	       !stat(path, &status) && status.st_size <= LARGEST_SERVED;
+}
+
+enum ctxprof_status query_text_load_within(struct query_text *text,
+					   const struct query_file *file,
+					   const char *const *folders,
+					   size_t count,
+					   struct ctxprof_error *err)
+{
+	char whole[PATH_MAX], root[PATH_MAX], joined[PATH_MAX], path[PATH_MAX];
+
+	query_whole_path(whole, file->directory, file->path);
+	for (size_t i = 0; file->checksum && i < count; i++) {
+		if (!realpath(folders[i], root))
+			continue;
+		for (const char *tail = whole; tail; tail = strchr(tail, '/')) {
+			tail += strspn(tail, "/");
+			if (realpath(query_whole_path(joined, root, tail),
+				     path) &&
+			    may_serve(root, path))
+				try_path(text, path, file->checksum, false);
+		}
+	}
+	if (text->state != QUERY_TEXT_FOUND)
+		buffer_release(&text->bytes);
 	return !text->bytes.size || split_lines(text) ? CTXPROF_OK
 						      : fail_nomem(err);
 }

@@ -27,6 +27,18 @@ enum ctxprof_status query_text_load(struct query_text *text,
 				    const struct query_file *file,
 				    const char *const *folders, size_t count,
 				    struct ctxprof_error *err);
+
+/*
+ * For a server. Whoever uploads a map may put any path in it, so this gives
+ * only a file that lies within one of `folders` and has the right checksum. A
+ * text that has changed has no lines.
+ */
+enum ctxprof_status query_text_load_within(struct query_text *text,
+					   const struct query_file *file,
+					   const char *const *folders,
+					   size_t count,
+					   struct ctxprof_error *err);
+
 void query_text_release(struct query_text *text);
 
 #endif

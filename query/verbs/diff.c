@@ -14,6 +14,7 @@
 struct diff_settings {
 	struct query_ask ask;
 	struct selector base;
+	bool no_contexts;
 	double fail_below;
 	double max_rise; /* negative if not given */
 	struct export_delivery delivery;
@@ -35,6 +36,8 @@ static enum ctxprof_status parse_rise(void *field, const char *text,
 #define FIELD(name) .offset = offsetof(struct diff_settings, name)
 
 static const struct cli_option options[] = {
+	{ "no-contexts", NULL, "compare only functions, which is quicker",
+	  cli_option_flag, FIELD(no_contexts) },
 	{ "fail-below", "PERCENT", "exit with 1 if the overlap is less",
 	  cli_option_percent, FIELD(fail_below) },
 	{ "max-rise", "PERCENT",
@@ -62,6 +65,9 @@ static enum ctxprof_status check_usage(const struct cli_call *call,
 	else if ((delivery->focus || delivery->invert) && !delivery->format)
 		problem = "--path and --invert need --format svg, folded or "
 			  "pprof";
+	else if (settings->no_contexts &&
+		 (delivery->format || settings->max_rise >= 0))
+		problem = "--format and --max-rise need contexts";
 	else if (delivery->path && !delivery->format)
 		problem = "--output needs --format svg, folded or pprof";
 	else if (delivery->format &&
@@ -76,6 +82,7 @@ struct diff_side {
 	struct db_snapshot *snapshot;
 	struct selector selector;
 	unsigned flags;
+	bool totals_only;
 	bool csir; /* as asked for, and then as found */
 
 	struct profile *profile;
@@ -92,8 +99,9 @@ static enum ctxprof_status load_side(struct diff_side *side)
 	} else {
 		TRY(scope_open(side->scope, side->snapshot, &side->selector, 0,
 			       err));
-		TRY(db_view_load_all(side->scope->view, side->flags,
-				     side->profile, err));
+		TRY((side->totals_only ? db_view_load_totals
+				       : db_view_load_all)(
+			side->scope->view, side->flags, side->profile, err));
 	}
 	side->csir = query_keep_csir(side->profile, side->csir);
 	return CTXPROF_OK;
@@ -229,6 +237,7 @@ static enum ctxprof_status load(struct diff *diff, struct ctxprof_error *err)
 			DB_LOAD_HASHES | DB_LOAD_UNSORTED |
 			(settings->delivery.format ? DB_LOAD_NAMES : 0);
 		sides[i].csir = settings->ask.csir;
+		sides[i].totals_only = settings->no_contexts;
 		answer->namer.symbols[i] = &sides[i].profile->names;
 	}
 	if (!call->operand_count) {
@@ -253,12 +262,14 @@ static enum ctxprof_status compare(struct diff *diff, struct ctxprof_error *err)
 	struct profile *profiles[] = { &diff->base, &answer->profile };
 	struct query_weight **weights[] = { &diff->base_weights,
 					    &answer->weights };
+	const struct diff_settings *settings = answer->call->settings;
 	const bool contextual = diff->base.series.kind & KIND_CONTEXTUAL;
+	const bool trees = contextual && !settings->no_contexts;
 
 	query_maps_add_profile(maps, &answer->profile);
 	query_maps_add_profile(maps, &diff->base);
 	comparison->measure = query_best_measure(maps);
-	if (contextual && comparison->measure != QUERY_COST &&
+	if (trees && comparison->measure != QUERY_COST &&
 	    maps->modules.count > 1)
 		TRY(query_match_by_calls(&diff->base, &answer->profile, err));
 	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
@@ -266,7 +277,7 @@ static enum ctxprof_status compare(struct diff *diff, struct ctxprof_error *err)
 			    ? query_match_builds(maps, profiles[side], err)
 		    : contextual ? profile_unify(profiles[side], err)
 				 : CTXPROF_OK);
-		if (contextual)
+		if (trees)
 			TRY(query_weigh(maps, profiles[side], weights[side],
 					err));
 		comparison->profiles[side] = profiles[side];

@@ -8,24 +8,37 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum context_order {
+	ORDER_WEIGHT,
+	ORDER_SUM,
+	ORDER_ENTRIES
+};
+
 struct function_settings {
 	struct query_ask ask;
 	struct query_maybe hash;
-	size_t by_sum;
+	size_t by; /* enum context_order */
+	bool reverse;
 };
 
 static enum ctxprof_status parse_order(void *field, const char *text,
 				       struct ctxprof_error *err)
 {
-	return query_option_either("weight", "sum", field, text, err);
+	static const char *const orders[] = { "weight", "sum", "entries" };
+
+	return cli_option_choose(text, (const void *)orders,
+				 ARRAY_LENGTH(orders), sizeof(*orders), field,
+				 err);
 }
 
 static const struct cli_option options[] = {
 	{ "hash", "HASH", "only the shape with this structural hash",
 	  query_option_maybe,
 	  .offset = offsetof(struct function_settings, hash) },
-	{ "by", "ORDER", "of contexts: weight, the default, or their own sum",
-	  parse_order, .offset = offsetof(struct function_settings, by_sum) },
+	{ "by", "ORDER", "of contexts: weight, the default, sum or entries",
+	  parse_order, .offset = offsetof(struct function_settings, by) },
+	{ "reverse", NULL, "the least of the contexts first", cli_option_flag,
+	  .offset = offsetof(struct function_settings, reverse) },
 	{ 0 },
 };
 
@@ -33,7 +46,7 @@ struct report {
 	struct query_answer *answer;
 	uint32_t kind;
 	enum query_measure measure;
-	bool by_sum;
+	enum context_order by;
 	size_t shown;
 
 	/* The function at hand: its slice is the answer's profile. */
@@ -211,10 +224,12 @@ print_contexts(struct report *report,
 	struct query_answer *answer = report->answer;
 	const struct profile *profile = &answer->profile;
 	const enum query_measure own =
-		report->by_sum ? QUERY_SUM : report->measure;
+		report->by == ORDER_SUM ? QUERY_SUM : report->measure;
 	struct grid grid = { .headings = { "    SHARE", "WEIGHT", "ENTRIES",
 					   own == QUERY_COST ? "COST" : "SUM",
 					   "<CALLED AT", "CONTEXT" } };
+	const uint64_t wholes[] = { report->work.all[report->measure],
+				    total->sum, *total->counters };
 	FILE *out = answer->screen.out;
 
 	print_count(out, "contexts", report->hottest.offered);
@@ -234,13 +249,8 @@ print_contexts(struct report *report,
 		const uint32_t node = (uint32_t)rank->position;
 		const struct query_weight *work = &answer->weights[node];
 
-		grid_percent(
-			&grid,
-			query_percent(
-				rank->key,
-				report->by_sum
-					? total->sum
-					: report->work.all[report->measure]));
+		grid_percent(&grid,
+			     query_percent(rank->key, wholes[report->by]));
 		grid_count(&grid, work->all[report->measure]);
 		grid_count(&grid, rank->second);
 		grid_count(&grid, work->own[own]);
@@ -343,17 +353,17 @@ static enum ctxprof_status study_shape(struct report *report, uint32_t function,
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
 		const struct query_weight *work = &answer->weights[i];
+		const uint64_t keys[] = { work->all[report->measure],
+					  work->own[QUERY_SUM],
+					  *node_cells(profile, node) };
 
 		if (!node_is_context(node) || node->target != function ||
 		    !work->own[QUERY_SUM])
 			continue;
 		query_weight_add(&report->work, work, outermost[i]);
 		if (report->kind & KIND_CONTEXTUAL)
-			query_ranking_offer(
-				hottest,
-				report->by_sum ? work->own[QUERY_SUM]
-					       : work->all[report->measure],
-				*node_cells(profile, node), i);
+			query_ranking_offer(hottest, keys[report->by],
+					    keys[ORDER_ENTRIES], i);
 	}
 	free(outermost);
 	if (hottest->offered > 1)
@@ -498,7 +508,8 @@ static enum ctxprof_status function(struct query_answer *answer,
 	const struct function_settings *settings = answer->call->settings;
 	struct report report = {
 		.answer = answer,
-		.by_sum = settings->by_sum,
+		.by = (enum context_order)settings->by,
+		.hottest.reverse = settings->reverse,
 		.hottest.page = query_answer_page(answer, 10, 0),
 	};
 	query_guids guids = { 0 };

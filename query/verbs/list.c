@@ -43,12 +43,15 @@ static void json_sum(struct json_writer *json, const struct db_sum *sum)
 	json_put_bool(json, "saturated", sum->stats.saturated);
 }
 
-static void json_series(struct json_writer *json, const struct series *series,
+static void json_series(struct json_writer *json,
+			const struct db_stored_series *stored,
 			const struct db_sum *sum, const db_sums *windows)
 {
+	const struct series *series = &stored->series;
 	char kind[KIND_TEXT], origin[ID_TEXT];
 
 	json_begin_object(json, NULL);
+	json_put_count(json, "id", stored->id);
 	query_json_series(json, series);
 	json_put_text(json, "kind", kind_format(kind, series->kind));
 	json_put_text(json, "origin",
@@ -151,7 +154,7 @@ static enum ctxprof_status show_series(struct query_answer *answer,
 	if (!answer->as_json)
 		return print_series(&answer->screen, &stored->series, &sum,
 				    windows, err);
-	json_series(&answer->json, &stored->series, &sum, windows);
+	json_series(&answer->json, stored, &sum, windows);
 	return CTXPROF_OK;
 }
 

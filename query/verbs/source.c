@@ -10,6 +10,7 @@ struct source_settings {
 	const char *file, *path, *base_path;
 	struct selector base;
 	struct cli_words source_dirs;
+	bool all_lines;
 };
 
 #define FIELD(name) .offset = offsetof(struct source_settings, name)
@@ -21,6 +22,8 @@ static const struct cli_option options[] = {
 	  cli_option_text, FIELD(path) },
 	{ "base-path", "CONTEXT", "show that context's counts alongside",
 	  cli_option_text, FIELD(base_path) },
+	{ "all-lines", NULL, "in JSON too, list the lines without a count",
+	  cli_option_flag, FIELD(all_lines) },
 	{ "source-dir", "DIR", "look for files here first; may be repeated",
 	  cli_option_words, FIELD(source_dirs), .local = true },
 	{ 0 },
@@ -118,7 +121,9 @@ static enum ctxprof_status show(struct source_report *report,
 	struct render_listing listing = {
 		.answer = answer,
 		.test = &report->sides[0],
-		.source_dirs = &settings->source_dirs,
+		.source_dirs = answer->local ? &settings->source_dirs
+					     : answer->served_dirs,
+		.all_lines = settings->all_lines,
 	};
 	struct selector base = settings->ask.selector;
 

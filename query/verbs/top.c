@@ -2,10 +2,10 @@
 #include "query/answer.h"
 #include "query/csir.h"
 #include "query/divergence.h"
+#include "query/filter.h"
 #include "query/source/coverage.h"
 #include "query/source/match.h"
 #include "query/summary.h"
-#include "query/symbol.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ static const char *const measures[] = { "sum", "entries", "divergence", "cost",
 struct top_settings {
 	struct query_ask ask;
 	size_t by;
-	bool contexts;
+	bool contexts, reverse;
 	const char *filter;
 	double min_share; /* negative if not given */
 };
@@ -47,17 +47,12 @@ static const struct cli_option options[] = {
 	  parse_measure, FIELD(by) },
 	{ "contexts", NULL, "rank contexts instead of functions",
 	  cli_option_flag, FIELD(contexts) },
+	{ "reverse", NULL, "the least first", cli_option_flag, FIELD(reverse) },
 	{ "filter", "TEXT", "only names that contain TEXT, in any letter case",
 	  cli_option_text, FIELD(filter) },
 	{ "min-share", "PERCENT", "leave out rows with a smaller share",
 	  cli_option_percent, FIELD(min_share) },
 	{ 0 },
-};
-
-/* A function under --filter. */
-struct match {
-	struct span symbol;
-	bool passes;
 };
 
 /* A context or a function. */
@@ -81,7 +76,7 @@ struct top {
 	struct key_map row_index;
 
 	uint64_t total;
-	struct match *matches;	      /* by function; NULL without a filter */
+	enum query_fit *fits;	      /* by function; NULL without a filter */
 	struct query_ranking ranking; /* of rows */
 };
 
@@ -281,38 +276,22 @@ static enum ctxprof_status load(struct top *top, struct ctxprof_error *err)
 	return CTXPROF_OK;
 }
 
-static bool try_filter(void *context, size_t index, struct buffer *scratch)
+/* A row whose name does not show why it was found comes after the others. */
+static void offer(struct top *top, const struct top_row *row, size_t position)
 {
-	const struct top *top = context;
-	const uint64_t guid = top->answer->profile.functions.items[index].guid;
-	const char *filter = top->settings->filter;
-	struct match *match = &top->matches[index];
+	const bool reverse = top->ranking.reverse;
+	uint64_t key = shared_part(top, row), second = ~guid_of_row(top, row);
 
-	match->passes =
-		(match->symbol.text &&
-		 strcasestr(match->symbol.text, filter)) ||
-		strcasestr(
-			query_display_name(scratch, guid, match->symbol).text,
-			filter);
-	return true;
-}
-
-static enum ctxprof_status apply_filter(struct top *top,
-					struct ctxprof_error *err)
-{
-	const struct profile *profile = &top->answer->profile;
-	const size_t count = profile->functions.count;
-
-	if (!top->settings->filter)
-		return CTXPROF_OK;
-	top->matches = calloc(count + 1, sizeof(*top->matches));
-	if (!top->matches)
-		return fail_nomem(err);
-	for (size_t i = 0; i < count; i++)
-		top->matches[i].symbol = query_namer_symbol(
-			&top->answer->namer, profile->functions.items[i].guid);
-	return query_name_in_parallel(count, try_filter, top) ? CTXPROF_OK
-							      : fail_nomem(err);
+	if (top->summary.functions) {
+		key = query_percent_key(
+			top->summary.functions[row->function].divergence);
+		second = row->work.own[QUERY_SUM];
+	}
+	if (top->fits && top->fits[row->function] == QUERY_FIT_DETAIL) {
+		second = reverse ? ~key : key;
+		key = reverse ? UINT64_MAX : 0;
+	}
+	query_ranking_offer(&top->ranking, key, second, position);
 }
 
 /* Adds up the total, and offers the rows that reach `min_share` of `whole`. */
@@ -327,19 +306,9 @@ static void sweep(struct top *top, double min_share, uint64_t whole)
 		top->total = count_add(top->total, own_part(top, &row));
 		if (!(row.work.own[QUERY_SUM] || shared_part(top, &row)) ||
 		    query_percent(shared_part(top, &row), whole) < min_share ||
-		    (top->matches && !top->matches[row.function].passes))
+		    (top->fits && !top->fits[row.function]))
 			continue;
-		if (top->summary.functions)
-			query_ranking_offer(
-				&top->ranking,
-				query_percent_key(
-					top->summary.functions[row.function]
-						.divergence),
-				row.work.own[QUERY_SUM], i);
-		else
-			query_ranking_offer(&top->ranking,
-					    shared_part(top, &row),
-					    ~guid_of_row(top, &row), i);
+		offer(top, &row, i);
 	}
 }
 
@@ -515,6 +484,7 @@ static enum ctxprof_status answer_top(struct query_answer *answer,
 	struct top top = {
 		.answer = answer,
 		.settings = settings,
+		.ranking.reverse = settings->reverse,
 		.ranking.page = query_answer_page(answer, 20, 20),
 	};
 	enum ctxprof_status status;
@@ -532,8 +502,9 @@ static enum ctxprof_status answer_top(struct query_answer *answer,
 	if (top.by == BY_DEFAULT)
 		top.by = top.measure == QUERY_COST ? BY_COST : BY_SUM;
 	status = load(&top, err);
-	if (!status)
-		status = apply_filter(&top, err);
+	if (!status && settings->filter)
+		status = query_profile_fits(&answer->namer, &answer->profile,
+					    settings->filter, &top.fits, err);
 	if (!status)
 		status = rank(&top, err);
 	if (!status && answer->as_json)
@@ -543,7 +514,7 @@ static enum ctxprof_status answer_top(struct query_answer *answer,
 	query_summary_release(&top.summary);
 	key_map_release(&top.row_index);
 	free(top.rows.items);
-	free(top.matches);
+	free(top.fits);
 	free(top.ranking.list.items);
 	return status;
 }

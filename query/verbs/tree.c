@@ -2,6 +2,7 @@
 #include "query/answer.h"
 #include "query/csir.h"
 #include "query/focus.h"
+#include "query/highlight.h"
 #include "query/inlined.h"
 #include "query/source/match.h"
 #include "query/summary.h"
@@ -10,10 +11,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* Values of --by, after those of enum query_measure. */
+enum {
+	BY_BEST = QUERY_MEASURES,
+	BY_DEFAULT
+};
+
 struct tree_settings {
 	struct query_ask ask;
-	const char *path;
-	size_t by; /* enum query_measure; QUERY_MEASURES if not given */
+	const char *path, *highlight;
+	size_t by;
 	bool invert;
 	uint64_t depth;
 	double min_share;
@@ -22,7 +29,10 @@ struct tree_settings {
 static enum ctxprof_status parse_measure(void *field, const char *text,
 					 struct ctxprof_error *err)
 {
-	return query_option_either("sum", "cost", field, text, err);
+	static const char *const names[] = { "sum", "cost", "best" };
+
+	return cli_option_choose(text, (const void *)names, ARRAY_LENGTH(names),
+				 sizeof(*names), field, err);
 }
 
 #define FIELD(name) .offset = offsetof(struct tree_settings, name)
@@ -32,7 +42,10 @@ static const struct cli_option options[] = {
 	  FIELD(path) },
 	{ "invert", NULL, "show callers instead of callees", cli_option_flag,
 	  FIELD(invert) },
-	{ "by", "MEASURE", "cost or sum", parse_measure, FIELD(by) },
+	{ "by", "MEASURE", "cost, sum, or best: cost if that is known",
+	  parse_measure, FIELD(by) },
+	{ "highlight", "TEXT", "add up all that is in or below names with TEXT",
+	  cli_option_text, FIELD(highlight) },
 	{ "depth", "N", "show at most N levels; 0, the default, shows all",
 	  cli_option_number, FIELD(depth) },
 	{ "min-share", "PERCENT", "leave out lighter subtrees (default 1)",
@@ -40,11 +53,15 @@ static const struct cli_option options[] = {
 	{ 0 },
 };
 
-/* How far below the path's end the tree is loaded. */
+/*
+ * How far below the path's end the tree is loaded. The store reads builds one
+ * after the other, so a context may be light in each and yet heavy in their
+ * sum.
+ */
 enum tree_reach {
 	REACH_END,   /* not at all, to learn the total */
-	REACH_HEAVY, /* as far as it is shown, by the weights that a store keeps
-		      */
+	REACH_HEAVY, /* as far as the stored weights matter in some build */
+	REACH_NOTED, /* that far in every build */
 	REACH_ALL,
 };
 
@@ -63,6 +80,12 @@ struct tree {
 	enum tree_reach reach;
 	bool failed;
 	uint64_t total;
+	size_t builds;
+	ARRAY(uint64_t)
+	keys; /* by node: a hash of its path, whatever the shapes */
+	struct key_map heavy; /* the keys that REACH_HEAVY has noted */
+
+	struct query_highlight highlight;
 
 	ARRAY(struct line) pending; /* the next one last */
 	struct query_ranking siblings;
@@ -76,6 +99,28 @@ static bool matters(const struct tree *tree, uint64_t weight)
 	       query_percent(weight, tree->total) >= tree->settings->min_share;
 }
 
+static uint64_t key_of(struct tree *tree, const struct profile *profile,
+		       uint32_t position)
+{
+	while (tree->keys.count <= position) {
+		const struct node *node =
+			&profile->nodes.items[tree->keys.count];
+		const uint64_t above =
+			tree->keys.items && node->parent != NO_INDEX
+				? tree->keys.items[node->parent]
+				: 0;
+		const uint64_t key =
+			hash_mix(hash_mix(above, node_guid(profile, node)),
+				 (uint64_t)node->kind << 32 | node->site);
+
+		if (!array_push(&tree->keys, key)) {
+			tree->failed = true;
+			return 0;
+		}
+	}
+	return tree->keys.items[position];
+}
+
 static bool expand(void *context, const struct profile *profile, uint32_t node,
 		   uint32_t depth)
 {
@@ -86,10 +131,17 @@ static bool expand(void *context, const struct profile *profile, uint32_t node,
 	(void)depth;
 	if (!place.level)
 		return place.rest;
-	if (tree->reach == REACH_HEAVY)
-		return place.level != tree->settings->depth &&
-		       matters(tree, profile->weights[node]);
-	return tree->reach == REACH_ALL;
+	if (tree->reach == REACH_NOTED)
+		return key_map_get(&tree->heavy, key_of(tree, profile, node)) !=
+		       NO_INDEX;
+	if (tree->reach != REACH_HEAVY)
+		return tree->reach == REACH_ALL;
+	if (place.level == tree->settings->depth ||
+	    !matters(tree, count_times(profile->weights[node], tree->builds)))
+		return false;
+	tree->failed |=
+		!key_map_put(&tree->heavy, key_of(tree, profile, node), 0);
+	return true;
 }
 
 /* The path's first function, if it was given by GUID or by its symbol. */
@@ -112,7 +164,7 @@ static enum ctxprof_status load_from_roots(struct tree *tree,
 
 	profile_clear(profile);
 	tree->reach = reach;
-	tree->walk.places.count = 0;
+	tree->walk.places.count = tree->keys.count = 0;
 	if (*tree->walk.path)
 		TRY(db_view_load_tree(view, &root, expand, tree,
 				      DB_LOAD_FLAT | DB_LOAD_HASHES, profile,
@@ -266,6 +318,12 @@ static void json_line(struct tree *tree, const struct line *line)
 	json_put_count(json, "weight", weight);
 	json_put_real(json, "share", query_percent(weight, tree->total));
 	json_put_count(json, "omitted", line->omitted);
+	if (tree->highlight.matched) {
+		json_put_bool(json, "matches",
+			      context && tree->highlight.fits[node->target]);
+		json_put_count(json, "matched",
+			       tree->highlight.matched[line->node]);
+	}
 	json_end_object(json);
 }
 
@@ -375,6 +433,8 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 		query_json_measure(json, tree->measure);
 		json_put_count(json, "total", tree->total);
 		json_put_count(json, "omitted", omitted);
+		if (tree->highlight.matched)
+			json_put_count(json, "matched", tree->highlight.total);
 		json_begin_array(json, "nodes");
 	}
 	while (tree->pending.count) {
@@ -398,6 +458,11 @@ static enum ctxprof_status show(struct tree *tree, struct ctxprof_error *err)
 		TRY(grid_print(&tree->grid, &answer->screen, err));
 		query_answer_rest(answer, page, rows);
 		query_answer_footnote(answer);
+		if (tree->highlight.matched)
+			fprintf(answer->screen.out,
+				"%.2f%% is in or below a name that matches\n",
+				query_percent(tree->highlight.total,
+					      tree->total));
 		return CTXPROF_OK;
 	}
 	json_end_array(json);
@@ -439,22 +504,11 @@ static enum ctxprof_status find_folds(struct tree *tree, bool whole,
 	return status;
 }
 
-static bool is_one_build(const struct query_answer *answer)
-{
-	const struct db_series_list *series = &answer->scope.series;
-
-	for (size_t i = 1; i < series->count; i++)
-		if (series->items[i]->dictionary !=
-		    series->items[0]->dictionary)
-			return false;
-	return true;
-}
-
-/* A store keeps weights only as sums, and only within one build. */
+/* A store keeps weights only as sums. */
 static bool has_stored_weights(const struct tree *tree)
 {
 	return tree->measure == QUERY_SUM && !tree->settings->invert &&
-	       is_one_build(tree->answer);
+	       !tree->settings->highlight;
 }
 
 static enum ctxprof_status grow(struct tree *tree, struct ctxprof_error *err)
@@ -464,17 +518,19 @@ static enum ctxprof_status grow(struct tree *tree, struct ctxprof_error *err)
 	bool whole;
 
 	TRY(query_answer_open(answer, 0, err));
-	if (tree->settings->by != QUERY_MEASURES)
+	if (tree->settings->by < QUERY_MEASURES)
 		tree->measure = (enum query_measure)tree->settings->by;
-	else if (!answer->as_json)
+	else if (tree->settings->by == BY_BEST || !answer->as_json)
 		tree->measure = query_best_measure(&answer->maps);
 	if (tree->measure == QUERY_COST)
 		TRY(query_maps_need(&answer->maps, err));
+	tree->builds = scope_builds(&answer->scope);
 
 	/* Several builds with source maps are matched before they are added. */
 	tree->reach = REACH_ALL;
 	whole = answer->scope.module ||
-		(query_maps_list(&answer->maps) > 1 && !is_one_build(answer));
+		(query_maps_list(&answer->maps) > 1 && tree->builds > 1) ||
+		(!*tree->walk.path && !has_stored_weights(tree));
 	if (whole) {
 		TRY(db_view_load_all(answer->scope.view, DB_LOAD_HASHES,
 				     profile, err));
@@ -489,12 +545,18 @@ static enum ctxprof_status grow(struct tree *tree, struct ctxprof_error *err)
 	TRY(measure(tree, err));
 	if (tree->reach == REACH_END) {
 		TRY(load_from_roots(tree, REACH_HEAVY, err));
+		if (tree->builds > 1)
+			TRY(load_from_roots(tree, REACH_NOTED, err));
 		TRY(measure(tree, err));
 	}
 	TRY(find_folds(tree,
 		       whole || tree->settings->invert ||
 			       !(answer->scope.kind & KIND_CONTEXTUAL),
 		       err));
+	if (tree->settings->highlight)
+		TRY(query_highlight(&tree->highlight, &tree->walk, profile,
+				    answer->weights, tree->measure,
+				    tree->settings->highlight, err));
 	return show(tree, err);
 }
 
@@ -515,6 +577,9 @@ static enum ctxprof_status answer_tree(struct query_answer *answer,
 
 	status = grow(&tree, err);
 	free(tree.walk.places.items);
+	free(tree.keys.items);
+	key_map_release(&tree.heavy);
+	query_highlight_release(&tree.highlight);
 	free(tree.pending.items);
 	free(tree.siblings.list.items);
 	buffer_release(&tree.grid.cells);
@@ -536,7 +601,7 @@ const struct query_question query_ask_tree = {
 		.groups = { { options, 0 }, { query_csir_options, 0 },
 			    { query_limit_options, 0 }, QUERY_ASK_GROUPS },
 		.settings_size = sizeof(struct tree_settings),
-		.defaults = &(const struct tree_settings){ .by = QUERY_MEASURES, .min_share = 1 },
+		.defaults = &(const struct tree_settings){ .by = BY_DEFAULT, .min_share = 1 },
 		.run = query_question_run,
 	},
 	.answer = answer_tree,

@@ -1,5 +1,6 @@
 /* unused: the functions that never ran, and the files that they are in. */
 #include "query/answer.h"
+#include "query/filter.h"
 #include "query/source/coverage.h"
 #include "query/summary.h"
 
@@ -9,13 +10,18 @@
 
 struct unused_settings {
 	struct query_ask ask;
-	bool by_file;
-	const char *filter;
+	bool by_file, all_files;
+	const char *filter, *match;
 };
 
 static const struct cli_option options[] = {
 	{ "files", NULL, "list files instead of functions", cli_option_flag,
 	  .offset = offsetof(struct unused_settings, by_file) },
+	{ "all-files", NULL, "list only files, and also those of which all ran",
+	  cli_option_flag,
+	  .offset = offsetof(struct unused_settings, all_files) },
+	{ "match", "TEXT", "only names that contain TEXT, in any letter case",
+	  cli_option_text, .offset = offsetof(struct unused_settings, match) },
 	{ "filter", "TEXT", "only files whose path contains TEXT",
 	  cli_option_text, .offset = offsetof(struct unused_settings, filter) },
 	{ 0 },
@@ -162,12 +168,18 @@ static int compare_files(const void *left, const void *right)
 
 /* Leaves only the unused functions, and the files that have any. */
 static enum ctxprof_status tally(struct unused_census *census,
-				 const char *filter, struct ctxprof_error *err)
+				 const struct unused_settings *settings,
+				 struct ctxprof_error *err)
 {
 	array_each(function, &census->functions) {
 		struct known_file *file;
 
-		if (filter && !strstr(function->file, filter))
+		if (settings->filter &&
+		    !strstr(function->file, settings->filter))
+			continue;
+		if (settings->match &&
+		    !query_name_fit(&census->answer->namer, function->guid,
+				    settings->match))
 			continue;
 		file = key_map_intern(
 			&census->file_index, guid_of(span_of(function->file)),
@@ -181,14 +193,14 @@ static enum ctxprof_status tally(struct unused_census *census,
 		if (!function->may_have_run)
 			census->functions.items[census->unused++] = *function;
 	}
-	census->functions.count = census->unused;
-	if (census->unused) {
-		qsort(census->functions.items, census->unused,
+	census->functions.count = settings->all_files ? 0 : census->unused;
+	if (census->matched) {
+		qsort(census->functions.items, census->functions.count,
 		      sizeof(struct known_function), compare_functions);
 		qsort(census->files.items, census->files.count,
 		      sizeof(struct known_file), compare_files);
 	}
-	while (census->files.count &&
+	while (!settings->all_files && census->files.count &&
 	       !census->files.items[census->files.count - 1].unused)
 		census->files.count--;
 	return CTXPROF_OK;
@@ -286,12 +298,13 @@ static enum ctxprof_status unused(struct query_answer *answer,
 	const struct unused_settings *settings = answer->call->settings;
 	struct unused_census census = { .answer = answer };
 	enum ctxprof_status status = query_answer_open(answer, 0, err)
-		?: take_census(&census, err) ?: tally(&census, settings->filter, err);
+		?: take_census(&census, err) ?: tally(&census, settings, err);
 
 	if (!status && answer->as_json)
 		json_unused(&census);
 	else if (!status)
-		status = print_unused(&census, settings->by_file, err);
+		status = print_unused(
+			&census, settings->by_file || settings->all_files, err);
 	free(census.functions.items);
 	free(census.files.items);
 	key_map_release(&census.index);

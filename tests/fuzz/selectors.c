@@ -57,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		parameters[count].name = strsep(&value, "=");
 		parameters[count].value = value;
 	}
-	query_request_run(store->db, text, parameters, count, sink, &reply,
-			  &err);
+	query_request_run(store->db, &(struct cli_words){ 0 }, text, parameters,
+			  count, sink, &reply, &err);
 	free(text);
 	return 0;
 }

@@ -15,8 +15,9 @@ static enum ctxprof_status ask(const char *verb, const char *name,
 {
 	const struct query_parameter parameter = { name, value };
 	FILE *out = fmemopen(body, sizeof(body), "w");
-	const enum ctxprof_status status = query_request_run(
-		store->db, verb, &parameter, 1, out, &reply, &err);
+	const enum ctxprof_status status =
+		query_request_run(store->db, &(struct cli_words){ 0 }, verb,
+				  &parameter, 1, out, &reply, &err);
 
 	fclose(out);
 	return status;
