@@ -1,4 +1,4 @@
-// Asking the server. A token is kept until the tab is closed.
+// HTTP requests, and the token that they carry until the tab is closed.
 
 import {queryString} from "./route.js";
 
@@ -8,65 +8,67 @@ export const hasToken = () => TOKEN in sessionStorage;
 export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 export const setToken = token => sessionStorage.setItem(TOKEN, token);
 
-const address = (path, parameters) => `v1/${path}${queryString(parameters)}`;
+export const address = (verb, parameters) =>
+	`v1/${verb}${queryString(parameters)}`;
 
-// Throws an Error with the server's `code` and the HTTP `status`.
-async function request(path, parameters, signal) {
+// `status` is 0 if no answer came. `code` is the server's, if it gave one.
+export class RequestError extends Error {
+	constructor(status, {code, message} = {}) {
+		super(
+			message ??
+				"The server does not answer" +
+					(status ? ` (HTTP status ${status})` : ""),
+		);
+		this.status = status;
+		this.code = code;
+		this.passing = [0, 502, 503, 504].includes(status);
+		this.denied = code === "unauthorized" || code === "forbidden";
+	}
+}
+
+async function request(url, signal) {
 	const headers =
 		hasToken() ? {Authorization: `Bearer ${sessionStorage[TOKEN]}`} : {};
-	const response = await fetch(address(path, parameters), {
-		headers,
-		signal,
-	});
+	let response, body;
 
-	if (response.ok) return response;
-	const {status} = response;
+	try {
+		response = await fetch(url, {headers, signal});
+		body = await response.blob();
+	} catch {
+		throw new RequestError(0);
+	}
+	if (response.ok) return {headers: response.headers, body};
 	// A proxy's errors are not JSON.
-	const {error} = await response.json().catch(() => ({}));
+	const problem = await body.text().then(JSON.parse).catch(() => null);
 
-	throw Object.assign(new Error(error?.message ?? `HTTP status ${status}`), {
-		code: error?.code,
-		status,
-	});
+	throw new RequestError(response.status, problem?.error);
 }
 
 // Counts have 64 bits: those that a Number would round become BigInts.
 function exact(key, value, context) {
-	return typeof value === "number" && value > Number.MAX_SAFE_INTEGER
-		? BigInt(context?.source ?? value)
-		: value;
+	const digits = typeof value === "number" &&
+		value > Number.MAX_SAFE_INTEGER && context?.source;
+
+	return /^\d+$/.test(digits) ? BigInt(digits) : value;
 }
 
-// Gives each row its `path`, from the `steps` and `names` beside its list.
-function addPaths(part) {
-	const names = new Map(part.names?.map(name => [name.guid, name]));
-	const steps = part.steps?.map(step => ({...names.get(step.guid), ...step}));
+export async function getJson(url, signal) {
+	const text = await (await request(url, signal)).body.text();
 
-	for (const row of Object.values(part).filter(Array.isArray).flat()) {
-		if (row?.steps) addPaths(row);
-		if (row?.step == null) continue;
-		row.path = [];
-		for (let step = steps[row.step]; step; step = steps[step.parent])
-			row.path.push(step);
-		row.path.reverse();
-	}
-	return part;
-}
-
-export async function ask(path, parameters, signal) {
-	const response = await request(path, parameters, signal);
-
-	return addPaths(JSON.parse(await response.text(), exact));
+	// A reviver makes parsing several times slower.
+	return JSON.parse(text, /[:,[]\s*\d{16}/.test(text) ? exact : null);
 }
 
 // A plain link could carry no token, and would show an error as a download.
-export async function download(path, parameters) {
-	const response = await request(path, parameters);
-	const disposition = response.headers.get("Content-Disposition");
+export async function save(url) {
+	const {headers, body} = await request(url);
 	const link = document.createElement("a");
 
-	link.href = URL.createObjectURL(await response.blob());
-	link.download = /filename="([^"]*)"/.exec(disposition)?.[1] ?? "";
+	link.href = URL.createObjectURL(body);
+	link.download =
+		/filename="([^"]*)"/.exec(headers.get("Content-Disposition"))?.[1] ??
+		"";
 	link.click();
 	URL.revokeObjectURL(link.href);
+	return {name: link.download, headers};
 }

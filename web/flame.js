@@ -1,222 +1,222 @@
-// The flame graph. It asks only for the contexts that are wide enough to see,
-// and zooms by asking again, so the size of the profile does not matter.
+// A flame graph of the answer to `tree`. All its figures are the server's: the
+// frames are only those that are wide enough to see.
 
-import {fill, h, searchBox} from "./dom.js";
-import {count, percent} from "./format.js";
-import {
-	briefest,
-	functionLink,
-	pathText,
-	siteLabel,
-	stepLabel,
-} from "./names.js";
-import {amended, current, go, remember} from "./route.js";
+import {Component, h} from "./dom.js";
+import {count, largest, percent, share, unit} from "./format.js";
+import {briefName, briefPlace, fullName} from "./names.js";
+import {go, link} from "./route.js";
 
-const DEPTH = 48;
-const NARROWEST = 2; // pixels
-const NARROWEST_LABELLED = 32;
-const MOST_CRUMBS = 4;
-const HUES = 8;
+const NARROWEST_LABELLED = 2; // percent
+const HUES = 8n;
 
 // Turns the preorder list into a tree, placed in percent of `total`.
-function arrange(nodes, total) {
-	const whole = {children: [], next: 0};
-	const path = [whole];
-	const frames = nodes.filter(node => node.weight > 0);
+function arrange({nodes, total}) {
+	const path = [{children: [], next: 0}];
 
-	for (const frame of frames) {
-		const parent = path[frame.depth];
+	return nodes
+		.filter(node => node.weight > 0)
+		.map((node, index) => {
+			const parent = path[node.depth],
+				left = parent.next;
+			const width = share(node.weight, total);
+			const frame = {
+				...node,
+				index,
+				parent,
+				left,
+				width,
+				next: left,
+				children: [],
+			};
 
-		frame.width = (100 * Number(frame.weight)) / Number(total);
-		frame.rest = (100 * Number(frame.omitted)) / Number(total);
-		frame.left = frame.next = parent.next;
-		frame.parent = parent;
-		frame.children = [];
-		parent.next += frame.width;
-		parent.children.push(frame);
-		path[frame.depth + 1] = frame;
-	}
-	return frames;
+			parent.next += width;
+			parent.children.push(frame);
+			return (path[node.depth + 1] = frame);
+		});
 }
 
-const zoomLink = steps => amended({path: pathText(steps)});
-
-// `above` leads to the frames at the top.
-function stepsTo(frame, above) {
+// From the top of the graph down to `frame`.
+export function stepsTo(frame) {
 	const steps = [];
 
 	for (; frame.parent; frame = frame.parent)
-		steps.unshift(frame);
-	return [...above, ...steps];
+		steps.push(frame);
+	return steps.reverse();
 }
 
-function neighbour(frame, key) {
+function neighbour(frame, key, upwards) {
 	const siblings = frame.parent.children;
 
 	return {
-		ArrowUp: frame.parent,
-		ArrowDown: frame.children[0],
+		[upwards ? "ArrowDown" : "ArrowUp"]: frame.parent,
+		[upwards ? "ArrowUp" : "ArrowDown"]: frame.children[0],
 		ArrowLeft: siblings[siblings.indexOf(frame) - 1],
 		ArrowRight: siblings[siblings.indexOf(frame) + 1],
 	}[key];
 }
 
-function describe(frame) {
-	return [
-		functionLink(frame),
-		siteLabel(frame),
-		h("span", h("b", percent(frame.width)), " of this view"),
-		h("span", h("b", count(frame.weight)), " counts"),
-		h("span", h("b", count(frame.sum)), " its own"),
-		frame.entries != null &&
-			h("span", h("b", count(frame.entries)), " entries"),
-	];
-}
-
-const box = ({left, width, depth}) => ({
+const box = (left, width, depth) => ({
 	left: `${left}%`,
 	width: `${width}%`,
-	top: `calc(${depth} * var(--row))`,
+	"--depth": depth,
 });
 
 // Hatching for the callees that were left out, so that they are not taken for
 // their caller's own work.
-function drawRest({next, rest, depth}) {
-	if (!rest) return null;
-	return h("span.rest", {
-		title: `${percent(rest)} in narrower or deeper frames`,
-		style: box({left: next, width: rest, depth: depth + 1}),
-	});
-}
-
-// One frame at a time is a stop for Tab; arrows move between them.
-function drawFrames(frames, above, detail) {
-	const pixels = document.body.clientWidth / 100;
-	const depth = frames.reduce((most, one) => Math.max(most, one.depth), 0);
-	let stop = frames[0];
-
-	function visit(frame) {
-		frame.element.href = zoomLink(stepsTo(frame, above));
-		fill(detail, describe(frame));
-	}
-
-	for (const frame of frames)
-		frame.element = h(
-			`a.frame.hue${BigInt(frame.guid) % BigInt(HUES)}`,
-			{
-				tabIndex: frame === stop ? 0 : -1,
-				title: frame.display,
-				style: box(frame),
-				onpointerenter: () => visit(frame),
-				onfocus() {
-					stop.element.tabIndex = -1;
-					(stop = frame).element.tabIndex = 0;
-					visit(frame);
-				},
-				onkeydown(event) {
-					if (!event.key.startsWith("Arrow") || event.altKey) return;
-					event.preventDefault();
-					neighbour(frame, event.key)?.element?.focus();
-				},
-			},
-			frame.width * pixels >= NARROWEST_LABELLED &&
-				h("bdi", {dir: "ltr"}, briefest(frame)),
-		);
-	stop.element.name = "frame";
-	visit(stop);
-	return h(
-		"div.flame",
-		{style: {height: `calc(${depth + 2} * var(--row))`}},
-		frames.map(frame => [frame.element, drawRest(frame)]),
+function drawRest(frame, {total}) {
+	const width = share(frame.omitted, total);
+	const seen = frame.children.reduce(
+		(sum, child) => sum + Number(child.matched),
+		0,
 	);
+
+	return (width > 0 && h("span.rest", {
+				class:
+					!frame.matches && Number(frame.matched) > seen && "match",
+				title: `${percent(width)} in narrower or deeper frames`,
+				style: box(frame.next, width, frame.depth + 1),
+			}));
 }
 
-// Returns the share that matches, counting a match below another once.
-function highlight(frames, text) {
-	const wanted = text.toLowerCase();
-	let share = 0;
-
-	for (const frame of frames) {
-		const match =
-			wanted !== "" && frame.display.toLowerCase().includes(wanted);
-
-		frame.element.classList.toggle("match", match);
-		frame.covered = match || frame.parent.covered;
-		if (match && !frame.parent.covered) share += frame.width;
-	}
-	return share;
-}
-
-function breadcrumbs(steps) {
-	const first = steps.length - MOST_CRUMBS;
-	const crumb = (length, label) => h(
-		"a",
+function drawFrame(frame) {
+	return h(
+		`button.frame.hue${BigInt(frame.guid) % HUES}`,
 		{
-			href: zoomLink(steps.slice(0, length)),
-			ariaCurrent: length === steps.length,
+			class: frame.matches && "match",
+			value: frame.index,
+			tabIndex: frame.index ? -1 : 0,
+			title: fullName(frame),
+			style: box(frame.left, frame.width, frame.depth),
 		},
-		label,
-	);
-
-	return h(
-		"nav.crumbs",
-		{ariaLabel: "Zoom"},
-		crumb(0, "all"),
-		steps.map(
-			(step, i) => i >= first && [
-				h("span.site", i === first && i > 0 ? " › … › " : " › "),
-				crumb(i + 1, stepLabel(step)),
-			],
-		),
+		frame.width >= NARROWEST_LABELLED &&
+			h("bdi", {dir: "ltr"}, briefName(frame)),
 	);
 }
 
-export async function flameView({ask, parameters: {path, search}}) {
-	const {total, nodes} = await ask("tree", {
-		path,
-		depth: DEPTH,
-		limit: 0,
-		"min-share": ((100 * NARROWEST) / document.body.clientWidth).toFixed(2),
-	});
-	const frames = arrange(nodes, total);
-	const steps = (path && nodes[0]?.path) || [];
-	const above = steps.slice(0, -1);
-	const detail = h("div.detail"), matched = h("output.note");
-	const crumbs = h("div");
+function describe(frame, {measure}, upwards) {
+	const figure = (value, text) =>
+		value != null && h("span", h("b", value), ` ${text}`);
 
-	if (!frames.length)
-		return [
-			breadcrumbs(steps),
-			h(
-				"p.empty",
-				total > 0 ? "No context is wide enough to draw: see Functions."
-						  : "Nothing was counted here.",
-			),
-		];
-	const graph = drawFrames(frames, above, detail);
+	return h(
+		"div.detail",
+		h("span.subject", {title: fullName(frame)}, briefName(frame)),
+		frame.callsite_file
+			? h(
+				  "span",
+				  upwards ? "calls at" : "called at",
+				  briefPlace(frame.callsite_file, frame.callsite_line),
+			  )
+			: frame.callsite != null && h("span", `@${frame.callsite}`),
+		figure(percent(frame.width), "of this graph"),
+		figure(count(frame.weight), unit(measure)),
+		!upwards && figure(count(frame.cost ?? frame.sum), "its own"),
+		figure(count(frame.entries), frame.entries === 1 ? "entry" : "entries"),
+	);
+}
 
-	function find(text) {
-		const share = highlight(frames, text);
+// It lies on the frame's own row, so the pointer crosses no other to reach it.
+function openLink({guid, left, width, depth}) {
+	const edge = left + width;
 
-		if (text !== (current().parameters.search ?? ""))
-			remember({search: text});
-		fill(matched, text && `${percent(share)} of this view`);
-		fill(crumbs, breadcrumbs(steps));
+	return h(
+		"a.open",
+		{
+			...link({guid}, "function"),
+			title: "Open this function (o)",
+			tabIndex: -1,
+			class: (width > 8 || edge > 92) && "inside",
+			style: {
+				left: `${width <= 8 && edge > 92 ? left : edge}%`,
+				"--depth": depth,
+			},
+		},
+		"open",
+	);
+}
+
+// Its properties are the `tree`, `choose(frame)`, and whether it grows
+// `upwards`, has a link to `open` each frame, and `takesFocus`.
+class Flame extends Component {
+	frameAt({target}) { return this.frames[target.closest(".frame")?.value]; }
+
+	focus(frame) {
+		this.base.querySelector(
+					 `.frame[value="${frame.index}"]`
+		)?.focus({preventScroll: frame.index === 0});
 	}
 
-	graph.addEventListener("keydown", ({key}) => {
-		if (key === "Escape") go({path: pathText(above)});
-	});
-	find(search ?? "");
-	return [
-		h("div.toolbar", crumbs, matched, searchBox("Highlight", search, find)),
-		detail,
-		graph,
-		h(
-			"p.note",
-			"Width is execution counts, not time. Click or press " +
-				"Enter to zoom in and see narrower frames; arrow keys move, " +
-				"and Escape zooms out.",
-		),
-	];
+	point(event) {
+		const frame = this.frameAt(event);
+
+		if (frame) this.setState({frame});
+	}
+
+	press(event) {
+		const frame = this.frameAt(event);
+
+		if (!frame || event.altKey || event.ctrlKey || event.metaKey) return;
+		if (event.key === "o") go({guid: frame.guid}, "function");
+		if (!event.key.startsWith("Arrow")) return;
+		event.preventDefault();
+		this.focus(neighbour(frame, event.key, this.props.upwards) ?? frame);
+	}
+
+	componentDidMount() { this.componentDidUpdate({}); }
+
+	componentDidUpdate({tree}) {
+		if (this.props.takesFocus && tree !== this.props.tree &&
+			!document.activeElement.matches("input, select"))
+			this.focus({index: 0});
+	}
+
+	render({tree, choose, upwards, open}) {
+		// Preact passes over elements that are the very same as last time.
+		if (this.tree !== tree) {
+			this.tree = tree;
+			this.frames = arrange(tree);
+			this.rows = largest(
+				this.frames.map(
+					({depth, omitted}) => depth + (omitted > 0 ? 2 : 1),
+				),
+			);
+			this.drawn = h(
+				"div",
+				this.frames.map(
+					frame => [drawFrame(frame), drawRest(frame, tree)],
+				),
+			);
+		}
+		const pointed =
+			this.frames[this.state.frame?.index] === this.state.frame &&
+			this.state.frame;
+		const frame = pointed || this.frames[0];
+
+		return h(
+			upwards ? "div.graph.upwards" : "div.graph",
+			describe(frame, tree, upwards),
+			h(
+				"div.flame",
+				{
+					style: {"--rows": this.rows},
+					onPointerOver: event => this.point(event),
+					onfocusin: event => this.point(event),
+					onKeyDown: event => this.press(event),
+					onClick: event =>
+						this.frameAt(event) && choose(this.frameAt(event)),
+				},
+				this.drawn,
+				open && pointed && openLink(frame),
+			),
+		);
+	}
+}
+
+export function flameGraph(tree, properties) {
+	if (tree.nodes.some(node => node.weight > 0))
+		return h(Flame, {tree, ...properties});
+	return h(
+		"p.empty",
+		tree.total > 0 ? "No context is wide enough to draw: see Functions."
+					   : "Nothing was counted here.",
+	);
 }

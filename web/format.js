@@ -4,7 +4,7 @@
 export const count = value => value?.toLocaleString("en-US");
 
 export const counted = (value, noun) =>
-	`${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+	`${count(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
 
 export function percent(value) {
 	if (value == null) return null;
@@ -25,10 +25,26 @@ export const stamp = time => `${new Date(time).toISOString().slice(0, 16)}Z`;
 export const minute = time =>
 	time ? stamp(time).slice(0, -1).replace("T", " ") : "";
 
-// As the selectors spell them.
-export const buildOf = series => series.build || "unknown";
-export const labelsOf = series =>
-	Object.entries(series.labels ?? {}).map(pair => pair.join("=")).join(",");
-
 export const shortBuild = build =>
-	/^[0-9a-f]{16,}$/.test(build) ? build.slice(0, 12) : build;
+	build.replace(/\b([0-9a-f]{12})[0-9a-f]{20,}\b/g, "$1");
+
+// "12 profiles, 2027-01-02 15:04 to 16:00 UTC"
+export function coverage({profiles, first, last}) {
+	const [from, to] = [minute(first), minute(last)];
+	const end = to.slice(from.slice(0, 10) === to.slice(0, 10) ? 11 : 0);
+
+	return (
+		counted(profiles, "profile") +
+		(from && `, ${from}${from === to ? "" : ` to ${end}`} UTC`)
+	);
+}
+
+// What the server's weights are in.
+export const unit = measure => (measure === "cost" ? "instructions" : "counts");
+
+export const compare = (a, b) => (a > b) - (a < b);
+export const sum = values => values.reduce((total, n) => total + BigInt(n), 0n);
+export const largest = values =>
+	values.reduce((most, value) => Math.max(most, Number(value)), 0);
+export const share = (part, whole) =>
+	whole > 0 ? (100 * Number(part)) / Number(whole) : 0;

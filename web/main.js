@@ -1,168 +1,134 @@
-// Draws the view that the URL names.
+// The page is a function of its URL and of the server's answers.
 
-import {ask, forgetToken, hasToken, setToken} from "./api.js";
-import {diffView} from "./diff.js";
-import {field, fill, h, problem, section} from "./dom.js";
-import {downloadMenu} from "./downloads.js";
-import {flameView} from "./flame.js";
-import {functionView} from "./function.js";
-import {amended, current, link, selection} from "./route.js";
-import {baseScope, candidates, scope} from "./scope.js";
-import {seriesView} from "./series.js";
-import {topView} from "./top.js";
+import {
+	isLoading,
+	isOutdated,
+	poll,
+	refresh,
+	server,
+	track,
+} from "./answers.js";
+import {hasToken} from "./api.js";
+import {allSeries} from "./catalog.js";
+import {h, render, warning} from "./dom.js";
+import {downloadMenu, downloadOutcomes} from "./downloads.js";
+import {panel, plainMessage, withProfiles} from "./panel.js";
+import {redraw, startDrawing} from "./redraw.js";
+import {arrive, current, link, parameter, restoreScroll} from "./route.js";
+import {selectors} from "./selectors.js";
+import {signInForm, signOut} from "./signin.js";
+import {compareView, moverView} from "./views/compare.js";
+import {filesView, fileView} from "./views/files.js";
+import {flameView} from "./views/flame.js";
+import {functionView} from "./views/function.js";
+import {seriesView} from "./views/series.js";
+import {topView} from "./views/top.js";
 
-// A view takes { ask, parameters, all series } and resolves to its elements.
+// A view without a title of its own is below another's tab.
 const VIEWS = new Map([
 	["series", {title: "Series", draw: seriesView}],
-	["top", {title: "Functions", draw: topView}],
-	["function", {tab: "top", draw: functionView}],
-	["flame", {title: "Flame graph", draw: flameView}],
-	["diff", {title: "Compare", draw: diffView}],
+	["top", {title: "Functions", draw: () => withProfiles(topView)}],
+	["function", {tab: "top", draw: () => withProfiles(functionView)}],
+	["flame", {title: "Flame graph", draw: () => withProfiles(flameView)}],
+	["files", {title: "Files", draw: () => withProfiles(filesView)}],
+	["file", {tab: "files", draw: () => withProfiles(fileView)}],
+	["diff", {title: "Compare", draw: compareView}],
+	["mover", {tab: "diff", draw: moverView}],
 ]);
 
-const [views, actions, selectors, main] = [
-	"views",
-	"actions",
-	"scope",
-	"view",
-].map(id => document.getElementById(id));
-let all, shown, pending;
+const currentTab = () => VIEWS.get(current().view)?.tab ?? current().view;
 
-function tokenForm() {
-	const input = h("input", {
-		type: "password",
-		name: "token",
-		required: true,
-		pattern: "[ -~]+",
-		autocomplete: "off",
-	});
+// Whether the figures on the page are older than the store, as last drawn.
+let outdated = false;
 
-	return section(
-		"This server needs a read token",
-		hasToken() ? "It did not accept that one."
-				   : "The page keeps it until you close this tab.",
-		h(
-			"form.selectors",
-			{
-				onsubmit(event) {
-					event.preventDefault();
-					setToken(input.value.trim());
-					show();
-				},
-			},
-			field("Token", input),
-			h("button", "Sign in"),
-		),
+function actions() {
+	return h(
+		"div.actions",
+		outdated && h("button", {onClick: refresh}, "Show newer profiles"),
+		allSeries().length > 0 && downloadMenu(),
+		hasToken() && h("button", {onClick: signOut}, "Sign out"),
 	);
 }
 
-function explain(error) {
-	if (error.status === 401 || error.status === 403) return tokenForm();
-	if (error.code !== "ambiguous") return problem(error);
-	const kinds = new Set(
-		candidates(all, selection().service).map(series => series.kind)
-	);
-
-	return [
-		problem(error),
+function masthead(admitted) {
+	const tab = ([name, {title}]) =>
+		title &&
 		h(
-			"ul.choices",
-			[...kinds].map(
-				kind => h(
-					"li",
-					h(
-						"a",
-						{href: amended({kind})},
-						`Only ${kind} profiles`,
-					),
-				),
-			),
+			"a",
+			{...link({}, name), "aria-current": name === currentTab()},
+			title,
+		);
+
+	return h(
+		"header",
+		{id: "masthead"},
+		h(
+			"a",
+			{id: "home", href: "#/"},
+			h("img", {src: "web/icon.svg", alt: ""}),
+			"ctxprof",
 		),
+		h("nav", {id: "views", "aria-label": "Views"}, [...VIEWS].map(tab)),
+		admitted && panel(actions, {id: "actions", quiet: true}),
+	);
+}
+
+function content() {
+	const {view} = current();
+
+	if (!allSeries().length) return seriesView();
+	return (
+		VIEWS.get(view)?.draw() ??
+		(!VIEWS.has(view) && warning(`There is no view called ${view}.`))
+	);
+}
+
+function page() {
+	const {trouble, version} = server;
+	const admitted = version !== null && !trouble?.denied;
+	const scope = () =>
+		allSeries().length > 0 && selectors(currentTab() === "diff");
+
+	document.title = `${VIEWS.get(currentTab())?.title ?? "Error"} · ctxprof`;
+	return [
+		masthead(admitted),
+		admitted && panel(scope, {id: "scope", quiet: true}),
+		trouble && !trouble.denied &&
+			h(
+				"div",
+				{id: "outage"},
+				warning(plainMessage(trouble), " Trying again…"),
+			),
+		h(
+			"main",
+			{
+				key: `${current().view} ${parameter("guid")}`,
+				"aria-busy": (!version && !trouble) || null,
+			},
+			trouble?.denied && signInForm(),
+			admitted && panel(content),
+		),
+		downloadOutcomes(),
 	];
 }
 
-// Controls are drawn anew; the focus returns to the one with the same `name`.
-function keepingFocus(draw) {
-	const focused = document.activeElement;
-
-	draw();
-	if (focused.isConnected) return;
-	const name = focused.matches(".frame") ? "frame" : focused.name;
-
-	document.getElementsByName(name)[0]?.focus({preventScroll: true});
-}
-
-function signOut() {
-	forgetToken();
-	location.reload();
-}
-
-function drawControls() {
-	const {view} = current();
-	const tab = VIEWS.get(view)?.tab ?? view;
-	const filled = all?.length > 0;
-
-	fill(
-		views,
-		[...VIEWS].map(
-			([name, {title}]) =>
-				title &&
-				h(
-					"a",
-					{href: link(name), name, ariaCurrent: name === tab},
-					title,
-				),
-		),
-	);
-	fill(
-		actions,
-		filled && downloadMenu(),
-		all && hasToken() && h("button", {onclick: signOut}, "Sign out"),
-	);
-	fill(
-		selectors,
-		filled &&
-			(view === "diff" ? [baseScope(all, "Before"), scope(all, "After")]
-							 : scope(all)),
-	);
-}
-
-async function drawView(view, parameters, signal) {
-	if (!VIEWS.has(view)) throw new Error(`There is no view called ${view}.`);
-	if (!all || view === "series") {
-		const known = all?.length;
-
-		all = (await ask("list", {limit: 0}, signal)).series;
-		if (all.length !== known) keepingFocus(drawControls);
+function draw() {
+	track(() => render(page(), document.body));
+	restoreScroll(!isLoading());
+	if (outdated !== isOutdated()) {
+		outdated = !outdated;
+		redraw();
 	}
-	return VIEWS.get(view).draw({
-		ask: (path, more) => ask(path, {...selection(), ...more}, signal),
-		parameters,
-		all,
-	});
 }
 
-async function show() {
-	const {view, parameters} = current();
-	const place = `${view} ${parameters.guid} ${parameters.path}`;
-
-	pending?.abort();
-	const {signal} = (pending = new AbortController());
-
-	document.title = `${VIEWS.get(view)?.title ?? "Function"} · ctxprof`;
-	keepingFocus(drawControls);
-	main.ariaBusy = true;
-	const content = await drawView(view, parameters, signal).catch(explain);
-
-	if (signal.aborted) return;
-	keepingFocus(() => fill(main, content));
-	main.ariaBusy = null;
-	main.querySelector("[name=token]")?.focus();
-	if (place !== shown) scrollTo(0, 0);
-	shown = place;
+function navigate() {
+	arrive();
+	redraw();
+	refresh();
 }
 
-addEventListener("hashchange", show);
+addEventListener("hashchange", navigate);
+addEventListener("visibilitychange", () => document.hidden || poll());
 addEventListener("keydown", event => {
 	const search = document.querySelector(".search");
 
@@ -171,4 +137,5 @@ addEventListener("keydown", event => {
 		search.select();
 	}
 });
-show();
+startDrawing(draw);
+navigate();

@@ -1,25 +1,22 @@
-// Tables. A column is { title, cell(row), kind, hint }, where `kind` is a CSS
-// class, and may have a `key(row)` to sort by or a `by` for the server to.
+// Tables. A column is { title, kind, cell(row), hint }, where `kind` is a CSS
+// class. It can be sorted if it has a name `by`. A table's order and length are
+// in the URL, as ID=-by and ID-rows=N.
 
-import {fill, h} from "./dom.js";
-import {count, percent} from "./format.js";
-import {amended, current, remember} from "./route.js";
+import {h} from "./dom.js";
+import {compare, count, largest, percent, share} from "./format.js";
+import {amend, parameter} from "./route.js";
 
-export function countColumn(title, name) {
-	return {
-		title,
-		kind: "number",
-		key: row => row[name],
-		cell: row => count(row[name]),
-	};
-}
+export const countColumn = (title, name, by) => ({
+	title,
+	kind: "number",
+	by,
+	key: row => row[name],
+	cell: row => count(row[name]),
+});
 
 // Each cell has a bar, which is full for the largest of `rows`.
 export function meterColumn(title, rows, name, text = percent) {
-	const most = rows.reduce(
-		(top, row) => Math.max(top, Math.abs(row[name])),
-		0,
-	);
+	const most = largest(rows.map(row => Math.abs(row[name])));
 
 	return {
 		title,
@@ -29,7 +26,7 @@ export function meterColumn(title, rows, name, text = percent) {
 			row[name] < 0 ? "span.meter.down" : "span.meter",
 			{
 				style: {
-					backgroundSize: `${(100 * Math.abs(row[name])) / most}%`,
+					backgroundSize: `${share(Math.abs(row[name]), most)}%`,
 				},
 			},
 			text(row[name]),
@@ -37,109 +34,89 @@ export function meterColumn(title, rows, name, text = percent) {
 	};
 }
 
-export function textColumn(title, text, cell = text) {
-	return {title, kind: "text", key: text, cell};
+export const textColumn = (title, text, cell = text) => ({
+	title,
+	kind: "text",
+	key: text,
+	cell,
+});
+
+export const rowLimit = (id, usual) => Number(parameter(`${id}-rows`)) || usual;
+
+// Unless the reader has chosen, it is by `usual`, the greatest first.
+export function orderOf(id, usual) {
+	const text = parameter(id) || `-${usual ?? ""}`;
+
+	return {by: text.replace(/^-/, ""), ascending: !text.startsWith("-")};
 }
 
-// `heading(column)` gives its { content, ariaSort }.
-function draw(columns, rows, heading) {
-	function head(column) {
-		const {content, ariaSort} = heading(column);
-		const title = column.hint ?? "";
+// As the parameters of a ranking.
+export function ranking(id, usual, rows) {
+	const {by, ascending} = orderOf(id, usual);
 
-		return h(`th.${column.kind}`, {title, ariaSort}, content);
-	}
+	return {by, reverse: ascending ? 1 : null, limit: rowLimit(id, rows)};
+}
 
-	const line = row =>
-		h("tr", columns.map(({kind, cell}) => h(`td.${kind}`, cell(row))));
+function heading(id, {title, kind, hint, by}, order) {
+	const sorted = Boolean(by) && by === order.by;
+	const ascending =
+		sorted ? !order.ascending : kind !== "number" && kind !== "share";
+	const direction = order.ascending ? "ascending" : "descending";
+	const onClick = () => amend({[id]: ascending ? by : `-${by}`});
 
-	if (!rows.length) return h("p.empty", "None.");
 	return h(
-		"div.scroller",
-		h(
-			"table",
-			h("thead", h("tr", columns.map(head))),
-			h("tbody", rows.map(line)),
-		),
+		`th.${kind}`,
+		{title: hint, "aria-sort": sorted ? direction : null},
+		by ? h("button", {onClick}, title) : title,
 	);
 }
 
-// For the first rows of a list that the server has sorted `by` something.
-export function rankedTable(columns, rows, by) {
-	const sorter = ({by: name, title}) =>
-		h("a", {href: amended({by: name}), name}, title);
-	const heading = column => ({
-		ariaSort: column.by === by ? "descending" : null,
-		content: column.by ? sorter(column) : column.title,
-	});
+// For the first `rows` of `total`, which the server has put in order `by`.
+export function table(id, allColumns, rows, {total = rows.length, by} = {}) {
+	const columns = allColumns.filter(Boolean), order = orderOf(id, by);
+	const line = row => h(
+		"tr",
+		columns.map(({kind, cell}) => h(`td.${kind}`, cell(row))),
+	);
+	const onClick = () => amend({[`${id}-rows`]: 4 * rows.length});
 
-	return draw(columns, rows, heading);
-}
-
-// Sorts in place, and keeps its order in the URL's parameter `id`.
-export function table(id, columns, rows, shown = 100) {
-	const holder = h("div", {id});
-	let order = current().parameters[id] ?? "";
-	const sortedBy = ({title}) => title === order.replace(/^-/, "");
-
-	function sortBy({title, kind}) {
-		const descending = sortedBy({title})
-			? order === title
-			: kind === "number" || kind === "share";
-
-		order = descending ? `-${title}` : title;
-		remember({[id]: order});
-		update();
-		holder.querySelector("[aria-sort] button").focus();
-	}
-
-	function heading(column) {
-		const direction = order.startsWith("-") ? "descending" : "ascending";
-
-		return {
-			ariaSort: sortedBy(column) ? direction : null,
-			content: column.key
-				? h("button", {onclick: () => sortBy(column)}, column.title)
-				: column.title,
-		};
-	}
-
-	function update() {
-		const sign = order.startsWith("-") ? -1 : 1;
-		const key = columns.find(sortedBy)?.key;
-		const compare = (a, b) =>
-			sign * ((key(a) > key(b)) - (key(a) < key(b)));
-		const sorted = key ? rows.toSorted(compare) : rows;
-
-		fill(
-			holder,
-			draw(columns, sorted.slice(0, shown), heading),
-			rows.length > shown &&
+	if (!rows.length) return h("p.empty", {id}, "None.");
+	return h(
+		"div",
+		{id},
+		h(
+			"div.scroller",
+			h(
+				"table",
 				h(
-					"button.more",
-					{
-						onclick() {
-							shown *= 4;
-							update();
-						},
-					},
-					`Show more of ${count(rows.length)}`,
+					"thead",
+					h(
+						"tr",
+						columns.map(one => heading(id, one, order)),
+					),
 				),
-		);
-	}
-
-	update();
-	return holder;
+				h("tbody", rows.map(line)),
+			),
+		),
+		rows.length < total &&
+			h("button.more", {onClick}, `Show more of ${count(total)}`),
+	);
 }
 
-// For a list of `total` rows, of which the server has sent `shown`.
-export function moreLink(shown, total) {
-	return (
-		shown < total &&
-		h(
-			"a.more",
-			{href: amended({limit: shown * 4}), name: "more"},
-			`Show more of ${count(total)}`,
-		)
+// Only for a list of which the page has every row: it sorts them itself.
+export function wholeTable(id, allColumns, rows, shown) {
+	const columns = allColumns.filter(Boolean).map(
+		column => ({...column, by: column.key && column.title})
 	);
+	const {by, ascending} = orderOf(id);
+	const key = columns.find(column => column.by === by)?.key;
+	const sorted = key
+		? rows.toSorted(
+			  (a, b) => (ascending ? 1 : -1) * compare(key(a), key(b)),
+		  )
+		: rows;
+
+	return table(id, columns, sorted.slice(0, rowLimit(id, shown)), {
+		total: rows.length,
+	});
 }
