@@ -27,6 +27,11 @@ struct ingest_daemon {
 
 	struct ingest_daemon_counters counters;
 
+	struct {
+		_Atomic uint64_t reached; /* all until then is sent; 0 if off */
+		_Atomic uint64_t bytes, failures;
+	} forwarding;
+
 	/* What has not been logged yet, and when the next lines are due. */
 	struct {
 		_Atomic uint64_t merged, repeats, bytes;

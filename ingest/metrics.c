@@ -116,6 +116,22 @@ static void spool_metrics(const struct spool_counters *counters, FILE *out)
 	       "Files that could not be taken or moved.", counters->failures);
 }
 
+static void forward_metrics(const struct ingest_daemon *daemon, FILE *out)
+{
+	const uint64_t reached = daemon->forwarding.reached, now = clock_now();
+
+	if (!reached)
+		return;
+	metric(out, "forward_lag_seconds",
+	       "Age of the oldest change that the receiver may lack.",
+	       now > reached ? now - reached : 0);
+	metric(out, "forward_failures_total",
+	       "Rounds that did not get through.", daemon->forwarding.failures);
+	metric(out, "forward_bytes_total",
+	       "Size of the roll-ups that were taken.",
+	       daemon->forwarding.bytes);
+}
+
 /* What cannot be read is left out: the other metrics matter most just then. */
 static void store_metrics(struct db *db, FILE *out)
 {
@@ -168,6 +184,7 @@ void metrics_of_daemon(struct ingest_daemon *daemon, FILE *out)
 	merge_metrics(&daemon->counters, out);
 	if (daemon->spool)
 		spool_metrics(spool_counters(daemon->spool), out);
+	forward_metrics(daemon, out);
 	store_metrics(daemon->db, out);
 	process_metrics(out);
 }

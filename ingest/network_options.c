@@ -73,6 +73,7 @@ static enum ctxprof_status parse_source_dir(void *field, const char *text,
 	  .offset = offsetof(struct type, field),            \
 	  .local = true }
 #define SERVER(...) OPTION(ingest_server_options, __VA_ARGS__)
+#define FORWARD(...) OPTION(ingest_forward_options, __VA_ARGS__)
 #define AGENT(...) OPTION(ingest_push_options, __VA_ARGS__)
 
 const struct cli_option ingest_http_options[] = {
@@ -140,5 +141,17 @@ const struct cli_option ingest_agent_options[] = {
 	      "give up after an outage this long (--once: 30s)"),
 	AGENT("force", NULL, cli_option_flag, force,
 	      "merge profiles older than the ids remembered"),
+	{ 0 },
+};
+
+const struct cli_option ingest_forwarding_options[] = {
+	FORWARD("forward-to", "URL", cli_option_text, to.url,
+		"send what changes in the store to this server"),
+	FORWARD("forward-every", "DURATION", cli_option_duration, every,
+		"wait this long between two rounds (1m)"),
+	FORWARD("forward-token-file", "FILE", cli_option_text, to.token_file,
+		"present the first token in FILE to it"),
+	FORWARD("forward-ca-file", "FILE", cli_option_text, to.ca_file,
+		"trust only these certificate authorities for it"),
 	{ 0 },
 };

@@ -49,4 +49,11 @@ struct ingest_push_options {
 
 extern const struct cli_option ingest_agent_options[];
 
+struct ingest_forward_options {
+	struct ingest_remote to;
+	uint64_t every;
+};
+
+extern const struct cli_option ingest_forwarding_options[];
+
 #endif

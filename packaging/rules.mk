@@ -5,7 +5,8 @@ install-extras: completions = $(DESTDIR)$(PREFIX)/share/bash-completion/completi
 install-extras:
 	install -Dm644 packaging/completion.bash $(completions)/ctxprof-query
 	ln -sf ctxprof-query $(completions)/ctxprof-ingest
-	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof README.md CHANGELOG.md
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof README.md CHANGELOG.md \
+		packaging/prometheus/alerts.yml
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/share/doc/ctxprof/docs \
 		$(wildcard docs/*.md docs/*.png)
 

@@ -1,6 +1,6 @@
 #include "store/claims.h"
 
-#include "store/db/rollup.h"
+#include "store/db/notices.h"
 #include "store/model/baseline.h"
 
 #include <stdlib.h>
@@ -255,6 +255,8 @@ static enum ctxprof_status claim(struct claim_case *its,
 		return fail(err, CTXPROF_UNSUPPORTED,
 			    "it is a roll-up of this very store, or of a copy "
 			    "of it, and would count twice");
+	if (profile->notice.size)
+		return db_notice_check(its->snapshot, profile, err);
 	TRY(db_snapshot_has_room(its->snapshot, &profile->series, err));
 	TRY(look_up(its, &profile->id, &its->id, err));
 	TRY(look_up(its, &candidate->file, &its->file, err));

@@ -19,7 +19,7 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "store/claims.h"
-#include "store/db/rollup.h"
+#include "store/db/notices.h"
 #include "store/db/symfiles.h"
 #include "store/format/instrprof/symfile.h"
 #include "store/worker.h"
@@ -190,15 +190,17 @@ static enum ctxprof_status take_input(struct merge_run *run,
 	if (status)
 		return refuse(entry, &input, err);
 	array_each(candidate, &worker->held)
-		entry->id = candidate->profile->id;
+		if (!profile_is_rollup(candidate->profile))
+			entry->id = candidate->profile->id;
 	pthread_mutex_lock(&run->lock);
 	status = merge_claims_take(&run->claims, run->snapshot, &input,
 				   worker->held.items, worker->held.count, err);
 	pthread_mutex_unlock(&run->lock);
 	if (status) {
 		worker->held.count = 0;
-		return status_rejects(status) ? refuse(entry, &input, err)
-					      : status;
+		return status_rejects(status) || status == CTXPROF_NOT_FOUND
+			       ? refuse(entry, &input, err)
+			       : status;
 	}
 	entry->done = true;
 	return add_held(run, worker, entry, input.weight, err);
@@ -311,10 +313,16 @@ static enum ctxprof_status join_input(struct merge_run *run, size_t index,
 	ASSERT(run->phase == PHASE_JOINING);
 	if (decode(run, worker, index, &input, err))
 		return refuse(entry, &input, err);
-	array_each(candidate, &worker->held)
-		if (profile_is_rollup(candidate->profile) &&
-		    !array_push(&units, candidate->profile))
+	array_each(candidate, &worker->held) {
+		const struct profile *unit = candidate->profile;
+
+		if (status || !profile_is_rollup(unit))
+			continue;
+		if (unit->notice.size)
+			status = db_txn_take_notice(txn, unit, err);
+		else if (!array_push(&units, unit))
 			status = fail_nomem(err);
+	}
 	worker->held.count = 0;
 	if (!status && units.count)
 		status = db_txn_join(txn, units.items, units.count, input.force,

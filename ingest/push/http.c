@@ -352,6 +352,12 @@ static bool prepare(struct transfer *transfer, const char *ca_file)
 		 !curl_easy_setopt(handle, CURLOPT_CAPATH, NULL)));
 }
 
+bool push_is_http(const char *url)
+{
+	return !strncasecmp(url, "http://", strlen("http://")) ||
+	       !strncasecmp(url, "https://", strlen("https://"));
+}
+
 static enum ctxprof_status check_url(const char *text,
 				     struct ctxprof_error *err)
 {
@@ -361,11 +367,11 @@ static enum ctxprof_status check_url(const char *text,
 
 	curl_url_cleanup(url);
 	if (code)
-		return fail(err, CTXPROF_USAGE, "--to: %s",
+		return fail(err, CTXPROF_USAGE, "the URL: %s",
 			    curl_url_strerror(code));
 	if (strpbrk(text, "?#") || strstr(text, "/v1/profiles"))
 		return fail(err, CTXPROF_USAGE,
-			    "--to: give the server's URL alone, without "
+			    "give the server's URL alone, without "
 			    "/v1/profiles or parameters");
 	return CTXPROF_OK;
 }

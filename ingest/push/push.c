@@ -217,7 +217,7 @@ static enum ctxprof_status open_transport(struct agent *agent,
 
 	if (!to->url)
 		return fail(err, CTXPROF_USAGE, "push needs --to URL");
-	if (has_scheme(to->url, "http://") || has_scheme(to->url, "https://"))
+	if (push_is_http(to->url))
 		return push_http_transport(&agent->transport, to, err);
 	if (has_scheme(to->url, "nats://") || has_scheme(to->url, "tls://"))
 		return push_nats_transport(&agent->transport, to, err);

@@ -36,6 +36,8 @@ struct push_transport {
 	bool (*has_map)(struct push_transport *transport, uint64_t module);
 };
 
+bool push_is_http(const char *url);
+
 /* These check the options but do not connect. `*out` is set even on failure. */
 enum ctxprof_status push_http_transport(struct push_transport **out,
 					const struct ingest_remote *remote,

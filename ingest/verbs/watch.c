@@ -2,6 +2,7 @@
 #include "base/cli/log.h"
 #include "base/cli/notify.h"
 #include "base/cli/stop.h"
+#include "ingest/push/forward.h"
 #include "ingest/push/push.h"
 #include "ingest/server/server.h"
 #include "ingest/verbs/verbs.h"
@@ -15,6 +16,7 @@ struct watch_settings {
 	struct db_retention retention;
 	struct ingest_server_options server;
 	struct ingest_push_options push;
+	struct ingest_forward_options forward;
 	unsigned threads;
 };
 
@@ -59,6 +61,7 @@ static enum ctxprof_status run_daemon(const struct cli_call *call,
 					.threads = settings->threads };
 	const bool listens = !call->operand_count ||
 			     ingest_server_options_given(&settings->server);
+	struct forwarder *forwarder = NULL;
 	struct server *server = NULL;
 	enum ctxprof_status status;
 
@@ -68,12 +71,20 @@ static enum ctxprof_status run_daemon(const struct cli_call *call,
 		status = spool_open(&daemon.spool, spool_options(call), err);
 	if (!status)
 		status = db_open(&daemon.db, call->db, DB_CREATE, err);
+	if (!status)
+		status = forwarder_new(&forwarder, &daemon, &settings->forward,
+				       err);
 	if (!status && listens)
 		status = server_start(&server, &daemon, &settings->server, err);
+	if (!status && forwarder && !settings->spool.once)
+		status = forwarder_start(forwarder, err);
 	if (!status) {
 		notify_ready();
 		status = ingest_daemon_run(&daemon, settings->spool.once, err);
 	}
+	if (!status && forwarder && settings->spool.once)
+		status = forwarder_round(forwarder, err);
+	forwarder_free(forwarder);
 	if (server)
 		server_stop(server);
 	if (!status)
@@ -104,7 +115,8 @@ const struct cli_verb ingest_verb_watch = {
 		    GROUP(query_series_options, series),
 		    GROUP(ingest_retention_options, retention),
 		    GROUP(ingest_thread_options, threads),
-		    GROUP(ingest_http_options, server) },
+		    GROUP(ingest_http_options, server),
+		    GROUP(ingest_forwarding_options, forward) },
 	.settings_size = sizeof(struct watch_settings),
 	.daemon = true,
 	.run = run_daemon,
@@ -115,6 +127,7 @@ const struct cli_verb ingest_verb_serve = {
 	.summary = "take profiles over HTTP or NATS, and answer queries",
 	.groups = { GROUP(ingest_http_options, server),
 		    GROUP(ingest_nats_options, server),
+		    GROUP(ingest_forwarding_options, forward),
 		    GROUP(query_series_options, series),
 		    GROUP(ingest_retention_options, retention),
 		    GROUP(ingest_thread_options, threads) },

@@ -361,9 +361,10 @@ static enum ctxprof_status write_lcov(struct export *export, FILE *out,
 }
 
 static enum ctxprof_status write_unit(void *out, const struct profile *unit,
-				      bool more, struct ctxprof_error *err)
+				      enum db_rollup_next next,
+				      struct ctxprof_error *err)
 {
-	return ctxraw_write(unit, more, out, err);
+	return ctxraw_write(unit, next != DB_NEXT_NONE, out, err);
 }
 
 static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
@@ -371,12 +372,9 @@ static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 {
 	struct query_answer *answer = export->answer;
 
-	if (answer->local && answer->scope.passed_over)
-		cli_say("%zu ordinary series left out: a roll-up holds only "
-			"contextual ones",
-			answer->scope.passed_over);
 	return db_snapshot_roll_up(answer->snapshot, &answer->scope.series,
-				   answer->scope.period, write_unit, out, err);
+				   answer->scope.period, 0, write_unit, out,
+				   err);
 }
 
 #define BINARY "application/octet-stream"
@@ -414,7 +412,7 @@ static const struct export_format formats[] = {
 	  .needs = SCOPE_NEED_CONTEXTS, .load = DB_LOAD_HASHES,
 	  .takes = EXPORT_TAKES_PATH },
 	{ "ctxraw", "profile.ctxraw", BINARY, write_ctxraw,
-	  .needs = SCOPE_NEED_CONTEXTS | SCOPE_NEED_NO_SUM | SCOPE_NEED_LATE,
+	  .needs = SCOPE_NEED_NO_SUM | SCOPE_NEED_LATE,
 	  .takes = EXPORT_TAKES_FALL },
 };
 

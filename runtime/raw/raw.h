@@ -145,6 +145,9 @@ enum raw_section_type {
 	RAW_BUILD_NAME, /* from a store: a build that is no build id */
 	RAW_MEMBERS,	/* from a store: the ids in a roll-up's window */
 	RAW_SOURCE,	/* one module's source map: see source.h */
+	RAW_RECORDS,	/* from a store: an ordinary profile's counts */
+	RAW_METADATA,	/* from a store: the rest of that profile */
+	RAW_NOTICE,	/* from a store: what it forwards beside counts */
 };
 
 /* An optional section: a table or names. */

@@ -73,8 +73,7 @@ static enum ctxprof_status find_window(struct db_addition *add,
 				 profile->portion);
 	if (!add->overlapped.count)
 		sum->epoch = add->epoch;
-	else if (profile->series.kind & KIND_CONTEXTUAL &&
-		 (sum->split || sum->epoch != add->epoch))
+	else if (sum->split || sum->epoch != add->epoch)
 		return find_portion(add, err);
 	return CTXPROF_OK;
 }
@@ -208,6 +207,7 @@ static enum ctxprof_status add_counts(struct db_addition *add,
 
 		stats_add(&sum->stats, &profile->stats);
 		sum->entries = count_add(sum->entries, entries);
+		sum->serial = add->txn->meta.next_id;
 		sum->revision = profile_is_rollup(profile)
 					? profile->revision
 					: add->txn->meta.revision;

@@ -81,9 +81,10 @@ enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
 {
 	const struct db_key key =
 		db_key_and64(db_meta_key(DB_META_TABLE_USES), module);
-	const uint64_t time = db_clock_past(&txn->meta.clock);
+	const struct db_table_use use = { db_clock_past(&txn->meta.clock),
+					  txn->meta.next_id };
 
-	return db_record_put(&txn->records, &key, &time, sizeof(time), err);
+	return db_record_put(&txn->records, &key, &use, sizeof(use), err);
 }
 
 enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,

@@ -100,13 +100,13 @@ enum ctxprof_status db_hours_roll(struct db_txn *txn,
 				  struct ctxprof_error *err)
 {
 	struct db_sum day = { .window = day_of(hours->window.start),
-			      .epoch = hours->epoch };
+			      .epoch = hours->epoch,
+			      .serial = txn->meta.next_id };
 	struct db_records *records = &txn->records;
 	enum ctxprof_status status = CTXPROF_OK;
 	keyed_array portions = { 0 };
 
-	for (size_t i = 0; series->series.kind & KIND_CONTEXTUAL && i < count;
-	     i++)
+	for (size_t i = 0; i < count; i++)
 		day.split |= hours[i].split || hours[i].epoch != day.epoch;
 	for (size_t i = 0; day.split && i < count; i++)
 		TRY(db_window_split(txn, series->id, &hours[i], err));

@@ -1,5 +1,5 @@
 /*
- * A contextual window that several epochs have added to is split: beside its
+ * A window that several epochs have added to is split: beside its
  * own sum, which queries read, it has one for each epoch, which roll-ups read.
  * These portions are kept as the windows of a series without a total, one such
  * series for each epoch.

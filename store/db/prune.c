@@ -96,8 +96,6 @@ static enum ctxprof_status note_deletion(struct sweep *sweep,
 
 	if (!array_push(&sweep->deleted, (struct keyed){ stored->id, hours }))
 		return fail_nomem(err);
-	if (!(stored->series.kind & KIND_CONTEXTUAL))
-		return CTXPROF_OK;
 	TRY(keep_hours(sweep, stored->id, gone.since, err));
 	return keep_hours(sweep, stored->id, gone.until - 1, err);
 }
@@ -264,7 +262,8 @@ static enum ctxprof_status finish_deletion(struct sweep *sweep,
 	if (sweep->frugal)
 		return CTXPROF_OK;
 	if (sweep->deleted.count)
-		TRY(db_each_id(&sweep->txn->records, release_id, sweep, err));
+		TRY(db_each_id(&sweep->txn->records, 0, release_id, sweep,
+			       err));
 	return deletes_all(sweep) && sweep->changed < sweep->most
 		       ? clear(sweep->txn, err)
 		       : CTXPROF_OK;

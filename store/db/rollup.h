@@ -16,16 +16,28 @@
 bool db_is_origin(const struct db_info *info, const struct id *origin);
 
 /*
- * Visit each unit of these series in `period`, as a profile with its names and
- * tables. `more` tells whether another follows.
+ * The unit that follows another. A receiver may need those of one window to
+ * resolve a conflict, and more rarely those of one day.
+ */
+enum db_rollup_next {
+	DB_NEXT_NONE,
+	DB_NEXT_APART,
+	DB_NEXT_SAME_DAY,
+	DB_NEXT_SAME_WINDOW,
+};
+
+/*
+ * Visit the units of these series, as profiles with their names and tables: all
+ * those of each window in `period` that has changed since `serial`.
  */
 typedef enum ctxprof_status db_rollup_visitor(void *context,
 					      const struct profile *profile,
-					      bool more,
+					      enum db_rollup_next next,
 					      struct ctxprof_error *err);
 enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 					const struct db_series_list *series,
 					struct db_period period,
+					uint32_t serial,
 					db_rollup_visitor *visit, void *context,
 					struct ctxprof_error *err);
 

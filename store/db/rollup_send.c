@@ -7,12 +7,14 @@
 #include "store/db/sources.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct rollup_unit {
 	const struct db_stored_series *stored;
 	uint32_t holder; /* the id of that series, or of its portions */
 	struct db_sum sum;
 	ARRAY(struct member) members;
+	uint64_t listed; /* the profiles of those */
 };
 
 struct rollup_sender {
@@ -62,13 +64,8 @@ static enum ctxprof_status list_units(struct rollup_sender *sender,
 		const struct rollup_unit unit = { .stored = stored,
 						  .holder = holder,
 						  .sum = *sum };
-		const struct keyed place = {
-			place_of(stored->id, sum->epoch, sum->window),
-			sender->units.count,
-		};
 
-		if (!sum->split && (!array_push(&sender->units, unit) ||
-				    !array_push(&sender->by_place, place)))
+		if (!sum->split && !array_push(&sender->units, unit))
 			return fail_nomem(err);
 	}
 	return CTXPROF_OK;
@@ -88,6 +85,85 @@ static enum ctxprof_status list_series(struct rollup_sender *sender,
 	return CTXPROF_OK;
 }
 
+static int compare_stores(const struct rollup_unit *a,
+			  const struct rollup_unit *b)
+{
+	const struct series *ours = &a->stored->series;
+	const struct series *theirs = &b->stored->series;
+
+	return series_compare_names(ours, theirs)
+		       ?: db_origin_compare_stores(&ours->origin,
+						   &theirs->origin);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+	const struct rollup_unit *a = left, *b = right;
+
+	return compare_stores(a, b)
+		?: COMPARE(a->sum.window.start, b->sum.window.start)
+		?: COMPARE(a->holder, b->holder);
+}
+
+static enum db_rollup_next unit_after(const struct rollup_sender *sender,
+				      size_t position)
+{
+	const struct rollup_unit *unit = &sender->units.items[position];
+	const uint64_t start = unit->sum.window.start;
+
+	if (position + 1 == sender->units.count)
+		return DB_NEXT_NONE;
+	if (compare_stores(unit, unit + 1) ||
+	    start / DAY != unit[1].sum.window.start / DAY)
+		return DB_NEXT_APART;
+	return start == unit[1].sum.window.start ? DB_NEXT_SAME_WINDOW
+						 : DB_NEXT_SAME_DAY;
+}
+
+/* Sorts the units from `first` on, and drops the windows without a change. */
+static void keep_changed(struct rollup_sender *sender, size_t first,
+			 uint32_t serial)
+{
+	struct rollup_unit *units = sender->units.items;
+	size_t kept = first, window = first;
+	bool changed = false;
+
+	if (first == sender->units.count)
+		return;
+	qsort(units + first, sender->units.count - first, sizeof(*units),
+	      compare_units);
+	for (size_t i = first; i < sender->units.count; i++) {
+		changed |= units[i].sum.serial >= serial;
+		if (unit_after(sender, i) == DB_NEXT_SAME_WINDOW)
+			continue;
+		while (changed && window <= i)
+			units[kept++] = units[window++];
+		window = i + 1;
+		changed = false;
+	}
+	sender->units.count = kept;
+}
+
+/* Series that differ only in their origins stand together in the list. */
+static enum ctxprof_status list_all(struct rollup_sender *sender,
+				    const struct db_series_list *series,
+				    struct db_period period, uint32_t serial,
+				    struct ctxprof_error *err)
+{
+	size_t first = 0;
+
+	for (size_t i = 0; i < series->count; i++) {
+		TRY(list_series(sender, series->items[i], period, err));
+		if (i + 1 < series->count &&
+		    !series_compare_names(&series->items[i]->series,
+					  &series->items[i + 1]->series))
+			continue;
+		keep_changed(sender, first, serial);
+		first = sender->units.count;
+	}
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status add_member(void *context, const struct id *id,
 				      const struct db_id_record *record,
 				      struct ctxprof_error *err)
@@ -96,6 +172,7 @@ static enum ctxprof_status add_member(void *context, const struct id *id,
 	const struct member member = { *id, record->profiles };
 	const uint64_t time = record->hour * HOUR;
 	const struct keyed *place;
+	struct rollup_unit *unit;
 
 	if (!record->profiles)
 		return CTXPROF_OK;
@@ -105,10 +182,44 @@ static enum ctxprof_status add_member(void *context, const struct id *id,
 			?: keys_find(&sender->by_place,
 				     place_of(record->series, record->epoch,
 					      day_of(time)));
-	if (place &&
-	    !array_push(&sender->units.items[place->value].members, member))
+	if (!place)
+		return CTXPROF_OK;
+	unit = &sender->units.items[place->value];
+	unit->listed += member.profiles;
+	return array_push(&unit->members, member) ? CTXPROF_OK
+						  : fail_nomem(err);
+}
+
+/* Most ids are as young as their windows, which spares a scan of the others. */
+static enum ctxprof_status list_members(struct rollup_sender *sender,
+					struct ctxprof_error *err)
+{
+	struct db_records *records = &sender->snapshot->records;
+	uint64_t since = UINT64_MAX;
+	bool whole = true;
+
+	for (size_t i = 0; i < sender->units.count; i++) {
+		const struct rollup_unit *unit = &sender->units.items[i];
+		const struct db_sum *sum = &unit->sum;
+		const struct keyed place = {
+			place_of(unit->stored->id, sum->epoch, sum->window), i
+		};
+
+		if (!array_push(&sender->by_place, place))
+			return fail_nomem(err);
+		since = MIN(since, sum->window.start);
+	}
+	if (!sort_keyed(sender->by_place.items, sender->by_place.count))
 		return fail_nomem(err);
-	return CTXPROF_OK;
+	TRY(db_each_id(records, since - MIN(since, HOUR), add_member, sender,
+		       err));
+	array_each(unit, &sender->units)
+		whole &= unit->listed >= unit->sum.stats.profiles;
+	if (whole)
+		return CTXPROF_OK;
+	array_each(unit, &sender->units)
+		unit->members.count = 0;
+	return db_each_id(records, 0, add_member, sender, err);
 }
 
 /* A source map goes with the first window that has its module. */
@@ -151,8 +262,9 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 
 	TRY(db_view_open(&view, sender->snapshot, &selection, err));
 	profile_clear(profile);
-	status = db_view_load_all(view, DB_LOAD_NAMES | DB_LOAD_TABLES, profile,
-				  err);
+	status = db_view_load_all(
+		view, DB_LOAD_NAMES | DB_LOAD_TABLES | DB_LOAD_METADATA,
+		profile, err);
 	db_view_close(view);
 	TRY(status);
 	TRY(add_source_maps(sender, err));
@@ -171,24 +283,20 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 					const struct db_series_list *series,
 					struct db_period period,
+					uint32_t serial,
 					db_rollup_visitor *visit, void *context,
 					struct ctxprof_error *err)
 {
 	struct rollup_sender sender = { .snapshot = snapshot };
-	enum ctxprof_status status = CTXPROF_OK;
+	enum ctxprof_status status =
+		list_all(&sender, series, period, serial, err);
 
-	for (size_t i = 0; !status && i < series->count; i++)
-		status = list_series(&sender, series->items[i], period, err);
-	if (!status &&
-	    !sort_keyed(sender.by_place.items, sender.by_place.count))
-		status = fail_nomem(err);
-	if (!status)
-		status = db_each_id(&snapshot->records, add_member, &sender,
-				    err);
+	if (!status && sender.units.count)
+		status = list_members(&sender, err);
 	for (size_t i = 0; !status && i < sender.units.count; i++)
 		status = load_unit(&sender, &sender.units.items[i], err)
 				 ?: visit(context, &sender.profile,
-					  i + 1 < sender.units.count, err);
+					  unit_after(&sender, i), err);
 	array_each(unit, &sender.units)
 		free(unit->members.items);
 	free(sender.units.items);

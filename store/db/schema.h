@@ -53,6 +53,7 @@ enum db_meta_kind {
 	DB_META_NAME_LISTS,   /* time, part -> blob of the GUIDs taught then */
 	DB_META_SYMFILES,     /* digest of a build, part -> blob */
 	DB_META_SYMFILE_USES, /* the same digest -> when it was last needed */
+	DB_META_PROGRESS,     /* digest of a receiver's URL -> progress */
 };
 
 /* The "hour" under which a series' total is kept; it sorts last. */
@@ -66,7 +67,12 @@ struct db_clock {
 
 struct db_meta {
 	uint32_t version; /* first in every version */
-	uint32_t next_id; /* for series, dictionaries and baselines */
+
+	/*
+	 * For series, dictionaries and baselines. It only grows, so records
+	 * keep its value as the `serial` of their last change, for forwarding.
+	 */
+	uint32_t next_id;
 	struct id id;
 	uint64_t revision;
 
@@ -87,6 +93,7 @@ struct db_sum_record {
 	uint32_t epoch;
 	uint16_t split, keep_hour;
 	uint64_t samples;
+	uint32_t serial, unused;
 };
 
 /* In place of the series of an id whose window was deleted. */
@@ -114,7 +121,11 @@ struct db_repeat_record {
 
 struct db_reject_record {
 	uint64_t time;
-	uint64_t status;
+	uint32_t status, serial;
+};
+
+struct db_table_use {
+	uint64_t time, serial;
 };
 
 /*
@@ -176,7 +187,7 @@ struct db_slot {
 };
 
 static_assert(sizeof(struct db_meta) == 80, "format");
-static_assert(sizeof(struct db_sum_record) == 96, "format");
+static_assert(sizeof(struct db_sum_record) == 104, "format");
 static_assert(sizeof(struct db_id_record) == 28, "format");
 static_assert(sizeof(struct db_dictionary_header) == 48, "format");
 static_assert(sizeof(struct db_function) == 56, "format");

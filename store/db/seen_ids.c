@@ -158,8 +158,9 @@ static bool next_id(struct db_scan *scan, struct id *id,
 	return true;
 }
 
-enum ctxprof_status db_each_id(struct db_records *records, db_id_visitor *visit,
-			       void *context, struct ctxprof_error *err)
+enum ctxprof_status db_each_id(struct db_records *records, uint64_t since,
+			       db_id_visitor *visit, void *context,
+			       struct ctxprof_error *err)
 {
 	for (enum db_table table = DB_TABLE_TIMED_IDS;
 	     table <= DB_TABLE_OTHER_IDS; table++) {
@@ -167,6 +168,10 @@ enum ctxprof_status db_each_id(struct db_records *records, db_id_visitor *visit,
 		struct db_id_record record;
 		struct id id;
 
+		/* An id starts with 48 bits of milliseconds. */
+		if (table == DB_TABLE_TIMED_IDS)
+			scan.key = db_key_and64(scan.key,
+						since / MILLISECOND << 16);
 		while (next_id(&scan, &id, &record, err))
 			TRY(visit(context, &id, &record, err));
 		TRY(scan.status);
@@ -220,7 +225,8 @@ enum ctxprof_status db_txn_reject(struct db_txn *txn,
 				  struct ctxprof_error *err)
 {
 	const struct db_key key = key_in(DB_TABLE_REJECTS, &reject->id);
-	const struct db_reject_record head = { reject->time, reject->status };
+	const struct db_reject_record head = { reject->time, reject->status,
+					       txn->meta.next_id };
 	struct buffer record = { 0 };
 	uint8_t series[DB_SERIES_TEXT];
 	enum ctxprof_status status;

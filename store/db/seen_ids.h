@@ -14,12 +14,16 @@ enum ctxprof_status db_id_put(struct db_txn *txn, const struct id *id,
 			      struct db_id_record record,
 			      struct ctxprof_error *err);
 
-/* Visit every id, until `visit` fails. It may put the id again. */
+/*
+ * Visit every id but those made before `since`, until `visit` fails. It may put
+ * the id again.
+ */
 typedef enum ctxprof_status db_id_visitor(void *context, const struct id *id,
 					  const struct db_id_record *record,
 					  struct ctxprof_error *err);
-enum ctxprof_status db_each_id(struct db_records *records, db_id_visitor *visit,
-			       void *context, struct ctxprof_error *err);
+enum ctxprof_status db_each_id(struct db_records *records, uint64_t since,
+			       db_id_visitor *visit, void *context,
+			       struct ctxprof_error *err);
 
 /* Forget the ids that were both made and merged before `cutoff`. */
 enum ctxprof_status db_forget_ids(struct db_records *records, uint64_t cutoff,

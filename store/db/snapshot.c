@@ -18,6 +18,7 @@ static enum ctxprof_status read_info(struct db_snapshot *snapshot,
 	*info = (struct db_info){
 		.id = snapshot->meta.id,
 		.revision = snapshot->meta.revision,
+		.serial = snapshot->meta.next_id,
 		.file_bytes = db_env_file_size(snapshot->db),
 		.series = counts[DB_TABLE_SERIES],
 		.remembered_ids =

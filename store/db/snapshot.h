@@ -20,6 +20,7 @@ struct db_info {
 	struct id id;
 	uint64_t expiry;   /* windows that ended by then have been pruned */
 	uint64_t revision; /* grows with every commit */
+	uint32_t serial;   /* no later change has a lower one */
 	uint64_t file_bytes;
 	uint64_t series, remembered_ids, rejects, names;
 };
@@ -41,6 +42,7 @@ struct db_sum {
 
 	/* Of a window: see epoch.h and portions.h. */
 	uint32_t epoch;
+	uint32_t serial; /* of its last change in this store */
 	bool split;
 	bool keep_hour; /* another hour of its day was deleted */
 };

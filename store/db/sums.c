@@ -87,7 +87,8 @@ enum ctxprof_status db_sum_copy(struct db_records *records, uint32_t from,
 				struct ctxprof_error *err)
 {
 	struct db_combined copy = { .sum = { .window = sum->window,
-					     .epoch = sum->epoch } };
+					     .epoch = sum->epoch,
+					     .serial = sum->serial } };
 	const enum ctxprof_status status =
 		db_combine(&copy, records, from, sum, 1, err)
 			?: save(records, to, &copy, err);

@@ -60,6 +60,7 @@ enum ctxprof_status ctxp_yaml_write(const struct profile *fitted,
 /*
  * Write all of a contextual profile, sorted or not: its id, series, stats,
  * links, names and tables, and as a roll-up its origin, window and revision.
+ * A roll-up may also be ordinary, and is then sorted.
  * A bundle is several in a row, all but the last with `more`.
  */
 enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,

@@ -77,6 +77,7 @@ void profile_clear(struct profile *profile)
 	profile->tables.count = 0;
 	profile->layout = (struct profile_layout){ 0 };
 	profile->revision = profile->members.count = profile->portion = 0;
+	buffer_clear(&profile->notice);
 	profile->form = PROFILE_FINAL;
 	profile->id = series->origin = (struct id){ 0 };
 	profile->stats = (struct stats){ 0 };
@@ -92,6 +93,7 @@ void profile_release(struct profile *profile)
 	free(profile->nodes.items);
 	free(profile->cells.items);
 	free(profile->members.items);
+	buffer_release(&profile->notice);
 	free((void *)profile->tables.items);
 	names_release(&profile->names);
 	index_release(&profile->node_index);
@@ -110,7 +112,7 @@ size_t profile_memory(const struct profile *profile)
 			     profile->node_index.mask +
 			     profile->names.index.mask;
 	size_t bytes = sizeof(*profile) + slots * sizeof(uint32_t) +
-		       profile->names.text.size;
+		       profile->names.text.size + profile->notice.size;
 
 	bytes += profile->functions.count * sizeof(struct function);
 	bytes += profile->nodes.count * sizeof(struct node);

@@ -124,6 +124,7 @@ struct profile {
 	struct window window;
 	uint64_t revision;	      /* of the window's last change */
 	ARRAY(struct member) members; /* those that its origin remembers */
+	struct buffer notice; /* in place of counts: see store/db/notices.h */
 
 	ARRAY(struct function) functions;
 	ARRAY(struct node) nodes;

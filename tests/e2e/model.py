@@ -113,7 +113,7 @@ class Store:
             selector = dataclasses.replace(selector, since=None)
         sums = collections.defaultdict(tuple)
         for window, parts in self.select(selector).items():
-            for part in parts * window.series.kind.startswith("contextual"):
+            for part in parts:
                 series = window.series._replace(origin=part.epoch)
                 sums[window._replace(series=series)] += (part,)
         return sums, self.tables & modules_of(sums)
@@ -161,8 +161,7 @@ class Store:
             if series in emptied or gone and min(gone).start <= hour < max(
                     window.start + window.seconds for window in gone):
                 self.ids[key] = None
-        days = {(window.series, window.start // DAY) for window in doomed
-                if window.series.kind.startswith("contextual")}
+        days = {(window.series, window.start // DAY) for window in doomed}
         self.kept_hours |= {window for window in self.sums
                             if (window.series, window.start // DAY) in days}
 

@@ -148,9 +148,8 @@ class Sequence:
                                    self.now, raw_only)
                for _ in range(self.rng.choice((1, 2, 4, 12)))]
         self.site.sent += new
-        known = [made for site in self.sites for made in site.sent
-                 if made.profraw or site is self.site and (
-                     made.path not in self.exported or site.model.ids.get(made.id))]
+        known = [made for made in self.site.sent if made.path not in self.exported
+                 or self.site.model.ids.get(made.id)]
         return new + [made for made in self.rng.choices(known, k=3)
                       if made.id or not raw_only]
 

@@ -21,4 +21,12 @@
 /* A member is its id, and 4 bytes for its number of profiles. */
 #define CTXRAW_MEMBER_SIZE (RAW_ID_SIZE + 4)
 
+/* Append an ordinary profile's kind and counts. False when memory is out. */
+bool ctxraw_records_encode(const struct profile *sorted, struct buffer *out);
+
+/* `bytes` are followed by RAW_PACKED_SLACK more that may be read. */
+enum ctxprof_status ctxraw_records_decode(struct profile *profile,
+					  struct bytes bytes,
+					  struct ctxprof_error *err);
+
 #endif

@@ -1,5 +1,6 @@
 /* Reading raw profiles, bundles of them, and dead processes' live files. */
 #include "base/clock.h"
+#include "runtime/raw/packed.h"
 #include "runtime/raw/spool.h"
 #include "store/format/ctxraw/ctxraw.h"
 #include "store/format/format.h"
@@ -349,35 +350,53 @@ static enum ctxprof_status read_members(struct profile *profile,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status read_metadata(struct profile *profile,
+					 struct bytes bytes,
+					 struct ctxprof_error *err)
+{
+	if (profile->series.kind & KIND_CONTEXTUAL || profile->metadata)
+		return fail(err, CTXPROF_CORRUPT,
+			    "expected metadata once, after ordinary records");
+	return metadata_decode(&profile->metadata, bytes, err);
+}
+
 static enum ctxprof_status read_extra(struct ctxraw_state *state,
 				      struct profile *profile,
 				      const struct raw_section *section,
 				      struct ctxprof_error *err)
 {
 	struct raw_error raw;
+	struct bytes bytes;
 	struct span text;
 
 	TRY(check_size(section, err));
 	if (section->type == RAW_TABLE || section->type == RAW_SOURCE)
 		return read_table(state, profile, section, err);
-	if (section->type != RAW_NAMES && section->type != RAW_BUILD_NAME &&
-	    section->type != RAW_MEMBERS)
+	if (section->type < RAW_NAMES || section->type > RAW_NOTICE ||
+	    section->type == RAW_SOURCE)
 		return CTXPROF_OK;
 	buffer_clear(&state->scratch);
-	if (!buffer_extend(&state->scratch, section->size + 1))
+	if (!buffer_extend(&state->scratch, section->size + RAW_PACKED_SLACK))
 		return fail_nomem(err);
 	if (raw_expand(state->scratch.data, section, state->codec, &raw))
 		return explain(&raw, err);
-	if (section->type == RAW_MEMBERS)
-		return read_members(
-			profile,
-			(struct bytes){ state->scratch.data, section->size },
-			err);
-	text = (struct span){ (const char *)state->scratch.data,
-			      section->size };
-	return section->type == RAW_NAMES
-		       ? read_names(profile, text, err)
-		       : series_set_build(&profile->series, text, err);
+	bytes = (struct bytes){ state->scratch.data, section->size };
+	text = (struct span){ (const char *)bytes.data, bytes.size };
+	switch (section->type) {
+	case RAW_NAMES:
+		return read_names(profile, text, err);
+	case RAW_BUILD_NAME:
+		return series_set_build(&profile->series, text, err);
+	case RAW_MEMBERS:
+		return read_members(profile, bytes, err);
+	case RAW_RECORDS:
+		return ctxraw_records_decode(profile, bytes, err);
+	case RAW_METADATA:
+		return read_metadata(profile, bytes, err);
+	default:
+		buffer_put(&profile->notice, bytes.data, bytes.size);
+		return profile->notice.failed ? fail_nomem(err) : CTXPROF_OK;
+	}
 }
 
 static enum ctxprof_status read_profile(struct ctxraw_state *state,

@@ -1,4 +1,4 @@
-/* Writing a contextual profile as a raw one, with nothing lost. */
+/* Writing a profile as a raw one, with nothing lost. */
 #include "base/clock.h"
 #include "store/format/contextual.h"
 #include "store/format/ctxraw/ctxraw.h"
@@ -12,7 +12,7 @@ struct ctxraw_writer {
 	ARRAY(struct raw_node) nodes;
 	ARRAY(struct raw_extra) extras;
 	struct hash_index guids; /* of `functions` */
-	struct buffer names, members;
+	struct buffer names, members, records, metadata;
 };
 
 static uint64_t hash_guid_at(const void *functions, size_t position)
@@ -81,6 +81,21 @@ static bool add_extra(struct ctxraw_writer *writer, uint32_t type,
 	return !size || array_push(&writer->extras, extra);
 }
 
+static bool add_buffer(struct ctxraw_writer *writer, uint32_t type,
+		       const struct buffer *buffer)
+{
+	return !buffer->failed &&
+	       add_extra(writer, type, 0, buffer->data, buffer->size);
+}
+
+static bool list_records(struct ctxraw_writer *writer)
+{
+	metadata_encode(writer->profile->metadata, &writer->metadata);
+	return ctxraw_records_encode(writer->profile, &writer->records) &&
+	       add_buffer(writer, RAW_RECORDS, &writer->records) &&
+	       add_buffer(writer, RAW_METADATA, &writer->metadata);
+}
+
 static bool list_extras(struct ctxraw_writer *writer)
 {
 	const struct names *names = &writer->profile->names;
@@ -95,9 +110,8 @@ static bool list_extras(struct ctxraw_writer *writer)
 		buffer_put(&writer->members, &member->id, sizeof(member->id));
 		buffer_put32(&writer->members, member->profiles);
 	}
-	if (writer->members.failed ||
-	    !add_extra(writer, RAW_MEMBERS, 0, writer->members.data,
-		       writer->members.size))
+	if (!add_buffer(writer, RAW_MEMBERS, &writer->members) ||
+	    !add_buffer(writer, RAW_NOTICE, &writer->profile->notice))
 		return false;
 	array_each(name, &names->list) {
 		const char *text = name_text(names, name).text;
@@ -109,8 +123,7 @@ static bool list_extras(struct ctxraw_writer *writer)
 			return false;
 		raw_name_put(entry, name->guid, text, length);
 	}
-	return add_extra(writer, RAW_NAMES, 0, writer->names.data,
-			 writer->names.size);
+	return add_buffer(writer, RAW_NAMES, &writer->names);
 }
 
 /* The bytes that `hex` spells and how many they are, or 0 if it spells none. */
@@ -137,7 +150,7 @@ static struct raw_header make_header(struct ctxraw_writer *writer, bool more)
 		.labels = series->labels,
 		.build = writer->build,
 		.build_size = parse_build_id(writer->build, series->build),
-		.kind = series->kind & ~(uint32_t)KIND_ESTIMATED,
+		.kind = series->kind & (KIND_CONTEXTUAL | KIND_SAMPLED),
 		.estimated = series->kind & KIND_ESTIMATED,
 		.samples = profile->stats.samples,
 		.start_ns = profile->stats.first,
@@ -162,11 +175,13 @@ static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
 	const struct profile *profile = writer->profile;
 	const char *build = profile->series.build;
 	struct raw_profile raw = { .header = make_header(writer, more) };
+	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
 	struct raw_codec *codec;
 	void *bytes;
 	bool done;
 
-	if (!list_trees(writer) || !list_extras(writer) ||
+	if (!(contextual ? list_trees(writer) : list_records(writer)) ||
+	    !list_extras(writer) ||
 	    !add_extra(writer, RAW_BUILD_NAME, 0, build,
 		       raw.header.build_size ? 0 : strlen(build)))
 		return false;
@@ -176,7 +191,7 @@ static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
 		.counters = profile->cells.items,
 		.function_count = (uint32_t)writer->functions.count,
 		.node_count = (uint32_t)writer->nodes.count,
-		.counter_count = profile->cells.count,
+		.counter_count = contextual ? profile->cells.count : 0,
 	};
 	raw.extras = writer->extras.items;
 	raw.extra_count = (uint32_t)writer->extras.count;
@@ -196,9 +211,10 @@ enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
 	struct ctxraw_writer writer = { .profile = profile };
 	bool done;
 
-	if (!(profile->series.kind & KIND_CONTEXTUAL))
+	if (!(profile->series.kind & KIND_CONTEXTUAL) &&
+	    !profile_is_rollup(profile))
 		return fail(err, CTXPROF_USAGE,
-			    "ctxraw holds only contextual profiles");
+			    "ctxraw holds ordinary profiles only in roll-ups");
 	done = write_profile(&writer, more, out);
 	free(writer.functions.items);
 	free(writer.nodes.items);
@@ -206,5 +222,7 @@ enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
 	index_release(&writer.guids);
 	buffer_release(&writer.names);
 	buffer_release(&writer.members);
+	buffer_release(&writer.records);
+	buffer_release(&writer.metadata);
 	return done ? CTXPROF_OK : fail_nomem(err);
 }
