@@ -224,7 +224,7 @@ static enum ctxprof_status ambiguous(struct query_answer *answer,
 {
 	error_set(err, CTXPROF_AMBIGUOUS, "that means %zu functions; choose",
 		  guids->count);
-	for (size_t i = 0; i < MIN(guids->count, 6); i++) {
+	for (size_t i = 0; guids->items && i < MIN(guids->count, 6); i++) {
 		const uint64_t guid = guids->items[i];
 		const char *symbol =
 			query_namer_symbol(&answer->namer, guid).text;
@@ -257,7 +257,7 @@ static enum ctxprof_status choose(struct query_answer *answer,
 			guids->items[ran++] = *guid;
 	}
 	guids->count = ran ?: guids->count;
-	if (guids->count != 1)
+	if (guids->count != 1 || !guids->items)
 		return ambiguous(answer, guids, err);
 	if (!ran)
 		TRY(scope_defines(&answer->scope, *guids->items, &known, err));
@@ -343,7 +343,7 @@ void query_grid_ratio(struct grid *grid, uint64_t count, uint64_t per)
 	const double ratio = per ? (double)count / (double)per : 0;
 	char text[32] = "";
 
-	if (ratio >= 100) {
+	if (per && ratio >= 100) {
 		grid_count(grid, count / per + (count % per >= per - per / 2));
 		return;
 	}

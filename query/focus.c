@@ -10,7 +10,7 @@ static const char *take_step(struct query_walk *walk,
 			     const struct profile *profile, struct node step,
 			     const char *rest)
 {
-	if (walk->unmatched && step.kind == NODE_CALL && strchr(rest, '@'))
+	if (walk->unmatched && step.kind == NODE_CALL)
 		step.site = query_match_site(
 			walk->unmatched,
 			node_function(profile,

@@ -6,6 +6,7 @@
 
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #define ZSTD_LEVEL 19
@@ -133,43 +134,53 @@ static struct raw_source_spot *find_alike(const struct source_map *map,
 	return NULL;
 }
 
-/*
- * The branch of "a || b" stands at its operator. If that begins a line, the
- * line would seem to have run whenever "a" did, so the branch moves to "a".
- */
-static LLVMMetadataRef location_of(LLVMValueRef instruction)
+/* Where the condition of a branch is, in the branch's frame; or NULL. */
+static LLVMMetadataRef condition_of(LLVMValueRef branch, LLVMMetadataRef own)
 {
-	LLVMMetadataRef own = LLVMInstructionGetDebugLoc(instruction), other;
-	LLVMValueRef condition;
+	LLVMValueRef condition = LLVMIsAInstruction(LLVMGetCondition(branch));
+	LLVMMetadataRef at =
+		condition && LLVMGetInstructionParent(condition) ==
+					LLVMGetInstructionParent(branch)
+			? LLVMInstructionGetDebugLoc(condition)
+			: NULL;
 
-	if (!own || LLVMGetInstructionOpcode(instruction) != LLVMBr ||
-	    !LLVMIsConditional(instruction))
-		return own;
-	condition = LLVMIsAInstruction(LLVMGetCondition(instruction));
-	if (!condition || LLVMGetInstructionParent(condition) !=
-				  LLVMGetInstructionParent(instruction))
-		return own;
-	other = LLVMInstructionGetDebugLoc(condition);
-	while (other && LLVMDILocationGetInlinedAt(other) !=
-				LLVMDILocationGetInlinedAt(own))
-		other = LLVMDILocationGetInlinedAt(other);
-	return other && LLVMDILocationGetLine(other) &&
-			       LLVMDILocationGetLine(other) <
-				       LLVMDILocationGetLine(own)
-		       ? other
-		       : own;
+	while (at && LLVMDILocationGetInlinedAt(at) !=
+			     LLVMDILocationGetInlinedAt(own))
+		at = LLVMDILocationGetInlinedAt(at);
+	return at;
+}
+
+/*
+ * A branch may stand on a line whose code has not run: the jump at the brace of
+ * "} else if (b)", and the test of "a" at the operator of a line "|| b".
+ */
+static uint32_t line_of(struct source_map *map, LLVMValueRef instruction,
+			LLVMMetadataRef location)
+{
+	const uint32_t line = LLVMDILocationGetLine(location);
+	LLVMMetadataRef condition;
+
+	if (LLVMGetInstructionOpcode(instruction) != LLVMBr)
+		return line;
+	if (!LLVMIsConditional(instruction))
+		return symbols_may_be_at(&map->symbols, location, "}") ? 0
+								       : line;
+	condition = condition_of(instruction, location);
+	if (condition && symbols_may_be_at(&map->symbols, location, "|&"))
+		return MIN(line, LLVMDILocationGetLine(condition) ?: line);
+	return line;
 }
 
 static void add_instruction(struct source_map *map, LLVMValueRef instruction)
 {
-	LLVMMetadataRef location = location_of(instruction);
+	LLVMMetadataRef location = LLVMInstructionGetDebugLoc(instruction);
 	struct raw_source_spot spot = { .file = RAW_SOURCE_NONE }, *alike;
 
 	if (!classify(map, instruction, &spot))
 		return;
 	if (location) {
 		spot.frame = add_frame(map, location);
-		spot.line = LLVMDILocationGetLine(location);
+		spot.line = line_of(map, instruction, location);
 		spot.file = symbols_file(&map->symbols,
 					 LLVMDILocationGetScope(location));
 	} else if (map->block.spots.count) {

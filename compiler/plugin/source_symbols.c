@@ -62,6 +62,11 @@ struct source_symbols symbols_open(const struct ir *ir)
 
 void symbols_close(struct source_symbols *symbols)
 {
+	array_each(source, &symbols->texts) {
+		free(source->text);
+		free((void *)source->lines.items);
+	}
+	free(symbols->texts.items);
 	free(symbols->files.items);
 	free(symbols->list.items);
 	key_map_release(&symbols->numbers);
@@ -69,18 +74,24 @@ void symbols_close(struct source_symbols *symbols)
 }
 
 /* A source may have been a pipe, which cannot be read again. */
-static uint32_t checksum_of(const char *path)
+static void add_file(struct source_symbols *symbols, const char *path)
 {
+	struct raw_source_file file = { .path = path };
+	struct source_text source = { 0 };
 	struct stat status;
-	uint32_t checksum;
 	size_t size;
-	char *text = !stat(path, &status) && S_ISREG(status.st_mode)
-			     ? read_file(path, &size)
-			     : NULL;
 
-	checksum = text ? raw_source_checksum(text, size) : 0;
-	free(text);
-	return checksum;
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		source.text = read_file(path, &size);
+	if (source.text)
+		file.checksum = raw_source_checksum(source.text, size);
+	for (const char *at = source.text; at && *at;) {
+		require(array_push(&source.lines, at));
+		at += strcspn(at, "\r\n");
+		at += *at ? 1 + starts_with(at, "\r\n") : 0;
+	}
+	require(array_push(&symbols->files, file) &&
+		array_push(&symbols->texts, source));
 }
 
 uint32_t symbols_file(struct source_symbols *symbols, LLVMMetadataRef scope)
@@ -105,11 +116,26 @@ uint32_t symbols_file(struct source_symbols *symbols, LLVMMetadataRef scope)
 	number = key_map_get(&symbols->numbers, key);
 	if (number == NO_INDEX) {
 		number = remember(symbols, key, symbols->files.count);
-		require(array_push(
-			&symbols->files,
-			(struct raw_source_file){ path, checksum_of(path) }));
+		add_file(symbols, path);
 	}
 	return remember(symbols, (uintptr_t)node, number);
+}
+
+bool symbols_may_be_at(struct source_symbols *symbols, LLVMMetadataRef location,
+		       const char *set)
+{
+	const uint32_t file =
+		symbols_file(symbols, LLVMDILocationGetScope(location));
+	const size_t line = LLVMDILocationGetLine(location),
+		     column = LLVMDILocationGetColumn(location);
+	const char *text;
+
+	if (file == RAW_SOURCE_NONE || !line ||
+	    line > symbols->texts.items[file].lines.count)
+		return true;
+	text = symbols->texts.items[file].lines.items[line - 1];
+	return !column || strnlen(text, column) < column ||
+	       strchr(set, text[column - 1]);
 }
 
 static uint32_t add_symbol(struct source_symbols *symbols, const char *name,

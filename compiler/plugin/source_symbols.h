@@ -7,10 +7,17 @@
 #include "compiler/plugin/ir.h"
 #include "runtime/raw/source.h"
 
+/* A file as it is now. `text` is NULL if it cannot be read. */
+struct source_text {
+	char *text;
+	ARRAY(const char *) lines;
+};
+
 struct source_symbols {
 	const struct ir *ir;
 	const char *directory; /* in which clang runs, as it records that */
 	ARRAY(struct raw_source_file) files;
+	ARRAY(struct source_text) texts; /* by file */
 	ARRAY(struct raw_source_symbol) list;
 	struct key_map numbers; /* by LLVM's objects, and by texts */
 	struct arena arena;
@@ -21,6 +28,10 @@ void symbols_close(struct source_symbols *symbols);
 
 /* The file of a scope of debug information, or RAW_SOURCE_NONE. */
 uint32_t symbols_file(struct source_symbols *symbols, LLVMMetadataRef scope);
+
+/* Whether the character at a location is one of `set`, or cannot be read. */
+bool symbols_may_be_at(struct source_symbols *symbols, LLVMMetadataRef location,
+		       const char *set);
 
 /* A function of the module. `subprogram` is NULL where it is only called. */
 uint32_t symbols_global(struct source_symbols *symbols, LLVMValueRef global,

@@ -217,7 +217,7 @@ static bool list_calls(struct callgrind *writer,
 			count_add(call->weight, weights[i].all[QUERY_COST]);
 	}
 	free(counts);
-	if (writer->calls.count)
+	if (writer->calls.items)
 		qsort(writer->calls.items, writer->calls.count,
 		      sizeof(struct callgrind_call), compare_calls);
 	return fine;

@@ -27,6 +27,8 @@ static void put_functions(const struct lcov *lcov, uint32_t file)
 		lcov->coverage->functions.items;
 	size_t hit = 0;
 
+	if (!lcov->functions.items)
+		return;
 	for (size_t i = first; i < end; i++) {
 		const struct query_source_function *function =
 			&all[lcov->functions.items[i].value];

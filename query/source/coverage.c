@@ -82,6 +82,7 @@ static struct query_line *count_line(struct query_coverage *coverage,
 		line->copy = coverage->copies;
 		line->copy_count = line->copy_splits = 0;
 	}
+	line->entered |= coverage->entered;
 	line->unsure |= count == QUERY_UNKNOWN;
 	if (count != QUERY_UNKNOWN && count > line->copy_count) {
 		line->count = count_add(line->count, count - line->copy_count);
@@ -229,6 +230,7 @@ enter_frame(struct query_coverage *coverage, uint32_t frame)
 		return NULL;
 	coverage->copies++;
 	coverage->guid = added.guid;
+	coverage->entered = entries;
 	count_line(coverage, symbol->file, symbol->line, entries);
 	function->unsure |= entries == QUERY_UNKNOWN;
 	if (entries == QUERY_UNKNOWN)
@@ -369,6 +371,23 @@ static bool add_idle(void *context, const struct query_code *code)
 	return true;
 }
 
+/*
+ * Inlining leaves no code on some lines, such as that of a return. If only
+ * other copies of the function ran, a copy that did not tells nothing about
+ * those.
+ */
+static void drop_vanished_lines(struct query_coverage *coverage)
+{
+	size_t kept = 0;
+
+	array_each(line, &coverage->lines)
+		if (line->entered ||
+		    !query_coverage_function(coverage, line->guid)->ran)
+			coverage->lines.items[kept++] = *line;
+	coverage->lines.count = kept;
+	key_map_release(&coverage->line_index);
+}
+
 static int compare_lines(const void *left, const void *right, void *all_files)
 {
 	const struct query_line *a = left, *b = right;
@@ -412,6 +431,7 @@ enum ctxprof_status query_coverage_fill(struct query_coverage *coverage,
 	key_map_release(&search.added);
 	key_map_release(&search.owners);
 	key_map_release(&search.current);
+	drop_vanished_lines(coverage);
 	if (coverage->lines.count)
 		qsort_r(coverage->lines.items, coverage->lines.count,
 			sizeof(struct query_line), compare_lines,

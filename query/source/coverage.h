@@ -16,7 +16,8 @@ struct query_line {
 	uint32_t file, line;
 	uint64_t guid; /* of a function that it is in */
 	uint64_t count, cost;
-	bool unsure;	      /* some of its code may have run, uncounted */
+	bool unsure;  /* some of its code may have run, uncounted */
+	bool entered; /* it has code in a copy of its function that ran */
 	uint32_t first_split; /* a chain, or NO_INDEX */
 
 	/* Of the last copy of its function: that, and its count and branches.
@@ -66,6 +67,7 @@ struct query_coverage {
 	const struct source_unit *unit; /* whose files those are */
 	uint64_t copies;		/* of functions, so far */
 	uint64_t guid;			/* of the copy at hand */
+	bool entered;			/* likewise */
 };
 
 /* Add the counts of some contexts. */

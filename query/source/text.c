@@ -11,7 +11,7 @@
 static void try_path(struct query_text *text, const char *path,
 		     uint32_t checksum, bool unless_changed)
 {
-	enum query_text_state state = QUERY_TEXT_CHANGED;
+	enum query_text_state state = QUERY_TEXT_MISSING;
 	struct ctxprof_error unreadable;
 	struct buffer bytes = { 0 };
 	struct stat status;
@@ -19,14 +19,14 @@ static void try_path(struct query_text *text, const char *path,
 	if (text->state == QUERY_TEXT_FOUND || stat(path, &status) ||
 	    !S_ISREG(status.st_mode))
 		return;
-	if (file_load(path, &bytes, NULL, &unreadable))
-		state = QUERY_TEXT_MISSING;
-	else if (checksum ? raw_source_checksum(bytes.data, bytes.size) ==
-				    checksum
-			  : !unless_changed)
-		state = QUERY_TEXT_FOUND;
-	else if (unless_changed)
-		state = QUERY_TEXT_MISSING;
+	if (!file_load(path, &bytes, NULL, &unreadable)) {
+		if (checksum ? raw_source_checksum(bytes.data, bytes.size) ==
+				       checksum
+			     : !unless_changed)
+			state = QUERY_TEXT_FOUND;
+		else if (!unless_changed)
+			state = QUERY_TEXT_CHANGED;
+	}
 	if (state <= text->state) {
 		buffer_release(&bytes);
 		return;

@@ -64,7 +64,7 @@ static bool set_file(struct unused_census *census,
 							  strlen(path) + 1);
 
 	if (copy)
-		function->file = memcpy(copy, path, strlen(path));
+		function->file = memcpy(copy, path, strlen(path) + 1);
 	return *function->file || !path || copy;
 }
 

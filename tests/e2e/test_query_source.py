@@ -147,12 +147,12 @@ class OneRun(lines.TestCase):
         self.assertEqual(
             [(site["indirect"], len(site["targets"])) for site in
              self.query_json("callees", "main", "--by", "callsite")["callsites"]],
-            [(False, 1), (False, 1), (True, 1)])
+            [(False, 1), (False, 1), (True, 1), (False, 1)])
 
     def test_what_never_ran(self):
         answer = self.query_json("unused")
         self.assertEqual([row["short"] for row in answer["functions"]], ["never_called"])
-        self.assertEqual(answer["files"], [{"file": "lines.c", "functions": 6, "unused": 1}])
+        self.assertEqual(answer["files"], [{"file": "lines.c", "functions": 7, "unused": 1}])
         self.assertIn("in this build; never ran\n", self.query("--name", "never_called").stdout)
         self.assertIn("unknown function", self.query("--name", "absent", status=1).stderr)
 
@@ -163,8 +163,8 @@ class OneRun(lines.TestCase):
                          {str(self.dir / "lines.c"): self.counts("lines.c")})
         done = support.run("genhtml", "--branch-coverage", "-o", self.dir / "html", info)
         self.assertEqual(done.stderr, "")
-        self.assertIn("(5 of 6 functions)", done.stdout)
-        self.assertIn("(11 of 12 branches)", done.stdout)
+        self.assertIn("(6 of 7 functions)", done.stdout)
+        self.assertIn("(12 of 18 branches)", done.stdout)
         under, = lines.read_lcov(self.query("export", "--format", "lcov", "--path",
                                             "main/classify@1").stdout).values()
         self.assertEqual([under[line_of(text)] for text in ("sink ^=", "snprintf(")],
@@ -201,10 +201,10 @@ class WithoutMaps(lines.TestCase):
         pgo.collect(self.db, shipped)
         self.assertIn("ctxprof-ingest symbols", self.query("source", "main", status=1).stderr)
         self.assertEqual(self.query_json("top")["by"], "sum")
-        self.assertIn("1 of 5 functions never ran, unless inlined",
+        self.assertIn("1 of 6 functions never ran, unless inlined",
                       self.query("unused").stdout)
         self.assertEqual([site["indirect"] for site in self.query_json(
-            "callees", "main", "--by", "callsite")["callsites"]], [False, False, True])
+            "callees", "main", "--by", "callsite")["callsites"]], [False, False, True, False])
         self.assertIn("source lines", self.ingest("symbols", whole).stdout)
         self.assert_has_lines()
 

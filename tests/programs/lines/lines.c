@@ -41,6 +41,18 @@ void never_called(void) /* 0 */
 	sink = 0; /* 0 */
 }
 
+NOINLINE static void chain(int value) /* 1 */
+{
+	/* clang-format off */
+	if (value				/* 1 */
+	    || sink == 1) {			/* 0 */
+		sink = 2;			/* 1 */
+	} else if (sink == 3) {			/* 0 */
+		abort();			/* 0 */
+	}
+	/* clang-format on */
+}
+
 static void (*volatile chosen)(char *, size_t) = print;
 
 int main(void) /* 1 */
@@ -55,5 +67,6 @@ int main(void) /* 1 */
 		chosen(text, sizeof(text)); /* 30 */
 	if (sink == 0x7fffffff)		    /* 1 */
 		abort();		    /* 0 */
+	chain(text[0] + 1);		    /* 1 */
 	return 0;
 }
