@@ -150,14 +150,30 @@ static bool spill(struct rt_tree *tree, struct site *site)
 	return flat;
 }
 
+/*
+ * A file names an ancestor only by its GUID, which means the nearest such. So
+ * another function with that GUID, between the two, hides it.
+ */
+static bool is_hidden(const struct rt_node *ancestor,
+		      const struct rt_node *from)
+{
+	for (; from && from != ancestor; from = from->parent)
+		if (from->live.guid == ancestor->live.guid &&
+		    rt_node_key(from) != rt_node_key(ancestor))
+			return true;
+	return false;
+}
+
 static uint16_t link_kind(const struct site *site, const struct rt_node *target)
 {
 	if (!site->known)
 		return RAW_LIVE_ENTRY;
 	if (!target->root)
 		return RAW_LINK_FLAT;
-	return target->root == site->parent->root ? RAW_LINK_ANCESTOR
-						  : RAW_LINK_ROOT;
+	return target->root == site->parent->root &&
+			       !is_hidden(target, site->parent)
+		       ? RAW_LINK_ANCESTOR
+		       : RAW_LINK_ROOT;
 }
 
 /* Link to `target` or, if that is NULL, to the callee's flat node. */
@@ -230,7 +246,8 @@ static struct rt_node *add_edge(struct rt_tree *tree, struct site site,
 	if (!root)
 		return add_link(tree, site, callee, NULL, 0);
 	if (site.known && (node = ancestor(site.parent, callee->key)))
-		return add_link(tree, site, callee, node, 0);
+		return add_link(tree, site, callee,
+				is_hidden(node, site.parent) ? NULL : node, 0);
 	if (!charge(tree, callee->counters, callee->callsites, false))
 		return add_link(tree, site, callee, NULL, 0);
 

@@ -16,7 +16,6 @@ import pgo
 import programs
 import support
 
-# The estimate of cost was fitted to the first three, and lines to none.
 COMPARED = "duktape", "lua", "json", "zlib", "yaml"
 SHARE = 20  # of a program's usual requests
 

@@ -108,6 +108,23 @@ class Versions(lines.TestCase):
         self.assertEqual(root["short"], "work")
         self.assertAlmostEqual(root["rise"], 200, delta=5)
 
+    def test_recursion_past_a_namesake_is_credited_rightly(self):
+        """One static under one path, twice: the inner copy calls the outer."""
+        text = """
+            extern void (*volatile outer)(int), (*volatile inner)(int);
+            static void step(int more) { %s }
+            void (*volatile %s)(int) = step;"""
+        objects = [self.build("step.c", "-c", output=f"{name}.o", text=text % (body, name))
+                   for name, body in (
+                       ("outer", "if (more) for (volatile int i = 0; i < 10; i++) inner(i % 2);"),
+                       ("inner", "if (more) outer(0);"))]
+        self.profile("app.c", *objects,
+                     text="extern void (*volatile outer)(int); int main() { outer(1); }")
+        self.assertCountEqual([(row["short"], row["calls"], row["linked"]) for row in
+                               self.query_json("callers", "step")["callers"]
+                               if row["short"] == "main"], [("main", 1, 0)])
+        self.assertEqual(self.query_json("callers", "step")["entries"], 16)
+
 
 class History(support.TestCase):
     def test_each_window_and_build(self):
