@@ -2,6 +2,7 @@
 #include "store/scope.h"
 
 #include "base/hex.h"
+#include "base/key_map.h"
 #include "store/db/sources.h"
 
 #include <stdlib.h>
@@ -28,32 +29,39 @@ enum ctxprof_status scope_series_modules(struct db_snapshot *snapshot,
 	return status;
 }
 
-/* When the series of a dictionary began. */
-static uint64_t first_seen(const struct scope *scope, uint64_t dictionary)
+/* Replaces each module's dictionary with the time at which its series began. */
+static bool date_modules(const struct scope *scope, keyed_array *modules)
 {
-	uint64_t first = UINT64_MAX;
+	struct key_map oldest = { 0 }; /* by dictionary: a series */
+	const struct db_stored_series *const *series = scope->series.items;
+	bool fine = true;
 
-	for (size_t i = 0; i < scope->series.count; i++) {
-		const struct db_stored_series *series = scope->series.items[i];
+	for (uint32_t i = 0; fine && i < scope->series.count; i++) {
+		const uint32_t known =
+			key_map_get(&oldest, series[i]->dictionary);
 
-		if (series->dictionary == dictionary &&
-		    series->total.stats.first < first)
-			first = series->total.stats.first;
+		if (known == NO_INDEX ||
+		    series[i]->total.stats.first <
+			    series[known]->total.stats.first)
+			fine = key_map_put(&oldest, series[i]->dictionary, i);
 	}
-	return first;
-}
+	for (size_t i = 0; fine && i < modules->count; i++) {
+		const struct keyed module = modules->items[i];
 
-static bool has_module(const struct scope *scope, uint64_t module)
-{
-	array_each(known, &scope->modules)
-		if (*known == module)
-			return true;
-	return false;
+		modules->items[i] = (struct keyed){
+			series[key_map_get(&oldest, module.value)]
+				->total.stats.first,
+			module.key
+		};
+	}
+	key_map_release(&oldest);
+	return fine;
 }
 
 enum ctxprof_status scope_list_modules(struct scope *scope,
 				       struct ctxprof_error *err)
 {
+	struct key_map listed = { 0 };
 	keyed_array found = { 0 };
 	enum ctxprof_status status;
 	bool fine;
@@ -61,16 +69,14 @@ enum ctxprof_status scope_list_modules(struct scope *scope,
 	if (scope->modules.count || !scope->view)
 		return CTXPROF_OK;
 	status = db_view_modules(scope->view, &found, err);
-	array_each(module, &found)
-		*module = (struct keyed){ first_seen(scope, module->value),
-					  module->key };
-	fine = sort_keyed(found.items, found.count);
+	fine = date_modules(scope, &found) &&
+	       sort_keyed(found.items, found.count);
 	while (fine && found.count) {
 		const uint64_t module = found.items[--found.count].value;
 
-		fine = has_module(scope, module) ||
-		       array_push(&scope->modules, module);
+		fine = key_map_intern(&listed, module, &scope->modules, module);
 	}
+	key_map_release(&listed);
 	free(found.items);
 	return status ?: fine ? CTXPROF_OK : fail_nomem(err);
 }

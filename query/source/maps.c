@@ -28,6 +28,7 @@ void query_maps_release(struct query_maps *maps)
 	free((void *)maps->units.items);
 	free((void *)maps->codes.items);
 	free(maps->sites.items);
+	key_map_release(&maps->module_index);
 	key_map_release(&maps->unit_index);
 	key_map_release(&maps->code_index);
 	key_map_release(&maps->site_index);
@@ -49,39 +50,34 @@ static struct db_snapshot *snapshot_of(const struct query_maps *maps)
 static struct query_module *find_module(const struct query_maps *maps,
 					uint64_t id)
 {
-	array_each(module, &maps->modules)
-		if (module->id == id)
-			return module;
-	return NULL;
+	const uint32_t position = key_map_get(&maps->module_index, id);
+
+	return position == NO_INDEX ? NULL : &maps->modules.items[position];
 }
 
-static struct query_module *add_module(struct query_maps *maps, uint64_t id)
+static void add_module(struct query_maps *maps, uint64_t id)
 {
 	struct query_module module = { .id = id };
 
 	if (find_module(maps, id))
-		return find_module(maps, id);
+		return;
 	if (snapshot_of(maps))
 		(void)db_snapshot_has_source(snapshot_of(maps), id,
 					     &module.mapped, &maps->error);
-	if (!query_maps_expect(maps, array_push(&maps->modules, module)))
-		return NULL;
-	return &maps->modules.items[maps->modules.count - 1];
+	if (query_maps_expect(maps, key_map_intern(&maps->module_index, id,
+						   &maps->modules, module)))
+		maps->mapped += module.mapped;
 }
 
 size_t query_maps_list(struct query_maps *maps)
 {
-	size_t mapped = 0;
-
 	if (!maps->listed && snapshot_of(maps) && maps->scope->view) {
 		maps->listed = true;
 		(void)scope_list_modules(maps->scope, &maps->error);
 		array_each(module, &maps->scope->modules)
 			add_module(maps, *module);
 	}
-	array_each(module, &maps->modules)
-		mapped += module->mapped;
-	return mapped;
+	return maps->mapped;
 }
 
 bool query_maps_complete(struct query_maps *maps)
@@ -172,6 +168,7 @@ static enum ctxprof_status add_given(void *context, uint32_t number,
 {
 	const struct given_map *given = context;
 
+	given->maps->mapped += !number;
 	given->module->mapped = true;
 	given->module->given = number + 1;
 	return add_unit(given->maps, given->module->id, number, piece)
@@ -272,9 +269,11 @@ const struct query_code *query_maps_code(struct query_maps *maps,
 	if (!query_maps_list(maps))
 		return NULL;
 	own = find_module(maps, function->shape);
-	array_each(module, &maps->modules)
-		if (!code && (own ? module == own : function->hashed))
-			code = search_module(maps, module, function);
+	if (own)
+		code = search_module(maps, own, function);
+	for (size_t i = 0;
+	     !own && !code && function->hashed && i < maps->modules.count; i++)
+		code = search_module(maps, &maps->modules.items[i], function);
 	query_maps_expect(maps, key_map_intern(&maps->code_index, key,
 					       &maps->codes, code));
 	return code;

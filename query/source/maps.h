@@ -35,11 +35,12 @@ struct query_maps {
 	struct scope *scope;
 	bool listed; /* the scope's modules are among `modules` */
 	ARRAY(struct query_module) modules; /* the newest first */
+	size_t mapped;			    /* how many of those have a map */
 
 	ARRAY(struct query_unit *) units;
 	ARRAY(const struct query_code *) codes;
 	ARRAY(struct query_site) sites;
-	struct key_map unit_index, code_index, site_index;
+	struct key_map module_index, unit_index, code_index, site_index;
 
 	struct arena arena;
 	struct ctxprof_error error;

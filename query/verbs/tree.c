@@ -531,7 +531,9 @@ static enum ctxprof_status grow(struct tree *tree, struct ctxprof_error *err)
 	whole = answer->scope.module ||
 		(query_maps_list(&answer->maps) > 1 && tree->builds > 1) ||
 		(!*tree->walk.path && !has_stored_weights(tree));
-	if (whole) {
+	if (whole && *tree->walk.path && *tree->walk.path != '.') {
+		TRY(load_anywhere(tree, err));
+	} else if (whole) {
 		TRY(db_view_load_all(answer->scope.view, DB_LOAD_HASHES,
 				     profile, err));
 	} else {
