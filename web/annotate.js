@@ -36,6 +36,7 @@ const cut = text =>
 const VARIANTS = [
 	list => differences(list.map(one => one.display)).map(cut),
 	list => list.map(one => one.file ?? ""),
+	list => list.map(one => (one.line ? `line ${one.line}` : "")),
 	list => list.map(one => one.guid),
 ];
 

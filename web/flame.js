@@ -6,7 +6,9 @@ import {count, largest, percent, share, unit} from "./format.js";
 import {briefName, briefPlace, fullName} from "./names.js";
 import {go, link} from "./route.js";
 
-const NARROWEST_LABELLED = 2; // percent
+// In percent. A narrow frame shows the end of its label, which must be its
+// name.
+const NARROWEST_LABELLED = 2, NARROWEST_WITH_VARIANT = 30;
 const HUES = 8n;
 
 // Turns the preorder list into a tree, placed in percent of `total`.
@@ -79,6 +81,9 @@ function drawRest(frame, {total}) {
 }
 
 function drawFrame(frame) {
+	const named =
+		frame.width < NARROWEST_WITH_VARIANT ? {short: frame.short} : frame;
+
 	return h(
 		`button.frame.hue${BigInt(frame.guid) % HUES}`,
 		{
@@ -89,7 +94,7 @@ function drawFrame(frame) {
 			style: box(frame.left, frame.width, frame.depth),
 		},
 		frame.width >= NARROWEST_LABELLED &&
-			h("bdi", {dir: "ltr"}, briefName(frame)),
+			h("bdi", {dir: "ltr"}, briefName(named)),
 	);
 }
 

@@ -270,7 +270,9 @@ class Views(page.TestCase):
         self.browser.open((self.dir / "flame.svg").as_uri())
         shown = "#frames > :not(.hidden) text"
         self.assertEqual(len(self.browser.texts(shown)), 5 + len(awkward))
-        self.browser.click("#frames > svg", "next\n")
+        frame = self.browser.find("#frames > svg", "next\n")
+        self.browser.mouse(self.browser.evaluate(
+            "arguments[0].querySelector('rect')", frame), "pointerDown", "pointerUp")
         self.expect(shown, ["[all]", "main", "parse", "next"])
         self.browser.press(browser.ESCAPE + "/Next")
         self.expect("output", ["21.3% matched"])

@@ -72,11 +72,14 @@ function shapeFigures(shape, i, {length}) {
 		figures({
 			Version: length > 1 ? `${i + 1} of ${length}` : null,
 			Entries: count(shape.entries),
-			Cost: count(shape.cost),
+			[shape.context_count ? "Cost with inlined code" : "Cost"]:
+				count(shape.cost),
 			Counts: shape.cost == null ? count(shape.sum) : null,
-			"With callees": contextual ? count(shape.weight) : null,
+			"With callees": shape.context_count > 0 ? count(shape.weight)
+													: null,
 			Contexts: contextual ? count(shape.context_count) : null,
-			Divergence: contextual ? percent(shape.divergence) : null,
+			Divergence: shape.context_count > 1 ? percent(shape.divergence)
+												: null,
 			Kind: contextual ? null : shape.kind,
 			Hash: length > 1 && shape.hash ? h("code", shape.hash) : null,
 		}),
@@ -145,7 +148,7 @@ function source(shapes) {
 	if (!answer && !lines().found) return counters(shapes);
 	return section(
 		"Source",
-		chosenRemark() || "In all contexts. Choose one or two below.",
+		chosenRemark() || (shapes.some(shape => shape.context_count > 1) && "In all contexts. Choose one or two below."),
 		chosenPaths(),
 		answer
 			? [

@@ -80,12 +80,16 @@ function hottest() {
 	const {by, matched: total} = answer;
 	const rows = answer.contexts ?? answer.functions;
 	const has = name => rows[0]?.[name] != null;
-	const own = has("cost")
-		? {...countColumn("Cost", "cost", "cost"), hint: "Its own instructions"}
-		: {
-			  ...countColumn("Counts", "sum", "sum"),
-			  hint: "The sum of its own counters",
-		  };
+	const own = has("cost") ? {
+		...countColumn("Cost", "cost", "cost"),
+		hint: contexts
+			? "Its own instructions"
+			: "The instructions of its source, wherever that was inlined"
+	}
+							: {
+								  ...countColumn("Counts", "sum", "sum"),
+								  hint: "The sum of its own counters",
+							  };
 
 	return [
 		table(
