@@ -2,6 +2,7 @@
 
 #include "base/guid.h"
 
+#include <limits.h>
 #include <llvm-c/DebugInfo.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -99,6 +100,7 @@ uint32_t symbols_file(struct source_symbols *symbols, LLVMMetadataRef scope)
 	LLVMMetadataRef node = LLVMDIScopeGetFile(scope);
 	uint32_t number = key_map_get(&symbols->numbers, (uintptr_t)node);
 	const char *path, *directory;
+	char real[PATH_MAX];
 	uint64_t key;
 
 	if (!node || number != NO_INDEX)
@@ -112,6 +114,9 @@ uint32_t symbols_file(struct source_symbols *symbols, LLVMMetadataRef scope)
 		path = keep(symbols, whole, strlen(whole));
 		free(whole);
 	}
+	/* Clang reaches the C++ library by way of gcc's own folder. */
+	if (*path == '/' && strstr(path, "/../") && realpath(path, real))
+		path = keep(symbols, real, strlen(real));
 	key = hash_mix(guid_of(span_of(path)), RAW_SCOPES);
 	number = key_map_get(&symbols->numbers, key);
 	if (number == NO_INDEX) {

@@ -389,22 +389,34 @@ static void json_top(const struct top *top)
 	json_end_object(json);
 }
 
-/* A row of its own, below that of its function. */
-static void add_divergence(struct grid *grid, const struct top *top,
-			   const struct top_row *row)
+/* Below the table, since they are too long for a column. */
+static void print_branches(const struct top *top)
 {
-	const struct query_divergence divergence = divergence_of(top, row);
+	struct query_answer *answer = top->answer;
+	struct query_namer *namer = &answer->namer;
+	FILE *out = answer->screen.out;
 	struct buffer text = { 0 };
+	struct top_row row;
 
-	if (!divergence.location.file)
-		return;
-	for (size_t column = 1; grid->headings[column]; column++)
-		grid_text(grid, "");
-	grid_end_row(grid,
-		     query_format_divergence(&text, &top->answer->namer,
-					     &top->answer->profile,
-					     &divergence),
-		     NULL);
+	array_each(rank, &top->ranking.list) {
+		struct query_divergence divergence;
+
+		if (!get_row(top, rank->position, &row))
+			continue;
+		divergence = divergence_of(top, &row);
+		if (!divergence.location.file)
+			continue;
+		fputc('\n', out);
+		screen_title(
+			&answer->screen,
+			span_of(query_namer_get(namer, guid_of_row(top, &row),
+						QUERY_NAME_SHORT)));
+		fputs("  ", out);
+		cli_print_text(out, span_of(query_format_divergence(
+					    &text, namer, &answer->profile,
+					    &divergence)));
+		fputc('\n', out);
+	}
 	buffer_release(&text);
 }
 
@@ -448,8 +460,6 @@ static void add_row(struct grid *grid, const struct top *top,
 	}
 	query_grid_location(grid, namer, query_namer_definition(namer, guid));
 	query_grid_end_name(grid, namer, guid);
-	if (top->summary.functions)
-		add_divergence(grid, top, row);
 }
 
 static enum ctxprof_status print_top(const struct top *top,
@@ -473,6 +483,8 @@ static enum ctxprof_status print_top(const struct top *top,
 	if (!top->ranking.offered)
 		fputs("nothing that ran matches\n", answer->screen.out);
 	query_answer_rest(answer, top->ranking.page, top->ranking.offered);
+	if (top->summary.functions)
+		print_branches(top);
 	query_answer_footnote(answer);
 	return CTXPROF_OK;
 }

@@ -103,6 +103,7 @@ class OneRun(lines.TestCase):
     def test_divergence_names_its_branch(self):
         self.assertIn(f"lines.c:{line_of('if (large)')} taken 100% from classify@1, "
                       "0% from classify@0", self.query("--name", "classify").stdout)
+        self.assertIn("taken 100% from classify@1", self.query("top", "--by", "divergence").stdout)
         rows = self.query_json("top", "--by", "divergence")["functions"]
         branch, = (row["branch"] for row in rows if row["short"] == "classify")
         self.assertEqual((branch["line"], branch["most"]["path"][-1]["callsite_line"]),
