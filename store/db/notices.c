@@ -2,6 +2,7 @@
 
 #include "store/db/reader.h"
 #include "store/db/seen_ids.h"
+#include "store/db/sources.h"
 
 #include <xxhash.h>
 
@@ -128,6 +129,22 @@ static enum ctxprof_status send_rejects(struct notice_sender *sender,
 	return scan.status;
 }
 
+/* Takes over the reference to `table`, which may be NULL. */
+static enum ctxprof_status send_table(struct notice_sender *sender,
+				      struct function_table *table,
+				      struct ctxprof_error *err)
+{
+	bool added;
+
+	if (!table)
+		return CTXPROF_OK;
+	begin_notice(&sender->unit, &sender->snapshot->info, NOTICE_NAMES,
+		     NULL);
+	added = profile_add_table(&sender->unit, table);
+	table_unref(table);
+	return added ? send_notice(sender, err) : fail_nomem(err);
+}
+
 static enum ctxprof_status send_tables(struct notice_sender *sender,
 				       struct ctxprof_error *err)
 {
@@ -136,23 +153,18 @@ static enum ctxprof_status send_tables(struct notice_sender *sender,
 		db_scan(&snapshot->records, db_meta_key(DB_META_TABLE_USES));
 
 	while (db_scan_next(&scan, err)) {
+		const uint64_t module =
+			db_key_get64(&scan.key, scan.prefix_size);
 		struct function_table *table;
 		struct db_table_use use;
-		bool added;
 
 		db_value_copy(scan.value, &use, sizeof(use));
 		if (use.serial < sender->serial)
 			continue;
-		TRY(db_snapshot_table(snapshot,
-				      db_key_get64(&scan.key, scan.prefix_size),
-				      &table, err));
-		if (!table)
-			continue;
-		begin_notice(&sender->unit, &snapshot->info, NOTICE_NAMES,
-			     NULL);
-		added = profile_add_table(&sender->unit, table);
-		table_unref(table);
-		TRY(added ? send_notice(sender, err) : fail_nomem(err));
+		TRY(db_snapshot_table(snapshot, module, &table, err));
+		TRY(send_table(sender, table, err));
+		TRY(db_snapshot_source_map(snapshot, module, &table, err));
+		TRY(send_table(sender, table, err));
 	}
 	return scan.status;
 }

@@ -24,6 +24,7 @@ struct rollup_sender {
 	db_sums windows;
 	keyed_array portions;
 	struct profile profile;
+	bool changes_only;     /* source maps then travel in notices */
 	struct key_map mapped; /* the modules whose source maps have gone */
 };
 
@@ -267,7 +268,8 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 		profile, err);
 	db_view_close(view);
 	TRY(status);
-	TRY(add_source_maps(sender, err));
+	if (!sender->changes_only)
+		TRY(add_source_maps(sender, err));
 	profile->series = alone.series;
 	if (!profile_is_rollup(profile))
 		profile->series.origin =
@@ -287,7 +289,8 @@ enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 					db_rollup_visitor *visit, void *context,
 					struct ctxprof_error *err)
 {
-	struct rollup_sender sender = { .snapshot = snapshot };
+	struct rollup_sender sender = { .snapshot = snapshot,
+					.changes_only = serial };
 	enum ctxprof_status status =
 		list_all(&sender, series, period, serial, err);
 

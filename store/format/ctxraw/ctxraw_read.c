@@ -372,8 +372,7 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	TRY(check_size(section, err));
 	if (section->type == RAW_TABLE || section->type == RAW_SOURCE)
 		return read_table(state, profile, section, err);
-	if (section->type < RAW_NAMES || section->type > RAW_NOTICE ||
-	    section->type == RAW_SOURCE)
+	if (section->type < RAW_NAMES || section->type > RAW_NOTICE)
 		return CTXPROF_OK;
 	buffer_clear(&state->scratch);
 	if (!buffer_extend(&state->scratch, section->size + RAW_PACKED_SLACK))
