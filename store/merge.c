@@ -176,6 +176,20 @@ static enum ctxprof_status decode(struct merge_run *run,
 				   err);
 }
 
+static enum ctxprof_status claim_held(struct merge_run *run,
+				      struct merge_worker *worker,
+				      const struct merge_input *input,
+				      struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+
+	pthread_mutex_lock(&run->lock);
+	status = merge_claims_take(&run->claims, run->snapshot, input,
+				   worker->held.items, worker->held.count, err);
+	pthread_mutex_unlock(&run->lock);
+	return status;
+}
+
 /* A failure here is the run's; an input's own failure goes in its entry. */
 static enum ctxprof_status take_input(struct merge_run *run,
 				      struct merge_worker *worker, size_t index,
@@ -192,10 +206,11 @@ static enum ctxprof_status take_input(struct merge_run *run,
 	array_each(candidate, &worker->held)
 		if (!profile_is_rollup(candidate->profile))
 			entry->id = candidate->profile->id;
-	pthread_mutex_lock(&run->lock);
-	status = merge_claims_take(&run->claims, run->snapshot, &input,
-				   worker->held.items, worker->held.count, err);
-	pthread_mutex_unlock(&run->lock);
+
+	/* A roll-up claims no ids, so its slices are only checked here. */
+	while (!(status = claim_held(run, worker, &input, err)) && worker->more)
+		if (merge_worker_next(worker, &input, &run->times, err))
+			return refuse(entry, &input, err);
 	if (status) {
 		worker->held.count = 0;
 		return status_rejects(status) || status == CTXPROF_NOT_FOUND
@@ -294,25 +309,19 @@ refuse_conflicts(struct merge_entry *entry, const struct merge_input *input,
 		  "%zu of its windows, such as that of service '%s' at %s, "
 		  "hold only part of what has been merged before, and were "
 		  "left out; 'ctxprof-ingest add --force' merges them anyway",
-		  result->conflicts, result->conflict->series.service,
-		  format_time(time, result->conflict->window.start));
+		  result->conflicts, result->service,
+		  format_time(time, result->time));
 	return refuse(entry, input, err);
 }
 
-static enum ctxprof_status join_input(struct merge_run *run, size_t index,
-				      struct db_txn *txn,
-				      struct ctxprof_error *err)
+static enum ctxprof_status join_held(struct merge_worker *worker,
+				     struct db_txn *txn, bool force,
+				     struct db_rollup_result *result,
+				     struct ctxprof_error *err)
 {
-	struct merge_worker *worker = &run->merger->workers[0];
-	struct merge_entry *entry = &run->entries[index];
 	ARRAY(const struct profile *) units = { 0 };
-	struct db_rollup_result result = { 0 };
 	enum ctxprof_status status = CTXPROF_OK;
-	struct merge_input input = { 0 };
 
-	ASSERT(run->phase == PHASE_JOINING);
-	if (decode(run, worker, index, &input, err))
-		return refuse(entry, &input, err);
 	array_each(candidate, &worker->held) {
 		const struct profile *unit = candidate->profile;
 
@@ -325,10 +334,29 @@ static enum ctxprof_status join_input(struct merge_run *run, size_t index,
 	}
 	worker->held.count = 0;
 	if (!status && units.count)
-		status = db_txn_join(txn, units.items, units.count, input.force,
-				     &result, err);
+		status = db_txn_join(txn, units.items, units.count, force,
+				     result, err);
 	free((void *)units.items);
-	TRY(status);
+	return status;
+}
+
+static enum ctxprof_status join_input(struct merge_run *run, size_t index,
+				      struct db_txn *txn,
+				      struct ctxprof_error *err)
+{
+	struct merge_worker *worker = &run->merger->workers[0];
+	struct merge_entry *entry = &run->entries[index];
+	struct db_rollup_result result = { 0 };
+	struct merge_input input = { 0 };
+
+	ASSERT(run->phase == PHASE_JOINING);
+	if (decode(run, worker, index, &input, err))
+		return refuse(entry, &input, err);
+	TRY(join_held(worker, txn, input.force, &result, err));
+	while (worker->more) {
+		TRY(merge_worker_next(worker, &input, &run->times, err));
+		TRY(join_held(worker, txn, input.force, &result, err));
+	}
 	entry->profiles += result.profiles;
 	if (result.profiles)
 		entry->outcome = OUTCOME_MERGED;

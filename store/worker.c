@@ -13,23 +13,20 @@ void merge_worker_shrink(struct merge_worker *worker)
 	buffer_release(&worker->buffer);
 }
 
-enum ctxprof_status merge_worker_decode(struct merge_worker *worker,
-					const struct merge_input *input,
-					struct symfile_set *symfiles,
-					const struct merge_times *times,
-					struct ctxprof_error *err)
+static enum ctxprof_status read_slice(struct merge_worker *worker,
+				      const struct merge_input *input,
+				      const struct merge_times *times,
+				      struct ctxprof_error *err)
 {
 	struct format_contents contents = { 0 };
 	enum ctxprof_status status;
 	size_t memory = 0;
 
-	ASSERT(!worker->held.count);
-	if (!worker->reader && !(worker->reader = format_reader_new()))
-		return fail_nomem(err);
-	format_reader_options(worker->reader)->symfiles = symfiles;
 	quota_apply(input->quota);
-	status = format_reader_read(worker->reader, input->bytes, &contents,
-				    err);
+	status = worker->more
+			 ? format_reader_next(worker->reader, &contents, err)
+			 : format_reader_read(worker->reader, input->bytes,
+					      &contents, err);
 	quota_apply(NULL);
 	for (size_t i = 0; !status && i < contents.count; i++) {
 		const struct merge_candidate candidate = {
@@ -46,7 +43,8 @@ enum ctxprof_status merge_worker_decode(struct merge_worker *worker,
 
 	/* There is no telling how much a failed read has unpacked. */
 	worker->swollen |= status || contents.size + memory > KEPT_BYTES;
-	if (input->bytes.size > KEPT_BYTES)
+	worker->more = !status && contents.more;
+	if (input->bytes.size > KEPT_BYTES && !worker->more)
 		buffer_release(&worker->buffer);
 	if (status)
 		worker->held.count = 0;
@@ -54,4 +52,32 @@ enum ctxprof_status merge_worker_decode(struct merge_worker *worker,
 	if (status == CTXPROF_NOMEM)
 		merge_worker_shrink(worker);
 	return status;
+}
+
+enum ctxprof_status merge_worker_decode(struct merge_worker *worker,
+					const struct merge_input *input,
+					struct symfile_set *symfiles,
+					const struct merge_times *times,
+					struct ctxprof_error *err)
+{
+	ASSERT(!worker->held.count);
+	if (!worker->reader && !(worker->reader = format_reader_new()))
+		return fail_nomem(err);
+	format_reader_options(worker->reader)->symfiles = symfiles;
+	format_reader_options(worker->reader)->slices = true;
+	worker->more = false;
+	worker->allowance = input->quota ? input->quota->left : 0;
+	return read_slice(worker, input, times, err);
+}
+
+enum ctxprof_status merge_worker_next(struct merge_worker *worker,
+				      const struct merge_input *input,
+				      const struct merge_times *times,
+				      struct ctxprof_error *err)
+{
+	ASSERT(worker->more);
+	worker->held.count = 0;
+	if (input->quota)
+		input->quota->left = worker->allowance;
+	return read_slice(worker, input, times, err);
 }

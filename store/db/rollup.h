@@ -46,12 +46,14 @@ struct db_rollup_result {
 
 	/* Units that it could neither add nor pass over, and one of them. */
 	size_t conflicts;
-	const struct profile *conflict;
+	char service[MAX_SERVICE + 1];
+	uint64_t time;
 };
 
 /*
- * Take what is new in the units of a roll-up, which are reordered. With `force`
- * a conflict is added too, at the price of its counts being wrong.
+ * Take what is new in the units of a roll-up, which are reordered, and add to
+ * `result`. With `force` a conflict is added too, at the price of its counts
+ * being wrong.
  */
 enum ctxprof_status db_txn_join(struct db_txn *txn,
 				const struct profile **units, size_t count,

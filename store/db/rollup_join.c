@@ -375,7 +375,9 @@ static enum ctxprof_status join_unit(struct rollup_join *join,
 	}
 	if (!taken) {
 		join->result->conflicts++;
-		join->result->conflict = unit;
+		join->result->time = unit->window.start;
+		memcpy(join->result->service, unit->series.service,
+		       sizeof(unit->series.service));
 	}
 	return CTXPROF_OK;
 }
@@ -417,7 +419,6 @@ enum ctxprof_status db_txn_join(struct db_txn *txn,
 				    .result = result };
 	enum ctxprof_status status = CTXPROF_OK;
 
-	*result = (struct db_rollup_result){ 0 };
 	qsort((void *)units, count, sizeof(*units), compare_units);
 	for (size_t i = 0, start = 0, end = 0; !status && i < count; i++) {
 		if (i == end)

@@ -25,11 +25,24 @@ struct format_reader {
 	size_t blanks_used;
 	ZSTD_DCtx *zstd;
 	struct buffer unpacked;
+
+	/* The input, once unpacked. */
+	struct bytes bytes;
+	size_t format, slice;
 };
 
 struct format_reader *format_reader_new(void)
 {
 	return calloc(1, sizeof(struct format_reader));
+}
+
+static void free_blanks(struct format_reader *reader)
+{
+	array_each(blank, &reader->blanks) {
+		profile_release(*blank);
+		free(*blank);
+	}
+	reader->blanks.count = 0;
 }
 
 void format_reader_free(struct format_reader *reader)
@@ -39,10 +52,7 @@ void format_reader_free(struct format_reader *reader)
 	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
 		if (reader->states[i] && formats[i]->free_state)
 			formats[i]->free_state(reader->states[i]);
-	array_each(blank, &reader->blanks) {
-		profile_release(*blank);
-		free(*blank);
-	}
+	free_blanks(reader);
 	free((void *)reader->blanks.items);
 	free((void *)reader->contents.items);
 	ZSTD_freeDCtx(reader->zstd);
@@ -53,6 +63,11 @@ void format_reader_free(struct format_reader *reader)
 struct format_options *format_reader_options(struct format_reader *reader)
 {
 	return &reader->options;
+}
+
+size_t *format_reader_slice(struct format_reader *reader)
+{
+	return &reader->slice;
 }
 
 bool format_reader_yield(struct format_reader *reader, struct profile *profile)
@@ -171,6 +186,34 @@ static void drop_blanks(struct format_reader *reader)
 	reader->contents.count = kept;
 }
 
+static enum ctxprof_status read_slice(struct format_reader *reader,
+				      struct format_contents *contents,
+				      struct ctxprof_error *err)
+{
+	const struct format *format = formats[reader->format];
+
+	reader->contents.count = reader->blanks_used = 0;
+	*contents = (struct format_contents){ .format = format->name };
+	TRY(format->read(reader, &reader->states[reader->format], reader->bytes,
+			 err));
+	if (!reader->options.blank_files)
+		drop_blanks(reader);
+	contents->profiles = reader->contents.items;
+	contents->count = reader->contents.count;
+	contents->size = reader->bytes.size;
+	contents->more = reader->slice;
+	return CTXPROF_OK;
+}
+
+/* Profiles that were reused would each grow to the size of the largest. */
+enum ctxprof_status format_reader_next(struct format_reader *reader,
+				       struct format_contents *contents,
+				       struct ctxprof_error *err)
+{
+	free_blanks(reader);
+	return read_slice(reader, contents, err);
+}
+
 enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct bytes bytes,
 				       struct format_contents *contents,
@@ -178,7 +221,6 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 {
 	char start[17];
 
-	reader->contents.count = reader->blanks_used = 0;
 	*contents = (struct format_contents){ 0 };
 	if (format_is_zstd(bytes))
 		TRY(unpack(reader, &bytes, err));
@@ -187,14 +229,10 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
 		if (!formats[i]->matches(bytes))
 			continue;
-		contents->format = formats[i]->name;
-		TRY(formats[i]->read(reader, &reader->states[i], bytes, err));
-		if (!reader->options.blank_files)
-			drop_blanks(reader);
-		contents->profiles = reader->contents.items;
-		contents->count = reader->contents.count;
-		contents->size = bytes.size;
-		return CTXPROF_OK;
+		reader->bytes = bytes;
+		reader->format = i;
+		reader->slice = 0;
+		return read_slice(reader, contents, err);
 	}
 	return fail(
 		err, CTXPROF_UNSUPPORTED,

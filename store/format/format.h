@@ -13,6 +13,7 @@ struct format_contents {
 	struct profile *const *profiles;
 	size_t count;
 	size_t size; /* of the input, once unpacked */
+	bool more;   /* they are a slice, and not the last */
 };
 
 /* A new reader's are zero, which is how a store reads. */
@@ -25,6 +26,9 @@ struct format_options {
 
 	/* Yield a file without records too, whose kind tells nothing. */
 	bool blank_files;
+
+	/* Yield a large roll-up a slice at a time. */
+	bool slices;
 
 	/* Temporal traces to keep, and functions in each; 0 as LLVM does. */
 	uint64_t traces, trace_length;
@@ -44,6 +48,11 @@ struct format_options *format_reader_options(struct format_reader *reader);
  */
 enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct bytes bytes,
+				       struct format_contents *contents,
+				       struct ctxprof_error *err);
+
+/* Replace a slice by the next. The input's bytes must still be there. */
+enum ctxprof_status format_reader_next(struct format_reader *reader,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err);
 
@@ -80,6 +89,9 @@ struct profile *format_reader_blank(struct format_reader *reader);
 
 /* Or one that the format keeps, having set its id, series and stats afresh. */
 bool format_reader_yield(struct format_reader *reader, struct profile *profile);
+
+/* Where the slice to read starts; set it to where the next does, or to 0. */
+size_t *format_reader_slice(struct format_reader *reader);
 
 extern const struct format format_ctxraw;
 extern const struct format format_ctxp;

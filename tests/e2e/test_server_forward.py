@@ -128,6 +128,21 @@ class Forwarding(TestCase):
         self.assertEqual(edge.metric("store_rejects"), 1)
         self.assertEqual(profiles.exported(self, db=self.dir / "edge"), PROFILE)
 
+    def test_a_store_larger_than_a_server_can_decode_at_once(self):
+        wide = {((profiles.ROOT, 1),): [1] * 200_000}
+        raw = self.file("wide.yaml", profiles.to_yaml(wide))
+        for hour in range(1, 51):
+            self.ingest("add", "--force", f"--time={hour}h", raw, db=self.dir / "edge")
+        whole = self.query("export", "--format=ctxraw", db=self.dir / "edge",
+                           text=False).stdout
+        centre = self.centre("--max-buffered=1M")
+        self.assertEqual(centre.post(whole[:-1]).problem, (422, "corrupt"))
+        self.assertEqual(centre.metric("store_series"), 0)
+        self.assertEqual(centre.post(whole).json["outcome"], "merged")
+        self.once(self.serve("--max-buffered=1M", db=self.dir / "other").url)
+        for db in self.db, self.dir / "other":
+            self.assertTrue(profiles.exported(self, db=db) == profiles.add([wide], [50]))
+
     def test_wrong_options(self):
         self.once("nats://127.0.0.1:1", status=2)
         self.ingest("watch", "--once", "--forward-every=1s", self.spool, status=2)

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 /* The tables kept for later files. Past either bound, all are forgotten. */
@@ -16,6 +17,9 @@
 
 /* More working memory than this is given back before a profile is merged. */
 #define SCRATCH_KEPT ((size_t)16 << 20)
+
+/* A slice of a roll-up ends once its profiles take this much. */
+#define SLICE_MEMORY ((size_t)8 << 20)
 
 /* The most that zstd can make of a byte: 128 KiB from a block of four. */
 #define MAX_EXPANSION 32768
@@ -414,35 +418,65 @@ static enum ctxprof_status read_profile(struct ctxraw_state *state,
 	return CTXPROF_OK;
 }
 
-/* The limit on decoded size holds for a bundle as a whole. */
+/* A store may need a window's units together, and more rarely a day's. */
+static bool ends_slice(const struct raw_header *last,
+		       const struct raw_header *next, size_t used)
+{
+	const uint64_t span = used < 3 * SLICE_MEMORY ? DAY / SECOND : 1;
+
+	return used >= SLICE_MEMORY &&
+	       (last->window_start / span != next->window_start / span ||
+		strcmp(last->service, next->service) ||
+		strcmp(last->labels, next->labels) ||
+		last->build_size != next->build_size ||
+		memcmp(last->build, next->build, next->build_size));
+}
+
+/* The limit on decoded size holds for a bundle, or for each slice of it. */
 static enum ctxprof_status read_bundle(struct format_reader *reader,
 				       struct ctxraw_state *state,
 				       struct bytes bytes, bool live,
 				       struct ctxprof_error *err)
 {
-	struct raw_view view = { .header.more = bytes.size };
-	size_t room = MAX_DECODED_SIZE;
+	size_t *slice = format_reader_slice(reader);
+	struct raw_view view = { .header.more = bytes.size, .end = *slice };
+	bool sliced = format_reader_options(reader)->slices && !live;
+	size_t used = 0;
 
 	while (view.header.more) {
-		struct profile *profile = format_reader_blank(reader);
+		const struct raw_header last = view.header;
+		const size_t offset = view.end;
+		struct profile *profile;
 		struct raw_error raw;
-		size_t used;
 
-		if (!profile)
-			return fail_nomem(err);
-		if (raw_open(&view, bytes.data, bytes.size, view.end, room,
+		if (raw_open(&view, bytes.data, bytes.size, offset,
+			     MAX_DECODED_SIZE - MIN(used, MAX_DECODED_SIZE),
 			     &raw))
 			return explain(&raw, err);
+		sliced &= view.header.window_length &&
+			  (load64(view.header.origin) ||
+			   load64(view.header.origin + 8));
+		if (*slice && !sliced)
+			return fail(
+				err, CTXPROF_CORRUPT,
+				"offset %zu: expected more of a roll-up, found "
+				"a profile without an origin",
+				offset);
+		if (sliced && ends_slice(&last, &view.header, used)) {
+			*slice = offset;
+			return CTXPROF_OK;
+		}
+		profile = format_reader_blank(reader);
+		if (!profile)
+			return fail_nomem(err);
 		TRY(read_profile(state, profile, &view, err));
 		/* What may follow it is a dump that was about to go out. */
 		if (live)
 			profile->form = PROFILE_LIVE;
 		live = false;
-		if (view.header.more) {
-			used = profile_memory(profile);
-			room -= used < room ? used : room;
-		}
+		used += profile_memory(profile);
 	}
+	*slice = 0;
 	return CTXPROF_OK;
 }
 
