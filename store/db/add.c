@@ -78,6 +78,21 @@ static enum ctxprof_status find_window(struct db_addition *add,
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status find_total(struct db_addition *add,
+				      struct ctxprof_error *err)
+{
+	const uint32_t sole = db_sole(add->sums[WINDOW].window);
+	struct db_records *records = &add->txn->records;
+	struct db_sum *total = &add->sums[TOTAL];
+
+	TRY(db_sum_get(records, add->series[TOTAL], total, err));
+	if (!total->stats.profiles)
+		total->sole = sole;
+	else if (total->sole && total->sole != sole)
+		return db_total_detach(records, add->series[TOTAL], total, err);
+	return CTXPROF_OK;
+}
+
 /* An ordinary function comes with its name, so an old one has it stored. */
 static void mark_known_names(struct db_addition *add, size_t old_functions)
 {
@@ -177,8 +192,9 @@ static enum ctxprof_status save_pending(struct db_addition *add,
 					struct ctxprof_error *err)
 {
 	for (int i = 0; i < add->sum_count; i++)
-		TRY(db_vector_save(&add->pending, &add->txn->records,
-				   add->series[i], &add->sums[i], err));
+		if (!add->sums[i].sole)
+			TRY(db_vector_save(&add->pending, &add->txn->records,
+					   add->series[i], &add->sums[i], err));
 	db_vector_release(&add->pending);
 	return CTXPROF_OK;
 }
@@ -205,6 +221,12 @@ static enum ctxprof_status add_counts(struct db_addition *add,
 	for (int i = 0; i < add->sum_count; i++) {
 		struct db_sum *sum = &add->sums[i];
 
+		if (sum->sole) {
+			sum->contexts = add->sums[WINDOW].contexts;
+			sum->bytes = add->sums[WINDOW].bytes;
+			sum->stats.saturated =
+				add->sums[WINDOW].stats.saturated;
+		}
 		stats_add(&sum->stats, &profile->stats);
 		sum->entries = count_add(sum->entries, entries);
 		sum->serial = add->txn->meta.next_id;
@@ -237,7 +259,7 @@ static enum ctxprof_status merge(struct db_addition *add,
 			(struct keyed){ profile_place(add->profile),
 					(uint64_t)id << 32 | add->epoch }))
 		return fail_nomem(err);
-	TRY(db_sum_get(&txn->records, id, &add->sums[TOTAL], err));
+	TRY(find_total(add, err));
 	TRY(intern(add, err));
 	return add_counts(add, err);
 }

@@ -103,6 +103,19 @@ static inline struct db_sum_id db_sum_id(uint32_t series, struct window window)
 					   : DB_ALL_TIME };
 }
 
+/* Where the counts of a sum are read. */
+static inline struct db_sum_id db_counts_id(uint32_t series,
+					    const struct db_sum *sum)
+{
+	return sum->sole ? (struct db_sum_id){ series, sum->sole - 1 }
+			 : db_sum_id(series, sum->window);
+}
+
+static inline uint32_t db_sole(struct window window)
+{
+	return (uint32_t)(window.start / HOUR) + 1;
+}
+
 static inline struct db_key db_sum_key(enum db_table table, struct db_sum_id id)
 {
 	return db_key_and32(db_key_and32(db_key(table), id.series), id.hour);

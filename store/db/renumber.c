@@ -180,14 +180,19 @@ static enum ctxprof_status move_windows(struct renumbering *job,
 static enum ctxprof_status move_series(struct renumbering *job, uint32_t series,
 				       struct ctxprof_error *err)
 {
-	struct db_sum total = { 0 };
+	struct db_sum total = { 0 }, window = { 0 };
 
 	TRY(move_windows(job, series, err));
 	TRY(db_portions_list(job->records, series, &job->portions, err));
 	array_each(portion, &job->portions)
 		TRY(move_windows(job, (uint32_t)portion->value, err));
 	TRY(db_sum_get(job->records, series, &total, err));
-	return move_sum(job, series, &total, err);
+	if (!total.sole)
+		return move_sum(job, series, &total, err);
+	window.window = hour_of((total.sole - 1) * HOUR);
+	TRY(db_sum_get(job->records, series, &window, err));
+	total.bytes = window.bytes;
+	return db_sum_put(job->records, series, &total, err);
 }
 
 static enum ctxprof_status survey(struct renumbering *job,
@@ -195,10 +200,13 @@ static enum ctxprof_status survey(struct renumbering *job,
 {
 	const struct db_dictionary_users *users = job->users;
 
-	array_each(series, &users->series)
-		TRY(db_vector_add_sum(
-			&job->used, job->records,
-			(struct db_sum_id){ *series, DB_ALL_TIME }, 1, err));
+	array_each(series, &users->series) {
+		struct db_sum total = { 0 };
+
+		TRY(db_sum_get(job->records, *series, &total, err));
+		TRY(db_vector_add_sum(&job->used, job->records,
+				      db_counts_id(*series, &total), 1, err));
+	}
 	return db_dictionary_load(&job->old, job->records, &users->key,
 				  &users->header, err);
 }

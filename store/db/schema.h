@@ -93,7 +93,7 @@ struct db_sum_record {
 	uint32_t epoch;
 	uint16_t split, keep_hour;
 	uint64_t samples;
-	uint32_t serial, unused;
+	uint32_t serial, sole;
 };
 
 /* In place of the series of an id whose window was deleted. */

@@ -45,6 +45,12 @@ struct db_sum {
 	uint32_t serial; /* of its last change in this store */
 	bool split;
 	bool keep_hour; /* another hour of its day was deleted */
+
+	/*
+	 * The total of a series with one window has no counts of its own, but
+	 * that window's first hour here, plus one.
+	 */
+	uint32_t sole;
 };
 
 struct db_stored_series {

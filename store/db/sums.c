@@ -51,7 +51,7 @@ enum ctxprof_status db_combine(struct db_combined *combined,
 			       struct ctxprof_error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct db_sum_id id = db_sum_id(series, sums[i].window);
+		const struct db_sum_id id = db_counts_id(series, &sums[i]);
 
 		TRY(db_vector_add_sum(&combined->vector, records, id, 1, err));
 		TRY(db_sum_metadata(records, id, &combined->metadata, err));
@@ -113,6 +113,11 @@ static enum ctxprof_status replace(struct db_records *records, uint32_t series,
 		array_each(old, windows)
 			TRY(db_sum_remove(records,
 					  db_sum_id(series, old->window), err));
+	} else if (windows->count == 1) {
+		db_vector_release(&combined->vector);
+		combined->sum.sole = db_sole(windows->items->window);
+		combined->sum.contexts = windows->items->contexts;
+		combined->sum.bytes = windows->items->bytes;
 	}
 	return save(records, series, combined, err);
 }
@@ -131,5 +136,22 @@ enum ctxprof_status db_sum_rebuild(struct db_records *records, uint32_t series,
 		status = replace(records, series, &windows, &combined, err);
 	db_combined_release(&combined);
 	free(windows.items);
+	return status;
+}
+
+enum ctxprof_status db_total_detach(struct db_records *records, uint32_t series,
+				    struct db_sum *total,
+				    struct ctxprof_error *err)
+{
+	const struct db_sum_id window = db_counts_id(series, total);
+	struct db_vector counts = { 0 };
+	enum ctxprof_status status;
+
+	ASSERT(total->sole);
+	total->contexts = total->bytes = total->sole = 0;
+	status =
+		db_vector_add_sum(&counts, records, window, 1, err)
+			?: db_vector_save(&counts, records, series, total, err);
+	db_vector_release(&counts);
 	return status;
 }

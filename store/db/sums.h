@@ -40,4 +40,9 @@ enum ctxprof_status db_sum_rebuild(struct db_records *records, uint32_t series,
 				   const struct db_sum *empty,
 				   struct ctxprof_error *err);
 
+/* Give a total a copy of its sole window's counts. The caller then puts it. */
+enum ctxprof_status db_total_detach(struct db_records *records, uint32_t series,
+				    struct db_sum *total,
+				    struct ctxprof_error *err);
+
 #endif

@@ -33,7 +33,7 @@ static enum ctxprof_status add_source(struct db_view *view,
 				      const struct db_sum *sum,
 				      struct ctxprof_error *err)
 {
-	const struct db_sum_id id = db_sum_id(stored->id, sum->window);
+	const struct db_sum_id id = db_counts_id(stored->id, sum);
 	const struct db_source source = {
 		.id = id,
 		.end = sum->window.start + sum->window.length,
