@@ -1,6 +1,7 @@
 /* Adding a profile to its window and to its series' total. */
 #include "base/assert.h"
 #include "store/db/epoch.h"
+#include "store/db/locate.h"
 #include "store/db/portions.h"
 #include "store/db/sums.h"
 
@@ -21,15 +22,15 @@ enum {
 struct db_addition {
 	struct db_txn *txn;
 	const struct profile *profile;
-	struct db_dictionary *dictionary;
 	uint32_t series[SUMS];
 	struct db_sum sums[SUMS];
 	int sum_count;
 	uint32_t epoch;
 	db_sums overlapped;
 
-	/* By function and by node of the profile. */
-	uint32_t *functions, *nodes;
+	struct db_places places;
+
+	/* By node and by name of the profile. */
 	uint64_t *weights;
 	bool *known_names;
 
@@ -94,7 +95,8 @@ static enum ctxprof_status find_total(struct db_addition *add,
 }
 
 /* An ordinary function comes with its name, so an old one has it stored. */
-static void mark_known_names(struct db_addition *add, size_t old_functions)
+static void mark_known_names(struct db_addition *add, const uint32_t *numbers,
+			     size_t old_functions)
 {
 	const struct profile *profile = add->profile;
 	const struct name *names = profile->names.list.items;
@@ -103,7 +105,7 @@ static void mark_known_names(struct db_addition *add, size_t old_functions)
 		const uint64_t guid = profile->functions.items[i].guid;
 		const struct name *name;
 
-		if (add->functions[i] >= old_functions)
+		if (numbers[i] >= old_functions)
 			continue;
 		name = i < profile->names.list.count && names[i].guid == guid
 			       ? &names[i]
@@ -114,18 +116,17 @@ static void mark_known_names(struct db_addition *add, size_t old_functions)
 }
 
 /* Spares lookups a search. A table that comes later is found by that search. */
-static enum ctxprof_status copy_hashes(struct db_addition *add,
+static enum ctxprof_status copy_hashes(struct db_records *records,
+				       struct db_dictionary *dictionary,
 				       size_t old_functions,
 				       struct ctxprof_error *err)
 {
-	struct db_records *records = &add->txn->records;
 	uint64_t hashes;
 
 	TRY(db_records_count(records, DB_TABLE_HASHES, &hashes, err));
 	for (size_t i = old_functions;
-	     hashes && i < add->dictionary->functions.count; i++) {
-		struct db_function *record =
-			&add->dictionary->functions.items[i];
+	     hashes && i < dictionary->functions.count; i++) {
+		struct db_function *record = &dictionary->functions.items[i];
 		const struct db_key key = db_hash_key(
 			record->shape, record->guid, record->counters);
 		bool found;
@@ -137,30 +138,56 @@ static enum ctxprof_status copy_hashes(struct db_addition *add,
 	return CTXPROF_OK;
 }
 
+/* Adds what is new to the dictionary, and finds the places there. */
 static enum ctxprof_status intern(struct db_addition *add,
 				  struct ctxprof_error *err)
 {
 	const struct profile *profile = add->profile;
-	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
-	const size_t old_functions = add->dictionary->functions.count;
+	uint32_t *functions = add->places.totals, *nodes = add->places.cells;
+	struct db_dictionary *dictionary;
+	size_t old_functions;
 
-	add->functions = calloc(profile->functions.count + 1, sizeof(uint32_t));
-	add->nodes = calloc(profile->nodes.count + 1, sizeof(uint32_t));
+	TRY(db_txn_dictionary(add->txn, &profile->series, &dictionary, err));
+	old_functions = dictionary->functions.count;
+	if (!db_dictionary_intern(dictionary, profile, functions, nodes))
+		return fail_nomem(err);
+	if (profile->series.kind & KIND_CONTEXTUAL)
+		TRY(copy_hashes(&add->txn->records, dictionary, old_functions,
+				err));
+	else
+		mark_known_names(add, functions, old_functions);
+	add->places.dictionary = dictionary->header.id;
+	for (size_t i = 0; i < profile->functions.count; i++)
+		functions[i] = dictionary->functions.items[functions[i]].cell;
+	for (size_t i = 0; i < profile->nodes.count; i++)
+		nodes[i] = dictionary->outline.nodes.items[nodes[i]].cell;
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status place(struct db_addition *add,
+				 struct ctxprof_error *err)
+{
+	const struct profile *profile = add->profile;
+	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
+	struct db_places *places = &add->places;
+	bool found;
+
+	places->totals = calloc(profile->functions.count + 1, sizeof(uint32_t));
+	places->cells = calloc(profile->nodes.count + 1, sizeof(uint32_t));
 	add->known_names = calloc(profile->names.list.count + 1, sizeof(bool));
 	if (contextual)
 		add->weights =
 			calloc(profile->nodes.count + 1, sizeof(uint64_t));
-	if (!add->functions || !add->nodes || !add->known_names ||
-	    (contextual && !add->weights) ||
-	    !db_dictionary_intern(add->dictionary, profile, add->functions,
-				  add->nodes))
+	if (!places->totals || !places->cells || !add->known_names ||
+	    (contextual && !add->weights))
 		return fail_nomem(err);
 	if (contextual)
 		profile_sum_subtrees(profile, add->weights);
-	else
-		mark_known_names(add, old_functions);
-	TRY(db_txn_learn_new(add->txn, profile, add->known_names, err));
-	return contextual ? copy_hashes(add, old_functions, err) : CTXPROF_OK;
+	TRY(db_txn_learn_tables(add->txn, profile, err));
+	TRY(db_txn_locate(add->txn, profile, places, &found, err));
+	if (!found)
+		TRY(intern(add, err));
+	return db_txn_learn_names(add->txn, profile, add->known_names, err);
 }
 
 /* A node's counts go to its own cells, its weight and its function's total. */
@@ -170,8 +197,7 @@ static bool scatter(struct db_addition *add, size_t position)
 	const struct node *node = &profile->nodes.items[position];
 	const uint64_t *counts = node_cells(profile, node);
 	const uint32_t width = node_width(profile, node);
-	const uint32_t cell =
-		add->dictionary->outline.nodes.items[add->nodes[position]].cell;
+	const uint32_t cell = add->places.cells[position];
 	const bool context = node_is_context(node);
 	struct db_vector *pending = &add->pending;
 	uint32_t total;
@@ -180,8 +206,7 @@ static bool scatter(struct db_addition *add, size_t position)
 		return false;
 	if (!context || !add->weights)
 		return true;
-	total = add->dictionary->functions.items[add->functions[node->target]]
-			.cell;
+	total = add->places.totals[node->target];
 	return db_vector_add(pending, total, counts, width, false) &&
 	       (!db_node_has_weight(node) ||
 		db_vector_add(pending, cell - 1, &add->weights[position], 1,
@@ -248,8 +273,8 @@ static enum ctxprof_status merge(struct db_addition *add,
 	struct db_txn *txn = add->txn;
 	uint32_t id;
 
-	TRY(db_txn_dictionary(txn, series, &add->dictionary, err));
-	TRY(db_series_intern(&txn->records, series, add->dictionary->header.id,
+	TRY(place(add, err));
+	TRY(db_series_intern(&txn->records, series, add->places.dictionary,
 			     &txn->meta.next_id, &id, err));
 	add->series[WINDOW] = add->series[TOTAL] = id;
 	add->sum_count = PORTION;
@@ -260,15 +285,14 @@ static enum ctxprof_status merge(struct db_addition *add,
 					(uint64_t)id << 32 | add->epoch }))
 		return fail_nomem(err);
 	TRY(find_total(add, err));
-	TRY(intern(add, err));
 	return add_counts(add, err);
 }
 
 static void release(struct db_addition *add)
 {
 	free(add->overlapped.items);
-	free(add->functions);
-	free(add->nodes);
+	free(add->places.totals);
+	free(add->places.cells);
 	free(add->weights);
 	free(add->known_names);
 }
@@ -294,9 +318,7 @@ enum ctxprof_status db_txn_vector(struct db_txn *txn,
 	struct db_addition add = { .txn = txn,
 				   .profile = profile,
 				   .pending = *vector };
-	enum ctxprof_status status =
-		db_txn_dictionary(txn, &profile->series, &add.dictionary, err)
-			?: intern(&add, err);
+	enum ctxprof_status status = place(&add, err);
 
 	for (size_t i = 0; !status && i < profile->nodes.count; i++)
 		if (!scatter(&add, i))

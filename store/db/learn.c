@@ -183,14 +183,13 @@ enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
-				     const struct profile *profile,
-				     const bool *known,
-				     struct ctxprof_error *err)
+enum ctxprof_status db_txn_learn_names(struct db_txn *txn,
+				       const struct profile *profile,
+				       const bool *known,
+				       struct ctxprof_error *err)
 {
 	const struct names *names = &profile->names;
 
-	TRY(db_txn_learn_tables(txn, profile, err));
 	array_each(name, &names->list)
 		if (!known || !known[name - names->list.items])
 			TRY(add_name(txn, name->guid, name_text(names, name),
@@ -209,7 +208,8 @@ enum ctxprof_status db_txn_learn(struct db_txn *txn,
 	struct buffer guids = { 0 };
 	enum ctxprof_status status;
 
-	TRY(db_txn_learn_new(txn, profile, NULL, err));
+	TRY(db_txn_learn_tables(txn, profile, err));
+	TRY(db_txn_learn_names(txn, profile, NULL, err));
 	array_each(name, &profile->names.list)
 		buffer_put64(&guids, name->guid);
 	status = guids.failed ? fail_nomem(err)

@@ -29,14 +29,26 @@ static enum ctxprof_status trim_cache(struct db_txn *txn,
 	return CTXPROF_OK;
 }
 
-static struct db_dictionary *take_cached(struct db *db,
-					 const struct db_key *key)
+static struct db_dictionary **find_cached(struct db *db,
+					  const struct db_key *key)
 {
-	struct db_dictionary **link = &db->dictionaries, *found;
+	struct db_dictionary **link = &db->dictionaries;
 
 	while (*link && memcmp((*link)->key.bytes, key->bytes, key->size))
 		link = &(*link)->next;
-	found = *link;
+	return link;
+}
+
+bool db_txn_has_cached(const struct db_txn *txn, const struct db_key *key)
+{
+	return *find_cached(txn->db, key);
+}
+
+static struct db_dictionary *take_cached(struct db *db,
+					 const struct db_key *key)
+{
+	struct db_dictionary **link = find_cached(db, key), *found = *link;
+
 	if (found) {
 		*link = found->next;
 		found->next = NULL;

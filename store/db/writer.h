@@ -38,6 +38,9 @@ enum ctxprof_status db_txn_dictionary(struct db_txn *txn,
 				      struct db_dictionary **out,
 				      struct ctxprof_error *err);
 
+/* If so, the stored form of that dictionary may be behind. */
+bool db_txn_has_cached(const struct db_txn *txn, const struct db_key *key);
+
 /* Put a series in `outdated`. False when memory is out. */
 bool db_txn_outdate(struct db_txn *txn, uint32_t series);
 
@@ -63,11 +66,11 @@ enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
 					const struct profile *profile,
 					struct ctxprof_error *err);
 
-/* Learn tables, and the names whose place in `known` is not true. */
-enum ctxprof_status db_txn_learn_new(struct db_txn *txn,
-				     const struct profile *profile,
-				     const bool *known,
-				     struct ctxprof_error *err);
+/* Learn the names whose place in `known` is not true. */
+enum ctxprof_status db_txn_learn_names(struct db_txn *txn,
+				       const struct profile *profile,
+				       const bool *known,
+				       struct ctxprof_error *err);
 
 enum ctxprof_status db_txn_save_names(struct db_txn *txn,
 				      struct ctxprof_error *err);

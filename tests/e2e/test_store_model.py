@@ -534,6 +534,25 @@ class Model(fleet.TestCase):
         self.assertEqual(dict(tree_nodes(self.query_json("tree"))), {
             top: [501, 501, 1503], middle: [501, 501, 1002], leaf: [501, 501, 501]})
 
+    def test_small_profiles_in_a_large_dictionary(self):
+        """Most are found there without loading it; some bring a new context."""
+        rng, large = random.Random(1), profiles.random_profile(1, contexts=3000)
+        added = [large]
+        for turn in range(20):
+            leaf = rng.choice(list(large))
+            added.append({leaf[:end]: large[leaf[:end]]
+                          for end in range(1, len(leaf) + 1)})
+            if turn % 4 == 0 and leaf[0][0] == profiles.ROOT:
+                added[-1][leaf + ((40 + turn, leaf[0][1]),)] = large[leaf[:1]]
+        for profile in added:
+            self.ingest("add", "-", input=profiles.to_yaml(profile))
+        self.assertEqual(profiles.exported(self), profiles.add(added))
+        self.assertEqual(
+            {guid_of(row): row["sum"]
+             for row in self.query_json("top", "--limit=0")["functions"]},
+            {guid: sum(counters) for guid, counters
+             in profiles.totals(profiles.add(added)).items() if any(counters)})
+
     def test_random_sequences(self):
         for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):
             with self.subTest(seed=seed):
