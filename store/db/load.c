@@ -179,15 +179,21 @@ static enum ctxprof_status prepare_sweep(struct db_loader *load, size_t nodes)
 	return CTXPROF_OK;
 }
 
+static enum ctxprof_status add_sources(struct db_loader *load)
+{
+	array_each(source, &load->part->sources)
+		TRY(db_vector_add_sum(load->sum, load->part->records,
+				      source->id, source->share, load->err));
+	load->profile->stats.saturated |= load->sum->saturated;
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status sweep_nodes(struct db_loader *load, uint32_t *places)
 {
 	const uint32_t *lengths = load->part->header.lengths;
 
 	TRY(prepare_sweep(load, lengths[DB_ARRAY_NODES]));
-	array_each(source, &load->part->sources)
-		TRY(db_vector_add_sum(load->sum, load->part->records,
-				      source->id, source->share, load->err));
-	load->profile->stats.saturated |= load->sum->saturated;
+	TRY(add_sources(load));
 	for (uint32_t i = 0; i < lengths[DB_ARRAY_NODES]; i++) {
 		struct node node;
 
@@ -219,7 +225,7 @@ static enum ctxprof_status load_all(struct db_loader *load)
 	return status;
 }
 
-static enum ctxprof_status load_totals(struct db_loader *load)
+static enum ctxprof_status sweep_totals(struct db_loader *load)
 {
 	const uint32_t count = load->part->header.lengths[DB_ARRAY_FUNCTIONS];
 
@@ -235,6 +241,25 @@ static enum ctxprof_status load_totals(struct db_loader *load)
 			TRY(db_loader_add(load, &flat, NO_INDEX, &place));
 	}
 	return CTXPROF_OK;
+}
+
+/*
+ * Ordinary builds share a dictionary, and each has few of its shapes. Adding
+ * their vectors first spares asking every build about every shape.
+ */
+static enum ctxprof_status load_totals(struct db_loader *load)
+{
+	struct db_vector sum = { 0 };
+	enum ctxprof_status status;
+
+	if (load->part->header.kind & KIND_CONTEXTUAL ||
+	    load->part->sources.count == 1)
+		return sweep_totals(load);
+	load->sum = &sum;
+	status = add_sources(load) ?: sweep_totals(load);
+	load->sum = NULL;
+	db_vector_release(&sum);
+	return status;
 }
 
 enum ctxprof_status db_view_load_all(struct db_view *view, unsigned flags,
