@@ -21,7 +21,10 @@ struct locator {
 
 static bool take_step(struct locator *locator)
 {
-	return locator->steps_left && locator->steps_left--;
+	if (!locator->steps_left)
+		return false;
+	locator->steps_left--;
+	return true;
 }
 
 static bool is_as_wide(const struct function *known,
