@@ -180,3 +180,14 @@ def run_parts(*parts):
     named = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or named:
         named[name]()
+
+
+def level(metric, span, mebibytes):
+    """Reports whether the last third's peak is within 10% of the middle's."""
+    third = len(mebibytes) // 3
+    peaks = [max(mebibytes[at:at + third]) for at in (0, third, 2 * third)]
+    met = peaks[2] <= 1.1 * peaks[1]
+    detail(f"Peak `ctxprof_{metric}` in each third of {span}",
+           ", ".join(f"{peak:.1f}" for peak in peaks) + " MiB",
+           f"{peaks[2] / peaks[1]:.2f}x in the last", target="level", met=met)
+    return met

@@ -6,3 +6,7 @@ $(BUILD)/test/load: $(call objects,tests/bench/load.c) $(QUERY) $(STORE) $(BASE)
 .PHONY: soak
 soak: all $(BUILD)/test/load $(BUILD)/test/synthesize | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/bench/soak.py
+
+.PHONY: soak-quarter
+soak-quarter: all $(BUILD)/test/shifted_clock.so | need-test
+	@BUILD=$(BUILD) $(PYTHON) tests/bench/quarter.py

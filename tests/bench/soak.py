@@ -14,7 +14,6 @@ import bench_server
 import measure
 
 STEPS, STEP_SECONDS, RATE = 120, 5, 500
-TOLERANCE = 1.1
 
 
 def main():
@@ -35,17 +34,8 @@ def main():
             for name, values in samples.items():
                 values.append(server.metric(name) / 2**20)
     shutil.rmtree(work)
-    level = True
-    for name, values in samples.items():
-        peaks = [max(values[at:at + STEPS // 3])
-                 for at in range(0, STEPS, STEPS // 3)]
-        met = peaks[2] <= TOLERANCE * peaks[1]
-        measure.detail(f"Peak `ctxprof_{name}` in each third of ten minutes",
-                       ", ".join(f"{peak:.1f}" for peak in peaks) + " MiB",
-                       f"{peaks[2] / peaks[1]:.2f}x in the last",
-                       target="level", met=met)
-        level &= met
-    return not level
+    return not all([measure.level(name, "ten minutes", values)
+                    for name, values in samples.items()])
 
 
 if __name__ == "__main__":

@@ -216,6 +216,11 @@ def pack_ctxraw(functions, nodes, counters, id=None, service="test",
         id or new_id(when), b"", 0, 0, 0, int(when * 1e9), int(when * 1e9), 1,
         folded, 0, len(counters), len(nodes) // 3,
         len(functions), 0, 1, len(build), *map(len, texts)) + body
+    return sealed(data)
+
+
+def sealed(data):
+    """A raw profile with its checksum added."""
     return data + struct.pack("<Q", _xxh3(data, len(data)))
 
 
