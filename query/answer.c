@@ -273,7 +273,7 @@ enum ctxprof_status query_answer_function(struct query_answer *answer,
 	query_guids guids = { 0 };
 	const enum ctxprof_status status = choose(answer, &guids, err);
 
-	if (!status)
+	if (!status && guids.count)
 		*guid = *guids.items;
 	free(guids.items);
 	return status;

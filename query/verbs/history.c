@@ -178,7 +178,8 @@ static enum ctxprof_status add_row(struct history_report *history,
 	const struct db_selection selection = {
 		.series = history->series.items,
 		.count = history->series.count,
-		.period = { window.start, window.start + window.length },
+		.period = { .since = window.start,
+			    .until = window.start + window.length },
 		.module = answer->scope.module,
 	};
 	struct history_row row = {
