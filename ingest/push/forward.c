@@ -128,6 +128,27 @@ static enum ctxprof_status send_message(struct forward_round *round,
 	return CTXPROF_OK;
 }
 
+/* Adds a unit to the group, without the source maps that the receiver has. */
+static enum ctxprof_status encode_lean(struct forward_round *round,
+				       const struct profile *unit,
+				       struct ctxprof_error *err)
+{
+	struct push_transport *transport = round->forwarder->transport;
+	struct profile lean = *unit; /* borrows all but the list of tables */
+	enum ctxprof_status status;
+	bool fine = true;
+
+	memset(&lean.tables, 0, sizeof(lean.tables));
+	array_each(table, &unit->tables)
+		if (!(*table)->is_source_map ||
+		    !transport->has_map(transport, (*table)->module))
+			fine = fine && array_push(&lean.tables, *table);
+	status = fine ? encode(&round->group, &lean, true, err)
+		      : fail_nomem(err);
+	free((void *)lean.tables.items);
+	return status;
+}
+
 static enum ctxprof_status add_unit(void *context, const struct profile *unit,
 				    enum db_rollup_next next,
 				    struct ctxprof_error *err)
@@ -135,7 +156,7 @@ static enum ctxprof_status add_unit(void *context, const struct profile *unit,
 	struct forward_round *round = context;
 	struct forward_units *message = &round->message, *group = &round->group;
 
-	TRY(encode(group, unit, true, err));
+	TRY(encode_lean(round, unit, err));
 	if (next == DB_NEXT_SAME_WINDOW ||
 	    (next == DB_NEXT_SAME_DAY && group->memory < MESSAGE_MEMORY))
 		return CTXPROF_OK;

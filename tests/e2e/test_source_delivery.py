@@ -69,6 +69,17 @@ class Delivery(lines.TestCase, fleet.TestCase):
         self.assert_has_lines()
         self.ingest("verify")
 
+    def test_an_edge_forwards_it_once(self):
+        program, centre = self.build(), self.serve()
+        received = [0]
+        for _ in range(2):
+            self.run_in_spool(program)
+            self.ingest("watch", "--once", "--forward-to", centre.url, self.spool,
+                        db=self.dir / "edge.db", env={"no_proxy": "*"})
+            received.append(centre.metric("merged_bytes_total"))
+        self.assertLess(received[2] - received[1], received[1] - 300)
+        self.assert_has_lines(2)
+
     def test_a_library_that_was_unloaded_has_lines(self):
         library = self.build("lines.c", "-fPIC", "-shared", "-Dmain=run", output="lib.so")
         pgo.collect(self.db, self.build("host.c", text=f"""
