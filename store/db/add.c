@@ -229,16 +229,11 @@ static enum ctxprof_status add_counts(struct db_addition *add,
 {
 	const struct profile *profile = add->profile;
 	struct db_records *records = &add->txn->records;
-	uint64_t entries = 0;
+	const uint64_t entries = profile_entries(profile);
 
 	for (size_t i = 0; i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-
 		if (!scatter(add, i))
 			return fail_nomem(err);
-		if (node_is_context(node))
-			entries =
-				count_add(entries, *node_cells(profile, node));
 		if (add->pending.used >= PENDING_CHUNKS)
 			TRY(save_pending(add, err));
 	}

@@ -50,6 +50,8 @@ struct rollup_join {
 	struct db_rollup_result *result;
 	struct join_offer offer;
 	db_sums windows;
+	struct db_vector
+		growth; /* of the offer, once it is found to have grown */
 	struct db_stored_series described; /* the last one */
 };
 
@@ -167,7 +169,7 @@ static enum ctxprof_status check_growth(struct rollup_join *join, bool *grown,
 					struct ctxprof_error *err)
 {
 	const struct join_offer *offer = &join->offer;
-	struct db_vector before = { 0 }, after = { 0 };
+	struct db_vector before = { 0 }, *after = &join->growth;
 	enum ctxprof_status status = CTXPROF_OK;
 
 	*grown = offer->profiles >= offer->stored.profiles &&
@@ -182,10 +184,11 @@ static enum ctxprof_status check_growth(struct rollup_join *join, bool *grown,
 				db_sum_id(met->series, met->sum.window), 1,
 				err);
 	array_each(unit, &offer->units)
-		status = status ?: db_txn_vector(join->txn, *unit, &after, err);
-	*grown = db_vector_covers(&after, &before);
+		status = status ?: db_txn_vector(join->txn, *unit, after, err);
+	*grown = db_vector_covers(after, &before);
+	if (*grown)
+		db_vector_subtract(after, &before);
 	db_vector_release(&before);
-	db_vector_release(&after);
 	return status;
 }
 
@@ -264,15 +267,14 @@ static enum ctxprof_status forget_repeats(struct rollup_join *join,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status add_unit(struct rollup_join *join,
-				    const struct profile *unit,
-				    struct ctxprof_error *err)
+static enum ctxprof_status put_members(struct rollup_join *join,
+				       const struct profile *unit,
+				       struct ctxprof_error *err)
 {
 	struct db_id_record record = {
 		.hour = (uint32_t)(unit->window.start / HOUR),
 	};
 
-	TRY(db_txn_merge(join->txn, unit, err));
 	TRY(db_series_find(join->records, &unit->series, &record.series, err));
 	array_each(member, &unit->members) {
 		record.profiles = member->profiles;
@@ -295,9 +297,39 @@ static enum ctxprof_status replace(struct rollup_join *join, bool grown,
 			TRY(note_moved(join, met, err));
 	}
 	array_each(unit, &offer->units)
-		TRY(add_unit(join, *unit, err));
+		TRY(db_txn_merge(join->txn, *unit, err)
+			    ?: put_members(join, *unit, err));
 	join->result->profiles += gained;
 	return CTXPROF_OK;
+}
+
+/* The usual case in forwarding: a later state of one window, and no more. */
+static bool only_grows(const struct join_offer *offer)
+{
+	const struct met_window *met = offer->met.items;
+
+	return offer->units.count == 1 && offer->met.count == 1 && met->own &&
+	       same_window(met->sum.window, offer->units.items[0]->window);
+}
+
+/* As replace(), but the total need not be rebuilt from all of its windows. */
+static enum ctxprof_status grow(struct rollup_join *join,
+				struct ctxprof_error *err)
+{
+	const struct profile *unit = join->offer.units.items[0];
+	struct met_window *met = join->offer.met.items;
+	struct db_sum *sum = &met->sum;
+
+	join->result->profiles += unit->stats.profiles - sum->stats.profiles;
+	sum->stats = unit->stats;
+	sum->entries = profile_entries(unit);
+	sum->revision = unit->revision;
+	sum->serial = join->txn->meta.next_id;
+	TRY(forget_repeats(join, err));
+	TRY(db_window_grow(join->records, met->series, sum, &join->growth,
+			   unit->metadata, err));
+	join->txn->saturated |= sum->stats.saturated;
+	return put_members(join, unit, err);
 }
 
 /* Offers `offer.units`; `*taken` is false for a conflict. */
@@ -312,6 +344,7 @@ static enum ctxprof_status try_offer(struct rollup_join *join, bool force,
 	*offer =
 		(struct join_offer){ .units = offer->units, .met = offer->met };
 	offer->met.count = 0;
+	db_vector_release(&join->growth);
 	*taken = true;
 	TRY(meet_origins(join, err));
 	if (force)
@@ -333,7 +366,10 @@ static enum ctxprof_status try_offer(struct rollup_join *join, bool force,
 	if (same_origin(first, offer->units.items[offer->units.count - 1]))
 		TRY(check_growth(join, &grown, err));
 	TRY(check_contains(join, grown, taken, err));
-	return *taken ? replace(join, grown, err) : CTXPROF_OK;
+	if (!*taken)
+		return CTXPROF_OK;
+	return grown && only_grows(offer) ? grow(join, err)
+					  : replace(join, grown, err);
 }
 
 enum join_company {
@@ -432,5 +468,6 @@ enum ctxprof_status db_txn_join(struct db_txn *txn,
 	free((void *)join.offer.units.items);
 	free(join.offer.met.items);
 	free(join.windows.items);
+	db_vector_release(&join.growth);
 	return status;
 }

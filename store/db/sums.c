@@ -45,6 +45,20 @@ done:
 	return status;
 }
 
+/* All but its counts. */
+static enum ctxprof_status combine_record(struct db_combined *combined,
+					  struct db_records *records,
+					  struct db_sum_id id,
+					  const struct db_sum *sum,
+					  struct ctxprof_error *err)
+{
+	stats_add(&combined->sum.stats, &sum->stats);
+	combined->sum.entries = count_add(combined->sum.entries, sum->entries);
+	if (sum->revision > combined->sum.revision)
+		combined->sum.revision = sum->revision;
+	return db_sum_metadata(records, id, &combined->metadata, err);
+}
+
 enum ctxprof_status db_combine(struct db_combined *combined,
 			       struct db_records *records, uint32_t series,
 			       const struct db_sum *sums, size_t count,
@@ -54,12 +68,7 @@ enum ctxprof_status db_combine(struct db_combined *combined,
 		const struct db_sum_id id = db_counts_id(series, &sums[i]);
 
 		TRY(db_vector_add_sum(&combined->vector, records, id, 1, err));
-		TRY(db_sum_metadata(records, id, &combined->metadata, err));
-		stats_add(&combined->sum.stats, &sums[i].stats);
-		combined->sum.entries =
-			count_add(combined->sum.entries, sums[i].entries);
-		if (sums[i].revision > combined->sum.revision)
-			combined->sum.revision = sums[i].revision;
+		TRY(combine_record(combined, records, id, &sums[i], err));
 	}
 	return CTXPROF_OK;
 }
@@ -154,4 +163,67 @@ enum ctxprof_status db_total_detach(struct db_records *records, uint32_t series,
 			?: db_vector_save(&counts, records, series, total, err);
 	db_vector_release(&counts);
 	return status;
+}
+
+static enum ctxprof_status restate(struct db_records *records, uint32_t series,
+				   const struct db_sum *sum,
+				   const struct metadata *metadata,
+				   struct ctxprof_error *err)
+{
+	const struct db_sum_id id = db_sum_id(series, sum->window);
+	const struct db_key key = db_sum_key(DB_TABLE_METADATA, id);
+
+	TRY(db_records_remove(records, &key, err));
+	TRY(db_sum_add_metadata(records, id, metadata, err));
+	return db_sum_put(records, series, sum, err);
+}
+
+/* Only counts can be taken apart, so the rest is added up afresh. */
+static enum ctxprof_status restate_total(struct db_records *records,
+					 uint32_t series,
+					 const struct db_sum *total,
+					 struct ctxprof_error *err)
+{
+	struct db_combined combined = { .sum = *total };
+	enum ctxprof_status status;
+	db_sums windows = { 0 };
+
+	combined.sum.stats =
+		(struct stats){ .saturated = total->stats.saturated };
+	combined.sum.entries = 0;
+	status = db_windows_get(records, series, (struct db_period){ 0 },
+				&windows, err);
+	array_each(window, &windows)
+		status = status
+				 ?: combine_record(
+					    &combined, records,
+					    db_sum_id(series, window->window),
+					    window, err);
+	status = status
+			 ?: restate(records, series, &combined.sum,
+				    combined.metadata, err);
+	db_combined_release(&combined);
+	free(windows.items);
+	return status;
+}
+
+enum ctxprof_status db_window_grow(struct db_records *records, uint32_t series,
+				   struct db_sum *window,
+				   const struct db_vector *growth,
+				   const struct metadata *metadata,
+				   struct ctxprof_error *err)
+{
+	struct db_sum total = { 0 };
+
+	ASSERT(window->window.length && !window->split);
+	TRY(db_vector_save(growth, records, series, window, err));
+	TRY(restate(records, series, window, metadata, err));
+	TRY(db_sum_get(records, series, &total, err));
+	if (total.sole) {
+		total.contexts = window->contexts;
+		total.bytes = window->bytes;
+	} else {
+		TRY(db_vector_save(growth, records, series, &total, err));
+	}
+	return restate_total(records, series, &total, err);
 }

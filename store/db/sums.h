@@ -45,4 +45,14 @@ enum ctxprof_status db_total_detach(struct db_records *records, uint32_t series,
 				    struct db_sum *total,
 				    struct ctxprof_error *err);
 
+/*
+ * Add `growth` to the counts of a window and of its total. `window` has the new
+ * stats, and `metadata` replaces its own.
+ */
+enum ctxprof_status db_window_grow(struct db_records *records, uint32_t series,
+				   struct db_sum *window,
+				   const struct db_vector *growth,
+				   const struct metadata *metadata,
+				   struct ctxprof_error *err);
+
 #endif

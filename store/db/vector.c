@@ -88,6 +88,19 @@ bool db_vector_covers(const struct db_vector *vector,
 	return true;
 }
 
+void db_vector_subtract(struct db_vector *vector, const struct db_vector *other)
+{
+	for (size_t number = 0; number < other->chunks.count; number++) {
+		struct db_chunk *ours = find_chunk(vector, number);
+		const struct db_chunk *theirs = other->chunks.items[number];
+
+		for (size_t i = 0; ours && theirs && i < DB_CHUNK_CELLS; i++) {
+			ASSERT(ours->cells[i] >= theirs->cells[i]);
+			ours->cells[i] -= theirs->cells[i];
+		}
+	}
+}
+
 static enum ctxprof_status check_packed(struct db_records *records,
 					const struct db_key *key,
 					struct bytes packed,

@@ -37,6 +37,10 @@ void db_vector_read(const struct db_vector *vector, uint32_t first,
 bool db_vector_covers(const struct db_vector *vector,
 		      const struct db_vector *other);
 
+/* Take away the counts of a vector that it covers. */
+void db_vector_subtract(struct db_vector *vector,
+			const struct db_vector *other);
+
 /* Add `share` of the counts of a stored sum. */
 enum ctxprof_status db_vector_add_sum(struct db_vector *vector,
 				      struct db_records *records,

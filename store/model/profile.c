@@ -106,6 +106,17 @@ uint64_t profile_place(const struct profile *profile)
 			profile_window(profile).start);
 }
 
+uint64_t profile_entries(const struct profile *profile)
+{
+	uint64_t entries = 0;
+
+	array_each(node, &profile->nodes)
+		if (node_is_context(node))
+			entries =
+				count_add(entries, *node_cells(profile, node));
+	return entries;
+}
+
 size_t profile_memory(const struct profile *profile)
 {
 	const size_t slots = profile->function_index.mask +

@@ -155,6 +155,9 @@ void profile_truncate(struct profile *profile, size_t count);
 /* A hash of its series, window and portion: equal for those that add up. */
 uint64_t profile_place(const struct profile *profile);
 
+/* The sum of counter 0 over its contexts. */
+uint64_t profile_entries(const struct profile *profile);
+
 /* Roughly the bytes that it holds. */
 size_t profile_memory(const struct profile *profile);
 

@@ -93,6 +93,21 @@ class Forwarding(TestCase):
                          [10, 6])
         self.assertEqual(centre.metric("store_rejects"), 0)
 
+    def test_a_window_that_grows_leaves_the_centre_as_the_edge(self):
+        def seen(db):
+            series, = self.query_json("list", db=db)["series"]
+            return ([series[key] for key in ("profiles", "contexts", "first", "last")],
+                    self.query("export", "--format=proftext", db=db).stdout)
+
+        centre, now = self.centre(), int(time.time())
+        for turn, age in enumerate((0, 0, 7200, 0, 7200)):
+            self.ingest("add", f"--time=@{now - age}", "-", db=self.dir / "edge",
+                        input=":ir\n:temporal_prof_traces\n1\n1\n1\nmain\n"
+                              f"main\n7\n2\n5\n3\n\nf{turn}\n1\n1\n9\n")
+            self.once(centre.url)
+            self.assertEqual(seen(self.db), seen(self.dir / "edge"))
+        self.ingest("verify")
+
     def test_a_restored_edge_neither_loses_nor_repeats(self):
         centre = self.centre()
         edge = self.forwarding("edge", centre)
