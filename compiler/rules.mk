@@ -21,7 +21,7 @@ $(foreach config,$(LLVM_CONFIGS),$(foreach release,$(call llvm_release,$(config)
 	$(eval LLVM_CONFIG.$(release) ?= $(config))))
 DEPS_RELEASES := 22 $(if $(filter demo,$(MAKECMDGOALS)),,19)
 PLUGIN_PACKAGES := $(DEPS_RELEASES:%=llvm-%-dev)
-TEST_PACKAGES   += llvm-19-dev
+TEST_PACKAGES   += llvm-19-dev lld-19
 $(foreach release,$(if $(filter deps,$(MAKECMDGOALS)),$(DEPS_RELEASES)), \
 	$(eval LLVM_CONFIG.$(release) ?= llvm-config-$(release)))
 LLVM_RELEASES := $(foreach release,19 $(shell seq 22 40), \

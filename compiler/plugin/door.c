@@ -84,7 +84,8 @@ static LLVMValueRef lacks(const struct ir *ir, LLVMValueRef bits, uint64_t bit)
 		LLVMBuildAnd(ir->builder, bits, ir_int(ir->i64, bit), ""), "");
 }
 
-void door_build(const struct ir *ir, LLVMValueRef function, const struct door *door)
+void door_build(const struct ir *ir, LLVMValueRef function,
+		const struct door *door)
 {
 	LLVMValueRef twin = door->twin, address = door->address, opening, slot;
 	const unsigned count = LLVMCountParams(function);
@@ -118,7 +119,8 @@ void door_build(const struct ir *ir, LLVMValueRef function, const struct door *d
 
 	if (to_plain) {
 		ir_continue(ir, to_plain);
-		ir_tail(ir, ir_forward(ir, door->plain, count, NULL, NULL), true);
+		ir_tail(ir, ir_forward(ir, door->plain, count, NULL, NULL),
+			true);
 	}
 	if (outermost) {
 		LLVMValueRef result, close;

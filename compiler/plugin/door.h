@@ -21,8 +21,10 @@ struct door {
 	bool closes;
 };
 
-/* Fill an empty function. One that has no plain code is made fast, not small. */
-void door_build(const struct ir *ir, LLVMValueRef function, const struct door *door);
+/* Fill an empty function. One that has no plain code is made fast, not small.
+ */
+void door_build(const struct ir *ir, LLVMValueRef function,
+		const struct door *door);
 
 /* Make a door of all that is left of the function. */
 void door_replace_body(const struct ir *ir, LLVMValueRef function,

@@ -313,7 +313,9 @@ static void publish(const struct lowering *lowering, LLVMValueRef slot,
 	const struct ir *ir = lowering->ir;
 
 	/* Its address is no function's, and taking it would crash ThinLTO. */
-	if (LLVMIsAGlobalIFunc(LLVMIsAGlobalAlias(callee) ? LLVMAliasGetAliasee(callee) : callee))
+	if (LLVMIsAGlobalIFunc(LLVMIsAGlobalAlias(callee)
+				       ? LLVMAliasGetAliasee(callee)
+				       : callee))
 		callee = LLVMConstNull(ir->pointer);
 	if (runtime_is_tls_far(ir) || lowering->twin->runs_early) {
 		runtime_call(ir, RUNTIME_PUBLISH,

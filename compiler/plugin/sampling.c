@@ -264,7 +264,11 @@ static void add_test(const struct ir *ir, LLVMValueRef function,
 
 	function = door_match_prototype(ir, function, twin);
 	door = add_thunk(ir, function, ".door");
-	door_build(ir, door, &(struct door){ .address = function, .twin = twin, .plain = ir_own_definition(ir, function), .closes = ir_has(function, ROOTLESS) });
+	door_build(ir, door,
+		   &(struct door){ .address = function,
+				   .twin = twin,
+				   .plain = ir_own_definition(ir, function),
+				   .closes = ir_has(function, ROOTLESS) });
 	gate = key ? add_gate(ir, function, key) : NULL;
 
 	body = ir_prepend_entry(ir, function);

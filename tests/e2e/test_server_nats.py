@@ -238,11 +238,11 @@ class Tls(NatsCase):
     def test_a_stalled_handshake_times_out(self):
         self.greet()[0].wait_for("handshake timed out; trying again")
 
-    def test_sigterm_does_not_wait_for_it(self):
+    def test_sigterm_during_a_handshake_keeps_the_profile(self):
         agent, connection = self.greet()
         connection.recv(1)
         self.assertEqual(agent.stop(), 0)
-        self.assertIn("stopping now", agent.log)
+        self.assertEqual(len(self.spooled()), 1)
 
     def test_the_handshake_names_the_server(self):
         context, names = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
