@@ -53,7 +53,7 @@ lint: all $(LINT_STAMPS) | need-test
 	shellcheck $(SHELL_FILES)
 	pyflakes3 tests
 	$(PYTHON) tests/lint/layers.py
-	$(PYTHON) tests/lint/glibc.py $$(find $(BUILD)/bin $(BUILD)/lib -type f)
+	$(PYTHON) tests/lint/glibc.py $$(find $(BUILD)/bin $(BUILD)/lib -type f ! -name '*.h')
 	$(if $(MAN_PAGES),mandoc -Tlint -Wwarning $(MAN_PAGES))
 
 format:
