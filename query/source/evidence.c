@@ -1,5 +1,6 @@
 #include "query/source/evidence.h"
 
+#include "base/guid.h"
 #include "store/model/calls.h"
 
 #include <stdlib.h>
@@ -124,6 +125,44 @@ static bool examine(struct inquiry *inquiry, uint32_t position,
 	return true;
 }
 
+/*
+ * With more profiles than processes, some were written while main() ran. It was
+ * then in the last call that it had made, and so on down.
+ */
+static void note_unfinished(struct inquiry *inquiry)
+{
+	const struct profile *profile = inquiry->profile;
+	const uint64_t main_guid = guid_of(span_of("main"));
+	uint64_t processes = 0;
+
+	each_child(top, profile, NO_INDEX)
+		if (node_guid(profile, &profile->nodes.items[top]) == main_guid)
+			counts_add(
+				&processes,
+				node_cells(profile, &profile->nodes.items[top]),
+				1);
+	each_child(top, profile, NO_INDEX) {
+		uint32_t at = top;
+
+		if (processes >= profile->stats.profiles ||
+		    node_guid(profile, &profile->nodes.items[top]) != main_guid)
+			continue;
+		while (at != NO_INDEX) {
+			uint32_t last = NO_INDEX;
+
+			inquiry->running[at] =
+				MIN(processes,
+				    *node_cells(profile,
+						&profile->nodes.items[at]));
+			each_child(child, profile, at)
+				if (profile->nodes.items[child].kind ==
+				    NODE_CALL)
+					last = child;
+			at = last;
+		}
+	}
+}
+
 /* Gives each context the doubts below it, as far as it was called so often. */
 static void pass_upwards(const struct profile *profile, uint64_t *unreturned)
 {
@@ -245,6 +284,8 @@ struct query_evidence *query_gather_evidence(struct query_maps *maps,
 					       profile->functions.count);
 	bool fine = all && inquiry.unreturned && inquiry.running;
 
+	if (fine)
+		note_unfinished(&inquiry);
 	for (uint32_t i = 0; fine && i < profile->nodes.count; i++) {
 		const struct query_code *code = code_of(&inquiry, i);
 

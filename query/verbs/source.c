@@ -1,4 +1,5 @@
 /* source: the lines of a function or file, with their counts and branches. */
+#include "base/guid.h"
 #include "query/focus.h"
 #include "query/inlined.h"
 #include "query/render/listing.h"
@@ -84,6 +85,26 @@ static enum ctxprof_status find_subject(struct source_report *report,
 	return status;
 }
 
+/* Only all of main()'s tree tells which calls were still running, if any were.
+ */
+static enum ctxprof_status add_unfinished(struct db_view *view,
+					  struct key_map *hosts,
+					  struct ctxprof_error *err)
+{
+	const uint64_t main_guid = guid_of(span_of("main"));
+	const struct db_total *totals;
+	uint64_t processes = 0;
+	size_t count;
+
+	TRY(db_view_lookup(view, main_guid, &totals, &count, err));
+	for (size_t i = 0; i < count; i++)
+		counts_add(&processes, totals[i].counters, 1);
+	if (processes && processes < db_view_stats(view)->profiles &&
+	    !key_map_put(hosts, main_guid, 0))
+		return fail_nomem(err);
+	return CTXPROF_OK;
+}
+
 static enum ctxprof_status count_side(struct source_report *report,
 				      struct query_coverage *coverage,
 				      const char *path,
@@ -98,9 +119,10 @@ static enum ctxprof_status count_side(struct source_report *report,
 
 	coverage->guids = &report->guids;
 	query_find_hosts(maps, &report->guids, &hosts);
-	status =
-		query_load_set(maps->scope->view, &hosts,
-			       DB_LOAD_SUBTREES | DB_LOAD_LINKED, profile, err);
+	status = add_unfinished(maps->scope->view, &hosts, err)
+			 ?: query_load_set(maps->scope->view, &hosts,
+					   DB_LOAD_SUBTREES | DB_LOAD_LINKED,
+					   profile, err);
 	if (!status && path) {
 		status = query_choose(&answer->namer, maps, profile, path,
 				      &chosen, err);

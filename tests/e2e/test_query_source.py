@@ -50,6 +50,28 @@ class Compiling(lines.TestCase):
                     self.assertEqual({line: counts[line] for line in marks},
                                      {line: ran.count(line) for line in marks})
 
+    def test_what_follows_a_running_loop_has_not_run(self):
+        self.profile("server.c", f"-I{support.BUILD}/include", text="""
+            #include <ctxprof.h>
+            #include <stdio.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            __attribute__((noinline)) void serve(void) {
+                for (volatile int turn = 0; turn < 9; turn++) {
+                    ctxprof_write();
+                    syscall(turn == 2 ? SYS_exit_group : SYS_getpid, 0);
+                }
+                puts("stopping");
+            }
+            int main(void) {
+                serve();
+                puts("stopped");
+            }""")
+        counts, source = self.counts("server.c"), self.dir / "server.c"
+        self.assertEqual([counts.get(line_of(text, source), 0) for text in
+                          ("ctxprof_write", "stopping", "stopped")], [3, 0, 0])
+        self.assertFalse(self.counts("serve").get(line_of("stopping", source)))
+
 
 class OneRun(lines.TestCase):
     def setUp(self):
