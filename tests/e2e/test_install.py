@@ -36,7 +36,7 @@ class Install(support.TestCase):
         project.chmod(0o777)
         done = self.shell(prefix, readme_loop() + "./server", cwd=project,
                           **NOBODY)
-        self.assertIn("main/handle_request@2/parse@1", done.stdout)
+        self.assertIn(">>> taken 100% (base 0%) to line 18", done.stdout)
         self.assertEqual(done.stdout.count("served 1000 requests"), 2)
         self.assertNotIn("warning", done.stderr)
         return project
