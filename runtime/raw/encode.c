@@ -5,7 +5,10 @@
 #include "runtime/raw/layout.h"
 #include "runtime/raw/packed.h"
 
-/* Below this, expanding costs a reader more than the bytes do. */
+/*
+ * Expanding costs a reader more than the bytes do if a section is smaller than
+ * this, or shrinks by less than a quarter.
+ */
 #define COMPRESS_FROM 512
 #define BATCH 64
 
@@ -123,7 +126,7 @@ static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
 	if (codec && from->size >= COMPRESS_FROM && from->type != RAW_SOURCE) {
 		size_t size = libdeflate_deflate_compress(
 			codec->compressor, from->bytes, from->size, stored,
-			from->size - 1);
+			from->size - from->size / 4);
 
 		if (size)
 			section.stored_size = size;
