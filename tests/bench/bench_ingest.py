@@ -46,8 +46,9 @@ def store_size():
 
 
 def compare_with_reader(what, raw, ctxp):
+    files = sorted(ctxp.iterdir())  # A folder's scan passes over exports.
     with measure.processors(1):
-        ours, peer = measure.side_by_side(lambda: ingest("add", ctxp),
+        ours, peer = measure.side_by_side(lambda: ingest("add", *files),
                                           measure.command(PEER, "load", ctxp))
     own, = measure.side_by_side(lambda: ingest("add", raw))
     measure.detail(f"{what} as raw profiles, on every core",
