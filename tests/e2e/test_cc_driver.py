@@ -40,7 +40,7 @@ class DriverCase(support.TestCase):
     def assert_profiled(self, program="a.out", names=NAMES):
         """The program's counts come out under their names, with no help."""
         shutil.rmtree(self.db, ignore_errors=True)
-        pgo.collect(self.db, self.dir / program)
+        pgo.collect(self.db, self.dir / program, cwd=self.dir)
         pgo.export(self.db, self.dir / "p.profdata")
         records = pgo.records(self.dir / "p.profdata")
         self.assertEqual({name for name in names if records[name].counters[0]},
