@@ -1,6 +1,6 @@
 #include "compiler/plugin/cost.h"
 
-#include <stdbool.h>
+#include "compiler/plugin/ir.h"
 
 static bool has_variable_index(LLVMValueRef address)
 {
@@ -28,6 +28,8 @@ static unsigned call_cost(LLVMValueRef call)
 
 unsigned instruction_cost(LLVMValueRef instruction)
 {
+	if (ir_is_branch(instruction))
+		return LLVMGetNumSuccessors(instruction) > 1 ? 4 : 1;
 	switch (LLVMGetInstructionOpcode(instruction)) {
 	case LLVMBitCast:
 	case LLVMPtrToInt:
@@ -47,8 +49,6 @@ unsigned instruction_cost(LLVMValueRef instruction)
 		return 3;
 	case LLVMStore:
 		return 4;
-	case LLVMBr:
-		return LLVMGetNumSuccessors(instruction) > 1 ? 4 : 1;
 	case LLVMSwitch:
 		return 20;
 	case LLVMSelect:

@@ -2,6 +2,7 @@
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
+#include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
 #define FUNCTION_INDEX ((LLVMAttributeIndex)LLVMAttributeFunctionIndex)
@@ -88,6 +89,17 @@ bool ir_is_callsite(LLVMValueRef instruction)
 		LLVMIsAInvokeInst(instruction)) &&
 	       !LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)) &&
 	       !ir_calls(instruction, "llvm.");
+}
+
+bool ir_is_branch(LLVMValueRef instruction)
+{
+	const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+
+#if LLVM_VERSION_MAJOR >= 23
+	return opcode == LLVMCondBr || opcode == LLVMUncondBr;
+#else
+	return opcode == LLVMBr;
+#endif
 }
 
 bool ir_is_musttail(LLVMValueRef instruction)

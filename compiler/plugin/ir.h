@@ -57,6 +57,7 @@ bool ir_is_replaceable(LLVMValueRef global);
 
 /* A call or invoke of neither an intrinsic nor inline assembly. */
 bool ir_is_callsite(LLVMValueRef instruction);
+bool ir_is_branch(LLVMValueRef instruction);
 bool ir_is_musttail(LLVMValueRef instruction);
 bool ir_has_musttail(LLVMValueRef function);
 bool ir_is_variadic(LLVMValueRef function);

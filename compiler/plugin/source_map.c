@@ -160,9 +160,9 @@ static uint32_t line_of(struct source_map *map, LLVMValueRef instruction,
 	const uint32_t line = LLVMDILocationGetLine(location);
 	LLVMMetadataRef condition;
 
-	if (LLVMGetInstructionOpcode(instruction) != LLVMBr)
+	if (!ir_is_branch(instruction))
 		return line;
-	if (!LLVMIsConditional(instruction))
+	if (LLVMGetNumSuccessors(instruction) == 1)
 		return symbols_may_be_at(&map->symbols, location, "}") ? 0
 								       : line;
 	condition = condition_of(instruction, location);
