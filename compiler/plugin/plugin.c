@@ -121,6 +121,8 @@ static bool should_run(const char *pass, LLVMModuleRef module)
 		read_options();
 		warnings_note_roots(module, &options.roots);
 		phase = table_exists(module) ? FINISHED : SIMPLIFYING;
+		if (options.count)
+			source_map_prepare(module);
 	}
 	if (phase == APPLYING_PROFILE)
 		after_profile(module);

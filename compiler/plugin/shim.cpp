@@ -167,6 +167,11 @@ bool shim_release(LLVMModuleRef module, bool (*release)(LLVMValueRef global))
 	return count;
 }
 
+bool shim_emits_debug_info(LLVMModuleRef module)
+{
+	return !unwrap(module)->debug_compile_units().empty();
+}
+
 bool shim_is_address_taken(LLVMValueRef function)
 {
 	return unwrap<Function>(function)->hasAddressTaken();

@@ -49,6 +49,7 @@ void shim_keep(LLVMValueRef *globals, size_t count, bool in_linker);
 /* Take those for which `release` is true off both lists; false if none. */
 bool shim_release(LLVMModuleRef module, bool (*release)(LLVMValueRef global));
 
+bool shim_emits_debug_info(LLVMModuleRef module);
 bool shim_is_address_taken(LLVMValueRef function);
 bool shim_is_dso_local(LLVMValueRef global);
 bool shim_is_library_function(LLVMValueRef function);

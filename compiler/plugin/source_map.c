@@ -304,6 +304,34 @@ static void encode(struct source_map *map, const struct unit *unit)
 	free(source);
 }
 
+/* The first operand of a loop's node is that node. */
+static bool has_only_lines(LLVMValueRef loop)
+{
+	for (unsigned i = 1; i < LLVMGetMDNodeNumOperands(loop); i++)
+		if (LLVMGetMetadataKind(LLVMValueAsMetadata(LLVMGetOperand(
+			    loop, i))) != LLVMDILocationMetadataKind)
+			return false;
+	return true;
+}
+
+void source_map_prepare(LLVMModuleRef module)
+{
+	struct ir ir = ir_open(module);
+	const unsigned kind = ir_metadata_kind(&ir, "llvm.loop");
+
+	if (!shim_emits_debug_info(module))
+		each_function(function, module)
+			each_block(block, function) {
+				LLVMValueRef end =
+					LLVMGetLastInstruction(block);
+				LLVMValueRef loop = LLVMGetMetadata(end, kind);
+
+				if (loop && has_only_lines(loop))
+					LLVMSetMetadata(end, kind, NULL);
+			}
+	ir_close(&ir);
+}
+
 void source_map_emit(const struct unit *unit)
 {
 	struct source_map map = { .symbols = symbols_open(&unit->ir) };

@@ -220,6 +220,31 @@ class PassingThrough(DriverCase):
             self.assertFalse((self.dir / "out").exists())
 
 
+class Lines(DriverCase):
+    def test_they_leave_the_hashes_of_clang_19_alone(self):
+        (self.dir / "loops.c").write_text("""
+            volatile int turns;
+            __attribute__((noinline)) int step(void) { return ++turns % 3; }
+            int main(void) {
+                for (;;) {
+                    if (turns > 50) return 0;
+                    do step(); while (step());
+                }
+            }""")
+        found = []
+        for flag in "-g0", "-g":
+            words = "-O2", flag, "loops.c"
+            support.run("clang-19", *pgo.ORACLE, *words, cwd=self.dir)
+            theirs = pgo.records(pgo.collect_ordinary(
+                self.dir / f"llvm{flag}.profdata", self.dir / "a.out", release=19))
+            support.run(pgo.CC, *words, cwd=self.dir, env={"CTXPROF_CLANG": "clang-19"})
+            pgo.collect(self.dir / f"db{flag}", self.dir / "a.out")
+            pgo.export(self.dir / f"db{flag}", self.dir / "ours.profdata")
+            self.assertEqual(pgo.records(self.dir / "ours.profdata"), theirs, flag)
+            found.append(theirs["main"].hash)
+        self.assertNotEqual(*found)  # It is a program on which lines matter.
+
+
 class Mistakes(DriverCase):
     def test_options_that_turn_counting_off(self):
         self.assertRegex(self.complaint("-O2", "-fprofile-generate", "-c", "src/shop.c"),
