@@ -240,6 +240,7 @@ static enum ctxprof_status run(struct agent *agent, struct spool_options spool,
 				    agent->zstd, ZSTD_c_checksumFlag, 1)))
 		return fail_nomem(err);
 	spool.batch_size = PUSH_MAX_UPLOADS;
+	spool.remote = true;
 	TRY(stop_init(err));
 	TRY(open_transport(agent, err));
 	agent->maps.transport = agent->transport;

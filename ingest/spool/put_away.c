@@ -51,15 +51,15 @@ static bool write_reason(int directory, const char *target,
 }
 
 /*
- * Moves the file under its own name or, if that is taken, under its id. Only
- * two copies of one profile can have the same id.
+ * Moves the file under its own name if it may and that is free, or else under
+ * its id. Only two copies of one profile can have the same id.
  */
-static bool move(const struct spool_entry *entry, int directory)
+static bool move(const struct spool_entry *entry, int directory, bool keep_name)
 {
 	const int from = spool_directory(entry);
 	char name[NAME_MAX + 1];
 
-	if (strchr(entry->name, '.') &&
+	if (keep_name && strchr(entry->name, '.') &&
 	    strlen(entry->name) <= NAME_MAX - strlen(REASON_SUFFIX) &&
 	    !exists(directory, entry->name)) {
 		if (entry->reason &&
@@ -85,11 +85,21 @@ static bool reject(const struct spool_entry *entry)
 
 	if (directory < 0)
 		return false;
-	moved = move(entry, directory);
+	moved = move(entry, directory, true);
 	code = errno;
 	close(directory);
 	errno = code;
 	return moved;
+}
+
+/* A raw profile of ours has its id inside. */
+static bool move_to_archive(const struct spool *spool,
+			    const struct spool_entry *entry)
+{
+	const char *suffix = strrchr(entry->name, '.') ?: "";
+
+	return move(entry, spool->archive,
+		    !spool->options.remote || !strcmp(suffix, ".ctxraw"));
 }
 
 /* Under its id, so that doing it again after a crash leaves one copy. */
@@ -134,7 +144,7 @@ enum spool_state spool_put_away(struct spool *spool, struct spool_entry *entry)
 	if (entry->reason) {
 		what = "cannot be moved to " SPOOL_REJECTED "/";
 		done = reject(entry);
-	} else if (spool->archive >= 0 && move(entry, spool->archive)) {
+	} else if (spool->archive >= 0 && move_to_archive(spool, entry)) {
 		done = true;
 	} else if (spool->archive >= 0 && errno != EXDEV) {
 		what = "merged, but cannot be archived";

@@ -28,6 +28,9 @@ struct spool_options {
 	bool recursive;
 	bool once; /* take what is there now, and end */
 
+	/* The store gets only ids, so the archive must show a file's own. */
+	bool remote;
+
 	/*
 	 * Where the kernel cannot say whether a file is still being written,
 	 * take it once it has been unchanged for this long. 0 leaves it.

@@ -28,7 +28,7 @@ struct add_job {
 	atomic_bool saturated;
 };
 
-/* Where an archive cannot keep a file as it is, it names a copy by its id. */
+/* Where a store cannot know an archived file again, its name is its id. */
 static void take_archived_id(struct id *id, const char *path)
 {
 	const char *name = basename(path);

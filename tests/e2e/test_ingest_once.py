@@ -170,6 +170,18 @@ class Ids(fleet.TestCase):
             self.ingest("add", "--service=api", "--build=b", *paths)
             self.assertEqual(profiles.exported(self), {ROOT: [321]})
 
+    def test_what_an_agent_has_archived_is_a_repeat(self):
+        server, archive = self.serve(), self.dir / "archive"
+        for name, functions in ("small", 1), ("12345678901234567_0", 1), ("large", 900):
+            (self.spool / f"{name}.profraw").write_text(":ir\n" + "".join(
+                f"f{number}\n7\n1\n5\n\n" for number in range(functions)))
+        self.push(server.url, "--archive", archive)
+        self.ingest("add", archive)
+        self.assertEqual(self.query_json("--name=f0")["functions"][0]["counters"], [15])
+        self.ingest("add", archive, db=self.dir / "another")
+        self.assertEqual(self.query_json("--name=f0", db=self.dir / "another")
+                         ["functions"][0]["counters"], [15])
+
     def test_other_bytes_under_a_used_key_are_an_error(self):
         server = self.serve()
         answers = [server.post(profiles.to_yaml({ROOT: [entries]}).encode(),
