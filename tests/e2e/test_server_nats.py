@@ -1,9 +1,11 @@
 """Agents and merge servers on a real NATS server, and stores that roll up."""
 
+import contextlib
 import json
 import shutil
 import socket
 import ssl
+import threading
 import time
 
 import fleet
@@ -238,10 +240,22 @@ class Tls(NatsCase):
     def test_a_stalled_handshake_times_out(self):
         self.greet()[0].wait_for("handshake timed out; trying again")
 
-    def test_sigterm_during_a_handshake_keeps_the_profile(self):
+    def test_sigterm_does_not_wait_for_it(self):
         agent, connection = self.greet()
+        stopped = threading.Event()
+
+        def trickle():
+            """A long record, so slowly that it neither ends nor times out."""
+            with contextlib.suppress(OSError):
+                connection.sendall(b"\x16\x03\x03\x40\x00")
+                while not stopped.wait(0.1):
+                    connection.sendall(b"\0")
+
         connection.recv(1)
+        self.addCleanup(stopped.set)
+        threading.Thread(target=trickle).start()
         self.assertEqual(agent.stop(), 0)
+        self.assertNotIn("timed out", agent.log)
         self.assertEqual(len(self.spooled()), 1)
 
     def test_the_handshake_names_the_server(self):
