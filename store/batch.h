@@ -4,9 +4,11 @@
 
 #include "store/db/txn.h"
 
+struct batch_sum;
+
 /* A zeroed batch is empty. */
 struct merge_batch {
-	ARRAY(struct profile *) sums;
+	ARRAY(struct batch_sum *) sums;
 	struct hash_index index;
 	size_t memory; /* roughly, in bytes */
 };

@@ -2,6 +2,7 @@
 #include "base/assert.h"
 #include "store/db/epoch.h"
 #include "store/db/locate.h"
+#include "store/db/modules.h"
 #include "store/db/portions.h"
 #include "store/db/sums.h"
 
@@ -12,44 +13,36 @@ enum {
 	PENDING_CHUNKS = 16384
 };
 
-enum {
-	WINDOW,
-	TOTAL,
-	PORTION, /* only of a split window */
-	SUMS
-};
-
 struct db_addition {
 	struct db_txn *txn;
 	const struct profile *profile;
-	uint32_t series[SUMS];
-	struct db_sum sums[SUMS];
-	int sum_count;
-	uint32_t epoch;
+	struct db_sum_pair sums;
 	db_sums overlapped;
+	uint32_t epoch;
+
+	/* Only of a split window. */
+	uint32_t portions;
+	struct db_sum portion;
 
 	struct db_places places;
-
-	/* By node and by name of the profile. */
-	uint64_t *weights;
-	bool *known_names;
-
-	struct db_vector pending;
+	bool *known_names; /* by name of the profile */
+	struct sparse_cells marks;
+	struct db_scatter scatter;
 };
 
 static enum ctxprof_status find_portion(struct db_addition *add,
 					struct ctxprof_error *err)
 {
-	struct db_sum *portion = &add->sums[PORTION];
+	struct db_sum_pair *sums = &add->sums;
 	struct db_txn *txn = add->txn;
 
-	TRY(db_window_split(txn, add->series[WINDOW], &add->sums[WINDOW], err));
-	TRY(db_portion_intern(txn, add->series[WINDOW], add->epoch,
-			      &add->series[PORTION], err));
-	*portion = (struct db_sum){ .window = add->sums[WINDOW].window,
-				    .epoch = add->epoch };
-	add->sum_count = SUMS;
-	return db_sum_get(&txn->records, add->series[PORTION], portion, err);
+	TRY(db_window_split(txn, sums->series, &sums->window, err));
+	TRY(db_portion_intern(txn, sums->series, add->epoch, &add->portions,
+			      err));
+	add->portion = (struct db_sum){ .window = sums->window.window,
+					.epoch = add->epoch,
+					.form = DB_FORM_COMPRESSED };
+	return db_sum_get(&txn->records, add->portions, &add->portion, err);
 }
 
 /* Late arrivals join the day that their hour has been rolled into. */
@@ -57,41 +50,25 @@ static enum ctxprof_status find_window(struct db_addition *add,
 				       struct ctxprof_error *err)
 {
 	const struct profile *profile = add->profile;
-	struct db_sum *sum = &add->sums[WINDOW];
+	struct db_sum *sum = &add->sums.window;
 	struct db_txn *txn = add->txn;
 
 	sum->window = profile_window(profile);
-	TRY(db_windows_get(&txn->records, add->series[WINDOW],
+	TRY(db_windows_get(&txn->records, add->sums.series,
 			   db_window_period(sum->window), &add->overlapped,
 			   err));
-	if (profile_is_rollup(profile)) {
-		ASSERT(!add->overlapped.count);
-		return CTXPROF_OK;
-	}
+	ASSERT(!add->overlapped.count || !profile_is_rollup(profile));
 	if (add->overlapped.count)
 		*sum = add->overlapped.items[0];
-	add->epoch = db_epoch_of(&txn->meta, txn->expiry, sum->window,
-				 profile->portion);
-	if (!add->overlapped.count)
+	if (!profile_is_rollup(profile))
+		add->epoch = db_epoch_of(&txn->meta, txn->expiry, sum->window,
+					 profile->portion);
+	if (!add->overlapped.count) {
 		sum->epoch = add->epoch;
-	else if (sum->split || sum->epoch != add->epoch)
-		return find_portion(add, err);
-	return CTXPROF_OK;
-}
-
-static enum ctxprof_status find_total(struct db_addition *add,
-				      struct ctxprof_error *err)
-{
-	const uint32_t sole = db_sole(add->sums[WINDOW].window);
-	struct db_records *records = &add->txn->records;
-	struct db_sum *total = &add->sums[TOTAL];
-
-	TRY(db_sum_get(records, add->series[TOTAL], total, err));
-	if (!total->stats.profiles)
-		total->sole = sole;
-	else if (total->sole && total->sole != sole)
-		return db_total_detach(records, add->series[TOTAL], total, err);
-	return CTXPROF_OK;
+		return db_pair_begin_window(&add->sums, err);
+	}
+	return sum->split || sum->epoch != add->epoch ? find_portion(add, err)
+						      : CTXPROF_OK;
 }
 
 /* An ordinary function comes with its name, so an old one has it stored. */
@@ -127,13 +104,12 @@ static enum ctxprof_status copy_hashes(struct db_records *records,
 	for (size_t i = old_functions;
 	     hashes && i < dictionary->functions.count; i++) {
 		struct db_function *record = &dictionary->functions.items[i];
-		const struct db_key key = db_hash_key(
-			record->shape, record->guid, record->counters);
-		bool found;
+		struct function function = db_function_of_record(record);
 
-		TRY(db_record_read(records, &key, &record->hash,
-				   sizeof(record->hash), &found, err));
-		record->hashed = found;
+		if (record->counters)
+			TRY(db_hash_get(records, &function, err));
+		record->hash = function.hash;
+		record->hashed = function.hashed;
 	}
 	return CTXPROF_OK;
 }
@@ -165,24 +141,22 @@ static enum ctxprof_status intern(struct db_addition *add,
 }
 
 static enum ctxprof_status place(struct db_addition *add,
+				 const struct sparse_cells *cells,
 				 struct ctxprof_error *err)
 {
 	const struct profile *profile = add->profile;
-	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
 	struct db_places *places = &add->places;
 	bool found;
 
 	places->totals = calloc(profile->functions.count + 1, sizeof(uint32_t));
 	places->cells = calloc(profile->nodes.count + 1, sizeof(uint32_t));
 	add->known_names = calloc(profile->names.list.count + 1, sizeof(bool));
-	if (contextual)
-		add->weights =
-			calloc(profile->nodes.count + 1, sizeof(uint64_t));
 	if (!places->totals || !places->cells || !add->known_names ||
-	    (contextual && !add->weights))
+	    (!cells && !sparse_from_profile(&add->marks, profile, false)))
 		return fail_nomem(err);
-	if (contextual)
-		profile_sum_subtrees(profile, add->weights);
+	add->scatter = (struct db_scatter){ .profile = profile,
+					    .cells = cells ?: &add->marks,
+					    .places = places };
 	TRY(db_txn_learn_tables(add->txn, profile, err));
 	TRY(db_txn_locate(add->txn, profile, places, &found, err));
 	if (!found)
@@ -190,97 +164,66 @@ static enum ctxprof_status place(struct db_addition *add,
 	return db_txn_learn_names(add->txn, profile, add->known_names, err);
 }
 
-/* A node's counts go to its own cells, its weight and its function's total. */
-static bool scatter(struct db_addition *add, size_t position)
-{
-	const struct profile *profile = add->profile;
-	const struct node *node = &profile->nodes.items[position];
-	const uint64_t *counts = node_cells(profile, node);
-	const uint32_t width = node_width(profile, node);
-	const uint32_t cell = add->places.cells[position];
-	const bool context = node_is_context(node);
-	struct db_vector *pending = &add->pending;
-	uint32_t total;
-
-	if (!db_vector_add(pending, cell, counts, width, context))
-		return false;
-	if (!context || !add->weights)
-		return true;
-	total = add->places.totals[node->target];
-	return db_vector_add(pending, total, counts, width, false) &&
-	       (!db_node_has_weight(node) ||
-		db_vector_add(pending, cell - 1, &add->weights[position], 1,
-			      false));
-}
-
-static enum ctxprof_status save_pending(struct db_addition *add,
-					struct ctxprof_error *err)
-{
-	for (int i = 0; i < add->sum_count; i++)
-		if (!add->sums[i].sole)
-			TRY(db_vector_save(&add->pending, &add->txn->records,
-					   add->series[i], &add->sums[i], err));
-	db_vector_release(&add->pending);
-	return CTXPROF_OK;
-}
-
 static enum ctxprof_status add_counts(struct db_addition *add,
 				      struct ctxprof_error *err)
 {
+	enum ctxprof_status status = CTXPROF_OK;
+
+	for (bool done = false; !done && !status;) {
+		struct db_vector pending = { 0 };
+
+		if (!db_scatter(&add->scatter, &pending, PENDING_CHUNKS, &done))
+			status = fail_nomem(err);
+		status = status ?: db_pair_add(&add->sums, &pending, err);
+		if (!status && add->portions)
+			status = db_sum_add(&add->txn->records, add->portions,
+					    &add->portion, &pending, err);
+		db_vector_release(&pending);
+	}
+	return status;
+}
+
+static enum ctxprof_status put_sum(struct db_addition *add, uint32_t series,
+				   struct db_sum *sum,
+				   struct ctxprof_error *err)
+{
 	const struct profile *profile = add->profile;
-	struct db_records *records = &add->txn->records;
-	const uint64_t entries = profile_entries(profile);
+	struct db_txn *txn = add->txn;
 
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		if (!scatter(add, i))
-			return fail_nomem(err);
-		if (add->pending.used >= PENDING_CHUNKS)
-			TRY(save_pending(add, err));
-	}
-	TRY(save_pending(add, err));
-	for (int i = 0; i < add->sum_count; i++) {
-		struct db_sum *sum = &add->sums[i];
-
-		if (sum->sole) {
-			sum->contexts = add->sums[WINDOW].contexts;
-			sum->bytes = add->sums[WINDOW].bytes;
-			sum->stats.saturated =
-				add->sums[WINDOW].stats.saturated;
-		}
-		stats_add(&sum->stats, &profile->stats);
-		sum->entries = count_add(sum->entries, entries);
-		sum->serial = add->txn->meta.next_id;
-		sum->revision = profile_is_rollup(profile)
-					? profile->revision
-					: add->txn->meta.revision;
-		TRY(db_sum_add_metadata(records,
-					db_sum_id(add->series[i], sum->window),
-					profile->metadata, err));
-		TRY(db_sum_put(records, add->series[i], sum, err));
-	}
-	return CTXPROF_OK;
+	stats_add(&sum->stats, &profile->stats);
+	sum->entries = count_add(sum->entries, add->scatter.entries);
+	sum->dictionary = add->places.dictionary;
+	sum->serial = txn->meta.next_id;
+	sum->revision = profile_is_rollup(profile) ? profile->revision
+						   : txn->meta.revision;
+	TRY(db_sum_add_metadata(&txn->records, db_sum_id(series, sum->window),
+				profile->metadata, err));
+	return db_sum_put(&txn->records, series, sum, err);
 }
 
 static enum ctxprof_status merge(struct db_addition *add,
 				 struct ctxprof_error *err)
 {
-	const struct series *series = &add->profile->series;
+	struct db_sum_pair *sums = &add->sums;
 	struct db_txn *txn = add->txn;
-	uint32_t id;
 
-	TRY(place(add, err));
-	TRY(db_series_intern(&txn->records, series, add->places.dictionary,
-			     &txn->meta.next_id, &id, err));
-	add->series[WINDOW] = add->series[TOTAL] = id;
-	add->sum_count = PORTION;
+	sums->records = &txn->records;
+	TRY(db_series_intern(&txn->records, &add->profile->series,
+			     add->places.dictionary, &txn->meta.next_id,
+			     &sums->series, err));
+	TRY(db_sum_get(&txn->records, sums->series, &sums->total, err));
 	TRY(find_window(add, err));
 	txn->places_sorted = false;
 	if (!array_push(&txn->places,
 			(struct keyed){ profile_place(add->profile),
-					(uint64_t)id << 32 | add->epoch }))
+					(uint64_t)sums->series << 32 |
+						add->epoch }))
 		return fail_nomem(err);
-	TRY(find_total(add, err));
-	return add_counts(add, err);
+	TRY(add_counts(add, err));
+	if (add->portions)
+		TRY(put_sum(add, add->portions, &add->portion, err));
+	TRY(put_sum(add, sums->series, &sums->window, err));
+	return put_sum(add, sums->series, &sums->total, err);
 }
 
 static void release(struct db_addition *add)
@@ -288,21 +231,30 @@ static void release(struct db_addition *add)
 	free(add->overlapped.items);
 	free(add->places.totals);
 	free(add->places.cells);
-	free(add->weights);
 	free(add->known_names);
+	sparse_release(&add->marks);
+	db_scatter_release(&add->scatter);
+}
+
+enum ctxprof_status db_txn_merge_sparse(struct db_txn *txn,
+					const struct profile *profile,
+					const struct sparse_cells *cells,
+					struct ctxprof_error *err)
+{
+	struct db_addition add = { .txn = txn, .profile = profile };
+	const enum ctxprof_status status =
+		place(&add, cells, err) ?: merge(&add, err);
+
+	txn->saturated |= add.sums.total.stats.saturated;
+	release(&add);
+	return status;
 }
 
 enum ctxprof_status db_txn_merge(struct db_txn *txn,
 				 const struct profile *profile,
 				 struct ctxprof_error *err)
 {
-	struct db_addition add = { .txn = txn, .profile = profile };
-	const enum ctxprof_status status = merge(&add, err);
-
-	txn->saturated |= add.sums[TOTAL].stats.saturated;
-	db_vector_release(&add.pending);
-	release(&add);
-	return status;
+	return db_txn_merge_sparse(txn, profile, NULL, err);
 }
 
 enum ctxprof_status db_txn_vector(struct db_txn *txn,
@@ -310,15 +262,12 @@ enum ctxprof_status db_txn_vector(struct db_txn *txn,
 				  struct db_vector *vector,
 				  struct ctxprof_error *err)
 {
-	struct db_addition add = { .txn = txn,
-				   .profile = profile,
-				   .pending = *vector };
-	enum ctxprof_status status = place(&add, err);
+	struct db_addition add = { .txn = txn, .profile = profile };
+	enum ctxprof_status status = place(&add, NULL, err);
+	bool done;
 
-	for (size_t i = 0; !status && i < profile->nodes.count; i++)
-		if (!scatter(&add, i))
-			status = fail_nomem(err);
-	*vector = add.pending;
+	if (!status && !db_scatter(&add.scatter, vector, SIZE_MAX, &done))
+		status = fail_nomem(err);
 	release(&add);
 	return status;
 }

@@ -81,8 +81,10 @@ static enum ctxprof_status load_metadata(struct db_view *view,
 {
 	array_each(part, &view->parts)
 		array_each(source, &part->sources)
-			TRY(db_sum_metadata(part->records, source->id,
-					    &profile->metadata, err));
+			if (!source->in_total)
+				TRY(db_sum_metadata(part->records,
+						    source->counts.id,
+						    &profile->metadata, err));
 	return CTXPROF_OK;
 }
 

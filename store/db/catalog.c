@@ -1,7 +1,6 @@
 #include "store/db/catalog.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 #include <xxhash.h>
 
 void db_value_copy(struct bytes value, void *to, size_t size)
@@ -52,11 +51,7 @@ enum ctxprof_status db_meta_get(struct db_records *records,
 			    ", and this ctxprof reads up to version %d; "
 			    "upgrade ctxprof",
 			    records->path, meta->version, DB_VERSION);
-	if (meta->version > 1)
-		return CTXPROF_OK;
-	/* Its revisions were times. */
-	meta->clock.time = MIN(meta->revision, clock_now());
-	return db_expiry_get(records, &meta->old_expiry, err);
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status db_meta_put(struct db_records *records,
@@ -202,7 +197,10 @@ static struct db_sum sum_of_record(const struct db_sum_record *record,
 		.bytes = record->bytes,
 		.epoch = record->epoch,
 		.serial = record->serial,
-		.sole = record->sole,
+		.dictionary = record->dictionary,
+		.open = record->open,
+		.form = record->form,
+		.wide = record->wide,
 		.split = record->split,
 		.keep_hour = record->keep_hour,
 	};
@@ -238,11 +236,14 @@ enum ctxprof_status db_sum_put(struct db_records *records, uint32_t series,
 		.contexts = sum->contexts,
 		.entries = sum->entries,
 		.bytes = sum->bytes,
-		.hours = (uint32_t)(sum->window.length / HOUR),
+		.hours = (uint16_t)(sum->window.length / HOUR),
 		.saturated = sum->stats.saturated,
 		.epoch = sum->epoch,
 		.serial = sum->serial,
-		.sole = sum->sole,
+		.dictionary = sum->dictionary,
+		.open = sum->open,
+		.form = (uint8_t)sum->form,
+		.wide = sum->wide,
 		.split = sum->split,
 		.keep_hour = sum->keep_hour,
 	};

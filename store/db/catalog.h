@@ -67,21 +67,6 @@ static inline struct db_key db_name_key(uint64_t guid)
 	return db_key_and64(db_key(DB_TABLE_NAMES), guid);
 }
 
-static inline struct db_key db_hash_key(uint64_t module, uint64_t guid,
-					uint32_t counters)
-{
-	const struct db_key key = db_key_and64(db_key(DB_TABLE_HASHES), module);
-
-	return db_key_and32(db_key_and64(key, guid), counters);
-}
-
-/* What a module has of a function; with the GUID 0, its source map. */
-static inline struct db_key db_source_key(uint64_t module, uint64_t guid)
-{
-	return db_key_and64(db_key_and64(db_key(DB_TABLE_HASHES), module),
-			    guid);
-}
-
 /* A zeroed window, that of a total, gives all time. */
 static inline struct db_period db_window_period(struct window window)
 {
@@ -103,15 +88,8 @@ static inline struct db_sum_id db_sum_id(uint32_t series, struct window window)
 					   : DB_ALL_TIME };
 }
 
-/* Where the counts of a sum are read. */
-static inline struct db_sum_id db_counts_id(uint32_t series,
-					    const struct db_sum *sum)
-{
-	return sum->sole ? (struct db_sum_id){ series, sum->sole - 1 }
-			 : db_sum_id(series, sum->window);
-}
-
-static inline uint32_t db_sole(struct window window)
+/* What a total's `open` is while that window is open. */
+static inline uint32_t db_open_mark(struct window window)
 {
 	return (uint32_t)(window.start / HOUR) + 1;
 }

@@ -1,56 +1,46 @@
 #include "store/db/chunk.h"
 
+#include "store/db/rows.h"
 #include "store/model/count.h"
 
 #include <math.h>
+#include <sys/param.h>
 
-size_t db_chunk_pack(const struct db_chunk *chunk,
-		     uint8_t packed[DB_PACKED_MAX])
+/* One load gives this many bits at any offset. Wider counts take all 64. */
+#define WIDEST_PACKED 56
+
+static const uint8_t no_words[8];
+const struct db_packed db_packed_empty = { .data = no_words };
+
+/* Its header must be there, with 8 readable bytes after that. */
+static size_t word_size(const uint8_t *start)
 {
-	uint8_t *value = packed + DB_PACKED_VALUES;
-	uint64_t all = 1;
-	size_t width, rank = 0;
+	const struct db_word word = db_word_at(start);
+	const int stored = __builtin_popcountll(word.stored);
 
-	for (size_t i = 0; i < DB_CHUNK_CELLS; i++)
-		all |= chunk->cells[i];
-	width = (size_t)(71 - __builtin_clzll(all)) / 8;
-	packed[DB_PACKED_WIDTH] = (uint8_t)width;
-	for (size_t word = 0; word < DB_CHUNK_WORDS; word++) {
-		const uint64_t *cells = chunk->cells + 64 * word;
-		const uint16_t before = htole16((uint16_t)rank);
-		uint64_t stored = 0;
-
-		for (size_t i = 64; i--;)
-			stored = stored << 1 | (cells[i] != 0);
-		stored |= chunk->stored[word];
-		store64(packed + DB_PACKED_CONTEXTS + 8 * word,
-			chunk->contexts[word]);
-		store64(packed + DB_PACKED_STORED + 8 * word, stored);
-		memcpy(packed + DB_PACKED_RANKS + 2 * word, &before, 2);
-		for (; stored; stored &= stored - 1, value += width, rank++)
-			store64(value, cells[__builtin_ctzll(stored)]);
-	}
-	return (size_t)(value - packed);
+	if (!stored)
+		return 1;
+	return howmany(word.bit + word.width +
+			       word.width *
+				       (size_t)__builtin_popcountll(
+					       word.differs << (64 - stored)),
+		       8);
 }
 
-bool db_chunk_is_valid(struct bytes packed)
+bool db_packed_open(struct db_packed *packed, struct bytes bytes)
 {
-	size_t width, rank = 0;
+	size_t offset = 0;
 
-	if (packed.size < DB_PACKED_VALUES)
-		return false;
+	packed->data = bytes.data;
 	for (size_t word = 0; word < DB_CHUNK_WORDS; word++) {
-		const uint8_t *before =
-			packed.data + DB_PACKED_RANKS + 2 * word;
-
-		if ((load32(before) & 0xffff) != rank)
+		if (offset >= bytes.size || bytes.data[offset] > 64 ||
+		    (bytes.data[offset] &&
+		     offset + DB_WORD_HEADER >= bytes.size))
 			return false;
-		rank += (size_t)__builtin_popcountll(
-			db_bitmap_word(packed.data + DB_PACKED_STORED, word));
+		packed->words[word] = (uint16_t)offset;
+		offset += word_size(bytes.data + offset);
 	}
-	width = packed.data[DB_PACKED_WIDTH];
-	return width >= 1 && width <= 8 &&
-	       packed.size == DB_PACKED_VALUES + rank * width;
+	return offset == bytes.size;
 }
 
 uint64_t db_count_share(uint64_t count, double share)
@@ -60,30 +50,79 @@ uint64_t db_count_share(uint64_t count, double share)
 	return part ?: count > 0;
 }
 
-bool db_chunk_add(struct db_chunk *chunk, const uint8_t *packed, double share)
+bool db_chunk_add(struct db_chunk *chunk, const struct db_packed *packed,
+		  double share)
 {
-	const size_t width = packed[DB_PACKED_WIDTH];
-	const uint64_t mask = UINT64_MAX >> (64 - 8 * width);
-	const uint8_t *value = packed + DB_PACKED_VALUES;
 	const bool whole = share >= 1;
 	bool saturated = false;
 
-	for (size_t word = 0; word < DB_CHUNK_WORDS; word++) {
-		uint64_t *cells = chunk->cells + 64 * word;
-		uint64_t stored =
-			db_bitmap_word(packed + DB_PACKED_STORED, word);
+	for (size_t i = 0; i < DB_CHUNK_WORDS; i++) {
+		struct db_word word = db_word_at(db_packed_word(packed, i));
+		uint64_t *cells = chunk->cells + 64 * i;
 
-		chunk->stored[word] |= stored;
-		chunk->contexts[word] |=
-			db_bitmap_word(packed + DB_PACKED_CONTEXTS, word);
-		for (; stored; stored &= stored - 1, value += width) {
-			uint64_t count = load64(value) & mask;
+		chunk->stored[i] |= word.stored;
+		for (uint64_t left = word.stored; left; left &= left - 1) {
+			uint64_t count = db_word_next(&word, 1);
 
 			if (!whole)
 				count = db_count_share(count, share);
-			saturated |= counts_add(&cells[__builtin_ctzll(stored)],
+			saturated |= counts_add(&cells[__builtin_ctzll(left)],
 						&count, 1);
 		}
 	}
 	return saturated;
+}
+
+static uint8_t *pack_word(uint64_t stored, const uint64_t *cells,
+			  struct db_word old, uint8_t *to, bool *wide,
+			  bool *saturated)
+{
+	uint64_t counts[64 + 1], differs = 0, all = 1, last = UINT64_MAX;
+	struct db_bit_writer writer;
+	unsigned count = 0, distinct = 0, width;
+
+	stored |= old.stored;
+	for (uint64_t left = stored; left; left &= left - 1, count++) {
+		const int cell = __builtin_ctzll(left);
+		const uint64_t sum =
+			count_add(cells[cell],
+				  db_word_next(&old, old.stored >> cell & 1));
+
+		counts[distinct] = sum;
+		differs |= (uint64_t)(sum != last) << count;
+		distinct += sum != last;
+		all |= last = sum;
+	}
+	width = db_bit_width(all);
+	if (width > WIDEST_PACKED) {
+		width = 64;
+		*wide = true;
+		for (unsigned i = 0; i < distinct; i++)
+			*saturated |= counts[i] == COUNT_MAX;
+	}
+	*to = (uint8_t)width;
+	store64(to + 1, stored);
+	store64(to + DB_WORD_HEADER, differs);
+	writer = (struct db_bit_writer){ .next = to + DB_WORD_HEADER +
+						 howmany(count, 8) };
+	for (unsigned i = 0; i < distinct; i++)
+		db_bits_put(&writer, counts[i], width);
+	return db_bits_end(&writer);
+}
+
+size_t db_chunk_pack(const struct db_chunk *chunk, const struct db_packed *old,
+		     uint8_t packed[DB_PACKED_MAX], bool *wide, bool *saturated)
+{
+	uint8_t *to = packed;
+
+	for (size_t i = 0; i < DB_CHUNK_WORDS; i++) {
+		const uint8_t *word = db_packed_word(old, i);
+
+		if (chunk->stored[i])
+			to = pack_word(chunk->stored[i], chunk->cells + 64 * i,
+				       db_word_at(word), to, wide, saturated);
+		else
+			to = mempcpy(to, word, word_size(word));
+	}
+	return (size_t)(to - packed);
 }

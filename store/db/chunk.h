@@ -1,7 +1,13 @@
 /*
  * A vector of counts is kept in chunks of 512 cells, so that a commit rewrites
- * only what changed. A packed chunk leaves out zeros and gives the rest as many
- * bytes as the largest needs, yet any cell can be read in place.
+ * only what changed. A packed chunk can be read in place. Each word of 64 cells
+ * is a byte with a width, or 0 if the word is empty, and then:
+ *
+ *	u64	which cells are stored
+ *	bits	for each of those, whether it differs from the one before
+ *	bits	the counts that do, of that width each
+ *
+ * Most counters are zero, and a third of the others repeat their neighbour.
  *
  * The first cell of whatever was in a profile is stored even if it is zero.
  * That tells a context that never ran from one that a sum does not have.
@@ -15,91 +21,104 @@
 enum {
 	DB_CHUNK_CELLS = 512,
 	DB_CHUNK_WORDS = DB_CHUNK_CELLS / 64,
-	DB_CHUNK_RUN = 56, /* bits that one load gives at any offset */
+	DB_WORD_HEADER = 1 + 8,
+
+	/* With 8 bytes to spare. */
+	DB_PACKED_MAX = DB_CHUNK_WORDS * (DB_WORD_HEADER + 8 + 64 * 8) + 8,
 };
 
 struct db_chunk {
-	uint64_t stored[DB_CHUNK_WORDS];   /* also when zero */
-	uint64_t contexts[DB_CHUNK_WORDS]; /* the first cells of those */
+	uint64_t stored[DB_CHUNK_WORDS]; /* all but zeros, and some of those */
+	uint64_t contexts[DB_CHUNK_WORDS]; /* first cells, from a profile */
+	uint64_t gained[DB_CHUNK_WORDS];   /* those new to the sum last saved */
 	uint64_t cells[DB_CHUNK_CELLS];
 };
 
-/* Offsets in a packed chunk. */
-enum {
-	DB_PACKED_CONTEXTS = 0,
-	DB_PACKED_STORED = 64,
-	DB_PACKED_RANKS = 128, /* u16: values before each word of stored */
-	DB_PACKED_WIDTH = 144, /* u8: bytes a value, 1 to 8 */
-	DB_PACKED_VALUES = 145,
-	DB_PACKED_MAX = DB_PACKED_VALUES + 8 * DB_CHUNK_CELLS,
+/* A packed chunk that has been checked. */
+struct db_packed {
+	const uint8_t *data; /* followed by 8 readable bytes */
+	uint16_t words[DB_CHUNK_WORDS];
 };
 
-/* Returns the size. */
-size_t db_chunk_pack(const struct db_chunk *chunk,
-		     uint8_t packed[DB_PACKED_MAX]);
+/* Stands in for a chunk that a sum does not have. */
+extern const struct db_packed db_packed_empty;
 
-/* The functions below need this, and 8 readable bytes after `packed`. */
-bool db_chunk_is_valid(struct bytes packed);
+/* False if it is malformed. */
+bool db_packed_open(struct db_packed *packed, struct bytes bytes);
 
-/* Add `share` of each count. Returns whether any sum reached the ceiling. */
-bool db_chunk_add(struct db_chunk *chunk, const uint8_t *packed, double share);
+/* Steps through the cells of one word. */
+struct db_word {
+	const uint8_t *start;
+	uint64_t stored, differs, mask;
+	size_t bit, width; /* of the count that was read last */
+};
+
+static inline struct db_word db_word_at(const uint8_t *start)
+{
+	const size_t width = *start;
+	uint64_t stored;
+
+	if (!width)
+		return (struct db_word){ .start = start };
+	stored = load64(start + 1);
+	return (struct db_word){
+		.start = start,
+		.stored = stored,
+		.differs = load64(start + DB_WORD_HEADER),
+		.mask = UINT64_MAX >> (64 - width),
+		.bit = 8 * (DB_WORD_HEADER +
+			    ((size_t)__builtin_popcountll(stored) + 7) / 8) -
+		       width,
+		.width = width,
+	};
+}
+
+/* The next stored count if `has` is 1. If it is 0, gives 0 and stays. */
+static inline uint64_t db_word_next(struct db_word *word, uint64_t has)
+{
+	word->bit += word->width & -(word->differs & has);
+	word->differs >>= has;
+	return load64(word->start + word->bit / 8) >> word->bit % 8 &
+	       word->mask & -has;
+}
+
+static inline const uint8_t *db_packed_word(const struct db_packed *packed,
+					    size_t word)
+{
+	return packed->data + packed->words[word];
+}
+
+/* Read `count` of a word's cells. Returns whether the first is stored. */
+static inline bool db_word_read(const uint8_t *start, uint32_t first,
+				uint32_t count, uint64_t *cells)
+{
+	struct db_word word = db_word_at(start);
+	const int before = __builtin_popcountll(word.stored &
+						((UINT64_C(1) << first) - 1));
+	const uint64_t stored = word.stored >> first;
+
+	ASSERT(first + count <= 64);
+	word.bit += word.width *
+		    (size_t)__builtin_popcountll(word.differs &
+						 ((UINT64_C(1) << before) - 1));
+	word.differs >>= before;
+	for (uint32_t i = 0; i < count; i++)
+		cells[i] = db_word_next(&word, stored >> i & 1);
+	return stored & 1;
+}
 
 uint64_t db_count_share(uint64_t count, double share);
 
-static inline uint64_t db_bitmap_word(const uint8_t *bitmap, size_t word)
-{
-	return load64(bitmap + 8 * word);
-}
-
-static inline uint32_t db_chunk_contexts(const uint8_t *packed)
-{
-	int count = 0;
-
-	for (size_t word = 0; word < DB_CHUNK_WORDS; word++)
-		count += __builtin_popcountll(
-			db_bitmap_word(packed + DB_PACKED_CONTEXTS, word));
-	return (uint32_t)count;
-}
-
-/* A value's place depends on the header: start on its likely line meanwhile. */
-static inline void db_chunk_prefetch(const uint8_t *packed, size_t size,
-				     uint32_t cell)
-{
-	const uint8_t *likely =
-		packed + DB_PACKED_VALUES +
-		(size - DB_PACKED_VALUES) * cell / DB_CHUNK_CELLS;
-
-	__builtin_prefetch(likely - 24);
-	__builtin_prefetch(likely + 40);
-}
+/* Add `share` of each count. Returns whether any sum reached the ceiling. */
+bool db_chunk_add(struct db_chunk *chunk, const struct db_packed *packed,
+		  double share);
 
 /*
- * Read `count` cells from `first` on, at most DB_CHUNK_RUN and all in this
- * chunk. Returns whether the first is stored.
+ * Pack the sum of `chunk` and `old`, and return its size. Sets `*wide` if a
+ * count has more than 56 bits, and `*saturated` if one is at the ceiling.
  */
-static inline bool db_chunk_read(const uint8_t *packed, uint32_t first,
-				 uint32_t count, uint64_t *cells)
-{
-	const size_t word = first / 64, width = packed[DB_PACKED_WIDTH];
-	const uint64_t mask = UINT64_MAX >> (64 - 8 * width);
-	const uint8_t *bitmap = packed + DB_PACKED_STORED;
-	const uint64_t stored = load64(bitmap + first / 8) >> first % 8;
-	const uint64_t before = db_bitmap_word(bitmap, word) &
-				((UINT64_C(1) << first % 64) - 1);
-	const size_t rank =
-		(load32(packed + DB_PACKED_RANKS + 2 * word) & 0xffff) +
-		(size_t)__builtin_popcountll(before);
-	const uint8_t *value = packed + DB_PACKED_VALUES + rank * width;
-	uint64_t bits = stored;
-
-	ASSERT(count <= DB_CHUNK_RUN && first + count <= DB_CHUNK_CELLS);
-	for (uint32_t i = 0; i < count; i++, bits >>= 1) {
-		const uint64_t keep = -(bits & 1);
-
-		cells[i] = load64(value) & mask & keep;
-		value += width & keep;
-	}
-	return stored & 1;
-}
+size_t db_chunk_pack(const struct db_chunk *chunk, const struct db_packed *old,
+		     uint8_t packed[DB_PACKED_MAX], bool *wide,
+		     bool *saturated);
 
 #endif

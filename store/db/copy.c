@@ -1,28 +1,13 @@
 /* Compact copies of a store: as a backup, or to take its own place. */
 #include "base/file.h"
 #include "store/db/audit.h"
-#include "store/db/env.h"
 #include "store/db/space.h"
+#include "store/db/upgrade.h"
 #include "store/db/upkeep.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The copy is to be as private, and as writable, as the original. */
-static void copy_permissions(int from, int to)
-{
-	struct stat original;
-
-	if (fstat(from, &original))
-		return;
-	/* Only root may give a file away, and only root needs to. */
-	(void)!fchown(to, (uid_t)-1, original.st_gid);
-	(void)!fchown(to, original.st_uid, (gid_t)-1);
-	(void)fchmod(to, (original.st_mode & 0777) | S_IWUSR);
-}
 
 /* LMDB copies a commit no older than the caller's, whose pin covers it. */
 static enum ctxprof_status write_copy(struct db *db, const char *path,
@@ -36,7 +21,7 @@ static enum ctxprof_status write_copy(struct db *db, const char *path,
 	TRY(db_env_open(&env, db, db->path, MDB_RDONLY | MDB_NOLOCK, err));
 	status = output_open(&output, path, err);
 	if (!status) {
-		copy_permissions(db->file, fileno(output.stream));
+		db_copy_permissions(db->file, fileno(output.stream));
 		code = mdb_env_copyfd2(env, fileno(output.stream),
 				       MDB_CP_COMPACT);
 		status = code ? db_fail_lmdb(err, path, code)
@@ -72,17 +57,7 @@ static enum ctxprof_status copy_to(struct db *db, const char *directory,
 enum ctxprof_status db_backup(struct db *db, const char *path,
 			      struct ctxprof_error *err)
 {
-	if (!mkdir(path, 0777)) {
-		const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW |
-						  O_CLOEXEC);
-
-		if (fd >= 0) {
-			copy_permissions(db->directory, fd);
-			close(fd);
-		}
-	} else if (errno != EEXIST) {
-		return fail_errno(err, "cannot create %s", path);
-	}
+	TRY(db_make_folder_like(db, path, err));
 	TRY(copy_to(db, path, false, err));
 	return file_sync_parent(path, err);
 }

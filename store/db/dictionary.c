@@ -2,23 +2,13 @@
 
 #include <stdlib.h>
 
-static uint32_t pages_for(enum db_array array, size_t length)
+static uint32_t blocks_for(size_t length)
 {
-	const uint32_t per_page = db_items_per_page(array);
-
-	return (uint32_t)((length + per_page - 1) / per_page);
+	return (uint32_t)howmany(length, DB_BLOCK_ITEMS);
 }
 
-static size_t page_size(enum db_array array, size_t length, uint32_t page)
-{
-	const size_t per_page = db_items_per_page(array);
-	const size_t left = length - page * per_page;
-
-	return (left < per_page ? left : per_page) * db_item_size(array);
-}
-
-static uint8_t *page_at(const struct db_dictionary *dictionary,
-			enum db_array array, uint32_t page)
+static uint8_t *item_at(const struct db_dictionary *dictionary,
+			enum db_array array, uint32_t number)
 {
 	void *const arrays[] = {
 		[DB_ARRAY_FUNCTIONS] = dictionary->functions.items,
@@ -27,37 +17,20 @@ static uint8_t *page_at(const struct db_dictionary *dictionary,
 		[DB_ARRAY_SLOTS] = dictionary->slots,
 	};
 
-	return (uint8_t *)arrays[array] +
-	       (size_t)page * db_items_per_page(array) * db_item_size(array);
-}
-
-enum ctxprof_status db_page_get(struct db_records *records,
-				const struct db_dictionary_header *header,
-				enum db_array array, uint32_t page,
-				struct bytes *items, struct ctxprof_error *err)
-{
-	const struct db_key key =
-		db_key_and32(db_pages_key(header->id, array), page);
-
-	TRY(db_record_get(records, &key, items, err));
-	if (!items->data ||
-	    items->size != page_size(array, header->lengths[array], page))
-		return db_fail_damaged(err, records, &key,
-				       "is missing or has the wrong size");
-	return CTXPROF_OK;
+	return (uint8_t *)arrays[array] + number * db_item_size(array);
 }
 
 static bool mark_all_clean(struct db_dictionary *dictionary)
 {
 	for (enum db_array array = 0; array < DB_ARRAYS; array++) {
-		const size_t pages =
-			pages_for(array, dictionary->header.lengths[array]);
+		const size_t blocks =
+			blocks_for(dictionary->header.lengths[array]);
 
 		dictionary->dirty[array].count = 0;
-		if (!array_reserve(&dictionary->dirty[array], pages + 1))
+		if (!array_reserve(&dictionary->dirty[array], blocks + 1))
 			return false;
-		memset(dictionary->dirty[array].items, false, pages);
-		dictionary->dirty[array].count = pages;
+		memset(dictionary->dirty[array].items, false, blocks);
+		dictionary->dirty[array].count = blocks;
 	}
 	dictionary->changed = false;
 	return true;
@@ -66,11 +39,40 @@ static bool mark_all_clean(struct db_dictionary *dictionary)
 static void touch(struct db_dictionary *dictionary, enum db_array array,
 		  uint32_t item)
 {
-	const uint32_t page = item / db_items_per_page(array);
+	const uint32_t block = item / DB_BLOCK_ITEMS;
 
-	if (page < dictionary->dirty[array].count)
-		dictionary->dirty[array].items[page] = true;
+	if (block < dictionary->dirty[array].count)
+		dictionary->dirty[array].items[block] = true;
 	dictionary->changed = true;
+}
+
+/* Inlined, so that each array gets code for its own columns. */
+__attribute__((always_inline)) static inline enum ctxprof_status
+load_array(struct db_dictionary *dictionary, struct db_records *records,
+	   enum db_array array, struct ctxprof_error *err)
+{
+	const uint32_t *lengths = dictionary->header.lengths;
+	struct db_item_scan scan;
+	uint32_t number = 0;
+	union db_item item;
+
+	db_item_scan(&scan, records, dictionary->header.id, array);
+	while (number < lengths[array] &&
+	       db_item_next(&scan, array, &item, err)) {
+		if (array == DB_ARRAY_NODES && node_is_edge(&item.node)) {
+			if (item.node.target >= lengths[DB_ARRAY_FUNCTIONS])
+				break;
+			item.node.target =
+				dictionary->functions.items[item.node.target]
+					.guid;
+		}
+		memcpy(item_at(dictionary, array, number++), &item,
+		       db_item_size(array));
+	}
+	if (!scan.blocks.status && number < lengths[array])
+		return db_fail_damaged(err, records, &dictionary->key,
+				       "has more items than are stored");
+	return scan.blocks.status;
 }
 
 static enum ctxprof_status load_arrays(struct db_dictionary *dictionary,
@@ -89,17 +91,9 @@ static enum ctxprof_status load_arrays(struct db_dictionary *dictionary,
 			   (size_t)lengths[DB_ARRAY_CHAINS] + 1) ||
 	    !mark_all_clean(dictionary))
 		return fail_nomem(err);
-	for (enum db_array array = 0; array < DB_ARRAY_SLOTS; array++) {
-		for (uint32_t page = 0; page < pages_for(array, lengths[array]);
-		     page++) {
-			struct bytes items;
-
-			TRY(db_page_get(records, &dictionary->header, array,
-					page, &items, err));
-			memcpy(page_at(dictionary, array, page), items.data,
-			       items.size);
-		}
-	}
+	TRY(load_array(dictionary, records, DB_ARRAY_FUNCTIONS, err));
+	TRY(load_array(dictionary, records, DB_ARRAY_NODES, err));
+	TRY(load_array(dictionary, records, DB_ARRAY_CHAINS, err));
 	dictionary->functions.count = outline->functions.count = functions;
 	dictionary->chains.count = outline->nodes.count = nodes;
 	for (size_t i = 0; i < functions; i++)
@@ -293,28 +287,26 @@ static void add_slot(struct db_dictionary *dictionary, uint32_t number,
 	const uint32_t slots = dictionary->header.lengths[DB_ARRAY_SLOTS];
 	const struct db_function *function =
 		&dictionary->functions.items[number];
-	uint32_t i = db_home_slot(function->guid, !function->counters, slots);
+	const bool edges = !function->counters;
+	const uint32_t tag = db_slot_tag(function->guid, edges);
+	uint32_t i = db_home_slot(function->guid, edges, slots);
 
-	for (; dictionary->slots[i].used; i = i + 1 < slots ? i + 1 : 0) {
+	for (; dictionary->slots[i].function != NO_INDEX;
+	     i = i + 1 < slots ? i + 1 : 0) {
 		struct db_slot *slot = &dictionary->slots[i];
+		const struct db_function *other =
+			&dictionary->functions.items[slot->function];
 
-		if (slot->guid != function->guid || slot->more ||
-		    !slot->counters != !function->counters)
+		if (slot->tag != tag || slot->more ||
+		    other->guid != function->guid || !other->counters != edges)
 			continue;
 		slot->more = true;
 		if (!saved)
 			touch(dictionary, DB_ARRAY_SLOTS, i);
 	}
-	dictionary->slots[i] = (struct db_slot){
-		.guid = function->guid,
-		.shape = function->hashed ? function->hash : function->shape,
-		.counters = function->counters,
-		.cell = function->cell,
-		.function = number,
-		.mark = (uint8_t)function->mark,
-		.used = true,
-		.hashed = (uint8_t)function->hashed,
-	};
+	dictionary->slots[i] = (struct db_slot){ .function = number,
+						 .word = function->cell / 64,
+						 .tag = tag };
 	if (!saved)
 		touch(dictionary, DB_ARRAY_SLOTS, i);
 }
@@ -334,7 +326,7 @@ static bool update_slots(struct db_dictionary *dictionary)
 	if (count == saved)
 		return true;
 	if (count > (size_t)*slots * 3 / 4) {
-		*slots = pages_for(array, 2 * count) * db_items_per_page(array);
+		*slots = blocks_for(2 * count) * DB_BLOCK_ITEMS;
 		dictionary->dirty[array].count = 0;
 		free(dictionary->slots);
 		dictionary->slots = NULL;
@@ -343,6 +335,8 @@ static bool update_slots(struct db_dictionary *dictionary)
 		dictionary->slots = calloc(*slots, sizeof(*dictionary->slots));
 		if (!dictionary->slots)
 			return false;
+		for (uint32_t i = 0; i < *slots; i++)
+			dictionary->slots[i].function = NO_INDEX;
 		first = 0;
 	}
 	for (uint32_t number = first; number < count; number++)
@@ -350,26 +344,60 @@ static bool update_slots(struct db_dictionary *dictionary)
 	return true;
 }
 
-static enum ctxprof_status save_array(struct db_dictionary *dictionary,
-				      struct db_records *records,
-				      enum db_array array,
-				      struct ctxprof_error *err)
+/* The entry that link_node() has made for the target of an edge. */
+static uint32_t entry_of(struct db_dictionary *dictionary, uint64_t guid)
 {
-	const struct db_key prefix = db_pages_key(dictionary->header.id, array);
+	return profile_intern_function(&dictionary->outline,
+				       &(struct function){ .guid = guid });
+}
+
+__attribute__((always_inline)) static inline enum ctxprof_status
+save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
+	   enum db_array array, struct ctxprof_error *err)
+{
 	const uint32_t length = dictionary->header.lengths[array];
+	uint32_t rows[DB_BLOCK_ITEMS * DB_MAX_COLUMNS];
 
-	for (uint32_t page = 0; page < pages_for(array, length); page++) {
-		struct db_key key;
+	for (uint32_t block = 0; block < blocks_for(length); block++) {
+		const uint32_t first = block * DB_BLOCK_ITEMS;
+		const uint32_t count = MIN(length - first, DB_BLOCK_ITEMS);
 
-		if (page < dictionary->dirty[array].count &&
-		    !dictionary->dirty[array].items[page])
+		if (block < dictionary->dirty[array].count &&
+		    !dictionary->dirty[array].items[block])
 			continue;
-		key = db_key_and32(prefix, page);
-		TRY(db_record_put(records, &key,
-				  page_at(dictionary, array, page),
-				  page_size(array, length, page), err));
+		for (uint32_t i = 0; i < count; i++) {
+			union db_item item;
+
+			memcpy(&item, item_at(dictionary, array, first + i),
+			       db_item_size(array));
+			if (array == DB_ARRAY_NODES &&
+			    node_is_edge(&item.node) &&
+			    (item.node.target = entry_of(
+				     dictionary, item.node.target)) == NO_INDEX)
+				return fail_nomem(err);
+			db_item_convert(array, first + i, true, &item);
+			memcpy(rows + (size_t)i * db_item_columns(array), &item,
+			       db_item_size(array));
+		}
+		TRY(db_block_put(edit, array, block, rows, count, err));
 	}
 	return CTXPROF_OK;
+}
+
+static enum ctxprof_status save_arrays(struct db_dictionary *dictionary,
+				       struct db_records *records,
+				       struct ctxprof_error *err)
+{
+	struct db_list_edit edit = {
+		.list = db_block_list(records, dictionary->header.id),
+	};
+	const enum ctxprof_status status =
+		save_array(dictionary, &edit, DB_ARRAY_FUNCTIONS, err)
+		?: save_array(dictionary, &edit, DB_ARRAY_NODES, err)
+		?: save_array(dictionary, &edit, DB_ARRAY_CHAINS, err)
+		?: save_array(dictionary, &edit, DB_ARRAY_SLOTS, err);
+
+	return db_edit_end(&edit, status, err);
 }
 
 enum ctxprof_status db_dictionary_save(struct db_dictionary *dictionary,
@@ -388,8 +416,7 @@ enum ctxprof_status db_dictionary_save(struct db_dictionary *dictionary,
 		(uint32_t)dictionary->functions.count;
 	header->lengths[DB_ARRAY_NODES] = header->lengths[DB_ARRAY_CHAINS] =
 		(uint32_t)dictionary->chains.count;
-	for (enum db_array array = 0; array < DB_ARRAYS; array++)
-		TRY(save_array(dictionary, records, array, err));
+	TRY(save_arrays(dictionary, records, err));
 	if (!mark_all_clean(dictionary))
 		return fail_nomem(err);
 	return db_record_put(records, &dictionary->key, header, sizeof(*header),
@@ -400,8 +427,8 @@ enum ctxprof_status db_dictionary_remove(struct db_records *records,
 					 const struct db_key *key, uint32_t id,
 					 struct ctxprof_error *err)
 {
-	const struct db_key pages = db_key_and32(db_key(DB_TABLE_PAGES), id);
+	const struct db_list blocks = db_block_list(records, id);
 
-	TRY(db_records_remove(records, &pages, err));
+	TRY(db_records_remove(records, &blocks.prefix, err));
 	return db_records_remove(records, key, err);
 }

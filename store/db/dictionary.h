@@ -2,7 +2,7 @@
 #ifndef STORE_DB_DICTIONARY_H
 #define STORE_DB_DICTIONARY_H
 
-#include "store/db/records.h"
+#include "store/db/blocks.h"
 
 struct db_dictionary {
 	struct db_dictionary *next;
@@ -15,17 +15,10 @@ struct db_dictionary {
 	ARRAY(struct db_chains) chains;
 	struct db_slot *slots; /* NULL until a function is added */
 
-	/* By page: whether an item that has been saved has changed since. */
+	/* By block: whether an item that has been saved has changed since. */
 	ARRAY(bool) dirty[DB_ARRAYS];
 	bool changed;
 };
-
-static inline struct db_key db_pages_key(uint32_t dictionary,
-					 enum db_array array)
-{
-	return db_key_and32(db_key_and32(db_key(DB_TABLE_PAGES), dictionary),
-			    array);
-}
 
 static inline struct db_dictionary_header db_empty_dictionary(uint32_t id,
 							      uint32_t kind)
@@ -35,12 +28,6 @@ static inline struct db_dictionary_header db_empty_dictionary(uint32_t id,
 					      .first_root = NO_INDEX,
 					      .first_flat = NO_INDEX };
 }
-
-/* Get one page of an array, having checked its size. */
-enum ctxprof_status db_page_get(struct db_records *records,
-				const struct db_dictionary_header *header,
-				enum db_array array, uint32_t page,
-				struct bytes *items, struct ctxprof_error *err);
 
 enum ctxprof_status
 db_dictionary_load(struct db_dictionary **out, struct db_records *records,
@@ -61,13 +48,13 @@ bool db_dictionary_intern(struct db_dictionary *dictionary,
 			  const struct profile *profile, uint32_t *functions,
 			  uint32_t *nodes);
 
-/* Write the pages that have changed, if any, as of `revision`. */
+/* Write the blocks that have changed, if any, as of `revision`. */
 enum ctxprof_status db_dictionary_save(struct db_dictionary *dictionary,
 				       struct db_records *records,
 				       uint64_t revision,
 				       struct ctxprof_error *err);
 
-/* Remove a stored dictionary with all its pages. */
+/* Remove a stored dictionary with all its blocks. */
 enum ctxprof_status db_dictionary_remove(struct db_records *records,
 					 const struct db_key *key, uint32_t id,
 					 struct ctxprof_error *err);

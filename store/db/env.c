@@ -146,7 +146,7 @@ static enum ctxprof_status find_tables(struct db_records *records,
 				       struct ctxprof_error *err)
 {
 	struct db_cursor tables;
-	struct db_meta meta;
+	struct db_meta meta = { .version = DB_VERSION };
 
 	TRY(db_cursor_of_tables(&tables, &records->file, err));
 	for (enum db_table table = 0; table < DB_TABLES; table++) {
@@ -154,6 +154,8 @@ static enum ctxprof_status find_tables(struct db_records *records,
 			db_cursor_of_table(&records->committed[table], &tables,
 					   db_table_names[table], err);
 
+		if (status == CTXPROF_NOT_FOUND && meta.version < DB_VERSION)
+			continue;
 		if (status == CTXPROF_NOT_FOUND) {
 			err->status = CTXPROF_DAMAGED;
 			return fail_in(
@@ -161,7 +163,7 @@ static enum ctxprof_status find_tables(struct db_records *records,
 				records->path);
 		}
 		TRY(status);
-		/* A later version may have other tables. */
+		/* Another version may have other tables. */
 		if (table == DB_TABLE_META)
 			TRY(db_meta_get(records, &meta, err));
 	}
@@ -198,6 +200,8 @@ static void end_reading(struct db *db, struct db_records *records)
 		db_unpin(&db->pins, db->file, records->file.head.commit);
 	records->open = false;
 	pthread_mutex_unlock(&db->read_lock);
+	memset((void *)records->sound, 0, sizeof(records->sound));
+	db_codec_release(&records->codec);
 }
 
 enum ctxprof_status db_env_open_tables(struct db_records *records,

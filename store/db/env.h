@@ -13,6 +13,7 @@ struct db {
 	char *path;
 	int directory; /* locked: shared by users, exclusively by compaction */
 	int file;      /* data.mdb, for reading */
+	bool outdated; /* it is of an older version: see upgrade.h */
 
 	/* Guards the next three. */
 	pthread_mutex_t read_lock;
@@ -36,9 +37,18 @@ struct db {
 	ino_t inode;
 };
 
-/* As db_open, but CTXPROF_BUSY unless nobody else has it open. */
-enum ctxprof_status db_open_alone(struct db **out, const char *path,
+/*
+ * As db_open, but an outdated store is only opened for reading. With `alone`,
+ * CTXPROF_BUSY unless nobody else has it open.
+ */
+enum ctxprof_status db_open_as_is(struct db **out, const char *path,
+				  enum db_mode mode, bool alone,
 				  struct ctxprof_error *err);
+
+/* A copy is to be as private, and as writable, as the original. */
+void db_copy_permissions(int from, int to);
+enum ctxprof_status db_make_folder_like(const struct db *db, const char *path,
+					struct ctxprof_error *err);
 
 /* Open LMDB on `path` with these flags; on failure, `*out` is NULL. */
 enum ctxprof_status db_env_open(MDB_env **out, const struct db *db,

@@ -15,7 +15,7 @@ uint32_t db_epoch_of(const struct db_meta *meta, uint64_t expiry,
 {
 	const bool anew = window.start + window.length <= expiry;
 
-	/* Format 1 has left its windows with 0. */
+	/* 0 is for the windows from before epochs. */
 	return (uint32_t)hash_mix((uint64_t)meta->epoch << 32 | portion,
 				  anew ? expiry : 0)
 		       ?: 1;

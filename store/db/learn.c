@@ -1,8 +1,11 @@
 /* Storing names, function tables and source maps. They belong to no series. */
 #include "store/db/clock.h"
+#include "store/db/modules.h"
 #include "store/db/writer.h"
 #include "store/model/source.h"
 #include "store/model/table.h"
+
+#include <stdlib.h>
 
 enum {
 	WAITING_NAME_BYTES = 64 << 20,
@@ -58,22 +61,31 @@ static enum ctxprof_status add_name(struct db_txn *txn, uint64_t guid,
 					       : db_txn_save_names(txn, err);
 }
 
+/* A table or map that is being taken apart. */
 struct learn_module {
 	struct db_txn *txn;
-	uint64_t id;
+	db_pieces pieces;
+	db_index_entries index;
 };
 
-static enum ctxprof_status put_definition(void *context,
-					  const struct definition *definition,
+static enum ctxprof_status add_entry(struct learn_module *module,
+				     struct db_index_entry entry,
+				     struct ctxprof_error *err)
+{
+	return array_push(&module->index, entry) ? CTXPROF_OK : fail_nomem(err);
+}
+
+static enum ctxprof_status add_definition(void *context,
+					  const struct definition *found,
 					  struct ctxprof_error *err)
 {
-	const struct learn_module *module = context;
-	const struct db_key key =
-		db_hash_key(module->id, definition->guid, definition->counters);
+	struct learn_module *module = context;
 
-	TRY(add_name(module->txn, definition->guid, definition->name, err));
-	return db_record_put(&module->txn->records, &key, &definition->hash,
-			     sizeof(definition->hash), err);
+	TRY(add_name(module->txn, found->guid, found->name, err));
+	return add_entry(module,
+			 (struct db_index_entry){ found->guid, found->counters,
+						  found->hash },
+			 err);
 }
 
 enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
@@ -87,90 +99,86 @@ enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
 	return db_record_put(&txn->records, &key, &use, sizeof(use), err);
 }
 
-enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,
-					  struct ctxprof_error *err)
-{
-	struct db_scan scan = db_scan(&txn->records, db_key(DB_TABLE_MODULES));
-
-	while (db_scan_next(&scan, err))
-		TRY(db_txn_use_table(txn, db_key_get64(&scan.key, 0), err));
-	return scan.status;
-}
-
 /* Indexes a piece. Its inlined functions are in no table, so need names. */
-static enum ctxprof_status put_uses(const struct learn_module *module,
+static enum ctxprof_status add_uses(struct learn_module *module,
 				    uint32_t number,
 				    const struct source_unit *unit,
 				    struct ctxprof_error *err)
 {
+	struct db_index_entry entry = { .number = number };
+
 	for (uint32_t i = 0; i < unit->raw.counts[RAW_SOURCE_SYMBOLS]; i++) {
-		const struct db_key key =
-			db_key_and32(db_source_key(module->id, unit->guids[i]),
-				     DB_SOURCE_USE + number);
-
-		if (!unit->uses[i] || !unit->guids[i])
+		entry.guid = unit->guids[i];
+		entry.value = unit->uses[i];
+		if (!entry.value || !entry.guid)
 			continue;
-		TRY(add_name(module->txn, unit->guids[i], unit->names[i], err));
-		TRY(db_record_put(&module->txn->records, &key, &unit->uses[i],
-				  1, err));
+		TRY(add_name(module->txn, entry.guid, unit->names[i], err));
+		TRY(add_entry(module, entry, err));
 	}
+	entry.value = SOURCE_FILE;
 	for (uint32_t i = 0; i < unit->raw.counts[RAW_SOURCE_FILES]; i++) {
-		const struct db_key key = db_key_and32(
-			db_source_key(module->id,
-				      source_file_key(unit->raw.files[i].path)),
-			DB_SOURCE_USE + number);
-
-		TRY(db_record_put(&module->txn->records, &key,
-				  &(uint8_t){ SOURCE_FILE }, 1, err));
+		entry.guid = source_file_key(unit->raw.files[i].path);
+		TRY(add_entry(module, entry, err));
 	}
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status put_piece(void *context, uint32_t number,
+static enum ctxprof_status add_piece(void *context, uint32_t number,
 				     struct bytes piece,
 				     struct ctxprof_error *err)
 {
-	const struct learn_module *module = context;
-	const struct db_key key =
-		db_key_and32(db_source_key(module->id, 0), number);
+	struct learn_module *module = context;
 	struct source_unit unit = { 0 };
-	const enum ctxprof_status status = source_unit_decode(&unit, piece, err)
-		?: db_blob_put(&module->txn->records, &key, piece, err)
-		?: put_uses(module, number, &unit, err);
+	enum ctxprof_status status;
 
+	if (!array_push(&module->pieces, piece))
+		return fail_nomem(err);
+	status = source_unit_decode(&unit, piece, err)
+			 ?: add_uses(module, number, &unit, err);
 	source_unit_release(&unit);
 	return status;
 }
 
-static enum ctxprof_status put_source_map(struct db_txn *txn,
-					  const struct function_table *map,
-					  struct ctxprof_error *err)
-{
-	struct db_scan stored =
-		db_scan(&txn->records, db_source_key(map->module, 0));
-	struct learn_module module = { txn, map->module };
-
-	TRY(db_txn_use_table(txn, map->module, err));
-	if (db_scan_next(&stored, err) || stored.status)
-		return stored.status;
-	return source_map_visit(map, put_piece, &module, err);
-}
-
-static enum ctxprof_status put_table(struct db_txn *txn,
+/* End to end, the pieces are the whole table again. */
+static enum ctxprof_status cut_table(struct learn_module *module,
 				     const struct function_table *table,
 				     struct ctxprof_error *err)
 {
-	const struct db_key key =
-		db_key_and64(db_key(DB_TABLE_MODULES), table->module);
-	const struct bytes blob = { table->data, table->size };
-	struct db_scan stored = db_scan(&txn->records, key);
-	struct learn_module module = { txn, table->module };
+	struct raw_table at = { .bytes = table->data, .size = table->size };
+
+	for (size_t start = 0, end; start < table->size; start = end) {
+		end = raw_table_next_unit(&at) ? at.unit_end : table->size;
+		if (!array_push(
+			    &module->pieces,
+			    (struct bytes){ table->data + start, end - start }))
+			return fail_nomem(err);
+	}
+	return table_visit(table, add_definition, module, err);
+}
+
+enum ctxprof_status db_txn_learn_table(struct db_txn *txn,
+				       const struct function_table *table,
+				       struct ctxprof_error *err)
+{
+	const struct db_module stored = { &txn->records, table->module,
+					  table->is_source_map };
+	struct learn_module module = { .txn = txn };
+	enum ctxprof_status status;
+	bool known;
 
 	TRY(db_txn_use_table(txn, table->module, err));
-	if (db_scan_next(&stored, err) || stored.status)
-		return stored.status;
-	TRY(db_blob_put(&txn->records, &key, blob, err));
-	return table_visit(table, put_definition, &module, err);
+	TRY(db_module_has(stored, &known, err));
+	if (known)
+		return CTXPROF_OK;
+	status = table->is_source_map
+			 ? source_map_visit(table, add_piece, &module, err)
+			 : cut_table(&module, table, err);
+	status = status
+			 ?: db_module_put(stored, &module.pieces, &module.index,
+					  err);
+	free(module.pieces.items);
+	free(module.index.items);
+	return status;
 }
 
 enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
@@ -178,8 +186,7 @@ enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
 					struct ctxprof_error *err)
 {
 	array_each(table, &profile->tables)
-		TRY((*table)->is_source_map ? put_source_map(txn, *table, err)
-					    : put_table(txn, *table, err));
+		TRY(db_txn_learn_table(txn, *table, err));
 	return CTXPROF_OK;
 }
 

@@ -121,13 +121,9 @@ enum ctxprof_status db_loader_each_of(struct db_loader *load, uint64_t guid,
 				      bool edges, db_loader_visitor *visit)
 {
 	struct db_probe probe = db_part_probe(load->part, guid, edges);
-	struct db_function function;
 
-	while (db_probe_next(&probe, load->part, load->err)) {
-		TRY(db_loader_get(load, FUNCTIONS, probe.slot.function,
-				  &function));
-		TRY(follow(load, function.first_node, false, visit));
-	}
+	while (db_probe_next(&probe, load->part, load->err))
+		TRY(follow(load, probe.function.first_node, false, visit));
 	return probe.status;
 }
 
@@ -182,8 +178,9 @@ static enum ctxprof_status prepare_sweep(struct db_loader *load, size_t nodes)
 static enum ctxprof_status add_sources(struct db_loader *load)
 {
 	array_each(source, &load->part->sources)
-		TRY(db_vector_add_sum(load->sum, load->part->records,
-				      source->id, source->share, load->err));
+		TRY(db_counts_read(load->part->records, source->counts,
+				   DB_ALL_CHUNKS, source->share, load->sum,
+				   load->err));
 	load->profile->stats.saturated |= load->sum->saturated;
 	return CTXPROF_OK;
 }

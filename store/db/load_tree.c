@@ -32,12 +32,12 @@ static enum ctxprof_status weigh(struct trees *trees, const struct node *node,
 	if (place == trees->weights.count && !array_push(&trees->weights, 0))
 		return fail_nomem(load->err);
 	profile->weights = trees->weights.items;
-	if (db_node_has_weight(node)) {
-		TRY(db_loader_read(load, node->cell - 1, 1, &stored));
-		weight = stored ? load->counts.items[0] : 0;
-	} else if (node_is_context(node)) {
+	if (node_is_context(node))
 		weight = counts_sum(load->counts.items,
 				    node_width(profile, node));
+	if (db_node_has_weight(node)) {
+		TRY(db_loader_read(load, node->cell - 1, 1, &stored));
+		weight = count_add(weight, stored ? load->counts.items[0] : 0);
 	}
 	profile->weights[place] = count_add(profile->weights[place], weight);
 	return CTXPROF_OK;

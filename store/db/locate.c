@@ -1,6 +1,6 @@
 #include "store/db/locate.h"
 
-#include "store/db/reader.h"
+#include "store/db/part.h"
 
 #include <stdlib.h>
 
@@ -47,16 +47,13 @@ static enum ctxprof_status find_function(struct locator *locator,
 
 	locator->found = false;
 	while (take_step(locator) && db_probe_next(&probe, part, err)) {
-		struct db_function record;
-		struct function known;
+		const struct function known =
+			db_function_of_record(&probe.function);
 
-		TRY(db_part_item(part, DB_ARRAY_FUNCTIONS, probe.slot.function,
-				 &record, err));
-		known = db_function_of_record(&record);
 		if (!function_same(&known, function))
 			continue;
 		locator->functions[position] = probe.slot.function;
-		locator->places->totals[position] = record.cell;
+		locator->places->totals[position] = probe.function.cell;
 		locator->found = is_as_wide(&known, function);
 		break;
 	}
@@ -148,8 +145,7 @@ enum ctxprof_status db_txn_locate(struct db_txn *txn,
 		status = find_node(&locator, i, err);
 	places->dictionary = header->id;
 	*found = locator.found;
-	for (int array = 0; array < DB_ARRAYS; array++)
-		free(locator.part.pages[array].entries);
+	db_part_release(&locator.part);
 	free(locator.functions);
 	return status;
 }

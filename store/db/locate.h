@@ -6,14 +6,8 @@
 #ifndef STORE_DB_LOCATE_H
 #define STORE_DB_LOCATE_H
 
+#include "store/db/scatter.h"
 #include "store/db/writer.h"
-
-/* Where a profile's counts go. The caller allocates the arrays. */
-struct db_places {
-	uint32_t dictionary;
-	uint32_t *totals; /* by function: the first cell of its total */
-	uint32_t *cells;  /* by node: its first */
-};
 
 /*
  * `*found` is false if the profile would change the dictionary, or if it is

@@ -105,16 +105,13 @@ enum ctxprof_status db_hours_roll(struct db_txn *txn,
 	struct db_records *records = &txn->records;
 	enum ctxprof_status status = CTXPROF_OK;
 	keyed_array portions = { 0 };
-	struct db_sum total = { 0 };
-	uint64_t profiles = 0;
 
-	/* The day may become the sole window, or take the place of that. */
-	TRY(db_sum_get(records, series->id, &total, err));
+	/* A day that takes in the open window takes its hours out of the total.
+	 */
 	for (size_t i = 0; i < count; i++)
-		profiles += hours[i].stats.profiles;
-	if (profiles == total.stats.profiles &&
-	    !db_txn_outdate(txn, series->id))
-		return fail_nomem(err);
+		if (hours[i].form == DB_FORM_PACKED &&
+		    !db_txn_outdate(txn, series->id))
+			return fail_nomem(err);
 	for (size_t i = 0; i < count; i++)
 		day.split |= hours[i].split || hours[i].epoch != day.epoch;
 	for (size_t i = 0; day.split && i < count; i++)

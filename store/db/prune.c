@@ -215,7 +215,7 @@ static bool deletes_all(const struct sweep *sweep)
 	       (!sweep->wanted || !series_compare(sweep->wanted, &nothing));
 }
 
-/* Format 1 did not record where an id went. */
+/* An id from before epochs does not say where it went. */
 static enum ctxprof_status release_id(void *context, const struct id *id,
 				      const struct db_id_record *record,
 				      struct ctxprof_error *err)
@@ -239,6 +239,7 @@ static enum ctxprof_status clear(struct db_txn *txn, struct ctxprof_error *err)
 		db_key(DB_TABLE_NAMES),
 		db_key(DB_TABLE_MODULES),
 		db_key(DB_TABLE_HASHES),
+		db_key(DB_TABLE_PIECES),
 		db_meta_key(DB_META_BASELINES),
 		db_meta_key(DB_META_TABLE_USES),
 		db_meta_key(DB_META_NAME_LISTS),
@@ -328,8 +329,8 @@ static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 	}
 	if (sweep->forget_before && !sweep->frugal &&
 	    sweep->changed < sweep->most)
-		TRY(db_forget_ids(&txn->records, sweep->forget_before,
-				  &removal->ids, err));
+		TRY(db_forget_ids(txn, sweep->forget_before, &removal->ids,
+				  err));
 	txn->discard = sweep->dry_run;
 	if (sweep->dry_run)
 		return CTXPROF_OK;

@@ -6,6 +6,7 @@
  */
 #include "store/db/reclaim.h"
 
+#include "store/db/modules.h"
 #include "store/db/renumber.h"
 #include "store/db/symfiles.h"
 
@@ -72,19 +73,14 @@ visit_functions(struct reclaim *reclaim,
 		const struct db_dictionary_header *header,
 		db_function_visitor *visit, struct ctxprof_error *err)
 {
-	struct db_scan scan = db_scan(
-		reclaim->records, db_pages_key(header->id, DB_ARRAY_FUNCTIONS));
-	struct db_function record;
+	struct db_item_scan scan;
+	union db_item item;
 
-	while (db_scan_next(&scan, err)) {
-		for (size_t at = 0; at + sizeof(record) <= scan.value.size;
-		     at += sizeof(record)) {
-			memcpy(&record, scan.value.data + at, sizeof(record));
-			if (!visit(reclaim, header->kind, &record))
-				return fail_nomem(err);
-		}
-	}
-	return scan.status;
+	db_item_scan(&scan, reclaim->records, header->id, DB_ARRAY_FUNCTIONS);
+	while (db_item_next(&scan, DB_ARRAY_FUNCTIONS, &item, err))
+		if (!visit(reclaim, header->kind, &item.function))
+			return fail_nomem(err);
+	return scan.blocks.status;
 }
 
 static bool next_dictionary(struct db_scan *scan,
@@ -123,20 +119,6 @@ visit_metadata(struct reclaim *reclaim, struct db_sum_id id,
 		status = fail_nomem(err);
 	metadata_free(metadata);
 	return status;
-}
-
-/* Visits the GUIDs that tables define, by a prefix of their hashes' keys. */
-static enum ctxprof_status
-visit_tables(struct reclaim *reclaim, struct db_key prefix,
-	     bool (*visit)(void *guids, uint64_t guid),
-	     struct ctxprof_error *err)
-{
-	struct db_scan scan = db_scan(reclaim->records, prefix);
-
-	while (db_scan_next(&scan, err))
-		if (!visit(&reclaim->guids, db_key_get64(&scan.key, 8)))
-			return fail_nomem(err);
-	return scan.status;
 }
 
 static enum ctxprof_status list_series(struct reclaim *reclaim,
@@ -246,19 +228,16 @@ static enum ctxprof_status remove_tables(struct reclaim *reclaim,
 		return fail_nomem(err);
 	TRY(visit_all_functions(reclaim, spare_module, err));
 	array_each(module, &reclaim->modules) {
-		struct db_key key =
-			db_key_and64(db_key(DB_TABLE_HASHES), module->key);
+		const struct db_key key = db_key_and64(
+			db_meta_key(DB_META_TABLE_USES), module->key);
 
 		if (module->value || reclaim->losses->keep_tables) {
 			TRY(db_txn_use_table(reclaim->txn, module->key, err));
 			continue;
 		}
-		TRY(visit_tables(reclaim, key, propose, err));
-		TRY(db_records_remove(reclaim->records, &key, err));
-		key.table = DB_TABLE_MODULES;
-		TRY(db_records_remove(reclaim->records, &key, err));
-		key = db_key_and64(db_meta_key(DB_META_TABLE_USES),
-				   module->key);
+		TRY(db_modules_each_guid(reclaim->records, &module->key,
+					 propose, &reclaim->guids, err));
+		TRY(db_module_remove(reclaim->records, module->key, err));
 		TRY(db_records_remove(reclaim->records, &key, err));
 	}
 	return CTXPROF_OK;
@@ -290,7 +269,8 @@ static enum ctxprof_status remove_names(struct reclaim *reclaim,
 	if (!keys_sort_unique(&reclaim->guids))
 		return fail_nomem(err);
 	TRY(visit_all_functions(reclaim, spare_name, err));
-	TRY(visit_tables(reclaim, db_key(DB_TABLE_HASHES), spare, err));
+	TRY(db_modules_each_guid(reclaim->records, NULL, spare, &reclaim->guids,
+				 err));
 	TRY(spare_metadata(reclaim, err));
 	TRY(visit_name_lists(reclaim, false, err));
 	array_each(guid, &reclaim->guids) {

@@ -10,7 +10,7 @@
 
 enum {
 	CHECKSUM_SIZE = sizeof(uint64_t),
-	BLOB_PART = 4 * 4096 - 16 - CHECKSUM_SIZE,
+	BLOB_PART = DB_PAGE_VALUE,
 };
 
 const char *const db_table_names[DB_TABLES] = {
@@ -27,6 +27,7 @@ const char *const db_table_names[DB_TABLES] = {
 	[DB_TABLE_TIMED_IDS] = "timed-ids",
 	[DB_TABLE_OTHER_IDS] = "other-ids",
 	[DB_TABLE_REJECTS] = "rejects",
+	[DB_TABLE_PIECES] = "pieces",
 };
 
 void db_error_set_lmdb(struct ctxprof_error *err, const char *path, int code)
@@ -120,14 +121,22 @@ enum ctxprof_status db_record_check(struct db_records *records,
 				    struct ctxprof_error *err)
 {
 	const struct bytes value = content(entry);
+	const uint8_t **sound = &records->sound[(uintptr_t)value.data / 4096 %
+						ARRAY_LENGTH(records->sound)];
+	const bool known = *sound == value.data;
 	struct db_key key;
 
-	if (!quota_charge(entry->value.size))
+	if (!quota_charge(known ? CHECKSUM_SIZE : entry->value.size))
 		return fail_nomem(err);
-	if (!entry->key.data || (entry->value.size >= CHECKSUM_SIZE &&
-				 checksum(table, entry->key, value) ==
-					 load64(value.data + value.size)))
+	if (known || !entry->key.data)
 		return CTXPROF_OK;
+	if (entry->value.size >= CHECKSUM_SIZE &&
+	    checksum(table, entry->key, value) ==
+		    load64(value.data + value.size)) {
+		/* A writer's own pages change. */
+		*sound = records->txn ? NULL : value.data;
+		return CTXPROF_OK;
+	}
 	key = key_of_entry(table, entry);
 	return db_fail_damaged(err, records, &key, "fails its checksum");
 }
@@ -371,6 +380,19 @@ bool db_scan_next(struct db_scan *scan, struct ctxprof_error *err)
 	return true;
 }
 
+enum ctxprof_status db_scan_peek(const struct db_scan *scan,
+				 struct bytes *value, struct ctxprof_error *err)
+{
+	struct db_entry entry;
+
+	*value = (struct bytes){ 0 };
+	TRY(move_to(scan->records, &scan->key, &entry, err));
+	if (!starts_with(&entry, scan->key.bytes, scan->prefix_size))
+		return CTXPROF_OK;
+	*value = content(&entry);
+	return db_record_check(scan->records, scan->key.table, &entry, err);
+}
+
 enum ctxprof_status db_blob_put(struct db_records *records,
 				const struct db_key *key, struct bytes blob,
 				struct ctxprof_error *err)
@@ -396,6 +418,38 @@ enum ctxprof_status db_blob_get(struct db_records *records,
 	while (db_scan_next(&scan, err))
 		buffer_put(blob, scan.value.data, scan.value.size);
 	return blob->failed ? fail_nomem(err) : scan.status;
+}
+
+enum ctxprof_status db_blob_read(struct db_records *records,
+				 const struct db_key *key, size_t offset,
+				 size_t size, struct buffer *out,
+				 struct ctxprof_error *err)
+{
+	for (size_t run; size; offset += run, size -= run) {
+		const struct db_key name =
+			db_key_and32(*key, (uint32_t)(offset / BLOB_PART));
+		const size_t start = offset % BLOB_PART;
+		struct bytes part;
+
+		run = MIN(size, BLOB_PART - start);
+		TRY(db_record_get(records, &name, &part, err));
+		if (part.size < start + run)
+			return db_fail_damaged(err, records, &name,
+					       "is missing or cut short");
+		buffer_put(out, part.data + start, run);
+	}
+	return out->failed ? fail_nomem(err) : CTXPROF_OK;
+}
+
+enum ctxprof_status db_record_decoded(struct db_records *records,
+				      const struct db_key *key,
+				      enum ctxprof_status status,
+				      struct ctxprof_error *err)
+{
+	if (status == CTXPROF_NOMEM)
+		return fail_nomem(err);
+	return status ? db_fail_damaged(err, records, key, "is malformed")
+		      : CTXPROF_OK;
 }
 
 void db_records_close_cursors(struct db_records *records)

@@ -8,6 +8,7 @@
 
 #include "base/assert.h"
 #include "store/db/btree.h"
+#include "store/db/codec.h"
 #include "store/db/schema.h"
 
 #include <lmdb.h>
@@ -29,6 +30,8 @@ struct db_records {
 	/* The commit that it began from. */
 	struct db_file file;
 	struct db_cursor committed[DB_TABLES];
+	const uint8_t *sound[64]; /* direct-mapped: values checked there */
+	struct db_codec codec;
 
 	/* The rest is for writing. */
 	MDB_env *env;
@@ -41,6 +44,9 @@ struct db_records {
 };
 
 #define DB_MAX_KEY 24
+
+/* The value that fills a page: 4096 bytes, less its header and our checksum. */
+#define DB_PAGE_VALUE (4096 - 16 - 8)
 
 /* Numbers are big-endian, so that keys sort by them. */
 struct db_key {
@@ -160,6 +166,11 @@ static inline struct db_scan db_scan(struct db_records *records,
 
 bool db_scan_next(struct db_scan *scan, struct ctxprof_error *err);
 
+/* The value that its first step would give, unless damage hides another. */
+enum ctxprof_status db_scan_peek(const struct db_scan *scan,
+				 struct bytes *value,
+				 struct ctxprof_error *err);
+
 /* A value of any size, in parts: LMDB is slow to find long runs of pages. */
 enum ctxprof_status db_blob_put(struct db_records *records,
 				const struct db_key *key, struct bytes blob,
@@ -169,6 +180,18 @@ enum ctxprof_status db_blob_put(struct db_records *records,
 enum ctxprof_status db_blob_get(struct db_records *records,
 				const struct db_key *key, struct buffer *blob,
 				struct ctxprof_error *err);
+
+/* Append `size` bytes from `offset` on, which must be there. */
+enum ctxprof_status db_blob_read(struct db_records *records,
+				 const struct db_key *key, size_t offset,
+				 size_t size, struct buffer *out,
+				 struct ctxprof_error *err);
+
+/* Give a message to what decoding the record `key` has returned. */
+enum ctxprof_status db_record_decoded(struct db_records *records,
+				      const struct db_key *key,
+				      enum ctxprof_status status,
+				      struct ctxprof_error *err);
 
 /* CTXPROF_DAMAGED if an entry of that table fails its checksum. */
 enum ctxprof_status db_record_check(struct db_records *records,

@@ -134,8 +134,7 @@ static enum ctxprof_status move_chunk(const struct renumbering *job,
 			return db_fail_damaged(err, job->records,
 					       &job->old->key,
 					       "has no place for a count");
-		if (!db_vector_add(to, job->cells[cell] - 1, &chunk->cells[i],
-				   1, chunk->contexts[i / 64] & bit))
+		if (!db_vector_count(to, job->cells[cell] - 1, chunk->cells[i]))
 			return fail_nomem(err);
 	}
 	return CTXPROF_OK;
@@ -146,20 +145,18 @@ static enum ctxprof_status move_sum(const struct renumbering *job,
 				    uint32_t series, struct db_sum *sum,
 				    struct ctxprof_error *err)
 {
-	const struct db_sum_id id = db_sum_id(series, sum->window);
-	const struct db_key key = db_sum_key(DB_TABLE_COUNTS, id);
+	const struct db_counts counts = db_own_counts(series, sum);
 	struct db_vector from = { 0 }, to = { 0 };
-	enum ctxprof_status status;
+	enum ctxprof_status status = db_counts_read(
+		job->records, counts, DB_ALL_CHUNKS, 1, &from, err);
 
-	sum->contexts = sum->bytes = 0;
-	status = db_vector_add_sum(&from, job->records, id, 1, err);
+	sum->bytes = 0;
 	for (uint32_t i = 0; !status && i < from.chunks.count; i++)
 		status = move_chunk(job, from.chunks.items[i],
 				    i * DB_CHUNK_CELLS, &to, err);
-	if (!status)
-		status = db_records_remove(job->records, &key, err);
-	if (!status)
-		status = db_vector_save(&to, job->records, series, sum, err);
+	status = status ?: db_counts_remove(job->records, counts.id, err);
+	if (!status && sum->form)
+		status = db_counts_add(job->records, series, sum, &to, err);
 	db_vector_release(&from);
 	db_vector_release(&to);
 	return status ?: db_sum_put(job->records, series, sum, err);
@@ -187,11 +184,12 @@ static enum ctxprof_status move_series(struct renumbering *job, uint32_t series,
 	array_each(portion, &job->portions)
 		TRY(move_windows(job, (uint32_t)portion->value, err));
 	TRY(db_sum_get(job->records, series, &total, err));
-	if (!total.sole)
-		return move_sum(job, series, &total, err);
-	window.window = hour_of((total.sole - 1) * HOUR);
+	TRY(move_sum(job, series, &total, err));
+	if (!total.open)
+		return CTXPROF_OK;
+	window.window = hour_of((total.open - 1) * HOUR);
 	TRY(db_sum_get(job->records, series, &window, err));
-	total.bytes = window.bytes;
+	total.bytes += window.bytes;
 	return db_sum_put(job->records, series, &total, err);
 }
 
@@ -204,8 +202,8 @@ static enum ctxprof_status survey(struct renumbering *job,
 		struct db_sum total = { 0 };
 
 		TRY(db_sum_get(job->records, *series, &total, err));
-		TRY(db_vector_add_sum(&job->used, job->records,
-				      db_counts_id(*series, &total), 1, err));
+		TRY(db_vector_add_sum(&job->used, job->records, *series, &total,
+				      err));
 	}
 	return db_dictionary_load(&job->old, job->records, &users->key,
 				  &users->header, err);

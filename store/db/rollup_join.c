@@ -132,7 +132,7 @@ static enum ctxprof_status meet_member(struct rollup_join *join,
 	struct met_window *met = NULL;
 	struct db_id_record record;
 
-	TRY(db_id_get(join->records, &member->id, &record, err));
+	TRY(db_txn_id(join->txn, &member->id, &record, err));
 	if (!record.merged || record.series == DB_DELETED)
 		return CTXPROF_OK;
 	if (record.series && record.hour != DB_ALL_TIME) {
@@ -179,10 +179,8 @@ static enum ctxprof_status check_growth(struct rollup_join *join, bool *grown,
 		return CTXPROF_OK;
 	array_each(met, &offer->met)
 		if (met->own && !status)
-			status = db_vector_add_sum(
-				&before, join->records,
-				db_sum_id(met->series, met->sum.window), 1,
-				err);
+			status = db_vector_add_sum(&before, join->records,
+						   met->series, &met->sum, err);
 	array_each(unit, &offer->units)
 		status = status ?: db_txn_vector(join->txn, *unit, after, err);
 	*grown = db_vector_covers(after, &before);

@@ -33,7 +33,7 @@ bool db_is_origin(const struct db_info *info, const struct id *origin)
 	return !db_origin_compare_stores(&info->id, origin);
 }
 
-/* Format 1 had no epochs, but set apart the windows behind its expiry. */
+/* Before epochs, a store set apart the windows behind its expiry. */
 static struct id origin_of(const struct db_meta *meta, const struct db_sum *sum)
 {
 	const bool anew =

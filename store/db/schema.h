@@ -1,10 +1,6 @@
 /*
  * The store's format, which ctxprof-store(5) describes. Like LMDB's own pages,
  * these records are in the machine's byte order. They have no padding.
- *
- * Version 2 only adds kinds of record, and fields at the ends of records. What
- * is missing reads as zeros, so a store of version 1 is read as it is, and its
- * next commit makes it one of version 2.
  */
 #ifndef STORE_DB_SCHEMA_H
 #define STORE_DB_SCHEMA_H
@@ -15,31 +11,25 @@
 
 #define DB_VERSION 2
 
-/* key -> value */
+/* key -> value. A list is many records, as runs.h describes. */
 enum db_table {
 	DB_TABLE_META,	       /* see enum db_meta_kind */
 	DB_TABLE_SERIES,       /* digest -> series id, series text */
 	DB_TABLE_DICTIONARIES, /* digest -> dictionary header */
-	DB_TABLE_PAGES,	       /* dictionary, array, page -> items */
+	DB_TABLE_PAGES,	       /* dictionary -> list of blocks */
 	DB_TABLE_SUMS,	       /* series, hour -> sum */
-	DB_TABLE_COUNTS,       /* series, hour, chunk -> packed chunk */
+	DB_TABLE_COUNTS,       /* series, hour -> see enum db_form */
 	DB_TABLE_METADATA,     /* series, hour, part -> blob */
 	DB_TABLE_NAMES,	       /* GUID -> name, NUL */
-	DB_TABLE_MODULES,      /* module, part -> function table blob */
-	DB_TABLE_HASHES,       /* module, GUID, counters -> hash; see below */
-	DB_TABLE_TIMED_IDS,    /* id -> when and where it was merged */
-	DB_TABLE_OTHER_IDS,    /* the same, for ids that hold no time */
-	DB_TABLE_REJECTS,      /* id -> reject, series, name, reason */
+	DB_TABLE_MODULES,   /* module, is it its source map -> list of pieces */
+	DB_TABLE_HASHES,    /* module, the same -> list of hashes, or of uses */
+	DB_TABLE_TIMED_IDS, /* list of ids, with when and where each was merged
+			     */
+	DB_TABLE_OTHER_IDS, /* the same, for ids that hold no time */
+	DB_TABLE_REJECTS,   /* id -> reject, series, name, reason */
+	DB_TABLE_PIECES,    /* digest, 0 -> users; digest, 1, part -> blob */
 	DB_TABLES
 };
-
-/*
- * Source maps are among the hashes, so that all of a module goes together:
- *
- *	module, 0, piece, part			-> blob
- *	module, GUID, DB_SOURCE_USE + piece	-> a byte of enum source_use
- */
-#define DB_SOURCE_USE (UINT32_C(1) << 31)
 
 /* The keys of DB_TABLE_META start with one of these. */
 enum db_meta_kind {
@@ -76,24 +66,30 @@ struct db_meta {
 	struct id id;
 	uint64_t revision;
 
-	/* As version 1 left them: its newest forgotten id, and its expiry. */
+	/* Of its time before epochs: the newest forgotten id, and the expiry.
+	 */
 	uint64_t horizon, old_expiry;
 
 	struct db_clock clock;
 	uint64_t baseline_bytes;
+	uint64_t ids; /* how many are remembered */
 	uint32_t epoch;
 	uint32_t unused;
 };
 
+/* How the counts of a sum are kept. */
+enum db_form {
+	DB_FORM_NONE,
+	DB_FORM_PACKED,	    /* a list of chunks */
+	DB_FORM_COMPRESSED, /* a blob of frames */
+};
+
 struct db_sum_record {
-	uint64_t profiles, first, last, folded, spilled;
+	uint64_t profiles, first, last, folded, spilled, samples;
 	uint64_t revision, contexts, entries, bytes;
-	uint32_t hours; /* 0 for the total */
-	uint32_t saturated;
-	uint32_t epoch;
-	uint16_t split, keep_hour;
-	uint64_t samples;
-	uint32_t serial, sole;
+	uint32_t dictionary, epoch, serial, open;
+	uint16_t hours; /* 0 for the total */
+	uint8_t form, saturated, wide, split, keep_hour, unused;
 };
 
 /* In place of the series of an id whose window was deleted. */
@@ -131,7 +127,7 @@ struct db_table_use {
 /*
  * A dictionary numbers the functions and nodes of some series, and gives each
  * its place in their vectors of counts. Those stay until it is renumbered.
- * It is four arrays, each cut into pages that fit one page of LMDB.
+ * It is four arrays, which blocks.h keeps.
  */
 enum db_array {
 	DB_ARRAY_FUNCTIONS,
@@ -171,46 +167,20 @@ struct db_chains {
 	uint32_t next_of_function;
 };
 
-/*
- * The hash table on the GUID: open addressing, a slot for each function, in
- * whole pages. A slot repeats all that a lookup needs to reach the counts.
- */
+/* The hash table on the GUID: open addressing, a slot for each function. */
 struct db_slot {
-	uint64_t guid;
-	uint64_t shape; /* or the hash, if the function has one */
-	uint32_t counters, cell;
-	uint32_t function;
-	uint8_t mark;
-	uint8_t used;
-	uint8_t more; /* a later slot answers the same search */
-	uint8_t hashed;
+	uint32_t function; /* or NO_INDEX */
+	uint32_t word;	   /* of its total, to fetch both at once */
+	uint32_t tag;	   /* see db_slot_tag() */
+	uint32_t more;	   /* a later slot answers the same search */
 };
 
-static_assert(sizeof(struct db_meta) == 80, "format");
+static_assert(sizeof(struct db_meta) == 88, "format");
 static_assert(sizeof(struct db_sum_record) == 104, "format");
 static_assert(sizeof(struct db_id_record) == 28, "format");
 static_assert(sizeof(struct db_dictionary_header) == 48, "format");
 static_assert(sizeof(struct db_function) == 56, "format");
 static_assert(sizeof(struct node) == 24, "format");
-static_assert(sizeof(struct db_slot) == 32, "format");
-
-static inline uint32_t db_item_size(enum db_array array)
-{
-	static const uint32_t sizes[] = {
-		sizeof(struct db_function),
-		sizeof(struct node),
-		sizeof(struct db_chains),
-		sizeof(struct db_slot),
-	};
-
-	return sizes[array];
-}
-
-/* 4096 bytes, less LMDB's page header and our checksum. */
-static inline uint32_t db_items_per_page(enum db_array array)
-{
-	return (4096 - 16 - 8) / db_item_size(array);
-}
 
 /* Where the search for a GUID's shapes, or for the edges to it, starts. */
 static inline uint32_t db_home_slot(uint64_t guid, bool edges, uint32_t slots)
@@ -218,7 +188,16 @@ static inline uint32_t db_home_slot(uint64_t guid, bool edges, uint32_t slots)
 	return (uint32_t)((hash_mix(guid, edges) >> 32) * slots >> 32);
 }
 
-/* Such a context has its weight, the sum of its subtree, just before `cell`. */
+/* Spares a search most of the functions that it passes. */
+static inline uint32_t db_slot_tag(uint64_t guid, bool edges)
+{
+	return hash_mix(guid, edges) & 0x7f;
+}
+
+/*
+ * Just before its `cell`, such a context has the sum of the counters of all
+ * contexts below it. Its weight is that plus its own.
+ */
 static inline bool db_node_has_weight(const struct node *node)
 {
 	return node_is_context(node) && node->kind != NODE_FLAT;

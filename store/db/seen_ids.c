@@ -2,10 +2,16 @@
 
 #include "store/db/reader.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* The oldest baselines go when all together take more than this. */
 #define BASELINE_BYTES (UINT64_C(64) << 20)
+
+/* So many ids wait at most, in 50 MiB. */
+#define WAITING_IDS (1 << 20)
+
+#define ID_COLUMNS 4
 
 static struct db_key key_in(enum db_table table, const struct id *id)
 {
@@ -13,10 +19,37 @@ static struct db_key key_in(enum db_table table, const struct id *id)
 }
 
 /* Timed ids stand apart, so that the old ones are found without a full scan. */
-static struct db_key id_key(const struct id *id)
+static enum db_table table_of(const struct id *id)
 {
-	return key_in(id_time(id) ? DB_TABLE_TIMED_IDS : DB_TABLE_OTHER_IDS,
-		      id);
+	return id_time(id) ? DB_TABLE_TIMED_IDS : DB_TABLE_OTHER_IDS;
+}
+
+/* A row is an id and its record. */
+static struct db_list id_list(struct db_records *records, enum db_table table)
+{
+	return (struct db_list){ records, db_key(table), .keys = ID_COLUMNS,
+				 .columns = sizeof(struct db_waiting_id) /
+					    sizeof(uint32_t) };
+}
+
+static struct db_row row_of(const struct id *id)
+{
+	struct db_row row = { 0 };
+
+	for (size_t i = 0; i < ID_COLUMNS; i++)
+		row.columns[i] = __builtin_bswap32(load32(id->bytes + 4 * i));
+	return row;
+}
+
+static struct db_waiting_id entry_of(const struct db_row *row)
+{
+	struct db_waiting_id entry;
+
+	for (size_t i = 0; i < ID_COLUMNS; i++)
+		store32(entry.id.bytes + 4 * i,
+			__builtin_bswap32(row->columns[i]));
+	memcpy(&entry.record, row->columns + ID_COLUMNS, sizeof(entry.record));
+	return entry;
 }
 
 static struct db_key forgotten_key(uint64_t made)
@@ -30,29 +63,124 @@ static struct db_key baseline_key(uint32_t number)
 	return db_key_and32(db_meta_key(DB_META_BASELINES), number);
 }
 
-enum ctxprof_status db_id_get(struct db_records *records, const struct id *id,
+static enum ctxprof_status get_id(struct db_records *records,
+				  const struct id *id,
+				  struct db_id_record *record,
+				  struct ctxprof_error *err)
+{
+	const struct db_list list = id_list(records, table_of(id));
+	struct db_row row = row_of(id);
+	bool found;
+
+	TRY(db_list_get(&list, &row, &found, err));
+	*record = entry_of(&row).record;
+	return CTXPROF_OK;
+}
+
+static uint64_t hash_id(const struct id *id)
+{
+	return hash_mix(load64(id->bytes), load64(id->bytes + 8));
+}
+
+static uint64_t hash_waiting(const void *items, size_t position)
+{
+	return hash_id(&((const struct db_waiting_id *)items)[position].id);
+}
+
+static struct db_waiting_id *find_waiting(const struct db_txn *txn,
+					  const struct id *id)
+{
+	if (txn->ids.count)
+		index_probe(slot, &txn->id_index, hash_id(id))
+			if (id_same(&txn->ids.items[*slot].id, id))
+				return &txn->ids.items[*slot];
+	return NULL;
+}
+
+enum ctxprof_status db_txn_id(struct db_txn *txn, const struct id *id,
 			      struct db_id_record *record,
 			      struct ctxprof_error *err)
 {
-	const struct db_key key = id_key(id);
+	const struct db_waiting_id *waiting = find_waiting(txn, id);
 
-	return db_record_copy(records, &key, record, sizeof(*record), err);
+	if (!waiting)
+		return get_id(&txn->records, id, record, err);
+	*record = waiting->record;
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status db_id_set(struct db_txn *txn, const struct id *id,
+			      const struct db_id_record *record,
+			      struct ctxprof_error *err)
+{
+	struct db_waiting_id *waiting = find_waiting(txn, id);
+
+	if (waiting)
+		waiting->record = *record;
+	else if (!array_push(&txn->ids,
+			     (struct db_waiting_id){ *id, *record }) ||
+		 !index_update(&txn->id_index, txn->ids.items, txn->ids.count,
+			       hash_waiting))
+		return fail_nomem(err);
+	return txn->ids.count < WAITING_IDS ? CTXPROF_OK
+					    : db_txn_save_ids(txn, err);
+}
+
+static enum ctxprof_status save_id(struct db_txn *txn,
+				   struct db_list_edit *edit,
+				   const struct db_waiting_id *waiting,
+				   struct ctxprof_error *err)
+{
+	struct db_row row = row_of(&waiting->id);
+	bool found;
+
+	TRY(db_edit_take(edit, &row, &found, err));
+	txn->meta.ids -= found;
+	if (!waiting->record.merged)
+		return CTXPROF_OK;
+	txn->meta.ids++;
+	memcpy(row.columns + ID_COLUMNS, &waiting->record,
+	       sizeof(waiting->record));
+	return db_edit_put(edit, &row, err);
+}
+
+static int compare_waiting(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct id));
+}
+
+enum ctxprof_status db_txn_save_ids(struct db_txn *txn,
+				    struct ctxprof_error *err)
+{
+	if (!txn->ids.count)
+		return CTXPROF_OK;
+	qsort(txn->ids.items, txn->ids.count, sizeof(*txn->ids.items),
+	      compare_waiting);
+	for (enum db_table table = DB_TABLE_TIMED_IDS;
+	     table <= DB_TABLE_OTHER_IDS; table++) {
+		struct db_list_edit edit = { .list = id_list(&txn->records,
+							     table) };
+		enum ctxprof_status status = CTXPROF_OK;
+
+		array_each(waiting, &txn->ids)
+			if (!status && table_of(&waiting->id) == table)
+				status = save_id(txn, &edit, waiting, err);
+		TRY(db_edit_end(&edit, status, err));
+	}
+	txn->ids.count = 0;
+	index_release(&txn->id_index);
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status db_id_put(struct db_txn *txn, const struct id *id,
 			      struct db_id_record record,
 			      struct ctxprof_error *err)
 {
-	const struct db_key key = id_key(id);
 	const struct db_key reject = key_in(DB_TABLE_REJECTS, id);
-	const size_t size = record.baseline ? sizeof(record)
-			    : record.digest
-				    ? offsetof(struct db_id_record, baseline)
-				    : offsetof(struct db_id_record, digest);
 
 	record.merged = (uint32_t)(txn->meta.clock.time / SECOND) ?: 1;
 	TRY(db_records_remove(&txn->records, &reject, err));
-	return db_record_put(&txn->records, &key, &record, size, err);
+	return db_id_set(txn, id, &record, err);
 }
 
 enum ctxprof_status db_snapshot_id(struct db_snapshot *snapshot,
@@ -60,7 +188,7 @@ enum ctxprof_status db_snapshot_id(struct db_snapshot *snapshot,
 				   struct db_id_record *record,
 				   struct ctxprof_error *err)
 {
-	return db_id_get(&snapshot->records, id, record, err);
+	return get_id(&snapshot->records, id, record, err);
 }
 
 enum ctxprof_status db_snapshot_check_age(struct db_snapshot *snapshot,
@@ -148,13 +276,12 @@ enum ctxprof_status db_txn_remember(struct db_txn *txn, const struct id *id,
 	return db_id_put(txn, id, record, err);
 }
 
-static bool next_id(struct db_scan *scan, struct id *id,
-		    struct db_id_record *record, struct ctxprof_error *err)
+static bool next_id(struct db_list_scan *scan, struct db_waiting_id *entry,
+		    struct ctxprof_error *err)
 {
-	if (!db_scan_next(scan, err))
+	if (!db_list_next(scan, err))
 		return false;
-	memcpy(id, scan->key.bytes, sizeof(*id));
-	db_value_copy(scan->value, record, sizeof(*record));
+	*entry = entry_of(&scan->row);
 	return true;
 }
 
@@ -164,16 +291,17 @@ enum ctxprof_status db_each_id(struct db_records *records, uint64_t since,
 {
 	for (enum db_table table = DB_TABLE_TIMED_IDS;
 	     table <= DB_TABLE_OTHER_IDS; table++) {
-		struct db_scan scan = db_scan(records, db_key(table));
-		struct db_id_record record;
-		struct id id;
+		struct db_waiting_id entry;
+		struct db_list_scan scan;
+
+		db_list_scan(&scan, id_list(records, table));
 
 		/* An id starts with 48 bits of milliseconds. */
 		if (table == DB_TABLE_TIMED_IDS)
-			scan.key = db_key_and64(scan.key,
-						since / MILLISECOND << 16);
-		while (next_id(&scan, &id, &record, err))
-			TRY(visit(context, &id, &record, err));
+			scan.row.columns[0] =
+				(uint32_t)(since / MILLISECOND >> 16);
+		while (next_id(&scan, &entry, err))
+			TRY(visit(context, &entry.id, &entry.record, err));
 		TRY(scan.status);
 	}
 	return CTXPROF_OK;
@@ -192,32 +320,32 @@ static enum ctxprof_status note_forgotten(struct db_records *records,
 	return db_record_put(records, &key, &newest, sizeof(newest), err);
 }
 
-static enum ctxprof_status forget(struct db_scan scan, uint64_t cutoff,
-				  uint64_t *count, struct ctxprof_error *err)
+static enum ctxprof_status forget(struct db_txn *txn, enum db_table table,
+				  uint64_t cutoff, uint64_t *count,
+				  struct ctxprof_error *err)
 {
-	struct db_id_record record;
-	struct id id;
+	struct db_waiting_id old;
+	struct db_list_scan scan;
 
-	while (next_id(&scan, &id, &record, err) && id_time(&id) < cutoff) {
+	db_list_scan(&scan, id_list(&txn->records, table));
+	while (next_id(&scan, &old, err) && id_time(&old.id) < cutoff) {
 		/* A file that can grow may come back at any age. */
-		if (record.merged >= cutoff / SECOND || record.baseline)
+		if (old.record.merged >= cutoff / SECOND || old.record.baseline)
 			continue;
-		TRY(db_records_remove(scan.records, &scan.key, err));
-		if (id_time(&id) >= EARLIEST_TIME)
-			TRY(note_forgotten(scan.records, id_time(&id),
-					   record.merged * SECOND, err));
+		TRY(db_id_set(txn, &old.id, &(struct db_id_record){ 0 }, err));
+		if (id_time(&old.id) >= EARLIEST_TIME)
+			TRY(note_forgotten(&txn->records, id_time(&old.id),
+					   old.record.merged * SECOND, err));
 		++*count;
 	}
 	return scan.status;
 }
 
-enum ctxprof_status db_forget_ids(struct db_records *records, uint64_t cutoff,
+enum ctxprof_status db_forget_ids(struct db_txn *txn, uint64_t cutoff,
 				  uint64_t *count, struct ctxprof_error *err)
 {
-	TRY(forget(db_scan(records, db_key(DB_TABLE_TIMED_IDS)), cutoff, count,
-		   err));
-	return forget(db_scan(records, db_key(DB_TABLE_OTHER_IDS)), cutoff,
-		      count, err);
+	TRY(forget(txn, DB_TABLE_TIMED_IDS, cutoff, count, err));
+	return forget(txn, DB_TABLE_OTHER_IDS, cutoff, count, err);
 }
 
 enum ctxprof_status db_txn_reject(struct db_txn *txn,

@@ -1,6 +1,7 @@
 #include "store/db/clock.h"
 #include "store/db/reader.h"
 #include "store/db/seen_ids.h"
+#include "store/db/upgrade.h"
 
 #include <stdlib.h>
 
@@ -19,15 +20,13 @@ static enum ctxprof_status read_info(struct db_snapshot *snapshot,
 		.id = snapshot->meta.id,
 		.revision = snapshot->meta.revision,
 		.serial = snapshot->meta.next_id,
-		.file_bytes = db_env_file_size(snapshot->db),
 		.series = counts[DB_TABLE_SERIES],
-		.remembered_ids =
-			counts[DB_TABLE_TIMED_IDS] + counts[DB_TABLE_OTHER_IDS],
+		.remembered_ids = snapshot->meta.ids,
 		.rejects = counts[DB_TABLE_REJECTS],
 		.names = counts[DB_TABLE_NAMES],
 	};
 	TRY(db_expiry_get(&snapshot->records, &snapshot->info.expiry, err));
-	snapshot->has_hashes = counts[DB_TABLE_HASHES] > 0;
+	snapshot->has_hashes = counts[DB_TABLE_MODULES] > 0;
 	return CTXPROF_OK;
 }
 
@@ -39,10 +38,17 @@ enum ctxprof_status db_snapshot_open(struct db_snapshot **out, struct db *db,
 	if (!snapshot)
 		return fail_nomem(err);
 	snapshot->db = db;
+	snapshot->owns_db = db->outdated;
+	if (db->outdated && db_open_migrated(&snapshot->db, db, err)) {
+		free(snapshot);
+		return error_status(err);
+	}
 	if (read_info(snapshot, err)) {
 		db_snapshot_close(snapshot);
 		return error_status(err);
 	}
+	snapshot->info.file_bytes = db_env_file_size(db);
+	snapshot->info.outdated = db->outdated;
 	*out = snapshot;
 	return CTXPROF_OK;
 }
@@ -52,6 +58,8 @@ void db_snapshot_close(struct db_snapshot *snapshot)
 	if (!snapshot)
 		return;
 	db_env_abort(snapshot->db, &snapshot->records);
+	if (snapshot->owns_db)
+		db_close(snapshot->db);
 	array_each(series, &snapshot->series)
 		free(*series);
 	free((void *)snapshot->series.items);
@@ -192,42 +200,6 @@ enum ctxprof_status db_snapshot_each_name(
 		     name_of_record(scan.value)))
 		continue;
 	return scan.status;
-}
-
-enum ctxprof_status db_snapshot_hash(struct db_snapshot *snapshot,
-				     struct function *function,
-				     struct ctxprof_error *err)
-{
-	struct db_key key;
-
-	if (function->hashed || !snapshot->has_hashes)
-		return CTXPROF_OK;
-	key = db_hash_key(function->shape, function->guid, function->counters);
-	return db_record_read(&snapshot->records, &key, &function->hash,
-			      sizeof(function->hash), &function->hashed, err);
-}
-
-enum ctxprof_status db_snapshot_table(struct db_snapshot *snapshot,
-				      uint64_t module,
-				      struct function_table **table,
-				      struct ctxprof_error *err)
-{
-	const struct db_key key =
-		db_key_and64(db_key(DB_TABLE_MODULES), module);
-	struct buffer blob = { 0 };
-	enum ctxprof_status status =
-		db_blob_get(&snapshot->records, &key, &blob, err);
-
-	*table = NULL;
-	if (!status && blob.size) {
-		*table = table_new(module, blob.size);
-		if (*table)
-			memcpy((*table)->data, blob.data, blob.size);
-		else
-			status = fail_nomem(err);
-	}
-	buffer_release(&blob);
-	return status;
 }
 
 enum ctxprof_status db_snapshot_each_reject(

@@ -23,6 +23,7 @@ struct db_info {
 	uint32_t serial;   /* no later change has a lower one */
 	uint64_t file_bytes;
 	uint64_t series, remembered_ids, rejects, names;
+	bool outdated; /* each snapshot has to migrate a copy of it */
 };
 
 const struct db_info *db_snapshot_info(const struct db_snapshot *snapshot);
@@ -46,11 +47,11 @@ struct db_sum {
 	bool split;
 	bool keep_hour; /* another hour of its day was deleted */
 
-	/*
-	 * The total of a series with one window has no counts of its own, but
-	 * that window's first hour here, plus one.
-	 */
-	uint32_t sole;
+	/* Of its counts: see counts.h and sums.h. */
+	uint32_t dictionary;
+	enum db_form form;
+	bool wide;     /* some count has more than 56 bits */
+	uint32_t open; /* of a total: the open window's first hour, plus one */
 };
 
 struct db_stored_series {

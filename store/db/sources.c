@@ -1,21 +1,30 @@
 #include "store/db/sources.h"
 
+#include "store/db/modules.h"
 #include "store/db/reader.h"
+
+#include <stdlib.h>
 
 bool db_snapshot_has_modules(const struct db_snapshot *snapshot)
 {
 	return snapshot->has_hashes;
 }
 
+static struct db_module map_of(struct db_snapshot *snapshot, uint64_t module)
+{
+	return (struct db_module){ &snapshot->records, module, true };
+}
+
+static struct db_module table_of(struct db_snapshot *snapshot, uint64_t module)
+{
+	return (struct db_module){ &snapshot->records, module, false };
+}
+
 enum ctxprof_status db_snapshot_has_source(struct db_snapshot *snapshot,
 					   uint64_t module, bool *has,
 					   struct ctxprof_error *err)
 {
-	struct db_scan scan =
-		db_scan(&snapshot->records, db_source_key(module, 0));
-
-	*has = db_scan_next(&scan, err);
-	return scan.status;
+	return db_module_has(map_of(snapshot, module), has, err);
 }
 
 enum ctxprof_status db_snapshot_defines(struct db_snapshot *snapshot,
@@ -23,11 +32,16 @@ enum ctxprof_status db_snapshot_defines(struct db_snapshot *snapshot,
 					bool *defined,
 					struct ctxprof_error *err)
 {
-	struct db_scan scan =
-		db_scan(&snapshot->records, db_source_key(module, guid));
+	db_index_entries entries = { 0 };
+	enum ctxprof_status status =
+		db_module_find(table_of(snapshot, module), guid, &entries, err);
 
-	*defined = guid && db_scan_next(&scan, err);
-	return scan.status;
+	if (!status && !entries.count)
+		status = db_module_find(map_of(snapshot, module), guid,
+					&entries, err);
+	*defined = guid && entries.count;
+	free(entries.items);
+	return status;
 }
 
 enum ctxprof_status db_snapshot_source_piece(struct db_snapshot *snapshot,
@@ -35,10 +49,7 @@ enum ctxprof_status db_snapshot_source_piece(struct db_snapshot *snapshot,
 					     struct buffer *piece,
 					     struct ctxprof_error *err)
 {
-	const struct db_key key =
-		db_key_and32(db_source_key(module, 0), number);
-
-	return db_blob_get(&snapshot->records, &key, piece, err);
+	return db_module_read(map_of(snapshot, module), number, piece, err);
 }
 
 enum ctxprof_status db_snapshot_source_uses(struct db_snapshot *snapshot,
@@ -46,18 +57,37 @@ enum ctxprof_status db_snapshot_source_uses(struct db_snapshot *snapshot,
 					    keyed_array *pieces,
 					    struct ctxprof_error *err)
 {
-	struct db_scan scan =
-		db_scan(&snapshot->records, db_source_key(module, guid));
+	db_index_entries entries = { 0 };
+	enum ctxprof_status status =
+		db_module_find(map_of(snapshot, module), guid, &entries, err);
 
-	while (guid && db_scan_next(&scan, err))
-		if (db_key_last32(&scan.key) >= DB_SOURCE_USE &&
-		    scan.value.size &&
+	array_each(use, &entries)
+		if (!status &&
 		    !array_push(pieces,
-				(struct keyed){ db_key_last32(&scan.key) -
-							DB_SOURCE_USE,
-						*scan.value.data }))
-			return fail_nomem(err);
-	return scan.status;
+				(struct keyed){ use->number, use->value }))
+			status = fail_nomem(err);
+	free(entries.items);
+	return status;
+}
+
+static enum ctxprof_status read_whole(struct db_module module,
+				      struct function_table **table,
+				      struct ctxprof_error *err)
+{
+	struct buffer pieces = { 0 };
+	enum ctxprof_status status =
+		db_module_read(module, NO_INDEX, &pieces, err);
+
+	*table = NULL;
+	if (!status && pieces.size) {
+		*table = table_of_source_map(module.id, buffer_bytes(&pieces));
+		if (*table)
+			(*table)->is_source_map = module.map;
+		else
+			status = fail_nomem(err);
+	}
+	buffer_release(&pieces);
+	return status;
 }
 
 enum ctxprof_status db_snapshot_source_map(struct db_snapshot *snapshot,
@@ -65,17 +95,22 @@ enum ctxprof_status db_snapshot_source_map(struct db_snapshot *snapshot,
 					   struct function_table **map,
 					   struct ctxprof_error *err)
 {
-	struct db_scan scan =
-		db_scan(&snapshot->records, db_source_key(module, 0));
-	struct buffer pieces = { 0 };
+	return read_whole(map_of(snapshot, module), map, err);
+}
 
-	*map = NULL;
-	while (db_scan_next(&scan, err))
-		buffer_put(&pieces, scan.value.data, scan.value.size);
-	if (!scan.status && (pieces.size || pieces.failed) &&
-	    (pieces.failed ||
-	     !(*map = table_of_source_map(module, buffer_bytes(&pieces)))))
-		scan.status = fail_nomem(err);
-	buffer_release(&pieces);
-	return scan.status;
+enum ctxprof_status db_snapshot_table(struct db_snapshot *snapshot,
+				      uint64_t module,
+				      struct function_table **table,
+				      struct ctxprof_error *err)
+{
+	return read_whole(table_of(snapshot, module), table, err);
+}
+
+enum ctxprof_status db_snapshot_hash(struct db_snapshot *snapshot,
+				     struct function *function,
+				     struct ctxprof_error *err)
+{
+	if (function->hashed || !snapshot->has_hashes)
+		return CTXPROF_OK;
+	return db_hash_get(&snapshot->records, function, err);
 }

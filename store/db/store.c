@@ -14,6 +14,12 @@
 #define DATA "data.mdb"
 #define NEW_DATA DATA ".new"
 
+/*
+ * Until it has a list of free pages to draw on, LMDB does not reuse the pages
+ * of values that a transaction writes and then replaces.
+ */
+#define FIRST_COMMITS 3
+
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct db *registry;
 
@@ -27,18 +33,46 @@ static enum ctxprof_status no_store(const char *path, struct ctxprof_error *err)
 	return fail(err, CTXPROF_NOT_FOUND, "there is no store at %s", path);
 }
 
-static enum ctxprof_status write_first_commit(MDB_env *env, const char *path,
-					      struct ctxprof_error *err)
+void db_copy_permissions(int from, int to)
+{
+	struct stat original;
+
+	if (fstat(from, &original))
+		return;
+	/* Only root may give a file away, and only root needs to. */
+	(void)!fchown(to, (uid_t)-1, original.st_gid);
+	(void)!fchown(to, original.st_uid, (gid_t)-1);
+	(void)fchmod(to, (original.st_mode & 0777) | S_IWUSR);
+}
+
+enum ctxprof_status db_make_folder_like(const struct db *db, const char *path,
+					struct ctxprof_error *err)
+{
+	if (!mkdir(path, 0777)) {
+		const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW |
+						  O_CLOEXEC);
+
+		if (fd >= 0) {
+			db_copy_permissions(db->directory, fd);
+			close(fd);
+		}
+	} else if (errno != EEXIST) {
+		return fail_errno(err, "cannot create %s", path);
+	}
+	return CTXPROF_OK;
+}
+
+static enum ctxprof_status write_commit(MDB_env *env, const char *path,
+					const struct db_meta *meta,
+					struct ctxprof_error *err)
 {
 	struct db_records records = { .path = path, .open = true, .env = env };
-	struct db_meta meta = { .version = DB_VERSION };
 	int code = mdb_txn_begin(env, NULL, 0, &records.txn);
 
 	if (code)
 		return db_fail_lmdb(err, path, code);
-	id_new(&meta.id);
 	if (db_env_open_tables(&records, err) ||
-	    db_meta_put(&records, &meta, err)) {
+	    db_meta_put(&records, meta, err)) {
 		mdb_txn_abort(records.txn);
 		return error_status(err);
 	}
@@ -50,11 +84,18 @@ static enum ctxprof_status write_first_commit(MDB_env *env, const char *path,
 static enum ctxprof_status write_new_file(struct db *db, const char *path,
 					  struct ctxprof_error *err)
 {
-	enum ctxprof_status status;
+	struct db_meta meta = { .version = DB_VERSION };
+	enum ctxprof_status status = CTXPROF_OK;
 	MDB_env *env;
+	int code;
 
-	TRY(db_env_open(&env, db, path, MDB_NOSUBDIR | MDB_NOLOCK, err));
-	status = write_first_commit(env, db->path, err);
+	id_new(&meta.id);
+	TRY(db_env_open(&env, db, path, MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC,
+			err));
+	for (int i = 0; !status && i < FIRST_COMMITS; i++)
+		status = write_commit(env, db->path, &meta, err);
+	if (!status && (code = mdb_env_sync(env, true)))
+		status = db_fail_lmdb(err, db->path, code);
 	mdb_env_close(env);
 	TRY(status);
 	if (renameat(db->directory, NEW_DATA, db->directory, DATA) ||
@@ -99,7 +140,9 @@ static enum ctxprof_status create(struct db *db, struct ctxprof_error *err)
 static enum ctxprof_status open_for_reading(struct db *db, enum db_mode mode,
 					    struct ctxprof_error *err)
 {
+	enum ctxprof_status status;
 	struct db_records records;
+	struct db_meta meta;
 
 	if (mode == DB_CREATE && is_missing(db))
 		TRY(create(db, err));
@@ -110,8 +153,10 @@ static enum ctxprof_status open_for_reading(struct db *db, enum db_mode mode,
 				       : fail_errno(err, "cannot open %s/" DATA,
 						    db->path);
 	TRY(db_env_begin(db, MDB_RDONLY, &records, err));
+	status = db_meta_get(&records, &meta, err);
+	db->outdated = meta.version < DB_VERSION;
 	db_env_abort(db, &records);
-	return CTXPROF_OK;
+	return status;
 }
 
 static void close_for_writing(struct db *db)
@@ -202,7 +247,7 @@ static enum ctxprof_status share_or_open(struct db **out, struct db *db,
 		TRY(open_for_reading(db, mode, err));
 		known = db;
 	}
-	if (mode != DB_READ && !known->writable &&
+	if (mode != DB_READ && !known->writable && !known->outdated &&
 	    open_for_writing(known, err)) {
 		close_for_writing(known);
 		return error_status(err);
@@ -216,9 +261,9 @@ static enum ctxprof_status share_or_open(struct db **out, struct db *db,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status open_store(struct db **out, const char *path,
-				      enum db_mode mode, int lock,
-				      struct ctxprof_error *err)
+enum ctxprof_status db_open_as_is(struct db **out, const char *path,
+				  enum db_mode mode, bool alone,
+				  struct ctxprof_error *err)
 {
 	struct db *db = malloc(sizeof(*db));
 	enum ctxprof_status status;
@@ -235,7 +280,9 @@ static enum ctxprof_status open_store(struct db **out, const char *path,
 		.write_lock = PTHREAD_MUTEX_INITIALIZER,
 		.process = getpid(),
 	};
-	status = db->path ? open_directory(db, mode, lock, err)
+	status = db->path ? open_directory(db, mode,
+					   alone ? LOCK_EX | LOCK_NB : LOCK_SH,
+					   err)
 			  : fail_nomem(err);
 	pthread_mutex_lock(&registry_lock);
 	status = status ?: share_or_open(out, db, mode, err);
@@ -243,18 +290,6 @@ static enum ctxprof_status open_store(struct db **out, const char *path,
 		destroy(db);
 	pthread_mutex_unlock(&registry_lock);
 	return status;
-}
-
-enum ctxprof_status db_open(struct db **out, const char *path,
-			    enum db_mode mode, struct ctxprof_error *err)
-{
-	return open_store(out, path, mode, LOCK_SH, err);
-}
-
-enum ctxprof_status db_open_alone(struct db **out, const char *path,
-				  struct ctxprof_error *err)
-{
-	return open_store(out, path, DB_WRITE, LOCK_EX | LOCK_NB, err);
 }
 
 void db_close(struct db *db)

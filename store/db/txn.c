@@ -1,6 +1,7 @@
 /* Running a write transaction, and the dictionaries kept between them. */
 #include "store/db/clock.h"
 #include "store/db/epoch.h"
+#include "store/db/seen_ids.h"
 #include "store/db/sums.h"
 #include "store/db/writer.h"
 
@@ -121,12 +122,13 @@ static enum ctxprof_status run(struct db_txn *txn, struct db_stamp_lock *stamp,
 
 	TRY(db_env_begin(txn->db, 0, records, err));
 	TRY(db_meta_get(records, &txn->meta, err));
+	if (txn->meta.version != DB_VERSION)
+		return fail(err, CTXPROF_DAMAGED,
+			    "%s: data.mdb was overwritten while it was open",
+			    txn->db->path);
 	TRY(db_expiry_get(records, &txn->expiry, err));
 	db_clock_advance(&txn->meta.clock);
 	db_stamp_check(stamp, &txn->meta);
-	if (txn->meta.version == 1)
-		TRY(db_txn_use_all_tables(txn, err));
-	txn->meta.version = DB_VERSION;
 
 	/* It is a time too, so that a roll-up can select what has changed. */
 	now = clock_now();
@@ -136,11 +138,12 @@ static enum ctxprof_status run(struct db_txn *txn, struct db_stamp_lock *stamp,
 	if (txn->discard)
 		return CTXPROF_OK;
 	TRY(db_txn_save_names(txn, err));
-	TRY(db_txn_update_totals(txn, err));
+	TRY(db_txn_save_ids(txn, err));
 	for (struct db_dictionary *dictionary = txn->db->dictionaries;
 	     dictionary; dictionary = dictionary->next)
 		TRY(db_dictionary_save(dictionary, records, txn->meta.revision,
 				       err));
+	TRY(db_txn_update_totals(txn, err));
 	TRY(db_meta_put(records, &txn->meta, err));
 	return db_env_commit(txn->db, records, err);
 }
@@ -161,6 +164,8 @@ enum ctxprof_status db_write(struct db *db, db_txn_body *body, void *context,
 		db_env_abort(db, &txn.records);
 		free(txn.outdated.items);
 		free(txn.places.items);
+		free(txn.ids.items);
+		index_release(&txn.id_index);
 		free(txn.names.items);
 		buffer_release(&txn.name_text);
 		if (status) {

@@ -27,6 +27,13 @@ enum ctxprof_status db_txn_merge(struct db_txn *txn,
 				 const struct profile *profile,
 				 struct ctxprof_error *err);
 
+/* The same for a profile whose counts have been squeezed out into `cells`. */
+struct sparse_cells;
+enum ctxprof_status db_txn_merge_sparse(struct db_txn *txn,
+					const struct profile *profile,
+					const struct sparse_cells *cells,
+					struct ctxprof_error *err);
+
 /* Only learn its names and tables, which then wait for their counts. */
 enum ctxprof_status db_txn_learn(struct db_txn *txn,
 				 const struct profile *profile,

@@ -2,8 +2,9 @@
 #ifndef STORE_DB_VECTOR_H
 #define STORE_DB_VECTOR_H
 
-#include "store/db/catalog.h"
+#include "base/array.h"
 #include "store/db/chunk.h"
+#include "store/model/count.h"
 
 /* A zeroed vector is empty. */
 struct db_vector {
@@ -12,22 +13,67 @@ struct db_vector {
 	bool saturated;
 };
 
+/* The chunks from `first` to just before `end`. */
+struct db_chunk_range {
+	uint32_t first, end;
+};
+
+#define DB_ALL_CHUNKS ((struct db_chunk_range){ 0, UINT32_MAX })
+
 void db_vector_release(struct db_vector *vector);
 
-/* Add to the cells from `first` on. False when memory is out. */
-bool db_vector_add(struct db_vector *vector, uint32_t first,
-		   const uint64_t *counts, uint32_t count, bool context);
+/* Free some of its chunks. */
+void db_vector_drop(struct db_vector *vector, struct db_chunk_range range);
+
+static inline struct db_chunk *db_vector_chunk(const struct db_vector *vector,
+					       size_t number)
+{
+	return number < vector->chunks.count ? vector->chunks.items[number]
+					     : NULL;
+}
+
+struct db_chunk *db_vector_new_chunk(struct db_vector *vector, size_t number);
+
+/* A chunk that is made if need be; NULL when memory is out. */
+static inline struct db_chunk *db_vector_intern(struct db_vector *vector,
+						size_t number)
+{
+	return db_vector_chunk(vector, number)
+		       ?: db_vector_new_chunk(vector, number);
+}
+
+/* Add to a cell, which is then stored. False when memory is out. */
+static inline bool db_vector_count(struct db_vector *vector, uint32_t cell,
+				   uint64_t count)
+{
+	struct db_chunk *chunk =
+		db_vector_intern(vector, cell / DB_CHUNK_CELLS);
+	const uint32_t offset = cell % DB_CHUNK_CELLS;
+
+	if (!chunk)
+		return false;
+	chunk->stored[offset / 64] |= UINT64_C(1) << offset % 64;
+	if (counts_add(&chunk->cells[offset], &count, 1))
+		vector->saturated = true;
+	return true;
+}
+
+/* Note that a stored cell is the first of a context. */
+static inline void db_vector_mark(struct db_vector *vector, uint32_t cell)
+{
+	vector->chunks.items[cell / DB_CHUNK_CELLS]
+		->contexts[cell % DB_CHUNK_CELLS / 64] |= UINT64_C(1)
+							  << cell % 64;
+}
 
 /* Whether a cell is stored. */
 static inline bool db_vector_has(const struct db_vector *vector, uint32_t cell)
 {
-	const size_t number = cell / DB_CHUNK_CELLS;
-	const uint32_t offset = cell % DB_CHUNK_CELLS;
+	const struct db_chunk *chunk =
+		db_vector_chunk(vector, cell / DB_CHUNK_CELLS);
 
-	return number < vector->chunks.count && vector->chunks.items[number] &&
-	       vector->chunks.items[number]->stored[offset / 64] >>
-			       offset % 64 &
-		       1;
+	return chunk &&
+	       chunk->stored[cell % DB_CHUNK_CELLS / 64] >> cell % 64 & 1;
 }
 
 void db_vector_read(const struct db_vector *vector, uint32_t first,
@@ -40,22 +86,5 @@ bool db_vector_covers(const struct db_vector *vector,
 /* Take away the counts of a vector that it covers. */
 void db_vector_subtract(struct db_vector *vector,
 			const struct db_vector *other);
-
-/* Add `share` of the counts of a stored sum. */
-enum ctxprof_status db_vector_add_sum(struct db_vector *vector,
-				      struct db_records *records,
-				      struct db_sum_id id, double share,
-				      struct ctxprof_error *err);
-
-/* Add a vector to the stored counts of `sum`, and bring `sum` up to date. */
-enum ctxprof_status db_vector_save(const struct db_vector *vector,
-				   struct db_records *records, uint32_t series,
-				   struct db_sum *sum,
-				   struct ctxprof_error *err);
-
-/* Get a packed chunk; `packed->data` is NULL if the sum has none there. */
-enum ctxprof_status db_chunk_get(struct db_records *records,
-				 const struct db_key *key, struct bytes *packed,
-				 struct ctxprof_error *err);
 
 #endif

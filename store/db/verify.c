@@ -1,7 +1,6 @@
 /* Checking every record of a store, and that they agree with each other. */
 #include "store/db/audit.h"
 #include "store/db/reader.h"
-#include "store/db/sums.h"
 #include "store/db/upkeep.h"
 
 #include <inttypes.h>
@@ -25,39 +24,41 @@ static enum ctxprof_status check_total(struct db_records *records,
 				       const struct db_stored_series *series,
 				       struct ctxprof_error *err)
 {
-	struct db_combined parts = { 0 }, total = { 0 };
+	struct db_vector parts = { 0 }, total = { 0 };
 	db_sums windows = { 0 };
-	enum ctxprof_status status;
+	uint64_t profiles = 0;
+	enum ctxprof_status status = db_windows_get(
+		records, series->id, (struct db_period){ 0 }, &windows, err);
 
-	status = db_windows_get(records, series->id, (struct db_period){ 0 },
-				&windows, err);
+	array_each(window, &windows) {
+		profiles += window->stats.profiles;
+		status = status
+				 ?: db_vector_add_sum(&parts, records,
+						      series->id, window, err);
+	}
 	status = status
-			 ?: db_combine(&parts, records, series->id,
-				       windows.items, windows.count, err);
-	status = status
-			 ?: db_combine(&total, records, series->id,
-				       &series->total, 1, err);
-	if (!status && (parts.sum.stats.profiles != total.sum.stats.profiles ||
-			!same_counts(&parts.vector, &total.vector)))
+			 ?: db_vector_add_sum(&total, records, series->id,
+					      &series->total, err);
+	if (!status && (profiles != series->total.stats.profiles ||
+			!same_counts(&parts, &total)))
 		status = fail(err, CTXPROF_DAMAGED,
 			      "the total is not the sum of the windows");
-	db_combined_release(&parts);
-	db_combined_release(&total);
+	db_vector_release(&parts);
+	db_vector_release(&total);
 	free(windows.items);
 	return status;
 }
 
-/* Every page is there, and the hash table leads to every function. */
+/* Every block is there, and the hash table leads to every function. */
 static enum ctxprof_status check_dictionary(struct db_part *part,
 					    struct ctxprof_error *err)
 {
 	const uint32_t *lengths = part->header.lengths;
-	struct db_function item; /* the largest kind of item */
+	struct db_function item;
 
 	for (enum db_array array = 0; array < DB_ARRAYS; array++)
-		for (uint32_t i = 0; i < lengths[array];
-		     i += db_items_per_page(array))
-			TRY(db_part_item(part, array, i, &item, err));
+		for (uint32_t i = 0; i < lengths[array]; i += DB_BLOCK_ITEMS)
+			TRY(db_part_fetch(part, array, i, err));
 	for (uint32_t i = 0; i < lengths[DB_ARRAY_FUNCTIONS]; i++) {
 		struct db_probe probe;
 		bool found = false;
@@ -124,12 +125,15 @@ enum ctxprof_status db_verify(struct db *db,
 	struct db_audit audit = { .checksums = true,
 				  .report = report,
 				  .context = context };
-	struct db_snapshot *snapshot;
+	struct db_snapshot *snapshot = NULL;
 	enum ctxprof_status status;
+	struct db_records pages;
 
-	TRY(db_snapshot_open(&snapshot, db, err));
-	status = db_audit(&audit, &snapshot->records, err)
-			 ?: check_all_series(snapshot, &audit, err);
+	TRY(db_env_begin(db, MDB_RDONLY, &pages, err));
+	status = db_audit(&audit, &pages, err);
+	db_env_abort(db, &pages);
+	status = status ?: db_snapshot_open(&snapshot, db, err)
+		?: check_all_series(snapshot, &audit, err);
 	db_snapshot_close(snapshot);
 	*records = audit.records;
 	if (audit.faults && (!status || status == CTXPROF_DAMAGED))

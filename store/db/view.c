@@ -33,16 +33,19 @@ static enum ctxprof_status add_source(struct db_view *view,
 				      const struct db_sum *sum,
 				      struct ctxprof_error *err)
 {
-	const struct db_sum_id id = db_counts_id(stored->id, sum);
-	const struct db_source source = {
-		.id = id,
+	struct db_source source = {
+		.counts = db_own_counts(stored->id, sum),
 		.end = sum->window.start + sum->window.length,
 		.share = 1,
 	};
 	struct db_part *part;
 
 	TRY(find_part(view, stored, &part, err));
-	if (!array_push(&part->sources, source))
+	if (sum->form && !array_push(&part->sources, source))
+		return fail_nomem(err);
+	source.counts = db_open_counts(stored->id, sum);
+	source.in_total = sum->form;
+	if (sum->open && !array_push(&part->sources, source))
 		return fail_nomem(err);
 	stats_add(&view->stats, &sum->stats);
 	return CTXPROF_OK;
@@ -149,14 +152,8 @@ void db_view_close(struct db_view *view)
 {
 	if (!view)
 		return;
-	array_each(part, &view->parts) {
-		for (int array = 0; array < DB_ARRAYS; array++)
-			free(part->pages[array].entries);
-		array_each(source, &part->sources)
-			free(source->chunks.entries);
-		free(part->sources.items);
-		free(part->addend.items);
-	}
+	array_each(part, &view->parts)
+		db_part_release(part);
 	free(view->parts.items);
 	free(view->totals.items);
 	free(view->cells.items);

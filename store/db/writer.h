@@ -3,9 +3,15 @@
 #define STORE_DB_WRITER_H
 
 #include "base/sort.h"
+#include "store/db/counts.h"
 #include "store/db/env.h"
 #include "store/db/txn.h"
-#include "store/db/vector.h"
+
+/* A record with `merged` 0 removes the id. */
+struct db_waiting_id {
+	struct id id;
+	struct db_id_record record;
+};
 
 struct db_txn {
 	struct db *db;
@@ -27,6 +33,10 @@ struct db_txn {
 	 */
 	keyed_array names;
 	struct buffer name_text;
+
+	/* Ids wait too, since each changes a whole run. */
+	ARRAY(struct db_waiting_id) ids;
+	struct hash_index id_index;
 
 	bool saturated;
 	bool discard; /* end without a commit, and without an error */
@@ -58,10 +68,9 @@ enum ctxprof_status db_txn_vector(struct db_txn *txn,
 enum ctxprof_status db_txn_use_table(struct db_txn *txn, uint64_t module,
 				     struct ctxprof_error *err);
 
-/* Format 1 kept no such records. */
-enum ctxprof_status db_txn_use_all_tables(struct db_txn *txn,
-					  struct ctxprof_error *err);
-
+enum ctxprof_status db_txn_learn_table(struct db_txn *txn,
+				       const struct function_table *table,
+				       struct ctxprof_error *err);
 enum ctxprof_status db_txn_learn_tables(struct db_txn *txn,
 					const struct profile *profile,
 					struct ctxprof_error *err);

@@ -274,37 +274,13 @@ static bool merge_counts(struct profile *sum, const struct profile *from,
 	return true;
 }
 
-bool profile_adopt(struct profile *to, const struct profile *from)
-{
-	if (!from->nodes.count)
-		return true;
-	if (!array_reserve(&to->functions, from->functions.count) ||
-	    !array_reserve(&to->nodes, from->nodes.count) ||
-	    !array_reserve(&to->cells, from->cells.count) ||
-	    !names_merge(&to->names, &from->names))
-		return false;
-	to->functions.count = from->functions.count;
-	to->nodes.count = from->nodes.count;
-	to->cells.count = from->cells.count;
-	memcpy(to->functions.items, from->functions.items,
-	       to->functions.count * sizeof(*to->functions.items));
-	memcpy(to->nodes.items, from->nodes.items,
-	       to->nodes.count * sizeof(*to->nodes.items));
-	memset(to->cells.items, 0, to->cells.count * sizeof(uint64_t));
-	return true;
-}
-
-enum ctxprof_status profile_merge(struct profile *profile,
-				  const struct profile *from, uint64_t weight,
-				  struct ctxprof_error *err)
+static enum ctxprof_status merge_rest(struct profile *profile,
+				      const struct profile *from,
+				      uint64_t weight,
+				      struct ctxprof_error *err)
 {
 	struct stats stats = from->stats;
 
-	if (profile->ends || profile->weights)
-		profile_truncate(profile, profile->nodes.count);
-	profile->layout = (struct profile_layout){ 0 };
-	if (!merge_counts(profile, from, weight))
-		return fail_nomem(err);
 	array_each(table, &from->tables)
 		if (!profile_add_table(profile, *table))
 			return fail_nomem(err);
@@ -312,4 +288,35 @@ enum ctxprof_status profile_merge(struct profile *profile,
 	stats.spilled = count_times(stats.spilled, weight);
 	stats_add(&profile->stats, &stats);
 	return metadata_merge(&profile->metadata, from->metadata, weight, err);
+}
+
+enum ctxprof_status profile_adopt(struct profile *to,
+				  const struct profile *from, uint64_t weight,
+				  struct ctxprof_error *err)
+{
+	if (!array_reserve(&to->functions, from->functions.count) ||
+	    !array_reserve(&to->nodes, from->nodes.count) ||
+	    !names_merge(&to->names, &from->names))
+		return fail_nomem(err);
+	to->functions.count = from->functions.count;
+	to->nodes.count = from->nodes.count;
+	if (to->functions.count)
+		memcpy(to->functions.items, from->functions.items,
+		       to->functions.count * sizeof(*to->functions.items));
+	if (to->nodes.count)
+		memcpy(to->nodes.items, from->nodes.items,
+		       to->nodes.count * sizeof(*to->nodes.items));
+	return merge_rest(to, from, weight, err);
+}
+
+enum ctxprof_status profile_merge(struct profile *profile,
+				  const struct profile *from, uint64_t weight,
+				  struct ctxprof_error *err)
+{
+	if (profile->ends || profile->weights)
+		profile_truncate(profile, profile->nodes.count);
+	profile->layout = (struct profile_layout){ 0 };
+	if (!merge_counts(profile, from, weight))
+		return fail_nomem(err);
+	return merge_rest(profile, from, weight, err);
 }

@@ -200,10 +200,12 @@ enum ctxprof_status profile_merge(struct profile *profile,
 void profile_drop_memo(struct profile *profile);
 
 /*
- * Give an empty profile the names, functions and nodes of `from`, repeats
- * included, with counts of zero. False when memory is out.
+ * As profile_merge into an empty profile, but it keeps repeats, and leaves the
+ * cells to the caller.
  */
-bool profile_adopt(struct profile *to, const struct profile *from);
+enum ctxprof_status profile_adopt(struct profile *to,
+				  const struct profile *from, uint64_t weight,
+				  struct ctxprof_error *err);
 
 /*
  * Put a profile in its canonical order, adding up repeats; a caller may first

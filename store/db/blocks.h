@@ -1,0 +1,120 @@
+/*
+ * The arrays of a stored dictionary. Each is cut into blocks of 64 items, which
+ * are packed rows, and all its blocks are one list. Packing goes by range, so
+ * an item names a node by its distance, and the target of an edge by its entry
+ * among the functions.
+ */
+#ifndef STORE_DB_BLOCKS_H
+#define STORE_DB_BLOCKS_H
+
+#include "store/db/runs.h"
+
+#define DB_BLOCK_ITEMS 64
+
+union db_item {
+	struct db_function function;
+	struct node node;
+	struct db_chains chains;
+	struct db_slot slot;
+	uint32_t columns[DB_MAX_COLUMNS];
+};
+
+static inline size_t db_item_size(enum db_array array)
+{
+	static const size_t sizes[] = {
+		sizeof(struct db_function),
+		sizeof(struct node),
+		sizeof(struct db_chains),
+		sizeof(struct db_slot),
+	};
+
+	return sizes[array];
+}
+
+static inline unsigned db_item_columns(enum db_array array)
+{
+	return (unsigned)(db_item_size(array) / sizeof(uint32_t));
+}
+
+/* Between a node before `number` and its distance, either way. */
+static inline uint32_t db_flip_back(uint32_t value, uint32_t number,
+				    bool storing)
+{
+	const uint32_t none = storing ? NO_INDEX : 0;
+
+	return value == none ? ~none : number - value;
+}
+
+/* Turn item `number` into what is stored, or back. NO_INDEX is stored as 0. */
+static inline void db_item_convert(enum db_array array, uint32_t number,
+				   bool storing, union db_item *item)
+{
+	const uint32_t one = storing ? 1 : UINT32_MAX;
+	struct db_chains *chains = &item->chains;
+
+	if (array == DB_ARRAY_FUNCTIONS) {
+		item->function.first_node += one;
+	} else if (array == DB_ARRAY_SLOTS) {
+		item->slot.function += one;
+	} else if (array == DB_ARRAY_NODES) {
+		item->node.parent =
+			db_flip_back(item->node.parent, number, storing);
+	} else {
+		/* A child comes after its parent. */
+		if (chains->first_child != (storing ? NO_INDEX : 0))
+			chains->first_child -= one * number;
+		else
+			chains->first_child += one;
+		chains->next_sibling =
+			db_flip_back(chains->next_sibling, number, storing);
+		chains->next_of_function =
+			db_flip_back(chains->next_of_function, number, storing);
+	}
+}
+
+/* Item `number` out of its block. An edge's target is still an entry. */
+static inline void db_block_item(const uint8_t *block, enum db_array array,
+				 uint32_t number, union db_item *item)
+{
+	db_rows_get(block, db_item_columns(array), number % DB_BLOCK_ITEMS,
+		    item->columns);
+	db_item_convert(array, number, false, item);
+}
+
+/* Its keys are an array and a block's number. */
+struct db_list db_block_list(struct db_records *records, uint32_t dictionary);
+
+/* The block that holds item `number`, checked. */
+enum ctxprof_status db_block_get(struct db_records *records,
+				 const struct db_dictionary_header *header,
+				 enum db_array array, uint32_t number,
+				 struct bytes *block,
+				 struct ctxprof_error *err);
+
+/* Replace a block by `count` items that have been converted for storing. */
+enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
+				 uint32_t block, const uint32_t *rows,
+				 uint32_t count, struct ctxprof_error *err);
+
+/* Walks one array of a dictionary; `blocks.status` says how that ended. */
+struct db_item_scan {
+	enum db_array array;
+	uint32_t next, end; /* of the items in the blocks so far */
+	struct db_list_scan blocks;
+};
+
+void db_item_scan(struct db_item_scan *scan, struct db_records *records,
+		  uint32_t dictionary, enum db_array array);
+bool db_item_scan_block(struct db_item_scan *scan, struct ctxprof_error *err);
+
+/* `array` is the scan's own, as a constant. */
+static inline bool db_item_next(struct db_item_scan *scan, enum db_array array,
+				union db_item *item, struct ctxprof_error *err)
+{
+	if (scan->next == scan->end && !db_item_scan_block(scan, err))
+		return false;
+	db_block_item(scan->blocks.row.payload.data, array, scan->next++, item);
+	return true;
+}
+
+#endif

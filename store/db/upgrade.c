@@ -1,0 +1,136 @@
+#include "store/db/upgrade.h"
+
+#include "store/db/migrate.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* In the store's folder, until its data file takes the place of the old one. */
+#define WORK_FOLDER "migrating"
+
+/* Time for queries to end. A writer that is migrating is waited for anyway. */
+#define PATIENCE (5 * SECOND)
+#define RETRY_MICROSECONDS 50000
+
+static void remove_store(const char *path)
+{
+	static const char *const files[] = { "data.mdb", "data.mdb.new",
+					     "lock.mdb", "reserve", "stamp" };
+	const int directory =
+		open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (directory < 0)
+		return;
+	for (size_t i = 0; i < ARRAY_LENGTH(files); i++)
+		(void)unlinkat(directory, files[i], 0);
+	close(directory);
+	(void)rmdir(path);
+}
+
+enum ctxprof_status db_open_migrated(struct db **out, struct db *old,
+				     struct ctxprof_error *err)
+{
+	const char *folder = secure_getenv("TMPDIR");
+	enum ctxprof_status status;
+	char *path;
+
+	*out = NULL;
+	if (asprintf(&path, "%s/ctxprof.XXXXXX",
+		     folder && *folder ? folder : "/tmp") < 0)
+		return fail_nomem(err);
+	status = mkdtemp(path) ? db_open_as_is(out, path, DB_CREATE, false, err)
+			       : fail_errno(err, "cannot create %s", path);
+	remove_store(path);
+	free(path);
+	status = status ?: db_migrate(old, *out, err);
+	if (!status)
+		return CTXPROF_OK;
+	db_close(*out);
+	return status == CTXPROF_DAMAGED
+		       ? status
+		       : fail_in(err,
+				 "%s has store format version 1, and is read "
+				 "through a copy",
+				 old->path);
+}
+
+static enum ctxprof_status replace_file(struct db *old, const char *work,
+					struct ctxprof_error *err)
+{
+	struct db *new;
+	enum ctxprof_status status;
+
+	TRY(db_make_folder_like(old, work, err));
+	TRY(db_open_as_is(&new, work, DB_CREATE, false, err));
+	status = db_migrate(old, new, err);
+	db_copy_permissions(old->file, new->file);
+	if (!status &&
+	    (fsync(new->file) ||
+	     renameat(new->directory, "data.mdb", old->directory, "data.mdb") ||
+	     fsync(old->directory)))
+		status = fail_errno(err, "cannot replace %s/data.mdb",
+				    old->path);
+	db_close(new);
+	return status;
+}
+
+/* `old` is open alone. */
+static enum ctxprof_status upgrade(struct db *old, struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+	char *work;
+
+	if (asprintf(&work, "%s/" WORK_FOLDER, old->path) < 0)
+		return fail_nomem(err);
+	remove_store(work);
+	status = replace_file(old, work, err);
+	remove_store(work);
+	free(work);
+	return status;
+}
+
+static enum ctxprof_status open_current(struct db **out, const char *path,
+					enum db_mode mode, bool alone,
+					struct ctxprof_error *err)
+{
+	const uint64_t deadline = clock_uptime() + PATIENCE;
+
+	for (;;) {
+		enum ctxprof_status status;
+		struct db *old;
+
+		TRY(db_open_as_is(out, path, mode, alone, err));
+		if (mode == DB_READ || !(*out)->outdated)
+			return CTXPROF_OK;
+		db_close(*out);
+		*out = NULL;
+		status = db_open_as_is(&old, path, DB_READ, true, err);
+		if (status == CTXPROF_BUSY && clock_uptime() < deadline) {
+			usleep(id_random() % RETRY_MICROSECONDS);
+			continue;
+		}
+		if (!status) {
+			status = old->outdated ? upgrade(old, err) : CTXPROF_OK;
+			db_close(old);
+		}
+		if (status)
+			return fail_in(err,
+				       "cannot migrate %s from store format "
+				       "version 1, which is left as it is",
+				       path);
+	}
+}
+
+enum ctxprof_status db_open(struct db **out, const char *path,
+			    enum db_mode mode, struct ctxprof_error *err)
+{
+	return open_current(out, path, mode, false, err);
+}
+
+enum ctxprof_status db_open_alone(struct db **out, const char *path,
+				  struct ctxprof_error *err)
+{
+	return open_current(out, path, DB_WRITE, true, err);
+}
