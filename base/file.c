@@ -9,8 +9,11 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define PART_SIZE ((size_t)256 << 10)
 
 static enum ctxprof_status too_large(struct ctxprof_error *err)
 {
@@ -19,26 +22,28 @@ static enum ctxprof_status too_large(struct ctxprof_error *err)
 		    MAX_FILE_SIZE >> 20);
 }
 
-enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
-			      struct ctxprof_error *err)
+/* Appends to `into` until the file ends, or it has more than `most` bytes. */
+static enum ctxprof_status read_on(int fd, struct buffer *into, size_t most,
+				   uint64_t *modified,
+				   struct ctxprof_error *err)
 {
 	struct stat info;
 	size_t expected;
 
-	buffer_clear(into);
 	if (fstat(fd, &info))
 		return fail_errno(err, "cannot read");
 	expected = S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
-	if (expected > MAX_FILE_SIZE)
+	if (most >= MAX_FILE_SIZE && expected > MAX_FILE_SIZE)
 		return too_large(err);
 	if (modified)
 		*modified = S_ISREG(info.st_mode) ? clock_ns_of(info.st_mtim)
 						  : clock_now();
-	for (;;) {
+	while (into->size <= most) {
 		/* Room for one more byte shows whether the file has grown. */
-		const size_t room = into->size < expected
-					    ? expected - into->size + 1
-					    : 1 << 16;
+		const size_t room =
+			into->size < expected
+				? MIN(expected, most) - into->size + 1
+				: 1 << 16;
 		uint8_t *to = buffer_extend(into, room);
 		ssize_t got;
 
@@ -49,10 +54,29 @@ enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
 		if (got < 0 && errno != EINTR)
 			return fail_errno(err, "cannot read");
 		if (got == 0 || (expected && into->size == expected))
-			return CTXPROF_OK;
-		if (into->size > MAX_FILE_SIZE)
-			return too_large(err);
+			break;
 	}
+	return into->size > MAX_FILE_SIZE ? too_large(err) : CTXPROF_OK;
+}
+
+enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
+			      struct ctxprof_error *err)
+{
+	buffer_clear(into);
+	return read_on(fd, into, MAX_FILE_SIZE, modified, err);
+}
+
+enum ctxprof_status file_read_start(int fd, struct buffer *into, size_t most,
+				    struct ctxprof_error *err)
+{
+	buffer_clear(into);
+	return read_on(fd, into, most, NULL, err);
+}
+
+enum ctxprof_status file_read_rest(int fd, struct buffer *into,
+				   struct ctxprof_error *err)
+{
+	return read_on(fd, into, MAX_FILE_SIZE, NULL, err);
 }
 
 enum ctxprof_status file_load(const char *path, struct buffer *into,
@@ -69,6 +93,44 @@ enum ctxprof_status file_load(const char *path, struct buffer *into,
 	status = file_read(fd, into, modified, err);
 	close(fd);
 	return status;
+}
+
+enum ctxprof_status open_file_share(struct open_file *to,
+				    const struct open_file *from,
+				    struct ctxprof_error *err)
+{
+	const int fd = from->size ? fcntl(from->fd, F_DUPFD_CLOEXEC, 0) : 0;
+
+	if (fd < 0)
+		return fail_errno(err, "cannot open");
+	*to = (struct open_file){ from->size, fd };
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status open_file_read(const struct open_file *file,
+				   uint64_t offset, struct buffer *into,
+				   struct ctxprof_error *err)
+{
+	const size_t room =
+		MIN(PART_SIZE, file->size - MIN(offset, file->size));
+	ssize_t got;
+
+	buffer_clear(into);
+	if (!room)
+		return CTXPROF_OK;
+	if (!buffer_extend(into, room))
+		return fail_nomem(err);
+	got = TEMP_FAILURE_RETRY(
+		pread(file->fd, into->data, room, (off_t)offset));
+	into->size = got > 0 ? (size_t)got : 0;
+	return got < 0 ? fail_errno(err, "cannot read") : CTXPROF_OK;
+}
+
+void open_file_close(struct open_file *file)
+{
+	if (file->size)
+		close(file->fd);
+	*file = (struct open_file){ 0 };
 }
 
 static uint64_t ns_of(struct statx_timestamp time)

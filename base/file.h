@@ -1,4 +1,4 @@
-/* Reading a file whole, and replacing one whole. */
+/* Reading a file, and replacing one whole. */
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 
@@ -19,6 +19,33 @@ enum ctxprof_status file_read(int fd, struct buffer *into, uint64_t *modified,
 /* The same by name; "-" is standard input. */
 enum ctxprof_status file_load(const char *path, struct buffer *into,
 			      uint64_t *modified, struct ctxprof_error *err);
+
+/*
+ * file_read() in two steps. The first stops once `into` has more than `most`
+ * bytes, and only then is there a rest.
+ */
+enum ctxprof_status file_read_start(int fd, struct buffer *into, size_t most,
+				    struct ctxprof_error *err);
+enum ctxprof_status file_read_rest(int fd, struct buffer *into,
+				   struct ctxprof_error *err);
+
+/* Bytes that stay in a file, from its start. A zeroed one has no file. */
+struct open_file {
+	uint64_t size;
+	int fd;
+};
+
+/* Give `to` a descriptor of its own, if `from` has a file. */
+enum ctxprof_status open_file_share(struct open_file *to,
+				    const struct open_file *from,
+				    struct ctxprof_error *err);
+
+/* Replace the content of `into` by some bytes from `offset`; at the end, none.
+ */
+enum ctxprof_status open_file_read(const struct open_file *file,
+				   uint64_t offset, struct buffer *into,
+				   struct ctxprof_error *err);
+void open_file_close(struct open_file *file);
 
 /* What a file keeps when it is renamed, and a copy of it does not. */
 struct file_identity {

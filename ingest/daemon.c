@@ -71,9 +71,10 @@ static void observe_receipt(void *context, size_t index,
 	const struct job_observer *observer = context;
 	const struct observed_input *input = &observer->inputs[index];
 
-	/* One that ran out of its quota is submitted again. */
-	if (receipt->outcome != OUTCOME_DEFERRED || !input->quota ||
-	    !input->quota->exceeded)
+	/* One that needs more than it was allowed is submitted again. */
+	if (receipt->outcome != OUTCOME_DEFERRED ||
+	    !(receipt->needs_commits ||
+	      (input->quota && input->quota->exceeded)))
 		record(observer->daemon, input->name, receipt);
 	observer->job->report(observer->job->context, index, receipt);
 }
@@ -163,7 +164,8 @@ static enum ctxprof_status load_claim(void *context, size_t index,
 	input->id = claim->id;
 	input->time = claim->time;
 	input->series = delivery->daemon->series;
-	TRY(spool_load(delivery->daemon->spool, claim, buffer, err));
+	TRY(spool_load(delivery->daemon->spool, claim, buffer, &input->rollup,
+		       err));
 	input->bytes = buffer_bytes(buffer);
 	input->file = claim->file;
 	input->kept = delivery->daemon->archives;

@@ -2,6 +2,7 @@
 
 #include "ingest/archive/members.h"
 #include "ingest/archive/stream.h"
+#include "ingest/content/content.h"
 #include "ingest/input_kind.h"
 #include "ingest/unpack.h"
 #include "runtime/raw/spool.h"
@@ -15,6 +16,34 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+struct ingest_loaded {
+	struct buffer content;
+	struct open_file rollup;
+};
+
+static void release_loaded(struct ingest_loaded *piped)
+{
+	buffer_release(&piped->content);
+	open_file_close(&piped->rollup);
+}
+
+/* "-" is standard input. */
+static enum ctxprof_status load_content(const char *path,
+					struct ingest_loaded *into,
+					struct ctxprof_error *err)
+{
+	const bool named = strcmp(path, "-") != 0;
+	const int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	enum ctxprof_status status;
+
+	if (fd < 0)
+		return fail_errno(err, "cannot open");
+	status = ingest_content_read(fd, &into->content, &into->rollup, err);
+	if (named)
+		close(fd);
+	return status;
+}
 
 static const char *name_of(const char *path)
 {
@@ -116,19 +145,21 @@ static bool member_lies_beside(const char *archive,
 	return found;
 }
 
-/* As `gzip --keep` leaves it. */
+/* As `gzip --keep` leaves it. A roll-up may be large, and its copy adds
+ * nothing. */
 static bool original_lies_beside(const char *path)
 {
 	const char *suffix = strrchr(basename(path), '.');
 	const size_t length = suffix ? (size_t)(suffix - path) : 0;
-	struct buffer content = { 0 };
+	struct ingest_loaded packed = { 0 };
 	struct ctxprof_error ignored;
 	bool found;
 
-	found = suffix && !file_load(path, &content, NULL, &ignored) &&
-		!archive_unpack_file(&content, &ignored) &&
-		holds(path, length, "", &content);
-	buffer_release(&content);
+	found = suffix && !load_content(path, &packed, &ignored) &&
+		!ingest_is_rollup(buffer_bytes(&packed.content)) &&
+		!archive_unpack_file(&packed.content, &ignored) &&
+		holds(path, length, "", &packed.content);
+	release_loaded(&packed);
 	return found;
 }
 
@@ -168,25 +199,27 @@ static enum ctxprof_status add_archive(struct ingest_sources *sources,
 	return status;
 }
 
-/* Takes over `content`, unless memory is out. */
+/* Takes over `piped`, unless memory is out. */
 static enum ctxprof_status add_piped(struct ingest_sources *sources,
-				     const char *path, struct buffer *content,
+				     const char *path,
+				     struct ingest_loaded *piped,
 				     uint64_t weight, struct ctxprof_error *err)
 {
+	const struct bytes bytes = buffer_bytes(&piped->content);
 	struct ingest_source *source;
 
-	if (archive_has_members(buffer_bytes(content)))
-		return add_archive(sources, path, buffer_bytes(content),
+	if (archive_has_members(bytes))
+		return add_archive(sources, path, bytes,
 				   (struct file_identity){ 0 }, weight, err);
-	if (archive_unpack_file(content, err))
+	if (ingest_content_unpack(&piped->content, &piped->rollup, err))
 		return add_failure(sources, path, err);
 	TRY(add_file(sources, path, weight, err));
 	source = &sources->list.items[sources->list.count - 1];
-	source->piped = malloc(sizeof(*content));
+	source->piped = malloc(sizeof(*piped));
 	if (!source->piped)
 		return fail_nomem(err);
-	*source->piped = *content;
-	*content = (struct buffer){ 0 };
+	*source->piped = *piped;
+	*piped = (struct ingest_loaded){ 0 };
 	return CTXPROF_OK;
 }
 
@@ -195,15 +228,15 @@ static enum ctxprof_status add_pipe(struct ingest_sources *sources,
 				    const char *path, uint64_t weight,
 				    struct ctxprof_error *err)
 {
-	struct buffer content = { 0 };
+	struct ingest_loaded piped = { 0 };
 	enum ctxprof_status status;
 
 	TRY(take_stdin(sources, path, err));
-	if (file_load(path, &content, NULL, err))
+	if (load_content(path, &piped, err))
 		status = fail_in(err, "%s", name_of(path));
 	else
-		status = add_piped(sources, path, &content, weight, err);
-	buffer_release(&content);
+		status = add_piped(sources, path, &piped, weight, err);
+	release_loaded(&piped);
 	return status;
 }
 
@@ -246,9 +279,10 @@ static enum ctxprof_status add_regular(struct ingest_sources *sources,
 	const int fd =
 		may_be_archive(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	struct buffer content = { 0 };
+	struct open_file rollup = { 0 };
 	enum ctxprof_status status = CTXPROF_OK;
 
-	if (fd >= 0 && !file_read(fd, &content, NULL, err) &&
+	if (fd >= 0 && !ingest_content_read(fd, &content, &rollup, err) &&
 	    archive_has_members(buffer_bytes(&content)))
 		status = add_archive(sources, path, buffer_bytes(&content),
 				     file_identify(fd), weight, err);
@@ -259,6 +293,7 @@ static enum ctxprof_status add_regular(struct ingest_sources *sources,
 		status = add_file(sources, path, weight, err);
 	if (fd >= 0)
 		close(fd);
+	open_file_close(&rollup);
 	buffer_release(&content);
 	return status;
 }
@@ -415,7 +450,7 @@ void ingest_sources_release(struct ingest_sources *sources)
 {
 	array_each(source, &sources->list) {
 		if (source->piped)
-			buffer_release(source->piped);
+			release_loaded(source->piped);
 		free(source->piped);
 		ingest_member_free(source->member);
 		free(source->failure);
@@ -456,6 +491,7 @@ static bool is_being_written(int fd, const struct buffer *content)
 
 static enum ctxprof_status read_file(const struct ingest_source *source,
 				     struct buffer *buffer,
+				     struct open_file *rollup,
 				     struct file_identity *file,
 				     struct ctxprof_error *err)
 {
@@ -464,38 +500,42 @@ static enum ctxprof_status read_file(const struct ingest_source *source,
 
 	if (fd < 0)
 		return fail_errno(err, "cannot open");
-	status = file_read(fd, buffer, NULL, err);
+	status = ingest_content_read(fd, buffer, rollup, err);
 	if (!status &&
 	    raw_peek(buffer->data, buffer->size, NULL) == RAW_FORM_LIVE)
 		status = read_live(fd, source->path, buffer, err);
 	if (!status && file && buffer->size && is_being_written(fd, buffer))
 		status = fail(err, CTXPROF_BUSY,
 			      "a process is still writing to it");
+	/* A lease would last as long as the descriptor that shares it. */
+	if (rollup->size)
+		(void)fcntl(fd, F_SETLEASE, F_UNLCK);
 	if (file)
 		*file = file_identify(fd);
+	if (status)
+		open_file_close(rollup);
 	close(fd);
 	return status;
 }
 
-enum ctxprof_status ingest_source_read(const struct ingest_source *source,
-				       struct buffer *buffer,
-				       struct bytes *bytes,
-				       struct file_identity *file,
-				       struct ctxprof_error *err)
+enum ctxprof_status
+ingest_source_read(const struct ingest_source *source, struct buffer *buffer,
+		   struct bytes *bytes, struct open_file *rollup,
+		   struct file_identity *file, struct ctxprof_error *err)
 {
 	if (source->failure) {
 		*err = *source->failure;
 		return error_status(err);
 	}
 	if (source->piped) {
-		*bytes = buffer_bytes(source->piped);
-		return CTXPROF_OK;
+		*bytes = buffer_bytes(&source->piped->content);
+		return open_file_share(rollup, &source->piped->rollup, err);
 	}
 	if (source->member && file)
 		*file = source->member->file;
 	TRY(source->member ? ingest_member_read(source->member, buffer, err)
-			   : read_file(source, buffer, file, err));
-	TRY(archive_unpack_file(buffer, err));
+			   : read_file(source, buffer, rollup, file, err));
+	TRY(ingest_content_unpack(buffer, rollup, err));
 	*bytes = buffer_bytes(buffer);
 	return CTXPROF_OK;
 }

@@ -11,7 +11,7 @@ struct ingest_source {
 	uint64_t weight;
 
 	/* For a file, none of these is set. */
-	struct buffer *piped;	       /* what a pipe held */
+	struct ingest_loaded *piped;   /* what a pipe held */
 	struct ingest_member *member;  /* of an archive */
 	struct ctxprof_error *failure; /* why it could not be unpacked */
 };
@@ -48,14 +48,14 @@ const char *ingest_source_name(const struct ingest_source *source);
 
 /*
  * Give a source's bytes, unpacked unless by zstd, which may live in `buffer`.
+ * Of a large roll-up they are only the start, and the caller closes `rollup`.
  * CTXPROF_BUSY for the live file of a process that still runs. Unless `file` is
  * NULL it tells which file that was, and then one that anybody is still writing
  * is CTXPROF_BUSY too.
  */
-enum ctxprof_status ingest_source_read(const struct ingest_source *source,
-				       struct buffer *buffer,
-				       struct bytes *bytes,
-				       struct file_identity *file,
-				       struct ctxprof_error *err);
+enum ctxprof_status
+ingest_source_read(const struct ingest_source *source, struct buffer *buffer,
+		   struct bytes *bytes, struct open_file *rollup,
+		   struct file_identity *file, struct ctxprof_error *err);
 
 #endif

@@ -1,7 +1,6 @@
 #include "ingest/intake.h"
 
 #include "base/clock.h"
-#include "ingest/budget.h"
 #include "ingest/metrics.h"
 
 #include <inttypes.h>
@@ -26,91 +25,76 @@
 /* Committing a profile can take this many times the memory of decoding it. */
 #define COMMIT_FACTOR 4
 
-/* A thread that commits all that is in its queue, over and over. */
+/* A roll-up gets --request-timeout for each so many bytes. */
+#define TIMED_BYTES (UINT64_C(16) << 20)
+
+/* More than one, so that no one roll-up holds up all others. */
+#define ROLLUP_THREADS 2
+
+/* An upload starts in the first, and moves on if it needs more. */
+enum lane_kind {
+	LANE_USUAL,
+	LANE_LARGE,
+	LANE_ROLLUPS,
+	LANES,
+};
+
+/* A thread that commits all that is in its lane's queue, over and over. */
 struct committer {
-	struct intake *intake;
-	struct queue *queue;
+	struct intake_lane *lane;
 	struct merger *parallel, *serial;
-	uint64_t quota; /* for each upload */
-	size_t most;	/* uploads in one commit */
 	struct queue_item *group[MAX_GROUP];
+};
+
+struct intake_lane {
+	struct intake *intake;
+	enum lane_kind kind;
+	struct queue *queue;
+	uint64_t quota; /* for each upload */
+	struct committer committers[ROLLUP_THREADS];
+	atomic_uint started;
 };
 
 struct intake {
 	struct ingest_daemon *daemon;
-	struct committer usual, large;
-	struct budget memory;
-	uint64_t max_body;
+	struct intake_lane lanes[LANES];
+	struct upload_room room;
+	uint64_t request_timeout;
 
 	_Atomic uint64_t unready_until;
-	_Atomic uint64_t pushed_back;
 	struct metric_histogram_data latency;
 };
 
 void intake_release(struct intake *intake, struct intake_submission *submission)
 {
-	buffer_release(&submission->body);
-	budget_return(&intake->memory, &submission->share);
-}
-
-/* Make the submission's share of the memory enough for `size` bytes. */
-static enum ctxprof_status reserve(struct intake *intake,
-				   struct intake_submission *submission,
-				   uint64_t size, struct ctxprof_error *err)
-{
-	if (size > intake->max_body)
-		return fail(err, CTXPROF_LIMIT,
-			    "the upload is larger than the server's "
-			    "--max-body of %" PRIu64 " bytes",
-			    intake->max_body);
-
-	/* One that is too large for the budget may have all of it. */
-	if (budget_raise(&intake->memory, &submission->share,
-			 MIN(size + sizeof(*submission), intake->memory.limit)))
-		return CTXPROF_OK;
-	intake->pushed_back++;
-	return fail(err, CTXPROF_BUSY, "too many uploads await a commit");
+	upload_body_release(&submission->body, &intake->room);
 }
 
 void intake_expect(struct intake *intake, struct intake_submission *submission,
 		   uint64_t size)
 {
-	submission->expected = size;
-	if (!submission->refusal.status)
-		(void)reserve(intake, submission, size, &submission->refusal);
-	budget_return(&intake->memory, &submission->share);
+	struct ctxprof_error err;
+
+	if (!submission->refusal.status &&
+	    upload_body_expect(&submission->body, &intake->room, size, &err))
+		submission->refusal = err;
 }
 
-static enum ctxprof_status grow(struct intake *intake,
-				struct intake_submission *submission,
-				uint64_t size, struct ctxprof_error *err)
-{
-	const uint64_t most = submission->expected ?: intake->max_body;
-	const uint64_t capacity = MAX(size, MIN(2 * size, most));
-	struct buffer *body = &submission->body;
-	uint8_t *data;
-
-	TRY(reserve(intake, submission, capacity, err));
-	data = realloc(body->data, capacity);
-	if (!data)
-		return fail_nomem(err);
-	body->data = data;
-	body->capacity = capacity;
-	return CTXPROF_OK;
-}
-
-void intake_append(struct intake *intake, struct intake_submission *submission,
+bool intake_append(struct intake *intake, struct intake_submission *submission,
 		   const void *data, size_t size)
 {
-	const uint64_t total = submission->body.size + size;
+	struct upload_body *body = &submission->body;
+	struct ctxprof_error err;
 
 	if (submission->refusal.status)
-		return;
-	if (total > submission->body.capacity &&
-	    grow(intake, submission, total, &submission->refusal))
+		return false;
+	if (upload_body_append(body, &intake->room,
+			       (struct bytes){ data, size }, &err)) {
+		submission->refusal = err;
 		intake_release(intake, submission);
-	else
-		buffer_put(&submission->body, data, size);
+		return false;
+	}
+	return body->is_rollup && body->size % TIMED_BYTES < size;
 }
 
 static void finish(struct intake *intake, struct intake_submission *submission,
@@ -134,6 +118,9 @@ void intake_submit(struct intake *intake, struct intake_submission *submission)
 	const struct series *given = intake->daemon->series;
 	struct ctxprof_error *refusal = &submission->refusal;
 
+	if (!refusal->status)
+		(void)upload_body_end(&submission->body, &intake->room,
+				      refusal);
 	if (given && !refusal->status)
 		(void)series_override(&submission->upload.series, given,
 				      refusal);
@@ -141,7 +128,7 @@ void intake_submit(struct intake *intake, struct intake_submission *submission)
 	if (refusal->status && !status_rejects(refusal->status))
 		defer(intake, submission, refusal);
 	else
-		queue_put(intake->usual.queue, &submission->queued);
+		queue_put(intake->lanes[LANE_USUAL].queue, &submission->queued);
 }
 
 static struct intake_submission *member(const struct committer *committer,
@@ -158,20 +145,34 @@ static bool is_time_chosen(const struct ingest_upload *upload)
 	       upload->time <= clock_now();
 }
 
+static uint64_t deadline_of(const struct intake *intake,
+			    const struct upload_body *body)
+{
+	uint64_t time;
+
+	if (__builtin_mul_overflow(body->size / TIMED_BYTES + 1,
+				   intake->request_timeout, &time) ||
+	    __builtin_add_overflow(time, clock_uptime(), &time))
+		return UINT64_MAX;
+	return time;
+}
+
 static enum ctxprof_status load(void *context, size_t index,
 				struct merge_input *input,
 				struct buffer *buffer,
 				struct ctxprof_error *err)
 {
 	const struct committer *committer = context;
+	const struct intake_lane *lane = committer->lane;
 	struct intake_submission *submission = member(committer, index);
 	const struct ingest_upload *upload = &submission->upload;
+	const struct upload_body *body = &submission->body;
 
 	(void)buffer;
-	submission->quota = (struct quota){ .left = committer->quota };
+	submission->quota = (struct quota){ .left = lane->quota };
 	*input = (struct merge_input){
 		.name = *upload->name ? upload->name : "upload",
-		.bytes = buffer_bytes(&submission->body),
+		.bytes = buffer_bytes(&body->bytes),
 		.id = upload->id,
 		.series = &upload->series,
 		.time = upload->time,
@@ -180,36 +181,51 @@ static enum ctxprof_status load(void *context, size_t index,
 		.force = upload->force,
 		.shared_before = submission->shared_before,
 		.quota = &submission->quota,
+		.one_commit = lane->kind != LANE_ROLLUPS,
+		.cancelled = submission->cancelled,
 	};
-	if (submission->refusal.status)
+	if (submission->refusal.status) {
 		*err = submission->refusal;
-	return submission->refusal.status;
+		return error_status(err);
+	}
+	if (!input->one_commit)
+		input->deadline = deadline_of(lane->intake, body);
+	return open_file_share(&input->rollup, &body->scratch.file, err);
 }
 
-/* A second time, it comes back only to be recorded as a reject. */
-static void resubmit(struct committer *committer,
-		     struct intake_submission *submission)
+/* The lane for a deferred upload that needs more than it had, or LANES. */
+static enum lane_kind next_lane(const struct intake_lane *lane,
+				struct intake_submission *submission,
+				const struct merge_receipt *receipt)
 {
-	struct intake *intake = committer->intake;
+	if (receipt->outcome != OUTCOME_DEFERRED)
+		return LANES;
+	if (receipt->needs_commits)
+		return LANE_ROLLUPS;
+	if (!submission->quota.exceeded)
+		return LANES;
+	if (lane->kind == LANE_USUAL)
+		return LANE_LARGE;
 
-	if (committer == &intake->large)
-		error_set(&submission->refusal, CTXPROF_LIMIT,
-			  "decoded, it takes more than the %" PRIu64
-			  " MiB that the server's --max-buffered allows",
-			  committer->quota >> 20);
-	queue_put(intake->large.queue, &submission->queued);
+	/* It comes back only to be recorded as a reject. */
+	error_set(&submission->refusal, CTXPROF_LIMIT,
+		  "decoded, it takes more than the %" PRIu64
+		  " MiB that the server's --max-buffered allows",
+		  lane->quota >> 20);
+	return lane->kind;
 }
 
 static void on_receipt(void *context, size_t index,
 		       const struct merge_receipt *receipt)
 {
 	struct committer *committer = context;
-	struct intake *intake = committer->intake;
+	struct intake *intake = committer->lane->intake;
 	struct intake_submission *submission = member(committer, index);
+	const enum lane_kind next =
+		next_lane(committer->lane, submission, receipt);
 
-	if (receipt->outcome == OUTCOME_DEFERRED &&
-	    submission->quota.exceeded) {
-		resubmit(committer, submission);
+	if (next < LANES) {
+		queue_put(intake->lanes[next].queue, &submission->queued);
 		return;
 	}
 	intake->unready_until = 0;
@@ -223,19 +239,20 @@ static struct merger *merger_for(const struct committer *committer,
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < count; i++)
-		bytes += member(committer, i)->body.size;
+		bytes += member(committer, i)->body.bytes.size;
 	return bytes < PARALLEL_BYTES ? committer->serial : committer->parallel;
 }
 
 static void commit_groups(struct queue *queue, void *context)
 {
-	struct committer *committer = context;
-	struct intake *intake = committer->intake;
+	struct intake_lane *lane = context;
+	struct committer *committer = &lane->committers[lane->started++];
+	const size_t most = lane->kind == LANE_USUAL ? MAX_GROUP : 1;
+	struct intake *intake = lane->intake;
 	struct merge_job job = { 0, committer, load, on_receipt };
 	struct ctxprof_error err;
 
-	while ((job.count =
-			queue_take(queue, committer->group, committer->most))) {
+	while ((job.count = queue_take(queue, committer->group, most))) {
 		if (ingest_daemon_merge(intake->daemon,
 					merger_for(committer, job.count), &job,
 					&err)) {
@@ -243,29 +260,45 @@ static void commit_groups(struct queue *queue, void *context)
 			for (size_t i = 0; i < job.count; i++)
 				defer(intake, member(committer, i), &err);
 		}
-		if (committer == &intake->large)
+		if (lane->kind != LANE_USUAL)
 			malloc_trim(0);
 	}
 }
 
-static enum ctxprof_status start_committer(struct committer *committer,
-					   struct intake *intake,
-					   unsigned threads,
-					   struct ctxprof_error *err)
+static enum ctxprof_status start_lane(struct intake *intake,
+				      enum lane_kind kind,
+				      struct ctxprof_error *err)
 {
-	committer->intake = intake;
-	committer->parallel = merger_new(intake->daemon->db, threads);
-	committer->serial = merger_new(intake->daemon->db, 1);
-	if (!committer->parallel || !committer->serial)
-		return fail_nomem(err);
-	return queue_start(&committer->queue, 1, commit_groups, committer, err);
+	const unsigned count = kind == LANE_ROLLUPS ? ROLLUP_THREADS : 1;
+	const struct ingest_daemon *daemon = intake->daemon;
+	struct intake_lane *lane = &intake->lanes[kind];
+
+	lane->intake = intake;
+	lane->kind = kind;
+	lane->quota = USUAL_QUOTA;
+	if (kind != LANE_USUAL)
+		lane->quota = MAX(USUAL_QUOTA,
+				  intake->room.memory.limit / COMMIT_FACTOR);
+	for (unsigned i = 0; i < count; i++) {
+		struct committer *committer = &lane->committers[i];
+
+		committer->lane = lane;
+		committer->parallel = merger_new(
+			daemon->db, kind == LANE_USUAL ? daemon->threads : 1);
+		committer->serial = merger_new(daemon->db, 1);
+		if (!committer->parallel || !committer->serial)
+			return fail_nomem(err);
+	}
+	return queue_start(&lane->queue, count, commit_groups, lane, err);
 }
 
-static void stop_committer(struct committer *committer)
+static void stop_lane(struct intake_lane *lane)
 {
-	queue_stop(committer->queue);
-	merger_free(committer->parallel);
-	merger_free(committer->serial);
+	queue_stop(lane->queue);
+	for (size_t i = 0; i < ARRAY_LENGTH(lane->committers); i++) {
+		merger_free(lane->committers[i].parallel);
+		merger_free(lane->committers[i].serial);
+	}
 }
 
 bool intake_ready(struct intake *intake, struct ctxprof_error *why)
@@ -284,10 +317,13 @@ void intake_metrics(struct intake *intake, FILE *out)
 {
 	metric(out, "upload_buffered_bytes",
 	       "Memory held by uploads that await a commit.",
-	       intake->memory.used);
+	       intake->room.memory.used);
+	metric(out, "upload_spooled_bytes",
+	       "Disk space held by roll-ups that arrive or are being merged.",
+	       intake->room.disk.used);
 	metric(out, "uploads_pushed_back_total",
 	       "Uploads put off because that memory was used up.",
-	       intake->pushed_back);
+	       intake->room.pushed_back);
 	metric_histogram(out, "upload_commit_seconds",
 			 "Time from an upload's last byte to its commit.",
 			 &intake->latency);
@@ -299,22 +335,20 @@ enum ctxprof_status intake_start(struct intake **out,
 				 struct ctxprof_error *err)
 {
 	struct intake *intake = calloc(1, sizeof(*intake));
-	enum ctxprof_status status;
+	enum ctxprof_status status = CTXPROF_OK;
 
 	if (!intake)
 		return fail_nomem(err);
 	intake->daemon = daemon;
-	intake->max_body = options->max_body ?: DEFAULT_MAX_BODY;
-	if (intake->max_body > MAX_FILE_SIZE)
-		intake->max_body = MAX_FILE_SIZE;
-	intake->memory.limit = options->max_buffered ?: DEFAULT_MAX_BUFFERED;
-	intake->usual.most = MAX_GROUP;
-	intake->usual.quota = USUAL_QUOTA;
-	intake->large.most = 1;
-	intake->large.quota =
-		MAX(USUAL_QUOTA, intake->memory.limit / COMMIT_FACTOR);
-	status = start_committer(&intake->usual, intake, daemon->threads, err)
-			 ?: start_committer(&intake->large, intake, 1, err);
+	intake->request_timeout =
+		options->request_timeout ?: INGEST_DEFAULT_REQUEST_TIMEOUT;
+	intake->room.max_body =
+		MIN(options->max_body ?: DEFAULT_MAX_BODY, MAX_FILE_SIZE);
+	intake->room.memory.limit =
+		options->max_buffered ?: DEFAULT_MAX_BUFFERED;
+	intake->room.disk.limit = UINT64_MAX;
+	for (enum lane_kind kind = 0; !status && kind < LANES; kind++)
+		status = start_lane(intake, kind, err);
 	if (status)
 		intake_stop(intake);
 	else
@@ -326,7 +360,7 @@ void intake_stop(struct intake *intake)
 {
 	if (!intake)
 		return;
-	stop_committer(&intake->usual);
-	stop_committer(&intake->large);
+	for (enum lane_kind kind = 0; kind < LANES; kind++)
+		stop_lane(&intake->lanes[kind]);
 	free(intake);
 }

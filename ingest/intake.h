@@ -4,11 +4,14 @@
  *
  * Only decoding tells how much memory a profile takes. Each is first tried
  * within a small quota. Those that exceed it are decoded one at a time on a
- * thread of their own, and rejected if they exceed a large one too.
+ * thread of their own, and rejected if they exceed a large one too. Roll-ups
+ * that need many commits have further threads, so that nothing else waits for
+ * more than one of those commits.
  */
 #ifndef INGEST_INTAKE_H
 #define INGEST_INTAKE_H
 
+#include "ingest/body.h"
 #include "ingest/daemon.h"
 #include "ingest/network_options.h"
 #include "ingest/protocol.h"
@@ -25,7 +28,10 @@ struct intake_submission {
 	void (*done)(struct intake_submission *submission,
 		     const struct merge_receipt *receipt);
 	struct ingest_upload upload;
-	uint64_t shared_before; /* optional, as in struct merge_input */
+
+	/* Optional, as in struct merge_input. */
+	uint64_t shared_before;
+	const atomic_bool *cancelled;
 
 	/*
 	 * Once this is set the body is dropped. The submission is then recorded
@@ -33,9 +39,7 @@ struct intake_submission {
 	 */
 	struct ctxprof_error refusal;
 
-	struct buffer body;
-	uint64_t expected; /* the body's size, if it was announced */
-	uint64_t share;	   /* of the intake's memory */
+	struct upload_body body;
 	struct quota quota;
 	uint64_t submitted;
 	struct queue_item queued;
@@ -51,15 +55,15 @@ enum ctxprof_status intake_start(struct intake **out,
 /* Finishes what was submitted. Accepts NULL. */
 void intake_stop(struct intake *intake);
 
-/*
- * Announce the body's size, and set the refusal if it would not fit. Memory is
- * only taken as the bytes come, so a client that stalls holds little.
- */
+/* Announce the body's size, and set the refusal if it would not fit. */
 void intake_expect(struct intake *intake, struct intake_submission *submission,
 		   uint64_t size);
 
-/* Add to the body, expected or not, or set the refusal. */
-void intake_append(struct intake *intake, struct intake_submission *submission,
+/*
+ * Add to the body, expected or not, or set the refusal. True each time that a
+ * roll-up has come far enough for its sender's time to start again.
+ */
+bool intake_append(struct intake *intake, struct intake_submission *submission,
 		   const void *data, size_t size);
 
 /* The submission is the intake's until `done`, which finds it released. */

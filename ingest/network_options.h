@@ -3,8 +3,11 @@
 #define INGEST_NETWORK_OPTIONS_H
 
 #include "base/cli/option.h"
+#include "base/clock.h"
 
 #define INGEST_DEFAULT_ADDRESS "127.0.0.1:8470"
+
+#define INGEST_DEFAULT_REQUEST_TIMEOUT (5 * MINUTE)
 
 /* Agents and merge servers must agree on it, so it is not an option. */
 #define INGEST_SHARDS 16

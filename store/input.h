@@ -11,10 +11,23 @@ struct merge_input {
 	struct bytes bytes;
 
 	/* All optional. */
+
+	/* A roll-up that takes the place of `bytes`. The merger closes it. */
+	struct open_file rollup;
+
 	struct id id; /* used if the profile has none of its own */
 	const struct series *series; /* overrides the profile's */
 	uint64_t weight;	     /* default 1 */
-	struct quota *quota;	     /* for decoding it */
+	struct quota *quota;	     /* for decoding it, or each slice */
+
+	/*
+	 * A roll-up that needs commits of its own is deferred: at once with
+	 * `one_commit`, and otherwise as soon as it is cancelled or
+	 * clock_uptime() passes its deadline.
+	 */
+	bool one_commit;
+	const atomic_bool *cancelled;
+	uint64_t deadline;
 
 	/*
 	 * The file that it was read from, by which a profile without an id is

@@ -8,7 +8,9 @@
  *	          of decoding and writing take turns.
  *	JOINING   The same thread reads each roll-up again and takes it in. They
  *	          come last, so that they meet the ids of the other inputs.
- *	REPORTING The commit is on disk, and each input gets its receipt.
+ *	REPORTING The commit is on disk, and each input gets its receipt. A
+ *	          roll-up of several slices has waited until now, and is merged
+ *	          in commits of its own.
  *
  * Workers never touch the transaction: LMDB ties it to the thread that began
  * it.
@@ -19,10 +21,9 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "store/claims.h"
-#include "store/db/notices.h"
 #include "store/db/symfiles.h"
 #include "store/format/instrprof/symfile.h"
-#include "store/worker.h"
+#include "store/rollups.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -44,6 +45,7 @@ struct refusal {
 	struct ctxprof_error error;
 	struct series series;
 	const char *name;
+	uint64_t time;
 };
 
 struct merge_entry {
@@ -53,6 +55,7 @@ struct merge_entry {
 	uint64_t profiles;
 	enum merge_outcome outcome;
 	bool done, has_rollup;
+	bool sliced; /* it needs commits of its own */
 };
 
 enum merge_phase {
@@ -144,7 +147,8 @@ static enum ctxprof_status add_held(struct merge_run *run,
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status refuse(struct merge_entry *entry,
+static enum ctxprof_status refuse(const struct merge_run *run,
+				  struct merge_entry *entry,
 				  const struct merge_input *input,
 				  struct ctxprof_error *err)
 {
@@ -152,6 +156,7 @@ static enum ctxprof_status refuse(struct merge_entry *entry,
 	if (!entry->refusal)
 		return fail_nomem(err);
 	entry->refusal->error = *err;
+	entry->refusal->time = run->times.present;
 	entry->refusal->name = input->name ?: "";
 	if (input->series)
 		entry->refusal->series = *input->series;
@@ -161,19 +166,44 @@ static enum ctxprof_status refuse(struct merge_entry *entry,
 	return CTXPROF_OK;
 }
 
-/* Loads an input, and leaves its profiles in `held`. */
+static enum ctxprof_status load(struct merge_run *run,
+				struct merge_worker *worker, size_t index,
+				struct merge_input *input,
+				struct ctxprof_error *err)
+{
+	const enum ctxprof_status status = run->job->load(
+		run->job->context, index, input, &worker->buffer, err);
+
+	input->weight = input->weight ?: 1;
+	run->entries[index].size = input->rollup.size ?: input->bytes.size;
+	return status;
+}
+
+/* Loads an input, and leaves its profiles in `held` unless it is sliced. */
 static enum ctxprof_status decode(struct merge_run *run,
 				  struct merge_worker *worker, size_t index,
 				  struct merge_input *input,
 				  struct ctxprof_error *err)
 {
-	TRY(run->job->load(run->job->context, index, input, &worker->buffer,
-			   err));
-	input->weight = input->weight ?: 1;
+	struct merge_entry *entry = &run->entries[index];
+	const enum ctxprof_status status = load(run, worker, index, input, err);
+	const bool in_file = input->rollup.size;
+
+	open_file_close(&input->rollup);
+	TRY(status);
 	if (run->phase == PHASE_JOINING) /* it has passed that test */
 		input->quota = NULL;
-	return merge_worker_decode(worker, input, run->symfiles, &run->times,
-				   err);
+	if (!in_file)
+		TRY(merge_worker_decode(worker, input, run->symfiles,
+					&run->times, err));
+	if (!in_file && !worker->more)
+		return CTXPROF_OK;
+	worker->held.count = 0;
+	entry->sliced = entry->done = true;
+	entry->outcome = OUTCOME_DEFERRED;
+	return input->one_commit
+		       ? fail(err, CTXPROF_BUSY, "it needs several commits")
+		       : CTXPROF_OK;
 }
 
 static enum ctxprof_status claim_held(struct merge_run *run,
@@ -200,21 +230,18 @@ static enum ctxprof_status take_input(struct merge_run *run,
 	enum ctxprof_status status = decode(run, worker, index, &input, err);
 
 	entry->id = input.id;
-	entry->size = input.bytes.size;
 	if (status)
-		return refuse(entry, &input, err);
+		return refuse(run, entry, &input, err);
+	if (entry->sliced)
+		return CTXPROF_OK;
 	array_each(candidate, &worker->held)
 		if (!profile_is_rollup(candidate->profile))
 			entry->id = candidate->profile->id;
-
-	/* A roll-up claims no ids, so its slices are only checked here. */
-	while (!(status = claim_held(run, worker, &input, err)) && worker->more)
-		if (merge_worker_next(worker, &input, &run->times, err))
-			return refuse(entry, &input, err);
+	status = claim_held(run, worker, &input, err);
 	if (status) {
 		worker->held.count = 0;
 		return status_rejects(status) || status == CTXPROF_NOT_FOUND
-			       ? refuse(entry, &input, err)
+			       ? refuse(run, entry, &input, err)
 			       : status;
 	}
 	entry->done = true;
@@ -298,46 +325,12 @@ static enum ctxprof_status write_round(struct merge_run *run,
 	return merge_batch_flush(&merger->workers[0].batch, txn, err);
 }
 
-static enum ctxprof_status
-refuse_conflicts(struct merge_entry *entry, const struct merge_input *input,
-		 const struct db_rollup_result *result,
-		 struct ctxprof_error *err)
+static void note_joined(struct merge_entry *entry,
+			const struct merge_rollup_result *result)
 {
-	char time[TIME_TEXT];
-
-	error_set(err, CTXPROF_CONFLICT,
-		  "%zu of its windows, such as that of service '%s' at %s, "
-		  "hold only part of what has been merged before, and were "
-		  "left out; 'ctxprof-ingest add --force' merges them anyway",
-		  result->conflicts, result->service,
-		  format_time(time, result->time));
-	return refuse(entry, input, err);
-}
-
-static enum ctxprof_status join_held(struct merge_worker *worker,
-				     struct db_txn *txn, bool force,
-				     struct db_rollup_result *result,
-				     struct ctxprof_error *err)
-{
-	ARRAY(const struct profile *) units = { 0 };
-	enum ctxprof_status status = CTXPROF_OK;
-
-	array_each(candidate, &worker->held) {
-		const struct profile *unit = candidate->profile;
-
-		if (status || !profile_is_rollup(unit))
-			continue;
-		if (unit->notice.size)
-			status = db_txn_take_notice(txn, unit, err);
-		else if (!array_push(&units, unit))
-			status = fail_nomem(err);
-	}
-	worker->held.count = 0;
-	if (!status && units.count)
-		status = db_txn_join(txn, units.items, units.count, force,
-				     result, err);
-	free((void *)units.items);
-	return status;
+	entry->profiles += result->joined.profiles;
+	if (result->joined.profiles)
+		entry->outcome = OUTCOME_MERGED;
 }
 
 static enum ctxprof_status join_input(struct merge_run *run, size_t index,
@@ -346,48 +339,38 @@ static enum ctxprof_status join_input(struct merge_run *run, size_t index,
 {
 	struct merge_worker *worker = &run->merger->workers[0];
 	struct merge_entry *entry = &run->entries[index];
-	struct db_rollup_result result = { 0 };
+	struct merge_rollup_result result = { 0 };
 	struct merge_input input = { 0 };
 
 	ASSERT(run->phase == PHASE_JOINING);
 	if (decode(run, worker, index, &input, err))
-		return refuse(entry, &input, err);
-	TRY(join_held(worker, txn, input.force, &result, err));
-	while (worker->more) {
-		TRY(merge_worker_next(worker, &input, &run->times, err));
-		TRY(join_held(worker, txn, input.force, &result, err));
-	}
-	entry->profiles += result.profiles;
-	if (result.profiles)
-		entry->outcome = OUTCOME_MERGED;
-	return result.conflicts ? refuse_conflicts(entry, &input, &result, err)
-				: CTXPROF_OK;
+		return refuse(run, entry, &input, err);
+	TRY(merge_rollup_join(worker, txn, input.force, &result, err));
+	worker->held.count = 0;
+	note_joined(entry, &result);
+	return merge_rollup_conflicts(&result, err)
+		       ? refuse(run, entry, &input, err)
+		       : CTXPROF_OK;
 }
 
-static enum ctxprof_status record_rejects(struct merge_run *run,
-					  struct db_txn *txn,
-					  struct ctxprof_error *err)
+/* The context is an entry that has been rejected. */
+static enum ctxprof_status record_reject(struct db_txn *txn, void *context,
+					 struct ctxprof_error *err)
 {
-	for (size_t i = 0; i < run->job->count; i++) {
-		const struct merge_entry *entry = &run->entries[i];
-		const struct refusal *refusal = entry->refusal;
-		struct db_reject reject;
+	const struct merge_entry *entry = context;
+	const struct refusal *refusal = entry->refusal;
+	struct db_reject reject = {
+		.id = entry->id,
+		.time = refusal->time,
+		.status = refusal->error.status,
+		.name = refusal->name,
+		.reason = refusal->error.message,
+		.series = &refusal->series,
+	};
 
-		if (!refusal || entry->outcome != OUTCOME_REJECTED)
-			continue;
-		reject = (struct db_reject){
-			.id = entry->id,
-			.time = run->times.present,
-			.status = refusal->error.status,
-			.name = refusal->name,
-			.reason = refusal->error.message,
-			.series = &refusal->series,
-		};
-		if (!id_is_set(&reject.id))
-			id_new(&reject.id);
-		TRY(db_txn_reject(txn, &reject, err));
-	}
-	return CTXPROF_OK;
+	if (!id_is_set(&reject.id))
+		id_new(&reject.id);
+	return db_txn_reject(txn, &reject, err);
 }
 
 static enum ctxprof_status fetch_symfile(void *context, const char *build,
@@ -428,7 +411,10 @@ static enum ctxprof_status write_all(struct merge_run *run, struct db_txn *txn,
 		if (!symfile->given && symfile->bytes.size)
 			TRY(db_txn_use_symfile(txn, symfile->build, err));
 	run->saturated = db_txn_saturated(txn);
-	return record_rejects(run, txn, err);
+	for (size_t i = 0; i < run->job->count; i++)
+		if (run->entries[i].outcome == OUTCOME_REJECTED)
+			TRY(record_reject(txn, &run->entries[i], err));
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status run_locked(struct db_txn *txn, void *context,
@@ -474,11 +460,11 @@ static bool needs_commit(const struct merge_run *run)
 	return false;
 }
 
-static void report(void *context, unsigned thread, size_t index)
+static struct merge_receipt receipt_of(const struct merge_run *run,
+				       const struct merge_entry *entry)
 {
-	const struct merge_run *run = context;
-	const struct merge_entry *entry = &run->entries[index];
-	const struct merge_receipt receipt = {
+	ASSERT(run->phase == PHASE_REPORTING && entry->done);
+	return (struct merge_receipt){
 		.outcome = entry->outcome,
 		.id = entry->id,
 		.profiles = entry->profiles,
@@ -486,9 +472,59 @@ static void report(void *context, unsigned thread, size_t index)
 		.saturated = run->saturated,
 		.error = entry->refusal ? &entry->refusal->error : NULL,
 	};
+}
+
+static bool awaits_slices(const struct merge_entry *entry)
+{
+	return entry->sliced && !entry->refusal;
+}
+
+static void report(void *context, unsigned thread, size_t index)
+{
+	const struct merge_run *run = context;
+	const struct merge_entry *entry = &run->entries[index];
+	struct merge_receipt receipt = receipt_of(run, entry);
 
 	(void)thread;
-	ASSERT(run->phase == PHASE_REPORTING && entry->done);
+	receipt.needs_commits = entry->sliced;
+	if (!awaits_slices(entry))
+		run->job->report(run->job->context, index, &receipt);
+}
+
+/* A failure here is the store's; the input's own goes in its entry. */
+static enum ctxprof_status take_slices(struct merge_run *run, size_t index,
+				       struct ctxprof_error *err)
+{
+	struct merge_worker *worker = &run->merger->workers[0];
+	struct merge_entry *entry = &run->entries[index];
+	struct merge_rollup_result result = { 0 };
+	struct db *db = run->merger->db;
+	struct merge_input input = { 0 };
+	const enum ctxprof_status status = load(run, worker, index, &input, err)
+		?: merge_rollup_in_slices(db, worker, &input, &result, err)
+		?: merge_rollup_conflicts(&result, err);
+
+	open_file_close(&input.rollup);
+	run->saturated = result.saturated;
+	entry->outcome = OUTCOME_DUPLICATE;
+	note_joined(entry, &result);
+	if (status)
+		TRY(refuse(run, entry, &input, err));
+	return entry->outcome == OUTCOME_REJECTED
+		       ? db_write(db, record_reject, entry, err)
+		       : CTXPROF_OK;
+}
+
+static void report_slices(struct merge_run *run, size_t index)
+{
+	struct ctxprof_error err;
+	const enum ctxprof_status status = take_slices(run, index, &err);
+	struct merge_receipt receipt = receipt_of(run, &run->entries[index]);
+
+	if (status) {
+		receipt.outcome = OUTCOME_DEFERRED;
+		receipt.error = &err;
+	}
 	run->job->report(run->job->context, index, &receipt);
 }
 
@@ -518,6 +554,9 @@ enum ctxprof_status merger_run(struct merger *merger,
 	if (!status)
 		parallel_run(job->count < FEW_INPUTS ? 1 : merger->threads,
 			     job->count, report, &run);
+	for (size_t i = 0; !status && i < job->count; i++)
+		if (awaits_slices(&run.entries[i]))
+			report_slices(&run, i);
 	reset(&run);
 	for (unsigned i = 0; i < merger->threads; i++)
 		if (merger->workers[i].swollen)

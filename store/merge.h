@@ -1,7 +1,8 @@
 /*
  * The one pipeline behind every way in. Workers decode inputs and add them up
  * in memory; one transaction then commits the sums together with the inputs'
- * ids, so that each input is merged once, wholly or not at all.
+ * ids, so that each input is merged once, wholly or not at all. Only a large
+ * roll-up is different: see rollups.h.
  */
 #ifndef STORE_MERGE_H
 #define STORE_MERGE_H
@@ -18,10 +19,11 @@ enum merge_outcome {
 
 struct merge_receipt {
 	enum merge_outcome outcome;
-	struct id id;	   /* zero if it had none */
-	uint64_t profiles; /* that the store has gained by it */
-	size_t size;	   /* of the input */
-	bool saturated;	   /* some sum in its commit reached the ceiling */
+	struct id id;	    /* zero if it had none */
+	uint64_t profiles;  /* that the store has gained by it */
+	size_t size;	    /* of the input */
+	bool saturated;	    /* some sum in its commit reached the ceiling */
+	bool needs_commits; /* it is deferred for its `one_commit` */
 
 	/* Why it was rejected or deferred, without the input's name. */
 	const struct ctxprof_error *error;
@@ -65,6 +67,7 @@ void merger_give_symfiles(struct merger *merger, struct symfile_set *symfiles);
 /*
  * Run a job as one commit, in memory that does not grow with its inputs but for
  * about 120 bytes each. On failure nothing was committed and nothing reported.
+ * Large roll-ups follow that commit, and a failure then defers only its own.
  */
 enum ctxprof_status merger_run(struct merger *merger,
 			       const struct merge_job *job,

@@ -19,14 +19,14 @@ static enum ctxprof_status read_slice(struct merge_worker *worker,
 				      struct ctxprof_error *err)
 {
 	struct format_contents contents = { 0 };
+	const bool first = !worker->more;
 	enum ctxprof_status status;
 	size_t memory = 0;
 
 	quota_apply(input->quota);
-	status = worker->more
-			 ? format_reader_next(worker->reader, &contents, err)
-			 : format_reader_read(worker->reader, input->bytes,
-					      &contents, err);
+	status = first ? format_reader_open(worker->reader, input->bytes,
+					    input->rollup, &contents, err)
+		       : format_reader_next(worker->reader, &contents, err);
 	quota_apply(NULL);
 	for (size_t i = 0; !status && i < contents.count; i++) {
 		const struct merge_candidate candidate = {
@@ -44,7 +44,7 @@ static enum ctxprof_status read_slice(struct merge_worker *worker,
 	/* There is no telling how much a failed read has unpacked. */
 	worker->swollen |= status || contents.size + memory > KEPT_BYTES;
 	worker->more = !status && contents.more;
-	if (input->bytes.size > KEPT_BYTES && !worker->more)
+	if (input->bytes.size > KEPT_BYTES && first && !worker->more)
 		buffer_release(&worker->buffer);
 	if (status)
 		worker->held.count = 0;

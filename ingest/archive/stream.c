@@ -1,6 +1,7 @@
 #include "ingest/archive/stream.h"
 
-#include "store/format/format.h"
+#include "base/limits.h"
+#include "store/format/stream.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -32,25 +33,59 @@ enum ctxprof_status archive_fail(struct archive *archive,
 			    ?: "it is cut short or damaged");
 }
 
+/* Makes `ahead` the next packed bytes; at their end, none. */
+static enum ctxprof_status look_ahead(struct archive_stream *stream,
+				      struct ctxprof_error *err)
+{
+	if (stream->ahead.size)
+		return CTXPROF_OK;
+	if (stream->taken) {
+		TRY(open_file_read(&stream->file, stream->taken, &stream->part,
+				   err));
+		stream->ahead = buffer_bytes(&stream->part);
+	} else {
+		stream->ahead = stream->packed;
+	}
+	stream->taken += stream->ahead.size;
+	return CTXPROF_OK;
+}
+
+static void pass(struct archive_stream *stream, size_t size)
+{
+	stream->ahead.data += size;
+	stream->ahead.size -= size;
+}
+
+/* Zeros may follow a member as padding, or else another member. */
+static enum ctxprof_status end_member(struct archive_stream *stream,
+				      struct ctxprof_error *err)
+{
+	inflateReset(&stream->gzip);
+	for (;; pass(stream, 1)) {
+		TRY(look_ahead(stream, err));
+		stream->ended = !stream->ahead.size;
+		if (stream->ended || *stream->ahead.data)
+			return CTXPROF_OK;
+	}
+}
+
 /* libarchive does not check gzip's checksum, so zlib reads that. */
 static enum ctxprof_status next_of_gzip(struct archive_stream *stream,
 					struct bytes *part,
 					struct ctxprof_error *err)
 {
-	const uint8_t *end = stream->packed.data + stream->packed.size;
 	z_stream *gzip = &stream->gzip;
 
-	if (!stream->started) {
-		gzip->next_in = (Bytef *)stream->packed.data;
-		if (inflateInit2(gzip, 16 + MAX_WBITS) != Z_OK)
-			return fail_nomem(err);
-	}
+	if (!stream->started && inflateInit2(gzip, 16 + MAX_WBITS) != Z_OK)
+		return fail_nomem(err);
 	gzip->next_out = stream->chunk;
 	gzip->avail_out = sizeof(stream->chunk);
 	while (gzip->avail_out == sizeof(stream->chunk) && !stream->ended) {
 		int code;
 
-		gzip->avail_in = (uInt)MIN(end - gzip->next_in, UINT_MAX);
+		TRY(look_ahead(stream, err));
+		gzip->next_in = (Bytef *)stream->ahead.data;
+		gzip->avail_in = (uInt)MIN(stream->ahead.size, UINT_MAX);
 		code = inflate(gzip, Z_NO_FLUSH);
 		if (code == Z_MEM_ERROR)
 			return fail_nomem(err);
@@ -58,17 +93,35 @@ static enum ctxprof_status next_of_gzip(struct archive_stream *stream,
 			return fail(err, CTXPROF_CORRUPT,
 				    "cannot unpack it: gzip: %s",
 				    gzip->msg ?: "it is cut short");
-		if (code == Z_OK)
-			continue;
-		/* Zeros may follow as padding, or else another member. */
-		while (gzip->next_in < end && !*gzip->next_in)
-			gzip->next_in++;
-		stream->ended = gzip->next_in == end;
-		inflateReset(gzip);
+		pass(stream, (size_t)(gzip->next_in - stream->ahead.data));
+		if (code == Z_STREAM_END)
+			TRY(end_member(stream, err));
 	}
 	*part = (struct bytes){ stream->chunk,
 				sizeof(stream->chunk) - gzip->avail_out };
 	return CTXPROF_OK;
+}
+
+static la_ssize_t feed(struct archive *archive, void *context,
+		       const void **data)
+{
+	struct archive_stream *stream = context;
+
+	(void)archive;
+	stream->ahead.size = 0;
+	if (look_ahead(stream, &stream->failure))
+		return ARCHIVE_FATAL;
+	*data = stream->ahead.data;
+	return (la_ssize_t)stream->ahead.size;
+}
+
+static enum ctxprof_status filter_fail(const struct archive_stream *stream,
+				       struct ctxprof_error *err)
+{
+	if (!stream->failure.status)
+		return archive_fail(stream->filter, err);
+	*err = stream->failure;
+	return error_status(err);
 }
 
 static enum ctxprof_status next_of_filter(struct archive_stream *stream,
@@ -86,19 +139,18 @@ static enum ctxprof_status next_of_filter(struct archive_stream *stream,
 		archive_read_support_filter_zstd(stream->filter);
 		archive_read_support_format_raw(stream->filter);
 		archive_read_support_format_empty(stream->filter);
-		if (archive_read_open_memory(stream->filter,
-					     stream->packed.data,
-					     stream->packed.size) < 0 ||
+		if (archive_read_open(stream->filter, stream, NULL, feed,
+				      NULL) < 0 ||
 		    (got = archive_read_next_header(stream->filter, &entry)) <
 			    0)
-			return archive_fail(stream->filter, err);
+			return filter_fail(stream, err);
 		if (got == ARCHIVE_EOF)
 			return CTXPROF_OK;
 	}
 	got = archive_read_data(stream->filter, stream->chunk,
 				sizeof(stream->chunk));
 	if (got < 0)
-		return archive_fail(stream->filter, err);
+		return filter_fail(stream, err);
 	*part = (struct bytes){ stream->chunk, (size_t)got };
 	return CTXPROF_OK;
 }
@@ -128,6 +180,7 @@ void archive_stream_release(struct archive_stream *stream)
 {
 	inflateEnd(&stream->gzip);
 	archive_read_free(stream->filter);
+	buffer_release(&stream->part);
 }
 
 size_t archive_peek(struct bytes start, uint8_t *head, size_t room)
@@ -171,6 +224,11 @@ static enum ctxprof_status unpack(struct bytes packed, struct buffer *into,
 	return into->failed ? fail_nomem(err) : CTXPROF_OK;
 }
 
+bool archive_needs_unpacking(struct bytes bytes)
+{
+	return archive_is_packed(bytes) && !format_is_zstd(bytes);
+}
+
 enum ctxprof_status archive_unpack_file(struct buffer *file,
 					struct ctxprof_error *err)
 {
@@ -178,8 +236,7 @@ enum ctxprof_status archive_unpack_file(struct buffer *file,
 	enum ctxprof_status status;
 	uint64_t size;
 
-	if (!archive_is_packed(buffer_bytes(file)) ||
-	    format_is_zstd(buffer_bytes(file)))
+	if (!archive_needs_unpacking(buffer_bytes(file)))
 		return CTXPROF_OK;
 	*file = (struct buffer){ 0 };
 	status = unpack(buffer_bytes(&packed), file, USUAL_SIZE, &size, err);

@@ -2,17 +2,24 @@
 #ifndef INGEST_ARCHIVE_STREAM_H
 #define INGEST_ARCHIVE_STREAM_H
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "base/file.h"
 
 #include <archive.h>
 #include <zlib.h>
 
-/* Set `packed` and zero the rest. Bytes that are not packed come as they are.
+/*
+ * Set `packed`, and `file` if those bytes are only its start; zero the rest.
+ * Bytes that are not packed come as they are.
  */
 struct archive_stream {
 	struct bytes packed;
+	struct open_file file;
 	uint64_t size; /* unpacked so far */
+
+	uint64_t taken;		      /* of the packed bytes */
+	struct bytes ahead;	      /* those that zlib has yet to see */
+	struct buffer part;	      /* of the file */
+	struct ctxprof_error failure; /* to read it for libarchive */
 
 	bool started, ended;
 	z_stream gzip;
@@ -34,8 +41,10 @@ void archive_stream_release(struct archive_stream *stream);
  */
 size_t archive_peek(struct bytes start, uint8_t *head, size_t room);
 
-/* If `file` is packed by other means than zstd, which readers know, unpack it.
- */
+/* Whether it is packed by other means than zstd, which readers know. */
+bool archive_needs_unpacking(struct bytes bytes);
+
+/* Unpack `file` if it needs that. */
 enum ctxprof_status archive_unpack_file(struct buffer *file,
 					struct ctxprof_error *err);
 

@@ -3,6 +3,7 @@
 #include "base/cli/log.h"
 #include "base/cli/stop.h"
 #include "base/clock.h"
+#include "base/xxh.h"
 #include "ingest/nats/pull.h"
 
 #include <errno.h>
@@ -10,7 +11,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 /* NATS may lose the stream; it is then created anew. */
 #define CHECK_INTERVAL (2 * SECOND)
@@ -27,6 +27,7 @@ struct nats_consumer {
 	struct nats_pulls pulls;
 	struct ctxprof_error trouble; /* as last logged */
 	uint64_t next_check;
+	XXH3_state_t *hash; /* of the parts being fetched */
 
 	pthread_t thread;
 	bool running;
@@ -34,6 +35,13 @@ struct nats_consumer {
 
 	/* The memory of the deliveries in the intake. They use the link. */
 	_Atomic size_t uncommitted;
+
+	/*
+	 * One roll-up in a file is not counted there, so that the others go on
+	 * while it is merged. Its redeliveries meanwhile are passed over.
+	 */
+	struct id rollup;
+	atomic_bool has_rollup;
 };
 
 struct consumer_delivery {
@@ -43,7 +51,8 @@ struct consumer_delivery {
 	size_t size;
 	struct id agent;
 	struct cursor parts; /* their sequence numbers, once verified */
-	bool hopeless;	     /* its agent has to send it anew */
+	bool is_the_rollup;
+	bool hopeless; /* its agent has to send it anew */
 };
 
 /* Whatever of these is lost brings the profile again, as a known repeat. */
@@ -101,6 +110,8 @@ static void on_receipt(struct intake_submission *submission,
 		delete_parts(delivery);
 	}
 	natsMsg_Destroy(delivery->message);
+	if (delivery->is_the_rollup)
+		consumer->has_rollup = false;
 	consumer->uncommitted -= delivery->size;
 	free(delivery);
 }
@@ -132,14 +143,15 @@ static void read_headers(struct consumer_delivery *delivery)
 static void fetch_parts(struct consumer_delivery *delivery)
 {
 	struct intake_submission *submission = &delivery->submission;
-	const struct buffer *body = &submission->body;
 	struct nats_consumer *consumer = delivery->consumer;
 	struct cursor list = { .bytes = nats_body(delivery->message) };
 	const uint64_t size = cursor_take64(&list);
 	const uint64_t hash = cursor_take64(&list);
 	const struct cursor parts = list;
+	XXH3_state_t *fetched = consumer->hash;
 	natsStatus status = NATS_OK;
 
+	XXH3_64bits_reset(fetched);
 	intake_expect(consumer->intake, submission, size);
 	while (!status && !submission->refusal.status && !list.overrun &&
 	       cursor_left(&list)) {
@@ -151,18 +163,22 @@ static void fetch_parts(struct consumer_delivery *delivery)
 		if (!status && strncmp(natsMsg_GetSubject(part), NATS_PART,
 				       strlen(NATS_PART)))
 			status = NATS_NOT_FOUND;
-		if (!status)
-			intake_append(consumer->intake, submission,
-				      natsMsg_GetData(part),
-				      nats_body(part).size);
+		if (!status) {
+			const struct bytes bytes = nats_body(part);
+
+			XXH3_64bits_update(fetched, bytes.data, bytes.size);
+			intake_append(consumer->intake, submission, bytes.data,
+				      bytes.size);
+		}
 		natsMsg_Destroy(part);
 	}
 	if (submission->refusal.status ||
 	    (status != NATS_NOT_FOUND && status != NATS_INVALID_ARG &&
 	     nats_check(status, "fetch a part", &submission->refusal)))
 		return;
-	delivery->hopeless = status || list.overrun || body->size != size ||
-			     XXH3_64bits(body->data, body->size) != hash;
+	delivery->hopeless = status || list.overrun ||
+			     submission->body.size != size ||
+			     XXH3_64bits_digest(fetched) != hash;
 	if (delivery->hopeless)
 		error_set(&submission->refusal, CTXPROF_BUSY,
 			  "the stream has lost parts of the profile");
@@ -174,24 +190,38 @@ static void deliver(struct nats_consumer *consumer, natsMsg *message)
 {
 	struct consumer_delivery *delivery = calloc(1, sizeof(*delivery));
 	const struct bytes body = nats_body(message);
+	struct intake_submission *submission;
 
 	if (!delivery) {
 		natsMsg_Destroy(message);
 		return;
 	}
-	delivery->submission.done = on_receipt;
-	delivery->submission.shared_before = consumer->shards.shared_before;
+	submission = &delivery->submission;
+	submission->done = on_receipt;
+	submission->shared_before = consumer->shards.shared_before;
 	delivery->consumer = consumer;
 	delivery->message = message;
 	read_headers(delivery);
+	if (consumer->has_rollup &&
+	    id_same(&consumer->rollup, &submission->upload.id)) {
+		natsMsg_Destroy(message);
+		free(delivery);
+		return;
+	}
 	if (*header(delivery, NATS_IN_PARTS))
 		fetch_parts(delivery);
 	else
-		intake_append(consumer->intake, &delivery->submission,
-			      body.data, body.size);
-	delivery->size = sizeof(*delivery) + delivery->submission.body.size;
+		intake_append(consumer->intake, submission, body.data,
+			      body.size);
+	delivery->size = sizeof(*delivery);
+	if (submission->body.scratch.file.size && !consumer->has_rollup) {
+		consumer->rollup = submission->upload.id;
+		consumer->has_rollup = delivery->is_the_rollup = true;
+	} else {
+		delivery->size += submission->body.size;
+	}
 	consumer->uncommitted += delivery->size;
-	intake_submit(consumer->intake, &delivery->submission);
+	intake_submit(consumer->intake, submission);
 }
 
 static void await_submitted(const struct nats_consumer *consumer)
@@ -324,7 +354,9 @@ enum ctxprof_status nats_consumer_start(
 	if (!consumer)
 		return fail_nomem(err);
 	consumer->intake = intake;
-	status = start(consumer, db, options, err);
+	consumer->hash = XXH3_createState();
+	status = consumer->hash ? start(consumer, db, options, err)
+				: fail_nomem(err);
 	if (status)
 		nats_consumer_stop(consumer);
 	else
@@ -341,5 +373,6 @@ void nats_consumer_stop(struct nats_consumer *consumer)
 		pthread_join(consumer->thread, NULL);
 	await_submitted(consumer);
 	nats_link_release(&consumer->link);
+	XXH3_freeState(consumer->hash);
 	free(consumer);
 }

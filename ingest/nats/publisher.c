@@ -5,13 +5,13 @@
  */
 #include "base/cli/stop.h"
 #include "base/clock.h"
+#include "base/xxh.h"
 #include "ingest/nats/shards.h"
 #include "ingest/push/transport.h"
 #include "store/format/format.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <xxhash.h>
 
 #define RECEIPT_WAIT (5 * SECOND) /* and a second for each MiB */
 #define POLL_MILLISECONDS 100
@@ -53,8 +53,9 @@ static enum ctxprof_status find_shard(struct publisher *publisher,
 {
 	struct format_contents contents;
 	struct series series = { 0 };
-	const enum ctxprof_status status = format_reader_read(
-		publisher->reader, buffer_bytes(&upload->body), &contents, err);
+	const enum ctxprof_status status = format_reader_open(
+		publisher->reader, buffer_bytes(&upload->body), upload->rollup,
+		&contents, err);
 
 	if (status && !status_rejects(status))
 		return status;
@@ -74,29 +75,62 @@ static size_t part_size(const struct publisher *publisher)
 	return most / 2 + 1;
 }
 
+/* Appends the sequence number of each part to `list`. */
 static natsStatus publish_parts(struct publisher *publisher, unsigned shard,
-				struct bytes body, struct buffer *list)
+				struct bytes bytes, struct buffer *list)
 {
 	const size_t most = part_size(publisher);
 	char subject[NATS_SUBJECT_SIZE];
 	natsStatus status = NATS_OK;
 
 	(void)snprintf(subject, sizeof(subject), NATS_PART ".%u", shard);
-	buffer_put64(list, body.size);
-	buffer_put64(list, XXH3_64bits(body.data, body.size));
-	for (size_t at = 0; !status && at < body.size; at += most) {
-		const size_t left = body.size - at;
+	for (size_t at = 0; !status && at < bytes.size; at += most) {
 		jsPubAck *stored = NULL;
 
-		status = js_Publish(&stored, publisher->link.stream, subject,
-				    body.data + at,
-				    (int)(left < most ? left : most), NULL,
-				    NULL);
+		status =
+			js_Publish(&stored, publisher->link.stream, subject,
+				   bytes.data + at,
+				   (int)MIN(bytes.size - at, most), NULL, NULL);
 		if (!status)
 			buffer_put64(list, stored->Sequence);
 		jsPubAck_Destroy(stored);
 	}
 	return list->failed ? NATS_NO_MEMORY : status;
+}
+
+/* Publishes a body in parts, and makes the message that stands for it. */
+static natsStatus list_parts(struct publisher *publisher, unsigned shard,
+			     const struct push_upload *upload,
+			     struct buffer *list)
+{
+	const uint64_t size = push_upload_size(upload);
+	struct bytes bytes = buffer_bytes(&upload->body);
+	natsStatus status = NATS_OK;
+	struct ctxprof_error unused;
+	struct buffer read = { 0 };
+	XXH3_state_t *hash = XXH3_createState();
+
+	if (!hash)
+		return NATS_NO_MEMORY;
+	XXH3_64bits_reset(hash);
+	buffer_put64(list, size);
+	buffer_put64(list, 0);
+	for (uint64_t at = 0; !status && at < size; at += bytes.size) {
+		if (upload->rollup.size) {
+			if (open_file_read(&upload->rollup, at, &read,
+					   &unused) ||
+			    !read.size)
+				status = NATS_IO_ERROR;
+			bytes = buffer_bytes(&read);
+		}
+		XXH3_64bits_update(hash, bytes.data, bytes.size);
+		status = status ?: publish_parts(publisher, shard, bytes, list);
+	}
+	if (!status)
+		store64(list->data + sizeof(size), XXH3_64bits_digest(hash));
+	XXH3_freeState(hash);
+	buffer_release(&read);
+	return status;
 }
 
 static natsStatus address(const struct publisher *publisher, natsMsg *message,
@@ -123,7 +157,7 @@ static enum ctxprof_status publish(struct publisher *publisher,
 				   unsigned shard, struct ctxprof_error *err)
 {
 	struct bytes body = buffer_bytes(&upload->body);
-	const bool in_parts = body.size > part_size(publisher);
+	const bool in_parts = push_upload_size(upload) > part_size(publisher);
 	char subject[NATS_SUBJECT_SIZE];
 	struct buffer list = { 0 };
 	natsStatus status = NATS_OK;
@@ -131,7 +165,7 @@ static enum ctxprof_status publish(struct publisher *publisher,
 
 	(void)snprintf(subject, sizeof(subject), NATS_SHARD, shard);
 	if (in_parts) {
-		status = publish_parts(publisher, shard, body, &list);
+		status = list_parts(publisher, shard, upload, &list);
 		body = buffer_bytes(&list);
 	}
 	if (!status)
@@ -292,7 +326,8 @@ static enum ctxprof_status send_uploads(struct push_transport *transport,
 	for (size_t i = 0; i < count && !stop_requested(); i++) {
 		TRY(offer(publisher, &uploads[i], &shards[i], err));
 		if (is_awaited(&uploads[i]))
-			deadline += uploads[i].body.size * (SECOND >> 20);
+			deadline +=
+				push_upload_size(&uploads[i]) * (SECOND >> 20);
 	}
 	deadline += clock_uptime();
 	for (size_t i = 0; i < count; i++) {
@@ -339,5 +374,6 @@ enum ctxprof_status push_nats_transport(struct push_transport **out,
 	publisher->reader = format_reader_new();
 	if (!publisher->reader)
 		return fail_nomem(err);
+	format_reader_options(publisher->reader)->slices = true;
 	return nats_link_init(&publisher->link, remote, err);
 }

@@ -52,16 +52,20 @@ static enum ctxprof_status add_source(const struct profdata_sum *sum,
 	struct format_contents contents;
 	struct ctxprof_error again;
 	enum ctxprof_status status;
+	struct open_file rollup = { 0 };
 	struct bytes bytes;
 
-	TRY(ingest_source_read(source, &worker->file, &bytes, NULL, err));
+	TRY(ingest_source_read(source, &worker->file, &bytes, &rollup, NULL,
+			       err));
 	if (!bytes.size) {
 		worker->empty++;
 		return CTXPROF_OK;
 	}
 	*options = sum->options;
 	options->wild_counts = false;
-	status = format_reader_read(worker->reader, bytes, &contents, err);
+	status = format_reader_open(worker->reader, bytes, rollup, &contents,
+				    err);
+	open_file_close(&rollup);
 	if (status) {
 		worker->too_foreign +=
 			status == CTXPROF_UNSUPPORTED && contents.format;

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
 	/* Uploads that are under way together can share a commit. */
@@ -17,6 +18,8 @@ enum {
 	CONNECT_SECONDS = 10,
 	ASK_SECONDS = 1, /* a stop waits for it */
 	SILENT_SECONDS = 60,
+	MERGED_A_SECOND = 64
+			  << 10, /* at least: a roll-up's receipt takes time */
 	MAX_ANSWER = 16384,
 	MAX_RETRY_AFTER_SECONDS = 3600,
 };
@@ -24,6 +27,7 @@ enum {
 struct transfer {
 	CURL *handle;
 	struct push_upload *upload; /* NULL while it is free */
+	uint64_t offset;	    /* in the upload's file */
 	struct curl_slist *headers;
 	struct buffer answer;
 	char server[64]; /* the answer's Server header */
@@ -64,6 +68,47 @@ static size_t on_header(const char *line, size_t one, size_t size,
 	(void)snprintf(transfer->server, sizeof(transfer->server), "%.*s",
 		       (int)value.length, value.text);
 	return size;
+}
+
+static size_t on_read(char *to, size_t one, size_t size, void *context)
+{
+	struct transfer *transfer = context;
+	const struct open_file *file = &transfer->upload->rollup;
+	ssize_t got;
+
+	(void)one;
+	size = MIN(size, file->size - transfer->offset);
+	got = pread(file->fd, to, size, (off_t)transfer->offset);
+	if (got < 0 || (size && !got))
+		return CURL_READFUNC_ABORT;
+	transfer->offset += (uint64_t)got;
+	return (size_t)got;
+}
+
+/* curl starts again if a connection that it reused turns out to be closed. */
+static int on_seek(void *context, curl_off_t offset, int origin)
+{
+	(void)origin;
+	((struct transfer *)context)->offset = (uint64_t)offset;
+	return CURL_SEEKFUNC_OK;
+}
+
+/* Without POSTFIELDS, curl reads the body through on_read(). */
+static bool set_body(struct transfer *transfer)
+{
+	const struct push_upload *upload = transfer->upload;
+	const uint64_t size = push_upload_size(upload);
+	const char *bytes = (const char *)upload->body.data ?: "";
+	CURL *handle = transfer->handle;
+
+	transfer->offset = 0;
+	return !curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
+				 (curl_off_t)size) &&
+	       !curl_easy_setopt(handle, CURLOPT_POSTFIELDS,
+				 upload->rollup.size ? NULL : bytes) &&
+	       !curl_easy_setopt(
+		       handle, CURLOPT_LOW_SPEED_TIME,
+		       (long)(SILENT_SECONDS + size / MERGED_A_SECOND));
 }
 
 static bool add_header(struct transfer *transfer, const char *name,
@@ -129,10 +174,7 @@ static enum ctxprof_status begin(struct client *client,
 	transfer->upload = upload;
 	if (!has_url || !add_headers(client, transfer) ||
 	    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers) ||
-	    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
-			     (curl_off_t)upload->body.size) ||
-	    curl_easy_setopt(handle, CURLOPT_POSTFIELDS,
-			     (const char *)upload->body.data ?: "") ||
+	    !set_body(transfer) ||
 	    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)last) ||
 	    curl_multi_add_handle(client->all, handle))
 		return fail_nomem(err);
@@ -337,6 +379,10 @@ static bool prepare(struct transfer *transfer, const char *ca_file)
 	       !curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_answer) &&
 	       !curl_easy_setopt(handle, CURLOPT_WRITEDATA,
 				 &transfer->answer) &&
+	       !curl_easy_setopt(handle, CURLOPT_READFUNCTION, on_read) &&
+	       !curl_easy_setopt(handle, CURLOPT_READDATA, transfer) &&
+	       !curl_easy_setopt(handle, CURLOPT_SEEKFUNCTION, on_seek) &&
+	       !curl_easy_setopt(handle, CURLOPT_SEEKDATA, transfer) &&
 	       !curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header) &&
 	       !curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer) &&
 	       !curl_easy_setopt(handle, CURLOPT_USERAGENT,
@@ -345,8 +391,7 @@ static bool prepare(struct transfer *transfer, const char *ca_file)
 	       !curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT,
 				 (long)CONNECT_SECONDS) &&
 	       !curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L) &&
-	       !curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME,
-				 (long)SILENT_SECONDS) &&
+	       !curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L) &&
 	       (!ca_file ||
 		(!curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file) &&
 		 !curl_easy_setopt(handle, CURLOPT_CAPATH, NULL)));

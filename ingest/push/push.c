@@ -87,16 +87,21 @@ static size_t pack(struct agent *agent, struct spool_claim *claim)
 		.outcome = OUTCOME_DEFERRED,
 	};
 	ingest_upload_set_name(&upload->header, claim->path);
-	if (spool_load(agent->spool, claim, &upload->body, &err)) {
+	if (spool_load(agent->spool, claim, &upload->body, &upload->rollup,
+		       &err)) {
 		if (status_rejects(err.status))
 			reject(agent, claim, &err);
 		buffer_release(&upload->body);
 		return 0;
 	}
-	push_maps_trim(&agent->maps, upload, agent->count);
-	compress(agent->zstd, &upload->body);
+	if (upload->rollup.size) {
+		buffer_release(&upload->body);
+	} else {
+		push_maps_trim(&agent->maps, upload, agent->count);
+		compress(agent->zstd, &upload->body);
+	}
 	agent->claims[agent->count++] = claim;
-	return upload->body.size;
+	return push_upload_size(upload);
 }
 
 /* The uploads of a round that were deferred. */
@@ -118,6 +123,7 @@ static struct leftovers deliver(struct agent *agent, struct ctxprof_error *err)
 		struct push_upload *upload = &agent->uploads[i];
 
 		buffer_release(&upload->body);
+		open_file_close(&upload->rollup);
 		if (upload->outcome == OUTCOME_REJECTED) {
 			reject(agent, agent->claims[i], &upload->why);
 		} else if (upload->outcome == OUTCOME_DEFERRED) {

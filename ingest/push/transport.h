@@ -11,6 +11,7 @@
 struct push_upload {
 	struct ingest_upload header;
 	struct buffer body;
+	struct open_file rollup; /* if it has a file, in the place of `body` */
 
 	/* Deferred, unless the merge server's answer says otherwise. */
 	enum merge_outcome outcome;
@@ -20,6 +21,11 @@ struct push_upload {
 	bool isolated;	      /* the trouble does not concern other uploads */
 	uint64_t retry_after; /* how long the server asks to be left alone */
 };
+
+static inline uint64_t push_upload_size(const struct push_upload *upload)
+{
+	return upload->rollup.size ?: upload->body.size;
+}
 
 struct push_transport {
 	/*

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define DEFAULT_MAX_CONNECTIONS 1024
-#define DEFAULT_REQUEST_TIMEOUT (5 * MINUTE)
 #define IDLE_TIMEOUT (30 * SECOND)
 #define LAST_ANSWERS_TIME (SECOND / 2)
 #define SWEEP_INTERVAL (SECOND / 4)
@@ -76,6 +75,8 @@ static enum MHD_Result suspend(struct server_http *http,
 	MHD_suspend_connection(exchange->connection);
 	if (exchange->route->lane == SERVER_LANE_INTAKE) {
 		server_peer_allow(exchange->connection, UINT64_MAX);
+		exchange->submission.cancelled =
+			server_peer_abandoned(exchange->connection);
 		intake_submit(http->state->intake, &exchange->submission);
 	} else {
 		server_queries_submit(&http->queries, exchange);
@@ -120,9 +121,10 @@ static enum MHD_Result on_request(void *context,
 		if (!answer_early(exchange))
 			return MHD_YES;
 	} else if (*size) {
-		if (exchange->submission.done)
-			intake_append(http->state->intake,
-				      &exchange->submission, piece, *size);
+		if (exchange->submission.done &&
+		    intake_append(http->state->intake, &exchange->submission,
+				  piece, *size))
+			allow_time(http, exchange);
 		*size = 0;
 		return MHD_YES;
 	}
@@ -265,7 +267,7 @@ server_http_start(struct server_http **out, struct server_state *state,
 		  struct ctxprof_error *err)
 {
 	const uint64_t timeout =
-		options->request_timeout ?: DEFAULT_REQUEST_TIMEOUT;
+		options->request_timeout ?: INGEST_DEFAULT_REQUEST_TIMEOUT;
 	struct server_http *http = malloc(sizeof(*http));
 	enum ctxprof_status status;
 

@@ -2,94 +2,59 @@
 
 #include "base/bytes.h"
 #include "base/quota.h"
+#include "ingest/content/scratch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
-
-#define DISK_STEP (UINT64_C(1) << 20)
 
 struct server_response_buffer {
 	FILE *stream;
 	struct server_answer_room *room;
-	uint64_t memory_share, disk_share;
+	uint64_t memory_share;
 	struct buffer bytes;
-	FILE *file; /* if set, it has everything */
+	struct scratch_file scratch; /* if it has a file, that has everything */
 	uint64_t size;
 	XXH3_state_t *hash;
-	int error;
+	struct ctxprof_error failure;
 };
 
-static const char *temporary_directory(void)
+static void release_memory(struct server_response_buffer *buffer)
 {
-	return secure_getenv("TMPDIR") ?: "/var/tmp";
-}
-
-/* The store may be on the same disk, so answers leave as much as they take. */
-static bool reserve_disk(struct server_response_buffer *buffer, uint64_t size)
-{
-	struct budget *disk = &buffer->room->disk;
-	struct statvfs status;
-
-	if (size <= buffer->disk_share)
-		return true;
-	if (statvfs(temporary_directory(), &status))
-		return false;
-	errno = ENOSPC;
-	return budget_raise(disk, &buffer->disk_share, size + DISK_STEP) &&
-	       disk->used <= (uint64_t)status.f_bavail * status.f_frsize;
-}
-
-static bool move_to_file(struct server_response_buffer *buffer)
-{
-	struct buffer *bytes = &buffer->bytes;
-	const int fd = open(temporary_directory(),
-			    O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		return false;
-	buffer->file = fdopen(fd, "w");
-	if (!buffer->file) {
-		close(fd);
-		return false;
-	}
-	if (bytes->size && !fwrite(bytes->data, bytes->size, 1, buffer->file))
-		return false;
-	buffer_release(bytes);
+	buffer_release(&buffer->bytes);
 	budget_return(&buffer->room->memory, &buffer->memory_share);
-	return true;
 }
 
-static bool keep(struct server_response_buffer *buffer, const char *data,
-		 size_t size)
+static enum ctxprof_status keep(struct server_response_buffer *buffer,
+				struct bytes part, struct ctxprof_error *err)
 {
-	const uint64_t total = buffer->size + size;
-
-	errno = ENOMEM;
-	if (!quota_charge(size))
-		return false;
-	if (!buffer->file &&
-	    budget_raise(&buffer->room->memory, &buffer->memory_share, total)) {
-		buffer_put(&buffer->bytes, data, size);
-		return !buffer->bytes.failed;
+	if (!quota_charge(part.size))
+		return fail_nomem(err);
+	if (!buffer->scratch.file.size &&
+	    budget_raise(&buffer->room->memory, &buffer->memory_share,
+			 buffer->size + part.size)) {
+		buffer_put(&buffer->bytes, part.data, part.size);
+		return buffer->bytes.failed ? fail_nomem(err) : CTXPROF_OK;
 	}
-	return reserve_disk(buffer, total) &&
-	       (buffer->file || move_to_file(buffer)) &&
-	       fwrite(data, 1, size, buffer->file) == size;
+	TRY(scratch_append(&buffer->scratch, buffer_bytes(&buffer->bytes),
+			   err));
+	release_memory(buffer);
+	return scratch_append(&buffer->scratch, part, err);
 }
 
 static ssize_t on_write(void *cookie, const char *data, size_t size)
 {
 	struct server_response_buffer *buffer = cookie;
+	struct ctxprof_error *failure = &buffer->failure;
 
-	if (!buffer->error && !keep(buffer, data, size))
-		buffer->error = errno;
-	if (buffer->error) {
-		errno = buffer->error;
+	if (failure->status ||
+	    keep(buffer, (struct bytes){ (const uint8_t *)data, size },
+		 failure)) {
+		errno = failure->status == CTXPROF_FULL	   ? ENOSPC
+			: failure->status == CTXPROF_NOMEM ? ENOMEM
+							   : EIO;
 		return 0;
 	}
 	XXH3_128bits_update(buffer->hash, data, size);
@@ -105,6 +70,7 @@ server_response_buffer_new(struct server_answer_room *room, FILE **stream)
 	if (!buffer)
 		return NULL;
 	buffer->room = room;
+	buffer->scratch.disk = &room->disk;
 	buffer->hash = XXH3_createState();
 	buffer->stream = fopencookie(
 		buffer, "w", (cookie_io_functions_t){ .write = on_write });
@@ -121,14 +87,11 @@ void server_response_buffer_free(struct server_response_buffer *buffer)
 {
 	if (!buffer)
 		return;
-	buffer->error = ECANCELED;
+	buffer->failure.status = CTXPROF_BUSY;
 	if (buffer->stream)
 		(void)fclose(buffer->stream);
-	if (buffer->file)
-		(void)fclose(buffer->file);
-	buffer_release(&buffer->bytes);
-	budget_return(&buffer->room->memory, &buffer->memory_share);
-	budget_return(&buffer->room->disk, &buffer->disk_share);
+	release_memory(buffer);
+	scratch_release(&buffer->scratch);
 	XXH3_freeState(buffer->hash);
 	free(buffer);
 }
@@ -142,7 +105,7 @@ static ssize_t on_read(void *cookie, uint64_t offset, char *to, size_t size)
 {
 	const struct server_response_buffer *buffer = cookie;
 	const ssize_t got =
-		pread(fileno(buffer->file), to, size, (off_t)offset);
+		pread(buffer->scratch.file.fd, to, size, (off_t)offset);
 
 	return got > 0 ? got : MHD_CONTENT_READER_END_WITH_ERROR;
 }
@@ -153,15 +116,16 @@ enum ctxprof_status server_response_buffer_finish(
 {
 	XXH128_hash_t hash;
 
-	if (fflush(buffer->stream) || (buffer->file && fflush(buffer->file)) ||
-	    (errno = buffer->error))
-		return fail_errno(err, "cannot keep the answer in %s",
-				  temporary_directory());
+	(void)fflush(buffer->stream);
+	if (buffer->failure.status) {
+		*err = buffer->failure;
+		return fail_in(err, "the answer");
+	}
 	hash = XXH3_128bits_digest(buffer->hash);
 	(void)snprintf(etag, SERVER_ETAG_SIZE,
 		       "\"%016" PRIx64 "%016" PRIx64 "\"", hash.high64,
 		       hash.low64);
-	if (buffer->file)
+	if (buffer->scratch.file.size)
 		*response = MHD_create_response_from_callback(
 			buffer->size, 1 << 16, on_read, buffer, on_sent);
 	else

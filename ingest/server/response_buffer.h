@@ -5,8 +5,8 @@
 #ifndef INGEST_SERVER_RESPONSE_BUFFER_H
 #define INGEST_SERVER_RESPONSE_BUFFER_H
 
+#include "base/budget.h"
 #include "base/error.h"
-#include "ingest/budget.h"
 
 #include <microhttpd.h>
 #include <stdio.h>

@@ -125,18 +125,22 @@ static enum spool_state find_any_writers(const struct look *look,
 
 static bool is_cut_short(const struct look *look)
 {
-	struct raw_view view = { .header.more = true };
-	struct raw_error raw = { 0 };
-	struct buffer bytes = { 0 };
-	struct ctxprof_error err;
+	const uint64_t size = look->entry->claim.size;
+	struct raw_outline outline = { .more = true };
 
-	if (!file_read(look->fd, &bytes, NULL, &err))
-		while (view.header.more &&
-		       !raw_open(&view, bytes.data, bytes.size, view.end,
-				 SIZE_MAX, &raw))
-			continue;
-	buffer_release(&bytes);
-	return raw.status == RAW_TRUNCATED;
+	for (uint64_t at = 0; outline.more; at += outline.size) {
+		uint8_t start[RAW_OUTLINE_SIZE];
+		const ssize_t got =
+			pread(look->fd, start, sizeof(start), (off_t)at);
+
+		if (got < (ssize_t)sizeof(start))
+			return got >= 0;
+		if (!raw_outline(&outline, start, sizeof(start)))
+			return false;
+		if (outline.size > size - at)
+			return true;
+	}
+	return false;
 }
 
 static enum spool_state examine_raw(const struct look *look,

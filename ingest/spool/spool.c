@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/parallel.h"
+#include "ingest/content/content.h"
 #include "ingest/spool/internal.h"
 
 #include <errno.h>
@@ -256,7 +257,8 @@ enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
 }
 
 enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
-			       struct buffer *into, struct ctxprof_error *err)
+			       struct buffer *into, struct open_file *rollup,
+			       struct ctxprof_error *err)
 {
 	struct spool_entry *entry = (struct spool_entry *)claim;
 	enum ctxprof_status status;
@@ -266,7 +268,7 @@ enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
 	if (fd < 0) {
 		status = fail_errno(err, "cannot open");
 	} else {
-		status = file_read(fd, into, NULL, err);
+		status = ingest_content_read(fd, into, rollup, err);
 		claim->file = file_identify(fd);
 		close(fd);
 	}

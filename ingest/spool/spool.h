@@ -86,12 +86,13 @@ enum ctxprof_status spool_next(struct spool *spool, struct spool_batch *batch,
 /*
  * These two may run on several threads at once, for different claims.
  *
- * Replace the content of `into` with the file's. Reject the claim if the status
+ * Read the file as ingest_content_read() does. Reject the claim if the status
  * is one that rejects. Otherwise the spool has logged the failure: leave the
  * claim unfinished, and with `once` it does not come again.
  */
 enum ctxprof_status spool_load(struct spool *spool, struct spool_claim *claim,
-			       struct buffer *into, struct ctxprof_error *err);
+			       struct buffer *into, struct open_file *rollup,
+			       struct ctxprof_error *err);
 
 /*
  * With no `rejection`, the input is safe elsewhere: remove or archive it. With

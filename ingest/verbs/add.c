@@ -58,8 +58,8 @@ static enum ctxprof_status load(void *context, size_t index,
 	if (!settings->force)
 		take_archived_id(&input->id, source->path);
 	cli_progress_add(&addition->progress, 1);
-	TRY(ingest_source_read(source, buffer, &input->bytes, &input->file,
-			       err));
+	TRY(ingest_source_read(source, buffer, &input->bytes, &input->rollup,
+			       &input->file, err));
 	if (spool_mappings_have(&addition->mappings, source->path))
 		return fail(err, CTXPROF_BUSY,
 			    "a process is still counting in it");

@@ -66,29 +66,54 @@ static void describe(const struct profile *profile)
 		print_field("saturated", "yes");
 }
 
+/* All of it is checked before any is described, so slices are read twice. */
+static enum ctxprof_status check_content(const char *name,
+					 struct format_reader *reader,
+					 struct bytes bytes,
+					 struct open_file rollup,
+					 struct ctxprof_error *err)
+{
+	struct format_contents contents;
+	char size[CLI_COUNT_TEXT];
+	size_t count;
+
+	TRY(format_reader_open(reader, bytes, rollup, &contents, err));
+	for (count = contents.count; contents.more; count += contents.count)
+		TRY(format_reader_next(reader, &contents, err));
+	if (count > contents.count)
+		TRY(format_reader_open(reader, bytes, rollup, &contents, err));
+	cli_print_text(stdout, span_of(name));
+	(void)printf(": %s, %s", contents.format,
+		     cli_format_bytes(size, rollup.size ?: bytes.size));
+	if (count != 1)
+		(void)printf(", %zu profiles", count);
+	if (!count)
+		(void)putchar('\n');
+	for (;;) {
+		for (size_t i = 0; i < contents.count; i++) {
+			(void)putchar('\n');
+			describe(contents.profiles[i]);
+		}
+		if (!contents.more)
+			return CTXPROF_OK;
+		TRY(format_reader_next(reader, &contents, err));
+	}
+}
+
 static enum ctxprof_status check(const struct ingest_source *source,
 				 struct format_reader *reader,
 				 struct buffer *buffer,
 				 struct ctxprof_error *err)
 {
-	struct format_contents contents;
-	char size[CLI_COUNT_TEXT];
+	struct open_file rollup = { 0 };
+	enum ctxprof_status status;
 	struct bytes bytes;
 
-	TRY(ingest_source_read(source, buffer, &bytes, NULL, err));
-	TRY(format_reader_read(reader, bytes, &contents, err));
-	cli_print_text(stdout, span_of(ingest_source_name(source)));
-	(void)printf(": %s, %s", contents.format,
-		     cli_format_bytes(size, bytes.size));
-	if (contents.count != 1)
-		(void)printf(", %zu profiles", contents.count);
-	for (size_t i = 0; i < contents.count; i++) {
-		(void)putchar('\n');
-		describe(contents.profiles[i]);
-	}
-	if (!contents.count)
-		(void)putchar('\n');
-	return CTXPROF_OK;
+	TRY(ingest_source_read(source, buffer, &bytes, &rollup, NULL, err));
+	status = check_content(ingest_source_name(source), reader, bytes,
+			       rollup, err);
+	open_file_close(&rollup);
+	return status;
 }
 
 /* Keeps in `*worst` the status to exit with. */
@@ -113,6 +138,7 @@ static enum ctxprof_status run(const struct cli_call *call,
 	if (!reader)
 		return fail_nomem(err);
 	format_reader_options(reader)->symfiles = &symfiles;
+	format_reader_options(reader)->slices = true;
 	for (size_t i = 0; i < binaries->count; i++)
 		if (symfile_set_load(&symfiles, binaries->items[i], err))
 			complain(&worst, err);

@@ -11,6 +11,26 @@
 /* Sizes below this can be multiplied and added with no fear of overflow. */
 #define SANE_SIZE ((uint64_t)1 << 48)
 
+_Static_assert(offsetof(struct raw_file_header, revision) == RAW_OUTLINE_SIZE,
+	       "an outline ends with the origin");
+
+bool raw_outline(struct raw_outline *outline, const void *bytes, size_t size)
+{
+	static const uint8_t no_origin[RAW_ID_SIZE];
+	struct raw_file_header header;
+
+	if (size < RAW_OUTLINE_SIZE)
+		return false;
+	memcpy(&header, bytes, RAW_OUTLINE_SIZE);
+	*outline = (struct raw_outline){
+		.size = header.size,
+		.more = header.flags & RAW_MORE,
+		.rollup = memcmp(header.origin, no_origin, RAW_ID_SIZE) != 0,
+	};
+	return !memcmp(header.magic, RAW_MAGIC, RAW_MAGIC_SIZE) &&
+	       header.size >= sizeof(header);
+}
+
 static enum raw_status read_fixed(struct raw_file_header *header,
 				  const uint8_t *file, size_t size,
 				  size_t offset, struct raw_error *err)

@@ -15,6 +15,8 @@
 #define RAW_OLDEST_VERSION 2
 #define RAW_VERSIONS "raw profile version 2 or 3" /* for messages */
 #define RAW_ID_SIZE 16
+#define RAW_ORIGIN_STORE \
+	6 /* the bytes of an origin before this tell its epoch */
 #define RAW_BUILD_MAX 64
 #define RAW_NO_PARENT UINT32_MAX
 
@@ -197,6 +199,16 @@ size_t raw_encode(void *out, const struct raw_profile *profile,
 size_t raw_name_put(void *out, uint64_t guid, const char *name, size_t length);
 
 /* Reading */
+
+/* What the first RAW_OUTLINE_SIZE bytes of a profile say, unchecked. */
+#define RAW_OUTLINE_SIZE 56
+struct raw_outline {
+	uint64_t size;
+	bool more, rollup;
+};
+
+/* False if there are too few bytes, or no profile starts so. */
+bool raw_outline(struct raw_outline *outline, const void *bytes, size_t size);
 
 /* A section as it lies in the file. */
 struct raw_section {

@@ -6,11 +6,15 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
 /* What zstd keeps of its output, unless a frame asks for more. */
 #define USUAL_WINDOW (128 << 20)
+
+/* An input that unpacks to more is measured first, and then unpacked again. */
+#define USUAL_SIZE ((size_t)32 << 20)
+
+/* The least that is taken from a stream at a time. */
+#define STEP ((size_t)1 << 20)
 
 static const struct format *const formats[] = {
 	&format_ctxraw,	  &format_ctxp, &format_profraw,  &format_memprof,
@@ -23,12 +27,12 @@ struct format_reader {
 	ARRAY(struct profile *) contents;
 	ARRAY(struct profile *) blanks;
 	size_t blanks_used;
-	ZSTD_DCtx *zstd;
+	struct format_stream stream;
 	struct buffer unpacked;
 
 	/* The input, once unpacked. */
-	struct bytes bytes;
-	size_t format, slice;
+	struct format_slice slice;
+	size_t format;
 };
 
 struct format_reader *format_reader_new(void)
@@ -55,7 +59,7 @@ void format_reader_free(struct format_reader *reader)
 	free_blanks(reader);
 	free((void *)reader->blanks.items);
 	free((void *)reader->contents.items);
-	ZSTD_freeDCtx(reader->zstd);
+	format_stream_release(&reader->stream);
 	buffer_release(&reader->unpacked);
 	free(reader);
 }
@@ -65,7 +69,7 @@ struct format_options *format_reader_options(struct format_reader *reader)
 	return &reader->options;
 }
 
-size_t *format_reader_slice(struct format_reader *reader)
+struct format_slice *format_reader_slice(struct format_reader *reader)
 {
 	return &reader->slice;
 }
@@ -80,7 +84,9 @@ struct profile *format_reader_blank(struct format_reader *reader)
 	struct profile *profile;
 
 	if (reader->blanks_used == reader->blanks.count) {
-		profile = calloc(1, sizeof(*profile));
+		profile = quota_charge(sizeof(*profile))
+				  ? calloc(1, sizeof(*profile))
+				  : NULL;
 		if (!profile || !array_push(&reader->blanks, profile)) {
 			free(profile);
 			return NULL;
@@ -95,84 +101,80 @@ struct profile *format_reader_blank(struct format_reader *reader)
 	return format_reader_yield(reader, profile) ? profile : NULL;
 }
 
-/*
- * Streams `packed` through zstd into `to`. Once that is full it starts again at
- * its beginning, so a small buffer measures the content without keeping it.
- */
-static enum ctxprof_status inflate(ZSTD_DCtx *zstd, struct bytes packed,
-				   ZSTD_outBuffer to, uint64_t *size,
+/* Reads the stream to its end, and keeps nothing. */
+static enum ctxprof_status measure(struct format_reader *reader,
 				   struct ctxprof_error *err)
 {
-	ZSTD_inBuffer from = { packed.data, packed.size, 0 };
-	size_t wanted;
+	struct format_stream *stream = &reader->stream;
 
-	ZSTD_DCtx_reset(zstd, ZSTD_reset_session_only);
-	*size = 0;
 	do {
-		size_t before;
-
-		if (to.pos == to.size)
-			to.pos = 0;
-		before = to.pos;
-		wanted = ZSTD_decompressStream(zstd, &to, &from);
-		if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
+		buffer_clear(&reader->unpacked);
+		TRY(format_stream_read(stream, &reader->unpacked, STEP, err));
+		if (stream->size > USUAL_WINDOW &&
+		    !quota_charge(reader->unpacked.size))
 			return fail_nomem(err);
-		if (ZSTD_isError(wanted))
-			return fail(err, CTXPROF_CORRUPT,
-				    "offset %zu: zstd: %s", from.pos,
-				    ZSTD_getErrorName(wanted));
-		*size += to.pos - before;
-		if (*size > USUAL_WINDOW && !quota_charge(to.pos - before))
-			return fail_nomem(err);
-		if (*size > MAX_DECODED_SIZE)
+		if (stream->size > MAX_DECODED_SIZE)
 			return fail(err, CTXPROF_LIMIT,
 				    "unpacks to more than the limit of %" PRIu64
 				    " MiB",
 				    MAX_DECODED_SIZE >> 20);
-	} while (from.pos < from.size || (wanted && to.pos == to.size));
-	if (wanted)
-		return fail(err, CTXPROF_CORRUPT,
-			    "offset %zu: the zstd frame is cut short",
-			    from.pos);
+	} while (reader->unpacked.size);
 	return CTXPROF_OK;
 }
 
 /*
- * The size that a frame declares may be absent or untrue, so the first pass has
- * room only for a usual profile, and a larger one is unpacked a second time.
+ * Fills `unpacked` with all of the input, or with the start of a roll-up that
+ * is to be streamed. The size that a frame declares may be absent or untrue.
  */
 static enum ctxprof_status unpack(struct format_reader *reader,
-				  struct bytes *bytes,
+				  struct bytes bytes, struct open_file file,
 				  struct ctxprof_error *err)
 {
-	uint64_t room, size = 32 << 20;
+	struct format_stream *stream = &reader->stream;
+	struct buffer *unpacked = &reader->unpacked;
+	uint64_t size;
 
-	if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
-		return fail_nomem(err);
-	/* As `zstd --long` writes. Only the part that is used takes memory. */
-	ZSTD_DCtx_setParameter(
-		reader->zstd, ZSTD_d_windowLogMax,
-		ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
-	do {
-		room = size + 1;
-		buffer_clear(&reader->unpacked);
-		if (!buffer_extend(&reader->unpacked, room))
-			return fail_nomem(err);
-		TRY(inflate(reader->zstd, *bytes,
-			    (ZSTD_outBuffer){ reader->unpacked.data, room, 0 },
-			    &size, err));
-	} while (size >= room);
-	*bytes = (struct bytes){ reader->unpacked.data, size };
-	return CTXPROF_OK;
+	buffer_clear(unpacked);
+	TRY(format_stream_start(stream, bytes, file, err));
+	TRY(format_stream_read(stream, unpacked, STEP, err));
+	if (stream->size < STEP)
+		return CTXPROF_OK;
+	reader->slice.streamed = reader->options.slices &&
+				 !format_is_zstd(buffer_bytes(unpacked)) &&
+				 format_is_rollup(buffer_bytes(unpacked));
+	if (reader->slice.streamed)
+		return CTXPROF_OK;
+	TRY(format_stream_read(stream, unpacked, USUAL_SIZE - STEP, err));
+	if (stream->size < USUAL_SIZE)
+		return CTXPROF_OK;
+	TRY(measure(reader, err));
+	size = stream->size;
+	TRY(format_stream_start(stream, bytes, file, err));
+	return format_stream_read(stream, unpacked, size, err);
 }
 
-bool format_is_zstd(struct bytes bytes)
+/* The size is only what a header declares, so memory grows as the bytes come.
+ */
+enum ctxprof_status format_reader_fetch(struct format_reader *reader,
+					uint64_t offset, size_t size,
+					struct ctxprof_error *err)
 {
-	const uint32_t magic = bytes.size >= 4 ? load32(bytes.data) : 0;
+	struct format_slice *slice = &reader->slice;
+	struct buffer *unpacked = &reader->unpacked;
+	const size_t passed = offset - slice->base;
+	size_t before;
 
-	return magic == ZSTD_MAGICNUMBER ||
-	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) ==
-		       ZSTD_MAGIC_SKIPPABLE_START;
+	if (unpacked->size - passed >= size)
+		return CTXPROF_OK;
+	unpacked->size -= passed;
+	memmove(unpacked->data, unpacked->data + passed, unpacked->size);
+	slice->base = offset;
+	do {
+		before = unpacked->size;
+		TRY(format_stream_read(&reader->stream, unpacked, STEP, err));
+	} while (unpacked->size < size && unpacked->size > before);
+	slice->bytes = buffer_bytes(unpacked);
+	return CTXPROF_OK;
 }
 
 /* llvm-profdata writes such a file from empty inputs, as of the front end. */
@@ -194,14 +196,14 @@ static enum ctxprof_status read_slice(struct format_reader *reader,
 
 	reader->contents.count = reader->blanks_used = 0;
 	*contents = (struct format_contents){ .format = format->name };
-	TRY(format->read(reader, &reader->states[reader->format], reader->bytes,
-			 err));
+	TRY(format->read(reader, &reader->states[reader->format],
+			 reader->slice.bytes, err));
 	if (!reader->options.blank_files)
 		drop_blanks(reader);
 	contents->profiles = reader->contents.items;
 	contents->count = reader->contents.count;
-	contents->size = reader->bytes.size;
-	contents->more = reader->slice;
+	contents->size = reader->slice.base + reader->slice.bytes.size;
+	contents->more = reader->slice.offset;
 	return CTXPROF_OK;
 }
 
@@ -210,7 +212,12 @@ enum ctxprof_status format_reader_next(struct format_reader *reader,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err)
 {
+	const uint64_t window = format_stream_window(&reader->stream);
+
 	free_blanks(reader);
+	if (reader->slice.streamed && window > USUAL_WINDOW &&
+	    !quota_charge(window - USUAL_WINDOW))
+		return fail_nomem(err);
 	return read_slice(reader, contents, err);
 }
 
@@ -219,19 +226,31 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err)
 {
+	return format_reader_open(reader, bytes, (struct open_file){ 0 },
+				  contents, err);
+}
+
+enum ctxprof_status format_reader_open(struct format_reader *reader,
+				       struct bytes bytes,
+				       struct open_file file,
+				       struct format_contents *contents,
+				       struct ctxprof_error *err)
+{
 	char start[17];
 
 	*contents = (struct format_contents){ 0 };
-	if (format_is_zstd(bytes))
-		TRY(unpack(reader, &bytes, err));
+	reader->slice = (struct format_slice){ 0 };
+	if (file.size || format_is_zstd(bytes)) {
+		TRY(unpack(reader, bytes, file, err));
+		bytes = buffer_bytes(&reader->unpacked);
+	}
 	if (!bytes.size)
 		return fail(err, CTXPROF_CORRUPT, "the file is empty");
 	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
 		if (!formats[i]->matches(bytes))
 			continue;
-		reader->bytes = bytes;
+		reader->slice.bytes = bytes;
 		reader->format = i;
-		reader->slice = 0;
 		return read_slice(reader, contents, err);
 	}
 	return fail(

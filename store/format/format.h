@@ -2,6 +2,7 @@
 #ifndef STORE_FORMAT_FORMAT_H
 #define STORE_FORMAT_FORMAT_H
 
+#include "store/format/stream.h"
 #include "store/model/profile.h"
 
 /* Keeps memory and caches from one input to the next. One to a thread. */
@@ -12,7 +13,7 @@ struct format_contents {
 	const char *format; /* its name, once known; also after a failure */
 	struct profile *const *profiles;
 	size_t count;
-	size_t size; /* of the input, once unpacked */
+	size_t size; /* of the input so far, once unpacked */
 	bool more;   /* they are a slice, and not the last */
 };
 
@@ -27,7 +28,7 @@ struct format_options {
 	/* Yield a file without records too, whose kind tells nothing. */
 	bool blank_files;
 
-	/* Yield a large roll-up a slice at a time. */
+	/* Yield a large roll-up a slice at a time, and unpack it so too. */
 	bool slices;
 
 	/* Temporal traces to keep, and functions in each; 0 as LLVM does. */
@@ -51,13 +52,17 @@ enum ctxprof_status format_reader_read(struct format_reader *reader,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err);
 
-/* Replace a slice by the next. The input's bytes must still be there. */
-enum ctxprof_status format_reader_next(struct format_reader *reader,
+/* The same, but from `file` if it has one. */
+enum ctxprof_status format_reader_open(struct format_reader *reader,
+				       struct bytes bytes,
+				       struct open_file file,
 				       struct format_contents *contents,
 				       struct ctxprof_error *err);
 
-/* Whether the bytes start with a zstd frame, which may be a skippable one. */
-bool format_is_zstd(struct bytes bytes);
+/* Replace a slice by the next. The input must still be there. */
+enum ctxprof_status format_reader_next(struct format_reader *reader,
+				       struct format_contents *contents,
+				       struct ctxprof_error *err);
 
 /*
  * Fill an empty profile with the sum of all that the file at `path` holds.
@@ -90,8 +95,27 @@ struct profile *format_reader_blank(struct format_reader *reader);
 /* Or one that the format keeps, having set its id, series and stats afresh. */
 bool format_reader_yield(struct format_reader *reader, struct profile *profile);
 
-/* Where the slice to read starts; set it to where the next does, or to 0. */
-size_t *format_reader_slice(struct format_reader *reader);
+/* How far a roll-up has been read. */
+struct format_slice {
+	/* Where the slice to read starts; set it to where the next does, or 0.
+	 */
+	uint64_t offset;
+
+	/* If it is streamed, `bytes` are only a part of it, from `base` on. */
+	bool streamed;
+	struct bytes bytes;
+	uint64_t base;
+};
+
+struct format_slice *format_reader_slice(struct format_reader *reader);
+
+/*
+ * Make a streamed slice's bytes hold `size` from `offset` on, or else all up to
+ * the end. Those before `offset` may go.
+ */
+enum ctxprof_status format_reader_fetch(struct format_reader *reader,
+					uint64_t offset, size_t size,
+					struct ctxprof_error *err);
 
 extern const struct format format_ctxraw;
 extern const struct format format_ctxp;

@@ -160,6 +160,16 @@ class TestCase(support.TestCase):
                            "--listen", f"127.0.0.1:{port}", *args, kind=Server,
                            **options)
 
+    def serve_with_tmpdir(self, size, *args):
+        """A server whose TMPDIR is a file system of that size."""
+        if support.run("unshare", "-rm", "true", status=None).returncode:
+            self.skipTest("no user namespaces, so no small file system")
+        return self.daemon(
+            "unshare", "-rm", "sh", "-c",
+            f'mount -t tmpfs -o size={size} tmpfs "$TMPDIR" && exec "$@"', "sh",
+            support.INGEST, "--db", self.db, "serve", "--listen", "127.0.0.1:0",
+            *args, kind=Server, env=support.environment({"TMPDIR": self.spool}))
+
     def push_command(self, url, *args, spool=None):
         return support.INGEST, "push", "--to", url, *args, spool or self.spool
 

@@ -65,13 +65,7 @@ class Bounds(fleet.TestCase):
             "export", "--format", "folded", text=False).stdout)
 
     def test_answers_leave_room_on_the_disk(self):
-        if support.run("unshare", "-rm", "true", status=None).returncode:
-            self.skipTest("no user namespaces, so no small file system")
-        server = self.daemon(
-            "unshare", "-rm", "sh", "-c",
-            'mount -t tmpfs -o size=200m tmpfs "$TMPDIR" && exec "$@"', "sh",
-            support.INGEST, "--db", self.db, "serve", "--listen", "127.0.0.1:0",
-            kind=fleet.Server, env=support.environment({"TMPDIR": self.spool}))
+        server = self.serve_with_tmpdir("200m")
         server.post(stacks.chain(100, "f" * 32000))  # 150 MiB when folded
         self.assertEqual(server.get("/v1/export?format=folded").problem,
                          (503, "full"))

@@ -18,8 +18,12 @@
 /* More working memory than this is given back before a profile is merged. */
 #define SCRATCH_KEPT ((size_t)16 << 20)
 
-/* A slice of a roll-up ends once its profiles take this much. */
+/* A slice of a roll-up ends once its profiles take this much, decoded or not.
+ */
 #define SLICE_MEMORY ((size_t)8 << 20)
+
+/* But not before a last profile as small as the link of a forwarded one. */
+#define SLICE_TAIL 1024
 
 /* The most that zstd can make of a byte: 128 KiB from a block of four. */
 #define MAX_EXPANSION 32768
@@ -42,6 +46,7 @@ struct ctxraw_state {
 	ARRAY(struct targets) targets;
 	ARRAY(struct known_table) tables;
 	size_t table_bytes;
+	uint64_t base; /* where in the input the decoder's offsets start */
 };
 
 static void forget_tables(struct ctxraw_state *state)
@@ -72,7 +77,8 @@ static void free_state(void *opaque)
 	free(state);
 }
 
-static enum ctxprof_status explain(const struct raw_error *raw,
+static enum ctxprof_status explain(const struct ctxraw_state *state,
+				   const struct raw_error *raw,
 				   struct ctxprof_error *err)
 {
 	enum ctxprof_status status = CTXPROF_CORRUPT;
@@ -97,11 +103,13 @@ static enum ctxprof_status explain(const struct raw_error *raw,
 	}
 	return fail(err, status,
 		    "offset %" PRIu64 ": %sexpected %s, found %" PRIu64,
-		    raw->offset, cause, raw->expected, raw->found);
+		    state->base + raw->offset, cause, raw->expected,
+		    raw->found);
 }
 
 /* A size that cannot be true is refused before memory is set aside for it. */
-static enum ctxprof_status check_size(const struct raw_section *section,
+static enum ctxprof_status check_size(const struct ctxraw_state *state,
+				      const struct raw_section *section,
 				      struct ctxprof_error *err)
 {
 	const struct raw_error raw = { RAW_CORRUPT, section->offset,
@@ -109,7 +117,7 @@ static enum ctxprof_status check_size(const struct raw_section *section,
 				       section->size };
 
 	return section->size / MAX_EXPANSION > section->stored_size
-		       ? explain(&raw, err)
+		       ? explain(state, &raw, err)
 		       : CTXPROF_OK;
 }
 
@@ -243,9 +251,9 @@ static enum ctxprof_status read_trees(struct ctxraw_state *state,
 	struct raw_trees trees;
 	struct raw_error raw;
 
-	TRY(check_size(&view->functions, err));
-	TRY(check_size(&view->nodes, err));
-	TRY(check_size(&view->counters, err));
+	TRY(check_size(state, &view->functions, err));
+	TRY(check_size(state, &view->nodes, err));
+	TRY(check_size(state, &view->counters, err));
 	buffer_clear(&state->scratch);
 	if (!buffer_extend(&state->scratch, view->scratch_size) ||
 	    !array_reserve(&state->functions, functions) ||
@@ -259,7 +267,7 @@ static enum ctxprof_status read_trees(struct ctxraw_state *state,
 				    .nodes = state->nodes.items,
 				    .counters = profile->cells.items };
 	if (raw_decode(&trees, view, state->scratch.data, state->codec, &raw))
-		return explain(&raw, err);
+		return explain(state, &raw, err);
 	TRY(take_functions(profile, &trees, state->targets.items, err));
 	return take_nodes(profile, trees, state->targets.items, err);
 }
@@ -282,7 +290,7 @@ static enum ctxprof_status learn_table(struct ctxraw_state *state,
 	    state->table_bytes > TABLE_BYTES_KEPT)
 		forget_tables(state);
 	status = raw_expand(known.table->data, section, state->codec, &raw)
-			 ? explain(&raw, err)
+			 ? explain(state, &raw, err)
 			 : table_visit(known.table, NULL, NULL, err);
 	if (!status && !array_push(&state->tables, known))
 		status = fail_nomem(err);
@@ -373,7 +381,7 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	struct bytes bytes;
 	struct span text;
 
-	TRY(check_size(section, err));
+	TRY(check_size(state, section, err));
 	if (section->type == RAW_TABLE || section->type == RAW_SOURCE)
 		return read_table(state, profile, section, err);
 	if (section->type < RAW_NAMES || section->type > RAW_NOTICE)
@@ -382,7 +390,7 @@ static enum ctxprof_status read_extra(struct ctxraw_state *state,
 	if (!buffer_extend(&state->scratch, section->size + RAW_PACKED_SLACK))
 		return fail_nomem(err);
 	if (raw_expand(state->scratch.data, section, state->codec, &raw))
-		return explain(&raw, err);
+		return explain(state, &raw, err);
 	bytes = (struct bytes){ state->scratch.data, section->size };
 	text = (struct span){ (const char *)bytes.data, bytes.size };
 	switch (section->type) {
@@ -418,18 +426,55 @@ static enum ctxprof_status read_profile(struct ctxraw_state *state,
 	return CTXPROF_OK;
 }
 
+/* Where a unit of a roll-up belongs. */
+struct unit_place {
+	uint64_t source; /* a hash of its series' names and of its store */
+	uint64_t start;
+};
+
+static struct unit_place place_of(const struct raw_header *header)
+{
+	uint64_t hash = XXH3_64bits(header->origin + RAW_ORIGIN_STORE,
+				    RAW_ID_SIZE - RAW_ORIGIN_STORE);
+
+	hash = XXH3_64bits_withSeed(header->service, strlen(header->service),
+				    hash);
+	hash = XXH3_64bits_withSeed(header->labels, strlen(header->labels),
+				    hash);
+	hash = XXH3_64bits_withSeed(header->build, header->build_size, hash);
+	return (struct unit_place){ hash, header->window_start };
+}
+
 /* A store may need a window's units together, and more rarely a day's. */
-static bool ends_slice(const struct raw_header *last,
-		       const struct raw_header *next, size_t used)
+static bool ends_slice(struct unit_place last, struct unit_place next,
+		       size_t used)
 {
 	const uint64_t span = used < 3 * SLICE_MEMORY ? DAY / SECOND : 1;
 
-	return used >= SLICE_MEMORY &&
-	       (last->window_start / span != next->window_start / span ||
-		strcmp(last->service, next->service) ||
-		strcmp(last->labels, next->labels) ||
-		last->build_size != next->build_size ||
-		memcmp(last->build, next->build, next->build_size));
+	return used >= SLICE_MEMORY && (last.source != next.source ||
+					last.start / span != next.start / span);
+}
+
+/* One more byte than the profile shows whether anything follows the last. */
+static enum ctxprof_status fetch_profile(struct format_reader *reader,
+					 uint64_t offset,
+					 struct ctxprof_error *err)
+{
+	const struct format_slice *slice = format_reader_slice(reader);
+	struct raw_outline outline;
+	size_t at;
+
+	TRY(format_reader_fetch(reader, offset, SLICE_TAIL, err));
+	at = offset - slice->base;
+	if (!raw_outline(&outline, slice->bytes.data + at,
+			 slice->bytes.size - at))
+		return CTXPROF_OK;
+	if (outline.size > MAX_FILE_SIZE)
+		return fail(err, CTXPROF_CORRUPT,
+			    "offset %" PRIu64 ": expected a profile of at most "
+			    "%" PRIu64 " bytes, found %" PRIu64,
+			    offset, MAX_FILE_SIZE, outline.size);
+	return format_reader_fetch(reader, offset, outline.size + 1, err);
 }
 
 /* The limit on decoded size holds for a bundle, or for each slice of it. */
@@ -438,33 +483,47 @@ static enum ctxprof_status read_bundle(struct format_reader *reader,
 				       struct bytes bytes, bool live,
 				       struct ctxprof_error *err)
 {
-	size_t *slice = format_reader_slice(reader);
-	struct raw_view view = { .header.more = bytes.size, .end = *slice };
+	struct format_slice *slice = format_reader_slice(reader);
+	struct raw_view view = { .header.more = bytes.size };
 	bool sliced = format_reader_options(reader)->slices && !live;
+	struct unit_place last = { 0 };
 	size_t used = 0;
 
-	while (view.header.more) {
-		const struct raw_header last = view.header;
-		const size_t offset = view.end;
+	for (uint64_t offset = slice->offset; view.header.more;
+	     offset = state->base + view.end) {
 		struct profile *profile;
 		struct raw_error raw;
+		size_t size;
 
-		if (raw_open(&view, bytes.data, bytes.size, offset,
+		if (slice->streamed) {
+			TRY(fetch_profile(reader, offset, err));
+			bytes = slice->bytes;
+			state->base = slice->base;
+		}
+		if (raw_open(&view, bytes.data, bytes.size,
+			     offset - state->base,
 			     MAX_DECODED_SIZE - MIN(used, MAX_DECODED_SIZE),
 			     &raw))
-			return explain(&raw, err);
+			return explain(state, &raw, err);
+		size = state->base + view.end - offset;
 		sliced &= view.header.window_length &&
 			  (load64(view.header.origin) ||
 			   load64(view.header.origin + 8));
-		if (*slice && !sliced)
-			return fail(
-				err, CTXPROF_CORRUPT,
-				"offset %zu: expected more of a roll-up, found "
-				"a profile without an origin",
-				offset);
-		if (sliced && ends_slice(&last, &view.header, used)) {
-			*slice = offset;
-			return CTXPROF_OK;
+		if (!sliced && (slice->offset || slice->streamed))
+			return fail(err, CTXPROF_CORRUPT,
+				    "offset %" PRIu64
+				    ": expected more of a roll-up, found a "
+				    "profile without an origin",
+				    offset);
+		if (sliced) {
+			const struct unit_place next = place_of(&view.header);
+
+			if (ends_slice(last, next, used) &&
+			    (view.header.more || size > SLICE_TAIL)) {
+				slice->offset = offset;
+				return CTXPROF_OK;
+			}
+			last = next;
 		}
 		profile = format_reader_blank(reader);
 		if (!profile)
@@ -474,9 +533,9 @@ static enum ctxprof_status read_bundle(struct format_reader *reader,
 		if (live)
 			profile->form = PROFILE_LIVE;
 		live = false;
-		used += profile_memory(profile);
+		used += MAX(profile_memory(profile), size);
 	}
-	*slice = 0;
+	slice->offset = 0;
 	return CTXPROF_OK;
 }
 
@@ -509,7 +568,7 @@ static enum ctxprof_status read_live(struct format_reader *reader,
 
 	if (raw_recover(&recovered, &size, bytes.data, bytes.size, &memory,
 			state->codec, &raw))
-		status = explain(&raw, err);
+		status = explain(state, &raw, err);
 	else
 		status = read_bundle(reader, state,
 				     (struct bytes){ recovered, size }, true,
@@ -539,7 +598,9 @@ static enum ctxprof_status read_ctxraw(struct format_reader *reader,
 	*opaque = state;
 	if (!state || (!state->codec && !(state->codec = raw_codec_new())))
 		return fail_nomem(err);
-	if (raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_LIVE)
+	state->base = 0;
+	if (!format_reader_slice(reader)->offset &&
+	    raw_peek(bytes.data, bytes.size, NULL) == RAW_FORM_LIVE)
 		return read_live(reader, state, bytes, err);
 	return read_bundle(reader, state, bytes, false, err);
 }

@@ -85,7 +85,8 @@ static struct spool_claim *next_claim(const char *content)
 	struct buffer bytes = { 0 };
 
 	cr_assert_eq(batch.count, 1);
-	cr_assert(!spool_load(spool, batch.claims[0], &bytes, &err));
+	cr_assert(!spool_load(spool, batch.claims[0], &bytes,
+			      &(struct open_file){ 0 }, &err));
 	cr_assert_eq(bytes.size, strlen(content));
 	cr_assert_arr_eq(bytes.data, content, bytes.size);
 	buffer_release(&bytes);

@@ -1,6 +1,6 @@
 /* A bound on the memory that many requests hold together. */
-#ifndef INGEST_BUDGET_H
-#define INGEST_BUDGET_H
+#ifndef BASE_BUDGET_H
+#define BASE_BUDGET_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
