@@ -30,6 +30,8 @@ struct ingest_daemon {
 	struct {
 		_Atomic uint64_t reached; /* all until then is sent; 0 if off */
 		_Atomic uint64_t bytes, failures;
+		_Atomic uint64_t
+			owed; /* windows and notices that were refused */
 	} forwarding;
 
 	/* What has not been logged yet, and when the next lines are due. */

@@ -127,6 +127,9 @@ static void forward_metrics(const struct ingest_daemon *daemon, FILE *out)
 	       now > reached ? now - reached : 0);
 	metric(out, "forward_failures_total",
 	       "Rounds that did not get through.", daemon->forwarding.failures);
+	metric(out, "forward_refused",
+	       "Windows and notices that the receiver has refused, and lacks.",
+	       daemon->forwarding.owed);
 	metric(out, "forward_bytes_total",
 	       "Size of the roll-ups that were taken.",
 	       daemon->forwarding.bytes);

@@ -3,259 +3,405 @@
 #include "base/cli/log.h"
 #include "base/cli/stop.h"
 #include "base/clock.h"
-#include "ingest/push/transport.h"
-#include "store/db/notices.h"
-#include "store/format/contextual.h"
+#include "base/key_map.h"
+#include "base/xxh.h"
+#include "ingest/push/outbox.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define DEFAULT_INTERVAL MINUTE
 
-/* A message is sent before it would take more memory than this to decode. */
-#define MESSAGE_MEMORY ((size_t)8 << 20)
+/* While a round goes on, so that a process that is killed repeats little. */
+#define SAVE_INTERVAL SECOND
 
-/* Encoded units. */
-struct forward_units {
-	struct buffer bytes;
-	size_t memory; /* that they take once decoded */
-};
+/* A debt that is refused again is followed by a pause so many times as long. */
+#define RETRY_PAUSE 20
 
 struct forwarder {
 	struct ingest_daemon *daemon;
 	const struct ingest_forward_options *options;
 	struct push_transport *transport;
 	struct db_progress progress;
+	db_debts debts; /* the next to be offered first */
+	uint64_t save_at, retry_at;
 	pthread_t thread;
 	bool running;
 };
 
+/* A round, or as much of it as one snapshot and connection get through. */
 struct forward_round {
 	struct forwarder *forwarder;
 	struct db_snapshot *snapshot;
-	struct id link; /* of the last message that was taken */
+	struct db_series_list series;
+	struct forward_outbox outbox;
+	struct key_map owed; /* has the key of each debt */
 
-	/* A group is units that go in one message. */
-	struct forward_units message, group;
-
-	/* Why the receiver refused some message; the others still go. */
-	struct ctxprof_error refusal;
-	bool gap; /* the receiver lacks the link that a message follows */
+	struct db_position position; /* of the notice being visited */
+	struct db_position resumed;  /* up to here it has been before */
+	const struct db_debt *retry; /* if set, it sends nothing else */
+	bool advanced; /* some of the changes were taken, but not all */
 };
 
-static ssize_t append(void *buffer, const char *data, size_t size)
+/* A store that is full goes on forwarding, and after a restart sends more. */
+static void save_progress(struct forwarder *forwarder)
 {
-	buffer_put(buffer, data, size);
-	return (ssize_t)size;
+	struct ctxprof_error err;
+
+	if (db_progress_put(forwarder->daemon->db, forwarder->options->to.url,
+			    &forwarder->progress, &forwarder->debts, &err))
+		cli_log("cannot record what has been forwarded: %s",
+			err.message);
+	forwarder->save_at = clock_uptime() + SAVE_INTERVAL;
 }
 
-static enum ctxprof_status encode(struct forward_units *units,
-				  const struct profile *unit, bool more,
-				  struct ctxprof_error *err)
+/* The time by which all changes had been made that the receiver has. */
+static uint64_t time_reached(const struct forwarder *forwarder)
 {
-	FILE *out = fopencookie(&units->bytes, "w",
-				(cookie_io_functions_t){ .write = append });
-	enum ctxprof_status status;
+	uint64_t time = forwarder->progress.time;
 
-	if (!out)
-		return fail_nomem(err);
-	status = ctxraw_write(unit, more, out, err);
-	if (fclose(out) || units->bytes.failed)
-		return fail_nomem(err);
-	units->memory += profile_memory(unit);
-	return status;
+	array_each(debt, &forwarder->debts)
+		time = MIN(time, debt->time);
+	return time;
 }
 
-static enum ctxprof_status end_message(struct forward_round *round,
-				       struct id *link,
-				       struct ctxprof_error *err)
+static void update_metrics(const struct forwarder *forwarder)
 {
-	struct profile unit = { 0 };
-	enum ctxprof_status status;
-	struct id unique;
-
-	/* Without a time, it has no bearing on which profiles are stale. */
-	id_new(&unique);
-	id_derive(link, &unique, sizeof(unique));
-	status = db_link_make(&unit, db_snapshot_info(round->snapshot), link,
-			      &round->link)
-			 ? encode(&round->message, &unit, false, err)
-			 : fail_nomem(err);
-	profile_release(&unit);
-	return status;
+	forwarder->daemon->forwarding.owed = forwarder->debts.count;
+	forwarder->daemon->forwarding.reached = time_reached(forwarder);
 }
 
-/* One id for a day of messages, so that retries leave one reject. */
-static void name_upload(struct ingest_upload *header, const struct id *store)
+static bool is_notice(const struct db_position *position)
 {
-	const uint64_t key[] = { load64(store->bytes), load64(store->bytes + 8),
-				 clock_now() / DAY };
-	char id[ID_TEXT];
-
-	id_derive(&header->id, key, sizeof(key));
-	(void)snprintf(header->name, sizeof(header->name),
-		       "roll-up of store %s", id_format(id, store));
+	return position->notice.bytes[0];
 }
 
-static enum ctxprof_status send_message(struct forward_round *round,
-					struct ctxprof_error *err)
+/* It is stored, so it takes none of the bytes behind the texts. */
+static struct db_position position_of(const struct forward_round *round,
+				      const struct series *series,
+				      struct window window)
 {
-	struct forwarder *forwarder = round->forwarder;
-	struct push_upload upload = { .outcome = OUTCOME_DEFERRED };
-	struct id link;
+	struct db_position position = { .window = window };
+	struct series *ours = &position.series;
 
-	TRY(end_message(round, &link, err));
-	name_upload(&upload.header, &db_snapshot_info(round->snapshot)->id);
-	upload.body = round->message.bytes;
-	(void)forwarder->transport->send(forwarder->transport, &upload, 1, err);
-	round->message.bytes.size = round->message.memory = 0;
-	if (upload.outcome == OUTCOME_DEFERRED && !upload.isolated) {
-		if (upload.why.status)
-			*err = upload.why;
-		round->gap = err->status == CTXPROF_NOT_FOUND;
-		return error_status(err);
-	}
-	/* A conflict is final, and the other windows have been taken. */
-	if (upload.why.status == CTXPROF_CONFLICT) {
-		cli_log("forwarding: %s", upload.why.message);
-	} else if (upload.outcome >= OUTCOME_REJECTED) {
-		round->refusal = upload.why;
-		return CTXPROF_OK;
-	}
-	forwarder->daemon->forwarding.bytes += upload.body.size;
-	round->link = link;
-	return CTXPROF_OK;
+	memcpy(ours->service, series->service, strlen(series->service));
+	memcpy(ours->build, series->build, strlen(series->build));
+	memcpy(ours->labels, series->labels, strlen(series->labels));
+	ours->kind = series->kind;
+	if (!db_is_origin(round->outbox.sender, &series->origin))
+		ours->origin = series->origin;
+	memset(&ours->origin, 0, DB_ORIGIN_STORE);
+	return position;
 }
 
-/* Adds a unit to the group, without the source maps that the receiver has. */
-static enum ctxprof_status encode_lean(struct forward_round *round,
-				       const struct profile *unit,
-				       struct ctxprof_error *err)
+/* In the order of a round. Hours that are rolled into a day count as changed.
+ */
+static int compare_positions(const struct db_position *a,
+			     const struct db_position *b)
 {
-	struct push_transport *transport = round->forwarder->transport;
-	struct profile lean = *unit; /* borrows all but the list of tables */
-	enum ctxprof_status status;
-	bool fine = true;
-
-	memset(&lean.tables, 0, sizeof(lean.tables));
-	array_each(table, &unit->tables)
-		if (!(*table)->is_source_map ||
-		    !transport->has_map(transport, (*table)->module))
-			fine = fine && array_push(&lean.tables, *table);
-	status = fine ? encode(&round->group, &lean, true, err)
-		      : fail_nomem(err);
-	free((void *)lean.tables.items);
-	return status;
+	return memcmp(&a->notice, &b->notice, sizeof(a->notice))
+		       ?: series_compare(&a->series, &b->series)
+				  ?: COMPARE(a->window.start, b->window.start);
 }
 
+static uint64_t source_of(const struct db_position *position)
+{
+	return is_notice(position) ? XXH3_64bits(&position->notice,
+						 sizeof(position->notice))
+				   : series_hash(&position->series);
+}
+
+static uint64_t debt_key(uint64_t source, struct window window)
+{
+	return hash_mix(source, window.start);
+}
+
+/* What is owed goes only when it is its turn to be offered again. */
+static bool is_due(const struct forward_round *round,
+		   const struct db_position *position)
+{
+	const uint64_t source = source_of(position);
+	const uint64_t key = debt_key(source, position->window);
+	const struct db_debt *retry = round->retry;
+
+	if (retry ? source != retry->source
+		  : compare_positions(position, &round->resumed) <= 0)
+		return false;
+	return key_map_get(&round->owed, key) == NO_INDEX ||
+	       (retry && key == debt_key(retry->source, retry->window));
+}
+
+static bool wants_notice(void *context, const struct db_notice_key *key)
+{
+	struct forward_round *round = context;
+
+	round->position.notice = *key;
+	return is_due(round, &round->position);
+}
+
+/* A source map goes only in a notice, and only if the receiver lacks it. */
 static enum ctxprof_status add_unit(void *context, const struct profile *unit,
 				    enum db_rollup_next next,
 				    struct ctxprof_error *err)
 {
 	struct forward_round *round = context;
-	struct forward_units *message = &round->message, *group = &round->group;
+	struct push_transport *transport = round->outbox.transport;
+	const bool notice = unit->notice.size;
+	const struct db_position position =
+		notice ? round->position
+		       : position_of(round, &unit->series, unit->window);
+	struct profile lean = *unit; /* borrows all but the list of tables */
+	enum ctxprof_status status;
+	bool fine = true;
 
-	TRY(encode_lean(round, unit, err));
-	if (next == DB_NEXT_SAME_WINDOW ||
-	    (next == DB_NEXT_SAME_DAY && group->memory < MESSAGE_MEMORY))
+	if (!is_due(round, &position))
 		return CTXPROF_OK;
-	if (message->memory && message->memory + group->memory > MESSAGE_MEMORY)
-		TRY(send_message(round, err));
-	buffer_put(&message->bytes, group->bytes.data, group->bytes.size);
-	message->memory += group->memory;
-	group->bytes.size = group->memory = 0;
+	memset(&lean.tables, 0, sizeof(lean.tables));
+	array_each(table, &unit->tables)
+		if (!(*table)->is_source_map ||
+		    (notice &&
+		     !transport->has_map(transport, (*table)->module)))
+			fine = fine && array_push(&lean.tables, *table);
+	status = fine ? forward_outbox_add(&round->outbox, &lean, next,
+					   &position, err)
+		      : fail_nomem(err);
+	free((void *)lean.tables.items);
+	return status;
+}
+
+static enum ctxprof_status owe(struct forward_round *round,
+			       const struct db_position *position,
+			       const struct ctxprof_error *refusal,
+			       struct ctxprof_error *err)
+{
+	struct forwarder *forwarder = round->forwarder;
+	struct ctxprof_error why = *refusal;
+	const struct db_debt debt = {
+		source_of(position),
+		position->window,
+		round->retry ? round->retry->time : forwarder->progress.time,
+	};
+	char time[TIME_TEXT];
+
+	if (!key_map_put(&round->owed, debt_key(debt.source, debt.window), 0) ||
+	    !array_push(&forwarder->debts, debt))
+		return fail_nomem(err);
+	if (is_notice(position))
+		error_prefix(&why, "a reject, table or list of names");
+	else
+		error_prefix(&why, "the window of service '%s' at %s",
+			     position->series.service,
+			     format_time(time, debt.window.start));
+	cli_log("%s has not taken %s; it will be offered again",
+		forwarder->options->to.url, why.message);
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status check_refusal(const struct forward_round *round,
-					 struct ctxprof_error *err)
+static enum ctxprof_status settle(void *context,
+				  const struct db_position *position,
+				  const struct ctxprof_error *refusal,
+				  struct ctxprof_error *err)
 {
-	if (round->refusal.status)
-		*err = round->refusal;
-	return round->refusal.status;
+	struct forward_round *round = context;
+	struct forwarder *forwarder = round->forwarder;
+
+	if (refusal)
+		TRY(owe(round, position, refusal, err));
+	if (!round->retry) {
+		forwarder->progress.settled = *position;
+		round->advanced |= !refusal;
+	}
+	if (clock_uptime() >= forwarder->save_at)
+		save_progress(forwarder);
+	return CTXPROF_OK;
 }
 
-/* The first message is empty: it spares all work while the receiver is down. */
-static enum ctxprof_status send_changes(struct forward_round *round,
+/* Of the series that may have windows that are due. */
+static enum ctxprof_status send_windows(struct forward_round *round,
+					struct db_period period,
 					uint32_t serial,
 					struct ctxprof_error *err)
 {
-	struct db_series_list series = { 0 };
+	const struct window after_all = { .start = UINT64_MAX };
+	struct db_series_list due = {
+		(const struct db_stored_series **)calloc(
+			round->series.count + 1, sizeof(*due.items)),
+		0,
+	};
 	enum ctxprof_status status;
 
-	TRY(send_message(round, err));
-	TRY(check_refusal(round, err));
-	status = db_snapshot_series(round->snapshot, NULL, &series, err)
-			 ?: db_snapshot_roll_up(round->snapshot, &series,
-						(struct db_period){ 0 }, serial,
-						add_unit, round, err);
-	free((void *)series.items);
-	TRY(status);
-	TRY(db_snapshot_notices(round->snapshot, serial, add_unit, round, err));
-	if (round->message.memory)
-		TRY(send_message(round, err));
-	return check_refusal(round, err);
+	if (!due.items)
+		return fail_nomem(err);
+	for (size_t i = 0; i < round->series.count; i++) {
+		const struct db_stored_series *stored = round->series.items[i];
+		const struct db_position end =
+			position_of(round, &stored->series, after_all);
+
+		if (is_due(round, &end))
+			due.items[due.count++] = stored;
+	}
+	status = db_snapshot_roll_up(round->snapshot, &due, period, serial,
+				     add_unit, round, err);
+	free((void *)due.items);
+	return status;
 }
 
-/* A store that is full goes on forwarding, and after a restart sends more. */
-static void save_progress(const struct forwarder *forwarder)
+/*
+ * What has changed before the place that a round had reached, and since it
+ * began, is left to the next. So a round ends, however often it is resumed.
+ */
+static enum ctxprof_status send_changes(struct forward_round *round,
+					uint64_t began,
+					struct ctxprof_error *err)
 {
-	struct ctxprof_error err;
+	struct db_progress *progress = &round->forwarder->progress;
 
-	if (db_progress_put(forwarder->daemon->db, forwarder->options->to.url,
-			    &forwarder->progress, &err))
-		cli_log("cannot record what has been forwarded: %s",
-			err.message);
+	round->resumed = progress->settled;
+	if (!is_notice(&round->resumed) && !round->resumed.window.length) {
+		progress->round_serial = round->outbox.sender->serial;
+		progress->round_time = began;
+	}
+	TRY(send_windows(round, (struct db_period){ 0 }, progress->serial,
+			 err));
+	TRY(db_snapshot_notices(round->snapshot, progress->serial, wants_notice,
+				add_unit, round, err));
+	TRY(forward_outbox_flush(&round->outbox, err));
+	*progress = (struct db_progress){ .link = progress->link,
+					  .time = progress->round_time,
+					  .serial = progress->round_serial };
+	round->advanced = false;
+	return CTXPROF_OK;
 }
 
-static enum ctxprof_status try_round(struct forwarder *forwarder, bool *gap,
+/* Offers the first debt. If that is refused again, it comes back as the last.
+ */
+static enum ctxprof_status retry_debt(struct forward_round *round,
+				      struct ctxprof_error *err)
+{
+	db_debts *debts = &round->forwarder->debts;
+	const struct db_debt debt = *debts->items;
+	const struct db_period period = {
+		.since = debt.window.start,
+		.until = debt.window.start + debt.window.length,
+	};
+	enum ctxprof_status status;
+
+	round->retry = &debt;
+	status = debt.window.length
+			 ? send_windows(round, period, 0, err)
+			 : db_snapshot_notices(round->snapshot, 0, wants_notice,
+					       add_unit, round, err);
+	status = status ?: forward_outbox_flush(&round->outbox, err);
+	round->retry = NULL;
+	TRY(status);
+	memmove(debts->items, debts->items + 1, --debts->count * sizeof(debt));
+	return CTXPROF_OK;
+}
+
+/* Up to `most`, and only until one is refused again. */
+static enum ctxprof_status retry_debts(struct forward_round *round, size_t most,
+				       struct ctxprof_error *err)
+{
+	struct forwarder *forwarder = round->forwarder;
+
+	while (most-- && clock_uptime() >= forwarder->retry_at) {
+		const size_t before = forwarder->debts.count;
+		const uint64_t start = clock_uptime();
+		const enum ctxprof_status status = retry_debt(round, err);
+
+		if (forwarder->debts.count >= before)
+			forwarder->retry_at =
+				start + (clock_uptime() - start) * RETRY_PAUSE;
+		TRY(status);
+	}
+	return CTXPROF_OK;
+}
+
+/* The probe spares all work while the receiver is down. */
+static enum ctxprof_status send_round(struct forward_round *round,
+				      uint64_t began, struct ctxprof_error *err)
+{
+	const db_debts *debts = &round->forwarder->debts;
+	const size_t old_debts = debts->count;
+
+	TRY(forward_outbox_probe(&round->outbox, err));
+	array_each(debt, debts)
+		if (!key_map_put(&round->owed,
+				 debt_key(debt->source, debt->window), 0))
+			return fail_nomem(err);
+	TRY(db_snapshot_series(round->snapshot, NULL, &round->series, err));
+	TRY(send_changes(round, began, err));
+	return retry_debts(round, old_debts, err);
+}
+
+static enum ctxprof_status try_round(struct forwarder *forwarder,
+				     bool *advanced, bool *gap,
 				     struct ctxprof_error *err)
 {
-	struct db_progress *progress = &forwarder->progress;
-	struct forward_round round = { .forwarder = forwarder,
-				       .link = progress->link };
+	struct forward_round round = { .forwarder = forwarder };
 	const uint64_t began = clock_now();
 	enum ctxprof_status status;
 
+	*advanced = *gap = false;
 	save_progress(forwarder);
 	TRY(db_snapshot_open(&round.snapshot, forwarder->daemon->db, err));
-	status = send_changes(&round, progress->serial, err);
-	if (!status)
-		*progress = (struct db_progress){
-			.link = round.link,
-			.time = began,
-			.serial = db_snapshot_info(round.snapshot)->serial,
-		};
-	*gap = round.gap;
+	round.outbox = (struct forward_outbox){
+		.transport = forwarder->transport,
+		.sender = db_snapshot_info(round.snapshot),
+		.link = &forwarder->progress.link,
+		.settle = settle,
+		.context = &round,
+	};
+	status = send_round(&round, began, err);
+	forwarder->daemon->forwarding.bytes += round.outbox.taken;
+	*advanced = round.advanced;
+	*gap = round.outbox.gap;
 	db_snapshot_close(round.snapshot);
-	buffer_release(&round.message.bytes);
-	buffer_release(&round.group.bytes);
+	if (round.outbox.taken)
+		save_progress(forwarder);
+	update_metrics(forwarder);
+	forward_outbox_release(&round.outbox);
+	key_map_release(&round.owed);
+	free((void *)round.series.items);
 	return status;
+}
+
+/* As long as each try gets further, the next follows at once. */
+static enum ctxprof_status make_round(struct forwarder *forwarder,
+				      struct ctxprof_error *err)
+{
+	const char *url = forwarder->options->to.url;
+	bool advanced, gap, anew = false;
+
+	while (try_round(forwarder, &advanced, &gap, err)) {
+		if (gap && !anew) {
+			cli_log("%s lacks what it was sent; forwarding "
+				"everything",
+				url);
+			forwarder->progress = (struct db_progress){
+				.time = time_reached(forwarder)
+			};
+			forwarder->debts.count = 0;
+			anew = true;
+		} else if (gap || !advanced || stop_requested()) {
+			forwarder->daemon->forwarding.failures++;
+			return fail_in(err, "cannot forward to %s", url);
+		}
+	}
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status forwarder_round(struct forwarder *forwarder,
 				    struct ctxprof_error *err)
 {
-	const char *url = forwarder->options->to.url;
-	bool gap = false;
-	enum ctxprof_status status = try_round(forwarder, &gap, err);
-
-	if (gap) {
-		cli_log("%s lacks what it was sent; forwarding everything",
-			url);
-		forwarder->progress = (struct db_progress){
-			.time = forwarder->progress.time
-		};
-		status = try_round(forwarder, &gap, err);
-	}
-	if (status) {
-		forwarder->daemon->forwarding.failures++;
-		return fail_in(err, "cannot forward to %s", url);
-	}
-	save_progress(forwarder);
-	forwarder->daemon->forwarding.reached = forwarder->progress.time;
-	return CTXPROF_OK;
+	TRY(make_round(forwarder, err));
+	if (!forwarder->debts.count)
+		return CTXPROF_OK;
+	return fail(err, CTXPROF_BUSY,
+		    "%s has taken all but %zu of the windows and notices",
+		    forwarder->options->to.url, forwarder->debts.count);
 }
 
 static void *run(void *context)
@@ -265,7 +411,7 @@ static void *run(void *context)
 	struct ctxprof_error err;
 
 	do {
-		if (forwarder_round(forwarder, &err) && !stop_requested())
+		if (make_round(forwarder, &err) && !stop_requested())
 			cli_log("%s", err.message);
 	} while (!stop_wait(interval));
 	return NULL;
@@ -305,9 +451,10 @@ enum ctxprof_status forwarder_new(struct forwarder **out,
 	forwarder->options = options;
 	if (push_http_transport(&forwarder->transport, to, err))
 		return fail_in(err, "--forward-to");
-	TRY(db_progress_get(daemon->db, to->url, &forwarder->progress, err));
+	TRY(db_progress_get(daemon->db, to->url, &forwarder->progress,
+			    &forwarder->debts, err));
 	forwarder->progress.time = forwarder->progress.time ?: clock_now();
-	daemon->forwarding.reached = forwarder->progress.time;
+	update_metrics(forwarder);
 	return CTXPROF_OK;
 }
 
@@ -321,5 +468,6 @@ void forwarder_free(struct forwarder *forwarder)
 	}
 	if (forwarder->transport)
 		forwarder->transport->free(forwarder->transport);
+	free(forwarder->debts.items);
 	free(forwarder);
 }

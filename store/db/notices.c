@@ -6,22 +6,17 @@
 
 #include <xxhash.h>
 
-/* A notice starts with one of these in 8 bytes; ctxraw(5) has the rest. */
-enum notice_type {
-	NOTICE_LINK = 1,
-	NOTICE_REJECT,
-	NOTICE_NAMES,
-};
-
-struct notice {
-	uint64_t type;
-	struct id link, previous;
-	struct db_reject reject; /* without its series */
+/* The first byte of a notice's key. */
+enum notice_stage {
+	STAGE_REJECTS = 1,
+	STAGE_TABLES,
+	STAGE_NAMES,
 };
 
 struct notice_sender {
 	struct db_snapshot *snapshot;
 	uint32_t serial;
+	db_notice_filter *wants;
 	db_rollup_visitor *visit;
 	void *context;
 	struct profile unit;
@@ -30,6 +25,7 @@ struct notice_sender {
 struct progress_update {
 	struct db_key key;
 	const struct db_progress *progress;
+	const db_debts *debts;
 };
 
 static struct db_key progress_key(const char *receiver)
@@ -38,9 +34,32 @@ static struct db_key progress_key(const char *receiver)
 			    XXH3_64bits(receiver, strlen(receiver)));
 }
 
+static struct db_key debts_key(struct db_key progress)
+{
+	return db_key_and32(progress, 0);
+}
+
+static enum ctxprof_status get_debts(struct db_records *records,
+				     struct db_key key, db_debts *debts,
+				     struct ctxprof_error *err)
+{
+	struct buffer blob = { 0 };
+	enum ctxprof_status status = db_blob_get(records, &key, &blob, err);
+	struct db_debt debt;
+
+	for (size_t at = 0; !status && blob.size - at >= sizeof(debt);
+	     at += sizeof(debt)) {
+		memcpy(&debt, blob.data + at, sizeof(debt));
+		if (!array_push(debts, debt))
+			status = fail_nomem(err);
+	}
+	buffer_release(&blob);
+	return status;
+}
+
 enum ctxprof_status db_progress_get(struct db *db, const char *receiver,
 				    struct db_progress *progress,
-				    struct ctxprof_error *err)
+				    db_debts *debts, struct ctxprof_error *err)
 {
 	const struct db_key key = progress_key(receiver);
 	struct db_snapshot *snapshot;
@@ -48,7 +67,9 @@ enum ctxprof_status db_progress_get(struct db *db, const char *receiver,
 
 	TRY(db_snapshot_open(&snapshot, db, err));
 	status = db_record_copy(&snapshot->records, &key, progress,
-				sizeof(*progress), err);
+				sizeof(*progress), err)
+			 ?: get_debts(&snapshot->records, debts_key(key), debts,
+				      err);
 	db_snapshot_close(snapshot);
 	return status;
 }
@@ -57,23 +78,31 @@ static enum ctxprof_status put_progress(struct db_txn *txn, void *context,
 					struct ctxprof_error *err)
 {
 	const struct progress_update *update = context;
+	const struct db_key key = debts_key(update->key);
+	const struct bytes debts = {
+		(const uint8_t *)update->debts->items,
+		update->debts->count * sizeof(struct db_debt),
+	};
 
 	txn->meta.next_id++;
+	TRY(db_blob_put(&txn->records, &key, debts, err));
 	return db_record_put(&txn->records, &update->key, update->progress,
 			     sizeof(*update->progress), err);
 }
 
 enum ctxprof_status db_progress_put(struct db *db, const char *receiver,
 				    const struct db_progress *progress,
+				    const db_debts *debts,
 				    struct ctxprof_error *err)
 {
-	struct progress_update update = { progress_key(receiver), progress };
+	struct progress_update update = { progress_key(receiver), progress,
+					  debts };
 
 	return db_write(db, put_progress, &update, err);
 }
 
 static void begin_notice(struct profile *unit, const struct db_info *sender,
-			 enum notice_type type, const struct series *series)
+			 enum db_notice_type type, const struct series *series)
 {
 	profile_clear(unit);
 	if (series)
@@ -87,10 +116,24 @@ static void begin_notice(struct profile *unit, const struct db_info *sender,
 bool db_link_make(struct profile *unit, const struct db_info *sender,
 		  const struct id *id, const struct id *previous)
 {
-	begin_notice(unit, sender, NOTICE_LINK, NULL);
+	begin_notice(unit, sender, DB_NOTICE_LINK, NULL);
 	buffer_put(&unit->notice, id, sizeof(*id));
 	buffer_put(&unit->notice, previous, sizeof(*previous));
 	return !unit->notice.failed;
+}
+
+/* `part` tells apart the notices of the record that `scan` is at. */
+static bool is_wanted(const struct notice_sender *sender,
+		      enum notice_stage stage, const struct db_scan *scan,
+		      uint8_t part)
+{
+	struct db_notice_key key = { { (uint8_t)stage } };
+
+	_Static_assert(1 + DB_MAX_KEY + 1 <= sizeof(key),
+		       "a record's key fits");
+	memcpy(key.bytes + 1, scan->key.bytes, scan->key.size);
+	key.bytes[sizeof(key) - 1] = part;
+	return sender->wants(sender->context, &key);
 }
 
 static enum ctxprof_status send_notice(struct notice_sender *sender,
@@ -115,9 +158,10 @@ static enum ctxprof_status send_rejects(struct notice_sender *sender,
 
 	while (db_reject_next(&scan, &reject, &series, err)) {
 		db_value_copy(scan.value, &record, sizeof(record));
-		if (record.serial < sender->serial)
+		if (record.serial < sender->serial ||
+		    !is_wanted(sender, STAGE_REJECTS, &scan, 0))
 			continue;
-		begin_notice(&sender->unit, &snapshot->info, NOTICE_REJECT,
+		begin_notice(&sender->unit, &snapshot->info, DB_NOTICE_REJECT,
 			     &series);
 		buffer_put(notice, &reject.id, sizeof(reject.id));
 		buffer_put64(notice, reject.time);
@@ -138,7 +182,7 @@ static enum ctxprof_status send_table(struct notice_sender *sender,
 
 	if (!table)
 		return CTXPROF_OK;
-	begin_notice(&sender->unit, &sender->snapshot->info, NOTICE_NAMES,
+	begin_notice(&sender->unit, &sender->snapshot->info, DB_NOTICE_NAMES,
 		     NULL);
 	added = profile_add_table(&sender->unit, table);
 	table_unref(table);
@@ -161,10 +205,13 @@ static enum ctxprof_status send_tables(struct notice_sender *sender,
 		db_value_copy(scan.value, &use, sizeof(use));
 		if (use.serial < sender->serial)
 			continue;
-		TRY(db_snapshot_table(snapshot, module, &table, err));
-		TRY(send_table(sender, table, err));
-		TRY(db_snapshot_source_map(snapshot, module, &table, err));
-		TRY(send_table(sender, table, err));
+		if (is_wanted(sender, STAGE_TABLES, &scan, 0))
+			TRY(db_snapshot_table(snapshot, module, &table, err)
+				    ?: send_table(sender, table, err));
+		if (is_wanted(sender, STAGE_TABLES, &scan, 1))
+			TRY(db_snapshot_source_map(snapshot, module, &table,
+						   err)
+				    ?: send_table(sender, table, err));
 	}
 	return scan.status;
 }
@@ -182,9 +229,10 @@ static enum ctxprof_status send_names(struct notice_sender *sender,
 			db_key_get64(&scan.key, scan.prefix_size + 8);
 		struct cursor guids = { .bytes = scan.value };
 
-		if (serial_and_part >> 32 < sender->serial)
+		if (serial_and_part >> 32 < sender->serial ||
+		    !is_wanted(sender, STAGE_NAMES, &scan, 0))
 			continue;
-		begin_notice(&sender->unit, &snapshot->info, NOTICE_NAMES,
+		begin_notice(&sender->unit, &snapshot->info, DB_NOTICE_NAMES,
 			     NULL);
 		while (cursor_left(&guids) >= sizeof(uint64_t)) {
 			const uint64_t guid = cursor_take64(&guids);
@@ -202,11 +250,13 @@ static enum ctxprof_status send_names(struct notice_sender *sender,
 
 enum ctxprof_status db_snapshot_notices(struct db_snapshot *snapshot,
 					uint32_t serial,
+					db_notice_filter *wants,
 					db_rollup_visitor *visit, void *context,
 					struct ctxprof_error *err)
 {
 	struct notice_sender sender = { .snapshot = snapshot,
 					.serial = serial,
+					.wants = wants,
 					.visit = visit,
 					.context = context };
 	const enum ctxprof_status status = send_rejects(&sender, err)
@@ -241,21 +291,21 @@ static bool take_reject(struct cursor *from, struct db_reject *reject)
 	return reject->time <= INT64_MAX;
 }
 
-static enum ctxprof_status decode(struct notice *notice,
-				  const struct profile *unit,
-				  struct ctxprof_error *err)
+enum ctxprof_status db_notice_decode(struct db_notice *notice,
+				     const struct profile *unit,
+				     struct ctxprof_error *err)
 {
 	struct cursor from = { .bytes = buffer_bytes(&unit->notice) };
 	bool valid = true;
 
-	*notice = (struct notice){ .type = cursor_take64(&from) };
-	if (notice->type == NOTICE_LINK) {
+	*notice = (struct db_notice){ .type = cursor_take64(&from) };
+	if (notice->type == DB_NOTICE_LINK) {
 		notice->link = take_id(&from);
 		notice->previous = take_id(&from);
-	} else if (notice->type == NOTICE_REJECT) {
+	} else if (notice->type == DB_NOTICE_REJECT) {
 		valid = take_reject(&from, &notice->reject);
 	} else {
-		valid = notice->type == NOTICE_NAMES;
+		valid = notice->type == DB_NOTICE_NAMES;
 	}
 	if (!valid || from.overrun || !profile_is_rollup(unit) ||
 	    unit->nodes.count)
@@ -270,9 +320,9 @@ enum ctxprof_status db_notice_check(struct db_snapshot *snapshot,
 				    struct ctxprof_error *err)
 {
 	struct db_id_record record;
-	struct notice notice;
+	struct db_notice notice;
 
-	TRY(decode(&notice, unit, err));
+	TRY(db_notice_decode(&notice, unit, err));
 	if (!id_is_set(&notice.previous))
 		return CTXPROF_OK;
 	TRY(db_snapshot_id(snapshot, &notice.previous, &record, err));
@@ -288,12 +338,12 @@ enum ctxprof_status db_txn_take_notice(struct db_txn *txn,
 				       struct ctxprof_error *err)
 {
 	struct series series = unit->series;
-	struct notice notice;
+	struct db_notice notice;
 
-	TRY(decode(&notice, unit, err));
-	if (notice.type == NOTICE_NAMES)
+	TRY(db_notice_decode(&notice, unit, err));
+	if (notice.type == DB_NOTICE_NAMES)
 		return db_txn_learn(txn, unit, err);
-	if (notice.type == NOTICE_LINK)
+	if (notice.type == DB_NOTICE_LINK)
 		return db_id_put(txn, &notice.link, (struct db_id_record){ 0 },
 				 err);
 	series.kind = 0;

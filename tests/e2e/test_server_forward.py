@@ -3,15 +3,19 @@
 `make test-forward` gives the cluster a hundred times as many.
 """
 
+import http.server
 import os
+import random
 import re
 import shutil
+import threading
 import time
 
 import fleet
 import model
 import model_inputs as inputs
 import profiles
+import rollups
 import support
 from test_store_model import Examination, Sequence, Site
 
@@ -171,6 +175,159 @@ class Forwarding(TestCase):
         edge = self.forwarding("edge", self.centre(), "--nats", url)
         for name in re.findall(r'ctxprof_(\w+(?:{.*?})?)', rules.read_text()):
             edge.metric(name)
+
+
+class Relay(http.server.BaseHTTPRequestHandler):
+    """Passes on the bodies that its server `lets` through, or else hangs up."""
+
+    protocol_version = "HTTP/1.1"  # for "100 Continue"
+
+    def do_POST(self):
+        self.close_connection = True
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if not self.server.lets(body):
+            return
+        answer = self.server.centre.request("POST", self.path, body)
+        self.server.passed += len(body)
+        self.send_response(answer.status)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(answer.body)
+
+    def log_message(self, *args):
+        pass
+
+
+def noise(counters, seed=0):
+    """A profile that takes 8 bytes a counter to send."""
+    rng = random.Random(seed)
+    return {((profiles.ROOT, counters),):
+            [rng.getrandbits(50) for _ in range(counters)]}
+
+
+class Obstacles(TestCase):
+    def relay(self, centre, lets):
+        server = http.server.HTTPServer(("127.0.0.1", 0), Relay)
+        server.centre, server.lets, server.passed = centre, lets, 0
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        return server
+
+    def add(self, profile, service, hour=0):
+        self.ingest("add", "-", db=self.dir / "edge", text=False,
+                    input=profiles.to_ctxraw(profile, service=service,
+                                             when=rollups.LAST_HOUR - 3600 * hour))
+
+    def held(self, db=None):
+        return {series["service"]: series["profiles"]
+                for series in self.query_json("list", db=db)["series"]}
+
+    def assert_level(self):
+        self.assertTrue(profiles.exported(self) ==
+                        profiles.exported(self, db=self.dir / "edge"))
+
+    def test_a_window_too_large_to_decode_waits_alone(self):
+        centre = self.centre("--max-buffered=1M")
+        huge = profiles.pack_ctxraw({(1, 9 << 20): 0}, [0, 0, 0], [1] * (9 << 20),
+                                    service="b", when=rollups.LAST_HOUR - 3600)
+        self.ingest("add", "-", input=huge, text=False, db=self.dir / "edge")
+        for service in "abc":
+            self.add(PROFILE, service)
+        self.assertRegex(self.once(centre.url, status=3).stderr,
+                         r"(?s)not taken the window of service 'b'.*--max-buffered"
+                         r".*all but 1 ")
+        self.assertEqual(self.held(), {"a": 1, "b": 1, "c": 1})
+
+        # What has been taken is not sent again.
+        self.ingest("delete", "--service=a")
+        edge = self.forwarding("edge", centre)
+        edge.post(profiles.to_ctxraw(PROFILE, service="d"))
+        support.wait_until(lambda: "d" in self.held(), "it has forwarded")
+        self.assertEqual(self.held(), {"b": 1, "c": 1, "d": 1})
+        self.assertEqual([edge.metric("forward_refused"),
+                          edge.metric("forward_failures_total")], [1, 0])
+        self.assertGreater(edge.metric("forward_lag_seconds"), 0.2)
+
+        edge.kill()
+        centre.kill()
+        self.once(self.serve(port=centre.port).url)
+        self.assertEqual(self.held(), {"b": 2, "c": 1, "d": 1})
+
+    def test_a_proxy_that_limits_bodies_keeps_back_only_what_passes_that(self):
+        url = f"http://127.0.0.1:{self.nginx(self.centre())}"
+        for hour in range(6):
+            self.add(noise(200_000 if hour == 2 else 60_000), "a", hour)
+        self.assertIn("HTTP 413 from nginx", self.once(url, status=3).stderr)
+        self.assertEqual(self.held(), {"a": 5})
+
+    def test_so_does_one_that_hangs_up(self):
+        relay = self.relay(self.centre(), lambda body: len(body) < 20_000)
+        for service in "abcd":
+            self.add(noise(9000 if service == "b" else 900), service)
+        self.once(relay.url, status=3)
+        self.assertEqual(self.held(), {"a": 1, "c": 1, "d": 1})
+        relay.lets = lambda body: True
+        self.once(relay.url)
+        self.assert_level()
+
+    def test_a_notice_that_is_refused_waits_alone(self):
+        relay = self.relay(self.centre(), lambda body: b"second" not in body)
+        for name in "first", "second", "third":
+            self.ingest("add", self.file(name, b"\0"), db=self.dir / "edge", status=1)
+        self.assertIn("not taken a reject", self.once(relay.url, status=3).stderr)
+        self.assertEqual(self.query_json("rejects")["total"], 2)
+        relay.lets = lambda body: True
+        self.once(relay.url)
+        self.assertEqual(self.query_json("rejects")["total"], 3)
+
+    def backlog(self):
+        """Several messages of windows, of our own and of two other stores."""
+        wide = noise(150_000)
+        for store in b"one", b"two":
+            self.ingest("add", rollups.write(self.dir / "r", 8, 0, counts=wide,
+                                             store=store), db=self.dir / "edge")
+        for hour in range(16):
+            self.add(wide, "ab"[hour % 2], hour)
+        return 32 * 8 * 150_000
+
+    def test_a_round_goes_on_from_where_its_link_broke(self):
+        size, budget = self.backlog(), [0]
+
+        def lets(body):
+            budget[0] -= len(body)
+            return budget[0] > 0
+
+        relay = self.relay(self.centre(), lets)
+        for turn in range(9):
+            budget[0] = 9 << 20
+            if not self.once(relay.url, status=None).returncode:
+                break
+            # A change behind the place that the round has reached.
+            self.add(PROFILE, "a", turn)
+        self.assertIn(turn, range(3, 8))
+        budget[0] = size
+        self.once(relay.url)
+        self.assert_level()
+        self.assertLess(relay.passed, size * 1.2)
+
+    def test_one_round_outlasts_a_flaky_link(self):
+        size, rng = self.backlog(), random.Random(1)
+        outage = [0]
+
+        def lets(body):
+            """After a large message, it is down for one round's tries."""
+            outage[0] -= 1
+            if outage[0] < 0 and len(body) > 1000:
+                outage[0] = rng.choice((1, 6))
+                return True
+            return outage[0] < 0
+
+        relay = self.relay(self.centre(), lets)
+        self.once(relay.url)
+        self.assert_level()
+        self.assertLess(relay.passed, size * 1.1)
 
 
 class Sums(Examination):
