@@ -41,6 +41,16 @@ static inline bool index_update(struct hash_index *index, const void *items,
 	       index_extend(index, items, count, hash);
 }
 
+/* Right after a probe: index the next item, if that needs no more room. */
+static inline void index_append(struct hash_index *index, uint64_t hash)
+{
+	if (index->count >= index->mask / 2)
+		return;
+	while (index->slots[hash & index->mask] != NO_INDEX)
+		hash++;
+	index->slots[hash & index->mask] = (uint32_t)index->count++;
+}
+
 void index_release(struct hash_index *index);
 
 #define index_probe(slot, index, hash)                                         \

@@ -24,21 +24,26 @@ static void free_sum(struct batch_sum *sum)
 static size_t sum_memory(const struct batch_sum *sum)
 {
 	return profile_memory(&sum->profile) +
-	       (sum->squeezed.marks ? sum->cells / 8 : 0) +
-	       sum->squeezed.count * sizeof(uint64_t);
+	       sum->squeezed.counts.count *
+		       (sizeof(uint64_t) + sizeof(uint32_t));
+}
+
+static bool is_squeezed(const struct batch_sum *sum)
+{
+	return sum->squeezed.counts.count;
 }
 
 static bool expand(struct batch_sum *sum)
 {
 	struct profile *profile = &sum->profile;
 
-	if (!sum->squeezed.marks)
+	if (!is_squeezed(sum))
 		return true;
 	if (!array_reserve(&profile->cells, sum->cells))
 		return false;
 	profile->cells.count = sum->cells;
 	memset(profile->cells.items, 0, sum->cells * sizeof(uint64_t));
-	sparse_expand(&sum->squeezed, profile->cells.items);
+	sparse_expand(&sum->squeezed, profile);
 	sparse_release(&sum->squeezed);
 	return true;
 }
@@ -81,11 +86,11 @@ static enum ctxprof_status begin_sum(struct batch_sum *sum,
 	sum->profile.series = profile->series;
 	sum->profile.portion = profile->portion;
 	sum->cells = profile->cells.count;
-	if (!sparse_from_profile(&sum->squeezed, profile, true))
+	if (!sparse_squeeze(&sum->squeezed, profile, 0, profile->nodes.count))
 		return fail_nomem(err);
-	for (size_t i = 0; weight != 1 && i < sum->squeezed.count; i++)
-		sum->squeezed.values[i] =
-			count_times(sum->squeezed.values[i], weight);
+	if (weight != 1)
+		array_each(count, &sum->squeezed.counts)
+			*count = count_times(*count, weight);
 	return profile_adopt(&sum->profile, profile, weight, err);
 }
 
@@ -168,7 +173,7 @@ enum ctxprof_status merge_batch_flush(struct merge_batch *batch,
 
 		status = db_txn_merge_sparse(
 			txn, &sum->profile,
-			sum->squeezed.marks ? &sum->squeezed : NULL, err);
+			is_squeezed(sum) ? &sum->squeezed : NULL, err);
 	}
 	merge_batch_release(batch);
 	return status;

@@ -26,7 +26,6 @@ struct db_addition {
 
 	struct db_places places;
 	bool *known_names; /* by name of the profile */
-	struct sparse_cells marks;
 	struct db_scatter scatter;
 };
 
@@ -151,11 +150,10 @@ static enum ctxprof_status place(struct db_addition *add,
 	places->totals = calloc(profile->functions.count + 1, sizeof(uint32_t));
 	places->cells = calloc(profile->nodes.count + 1, sizeof(uint32_t));
 	add->known_names = calloc(profile->names.list.count + 1, sizeof(bool));
-	if (!places->totals || !places->cells || !add->known_names ||
-	    (!cells && !sparse_from_profile(&add->marks, profile, false)))
+	if (!places->totals || !places->cells || !add->known_names)
 		return fail_nomem(err);
 	add->scatter = (struct db_scatter){ .profile = profile,
-					    .cells = cells ?: &add->marks,
+					    .cells = cells,
 					    .places = places };
 	TRY(db_txn_learn_tables(add->txn, profile, err));
 	TRY(db_txn_locate(add->txn, profile, places, &found, err));
@@ -232,7 +230,6 @@ static void release(struct db_addition *add)
 	free(add->places.totals);
 	free(add->places.cells);
 	free(add->known_names);
-	sparse_release(&add->marks);
 	db_scatter_release(&add->scatter);
 }
 

@@ -42,7 +42,8 @@ enum ctxprof_status db_block_get(struct db_records *records,
 }
 
 enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
-				 uint32_t block, const uint32_t *rows,
+				 uint32_t block,
+				 const union db_item items[DB_BLOCK_ITEMS],
 				 uint32_t count, struct ctxprof_error *err)
 {
 	const unsigned columns = db_item_columns(array);
@@ -50,9 +51,10 @@ enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
 	struct db_row row = { .columns = { array, block } };
 	struct db_extent extent = { 0 };
 
-	db_extent_add(&extent, columns, rows, count);
-	row.payload = (struct bytes){ packed, db_rows_pack(rows, &extent,
-							   columns, packed) };
+	db_extent_add(&extent, items->columns, count);
+	row.payload =
+		(struct bytes){ packed, db_rows_pack(items->columns, &extent,
+						     columns, packed) };
 	return db_edit_replace(edit, &row, err);
 }
 

@@ -36,16 +36,21 @@ static inline unsigned db_item_columns(enum db_array array)
 	return (unsigned)(db_item_size(array) / sizeof(uint32_t));
 }
 
-/* Between a node before `number` and its distance, either way. */
-static inline uint32_t db_flip_back(uint32_t value, uint32_t number,
-				    bool storing)
+/*
+ * Between a node and its distance from node `number`, which it comes `after` or
+ * before. NO_INDEX is stored as 0, and comes too irregularly for a branch.
+ */
+static inline uint32_t db_relate(uint32_t value, uint32_t number, bool after,
+				 bool storing)
 {
-	const uint32_t none = storing ? NO_INDEX : 0;
+	const uint32_t none = -(uint32_t)(value == (storing ? NO_INDEX : 0));
 
-	return value == none ? ~none : number - value;
+	if (storing)
+		return (after ? value - number : number - value) & ~none;
+	return (after ? number + value : number - value) | none;
 }
 
-/* Turn item `number` into what is stored, or back. NO_INDEX is stored as 0. */
+/* Turn item `number` into what is stored, or back. */
 static inline void db_item_convert(enum db_array array, uint32_t number,
 				   bool storing, union db_item *item)
 {
@@ -58,17 +63,14 @@ static inline void db_item_convert(enum db_array array, uint32_t number,
 		item->slot.function += one;
 	} else if (array == DB_ARRAY_NODES) {
 		item->node.parent =
-			db_flip_back(item->node.parent, number, storing);
+			db_relate(item->node.parent, number, false, storing);
 	} else {
-		/* A child comes after its parent. */
-		if (chains->first_child != (storing ? NO_INDEX : 0))
-			chains->first_child -= one * number;
-		else
-			chains->first_child += one;
+		chains->first_child =
+			db_relate(chains->first_child, number, true, storing);
 		chains->next_sibling =
-			db_flip_back(chains->next_sibling, number, storing);
-		chains->next_of_function =
-			db_flip_back(chains->next_of_function, number, storing);
+			db_relate(chains->next_sibling, number, false, storing);
+		chains->next_of_function = db_relate(chains->next_of_function,
+						     number, false, storing);
 	}
 }
 
@@ -93,7 +95,8 @@ enum ctxprof_status db_block_get(struct db_records *records,
 
 /* Replace a block by `count` items that have been converted for storing. */
 enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
-				 uint32_t block, const uint32_t *rows,
+				 uint32_t block,
+				 const union db_item items[DB_BLOCK_ITEMS],
 				 uint32_t count, struct ctxprof_error *err);
 
 /* Walks one array of a dictionary; `blocks.status` says how that ended. */

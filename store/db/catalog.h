@@ -31,6 +31,9 @@ enum ctxprof_status db_expiry_get(struct db_records *records, uint64_t *time,
 enum ctxprof_status db_expiry_put(struct db_records *records, uint64_t time,
 				  struct ctxprof_error *err);
 
+/* The keys of series and dictionaries. */
+#define DB_DIGEST_SIZE 16
+
 struct db_key db_series_key(const struct series *series);
 
 /*

@@ -1,5 +1,6 @@
 #include "store/db/chunk.h"
 
+#include "base/clones.h"
 #include "store/db/rows.h"
 #include "store/model/count.h"
 
@@ -110,8 +111,10 @@ static uint8_t *pack_word(uint64_t stored, const uint64_t *cells,
 	return db_bits_end(&writer);
 }
 
-size_t db_chunk_pack(const struct db_chunk *chunk, const struct db_packed *old,
-		     uint8_t packed[DB_PACKED_MAX], bool *wide, bool *saturated)
+CLONED size_t db_chunk_pack(const struct db_chunk *chunk,
+			    const struct db_packed *old,
+			    uint8_t packed[DB_PACKED_MAX], bool *wide,
+			    bool *saturated)
 {
 	uint8_t *to = packed;
 

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Among more at one site, a node is sought in the index. */
+#define MOST_SIBLINGS 256
+
 static uint32_t blocks_for(size_t length)
 {
 	return (uint32_t)howmany(length, DB_BLOCK_ITEMS);
@@ -250,11 +253,87 @@ static bool link_node(struct db_dictionary *dictionary, uint32_t number)
 	       array_push(&dictionary->chains, chains);
 }
 
+/* What this call of db_dictionary_intern() has added. */
+struct additions {
+	size_t first_function, first_node;
+	bool in_order; /* each came at no earlier site than its siblings */
+	uint8_t *tops; /* by new function: the kinds of its nodes at the top */
+};
+
+/*
+ * Whether a node can be seen to be new without the outline's index, which a
+ * dictionary that is made from one profile then never needs.
+ */
+static bool is_plainly_new(const struct db_dictionary *dictionary,
+			   struct additions *added, const struct node *node)
+{
+	const struct node *nodes = dictionary->outline.nodes.items;
+	const struct db_chains *chains = dictionary->chains.items;
+	unsigned steps = MOST_SIBLINGS;
+	uint8_t *top;
+
+	if (node->parent == NO_INDEX) {
+		if (!node_is_context(node) ||
+		    node->target < added->first_function)
+			return false;
+		top = &added->tops[node->target - added->first_function];
+		if (*top >> node->kind & 1)
+			return false;
+		*top |= (uint8_t)(1 << node->kind);
+		return true;
+	}
+	if (node->parent < added->first_node || !added->in_order)
+		return false;
+	for (uint32_t i = chains[node->parent].first_child;
+	     i != NO_INDEX && nodes[i].site >= node->site;
+	     i = chains[i].next_sibling) {
+		added->in_order = nodes[i].site == node->site && --steps;
+		if (!added->in_order || (nodes[i].kind == node->kind &&
+					 nodes[i].target == node->target))
+			return false;
+	}
+	return true;
+}
+
+static bool intern_nodes(struct db_dictionary *dictionary,
+			 struct additions *added, const struct profile *profile,
+			 const uint32_t *functions, uint32_t *nodes)
+{
+	struct profile *outline = &dictionary->outline;
+	uint32_t number = NO_INDEX;
+
+	if (!added->first_node &&
+	    (!array_reserve(&dictionary->chains, profile->nodes.count) ||
+	     !array_reserve(&outline->nodes, profile->nodes.count)))
+		return false;
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		struct node node = profile->nodes.items[i];
+
+		if (node.parent != NO_INDEX)
+			node.parent = nodes[node.parent];
+		if (node_is_context(&node))
+			node.target = functions[node.target];
+		nodes[i] = number =
+			is_plainly_new(dictionary, added, &node)
+				? profile_append(outline, &node, NULL, 0)
+				: profile_intern_like(outline, &node,
+						      node.parent, node.target,
+						      number + 1);
+		if (number == NO_INDEX || (number == dictionary->chains.count &&
+					   !link_node(dictionary, number)))
+			return false;
+	}
+	return true;
+}
+
 bool db_dictionary_intern(struct db_dictionary *dictionary,
 			  const struct profile *profile, uint32_t *functions,
 			  uint32_t *nodes)
 {
+	struct additions added = { dictionary->functions.count,
+				   dictionary->chains.count, .in_order = true };
 	uint32_t number = NO_INDEX;
+	bool done;
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		functions[i] = number = intern_function(
@@ -262,23 +341,12 @@ bool db_dictionary_intern(struct db_dictionary *dictionary,
 		if (number == NO_INDEX)
 			return false;
 	}
-	number = NO_INDEX;
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		const uint32_t parent = node->parent == NO_INDEX
-						? NO_INDEX
-						: nodes[node->parent];
-		const uint64_t target = node_is_context(node)
-						? functions[node->target]
-						: node->target;
-
-		nodes[i] = number = profile_intern_like(
-			&dictionary->outline, node, parent, target, number + 1);
-		if (number == NO_INDEX || (number == dictionary->chains.count &&
-					   !link_node(dictionary, number)))
-			return false;
-	}
-	return true;
+	added.tops = calloc(
+		dictionary->functions.count - added.first_function + 1, 1);
+	done = added.tops &&
+	       intern_nodes(dictionary, &added, profile, functions, nodes);
+	free(added.tops);
+	return done;
 }
 
 static void add_slot(struct db_dictionary *dictionary, uint32_t number,
@@ -356,7 +424,7 @@ save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
 	   enum db_array array, struct ctxprof_error *err)
 {
 	const uint32_t length = dictionary->header.lengths[array];
-	uint32_t rows[DB_BLOCK_ITEMS * DB_MAX_COLUMNS];
+	union db_item items[DB_BLOCK_ITEMS] = { 0 };
 
 	for (uint32_t block = 0; block < blocks_for(length); block++) {
 		const uint32_t first = block * DB_BLOCK_ITEMS;
@@ -366,20 +434,17 @@ save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
 		    !dictionary->dirty[array].items[block])
 			continue;
 		for (uint32_t i = 0; i < count; i++) {
-			union db_item item;
+			struct node *node = &items[i].node;
 
-			memcpy(&item, item_at(dictionary, array, first + i),
+			memcpy(&items[i], item_at(dictionary, array, first + i),
 			       db_item_size(array));
-			if (array == DB_ARRAY_NODES &&
-			    node_is_edge(&item.node) &&
-			    (item.node.target = entry_of(
-				     dictionary, item.node.target)) == NO_INDEX)
+			db_item_convert(array, first + i, true, &items[i]);
+			if (array == DB_ARRAY_NODES && node_is_edge(node) &&
+			    (node->target = entry_of(dictionary,
+						     node->target)) == NO_INDEX)
 				return fail_nomem(err);
-			db_item_convert(array, first + i, true, &item);
-			memcpy(rows + (size_t)i * db_item_columns(array), &item,
-			       db_item_size(array));
 		}
-		TRY(db_block_put(edit, array, block, rows, count, err));
+		TRY(db_block_put(edit, array, block, items, count, err));
 	}
 	return CTXPROF_OK;
 }

@@ -18,6 +18,7 @@ struct db_dictionary {
 	/* By block: whether an item that has been saved has changed since. */
 	ARRAY(bool) dirty[DB_ARRAYS];
 	bool changed;
+	bool newborn; /* its last use made it */
 };
 
 static inline struct db_dictionary_header db_empty_dictionary(uint32_t id,

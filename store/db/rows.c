@@ -1,22 +1,26 @@
 #include "store/db/rows.h"
 
+#include "base/clones.h"
+
 #include <sys/param.h>
 
-void db_extent_add(struct db_extent *extent, unsigned columns,
-		   const uint32_t *rows, uint32_t count)
-{
-	for (size_t i = 0; i < columns; i++) {
-		uint32_t least = extent->rows ? extent->least[i] : UINT32_MAX;
-		uint32_t most = extent->most[i];
+/* Rows are packed so many at a time, column by column. */
+#define BATCH 64
 
-		for (size_t row = 0; row < count; row++) {
-			least = MIN(least, rows[row * columns + i]);
-			most = MAX(most, rows[row * columns + i]);
-		}
-		extent->least[i] = least;
-		extent->most[i] = most;
-	}
+/* Neighbouring columns that are written as one number. */
+#define GROUP_BITS 56
+
+CLONED void db_extent_add(struct db_extent *restrict extent,
+			  const uint32_t *restrict rows, uint32_t count)
+{
+	if (!extent->rows)
+		memset(extent->least, 0xff, sizeof(extent->least));
 	extent->rows += count;
+	for (; count; count--, rows += DB_MAX_COLUMNS)
+		for (size_t i = 0; i < DB_MAX_COLUMNS; i++) {
+			extent->least[i] = MIN(extent->least[i], rows[i]);
+			extent->most[i] = MAX(extent->most[i], rows[i]);
+		}
 }
 
 static unsigned width_of(const struct db_extent *extent, size_t column)
@@ -38,33 +42,51 @@ size_t db_extent_size(const struct db_extent *extent, unsigned columns)
 	return size_of(columns, extent->rows, bits);
 }
 
-size_t db_rows_pack(const uint32_t *rows, const struct db_extent *extent,
-		    unsigned columns, uint8_t *packed)
+static void pack_batch(const uint32_t *rows, uint32_t count,
+		       const struct db_extent *extent, unsigned columns,
+		       struct db_bit_writer *writer)
+{
+	uint64_t groups[DB_MAX_COLUMNS][BATCH];
+	unsigned bits[DB_MAX_COLUMNS], used = 0;
+
+	for (size_t i = 0; i < columns; i++) {
+		const unsigned width = width_of(extent, i);
+		const uint32_t least = extent->least[i];
+
+		if (!width)
+			continue;
+		if (!used || bits[used - 1] + width > GROUP_BITS) {
+			memset(groups[used], 0, sizeof(*groups));
+			bits[used++] = 0;
+		}
+		for (size_t row = 0; row < count; row++)
+			groups[used - 1][row] |=
+				(uint64_t)(rows[row * DB_MAX_COLUMNS + i] -
+					   least)
+				<< bits[used - 1];
+		bits[used - 1] += width;
+	}
+	for (size_t row = 0; row < count; row++)
+		for (unsigned group = 0; group < used; group++)
+			db_bits_put(writer, groups[group][row], bits[group]);
+}
+
+CLONED size_t db_rows_pack(const uint32_t *rows, const struct db_extent *extent,
+			   unsigned columns, uint8_t *packed)
 {
 	struct db_bit_writer writer = { .next = packed +
 						db_rows_header(columns) };
-	struct {
-		uint32_t index, least, width;
-	} varying[DB_MAX_COLUMNS];
-	uint32_t count = 0, bits = 0;
+	uint32_t bits = 0;
 
-	for (uint32_t i = 0; i < columns; i++) {
-		const unsigned width = width_of(extent, i);
-
-		packed[4 + i] = (uint8_t)width;
-		store32(packed + 4 + columns + 4 * (size_t)i, extent->least[i]);
-		varying[count].index = i;
-		varying[count].least = extent->least[i];
-		varying[count].width = width;
-		count += width != 0;
-		bits += width;
+	for (size_t i = 0; i < columns; i++) {
+		bits += packed[4 + i] = (uint8_t)width_of(extent, i);
+		store32(packed + 4 + columns + 4 * i, extent->least[i]);
 	}
 	store32(packed, bits << 16 | extent->rows);
-	for (uint32_t left = extent->rows; left; left--, rows += columns)
-		for (uint32_t i = 0; i < count; i++)
-			db_bits_put(&writer,
-				    rows[varying[i].index] - varying[i].least,
-				    varying[i].width);
+	for (uint32_t done = 0; done < extent->rows; done += BATCH)
+		pack_batch(rows + (size_t)done * DB_MAX_COLUMNS,
+			   MIN(BATCH, extent->rows - done), extent, columns,
+			   &writer);
 	return (size_t)(db_bits_end(&writer) - packed);
 }
 

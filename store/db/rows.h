@@ -10,7 +10,7 @@
 
 #include "base/bytes.h"
 
-#define DB_MAX_COLUMNS 14
+#define DB_MAX_COLUMNS 16
 
 /* What the size of some rows depends on. A zeroed extent has none. */
 struct db_extent {
@@ -23,8 +23,9 @@ static inline size_t db_rows_header(unsigned columns)
 	return 4 + 5 * (size_t)columns;
 }
 
-void db_extent_add(struct db_extent *extent, unsigned columns,
-		   const uint32_t *rows, uint32_t count);
+/* In memory, a row takes DB_MAX_COLUMNS numbers, whatever it needs. */
+void db_extent_add(struct db_extent *restrict extent,
+		   const uint32_t *restrict rows, uint32_t count);
 size_t db_extent_size(const struct db_extent *extent, unsigned columns);
 
 /* Returns the size, and may write 8 bytes more. */
@@ -49,7 +50,7 @@ static inline void db_rows_get_first(const uint8_t *packed, unsigned columns,
 	size_t bit = 8 * db_rows_header(columns) +
 		     (size_t)index * (load32(packed) >> 16);
 
-#pragma GCC unroll 14
+#pragma GCC unroll 16
 	for (size_t i = 0; i < wanted; bit += widths[i++])
 		row[i] = load32(least + 4 * i) +
 			 (uint32_t)(load64(packed + bit / 8) >> bit % 8 &

@@ -12,8 +12,9 @@ static struct db_key key_of(const struct db_list *list, const uint32_t *row)
 {
 	struct db_key key = list->prefix;
 
-	for (unsigned i = 0; i < list->keys; i++)
-		key = db_key_and32(key, row[i]);
+	ASSERT(key.size + 4 * list->keys <= DB_MAX_KEY);
+	for (unsigned i = 0; i < list->keys; i++, key.size += 4)
+		store32(key.bytes + key.size, __builtin_bswap32(row[i]));
 	return key;
 }
 
@@ -212,21 +213,22 @@ enum ctxprof_status db_edit_put(struct db_list_edit *edit,
 	uint32_t *added;
 
 	ASSERT(edit->has_run);
-	if (!array_reserve(&edit->rows, DB_MAX_COLUMNS + 1))
+	if (!array_reserve(&edit->rows, DB_MAX_COLUMNS))
 		return fail_nomem(err);
 	added = edit->rows.items + edit->rows.count;
 	memcpy(added, row->columns, sizeof(row->columns));
 	added[list->columns] = (uint32_t)end;
-	db_extent_add(&extent, columns, added, 1);
+	db_extent_add(&extent, added, 1);
 	if (edit->extent.rows &&
 	    db_extent_size(&extent, columns) + end > DB_PAGE_VALUE) {
-		const struct db_key bound = key_of(list, added - columns);
+		const struct db_key bound =
+			key_of(list, added - DB_MAX_COLUMNS);
 
 		TRY(write_run(edit, &bound, err));
 		return db_edit_put(edit, row, err);
 	}
 	edit->extent = extent;
-	edit->rows.count += columns;
+	edit->rows.count += DB_MAX_COLUMNS;
 	buffer_put(&edit->payloads, row->payload.data, row->payload.size);
 	return CTXPROF_OK;
 }

@@ -1,12 +1,19 @@
 #include "store/db/scatter.h"
 
+#include "base/clones.h"
 #include "store/db/schema.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* The top bit of a start says that the function has a context. */
-#define HAS_CONTEXT (UINT32_C(1) << 31)
+/* Nodes are taken so many at a time, and in short loops that do not branch. */
+#define SLICE 512
+
+struct slice {
+	size_t first, count;
+	uint32_t totals[SLICE]; /* where each node's function has its total */
+	uint64_t entries[SLICE], sums[SLICE];
+};
 
 /* An ordinary function's only context is its total too. */
 static bool has_totals(const struct db_scatter *scatter)
@@ -14,113 +21,117 @@ static bool has_totals(const struct db_scatter *scatter)
 	return scatter->profile->series.kind & KIND_CONTEXTUAL;
 }
 
+/* The first total is nobody's, and takes what the tallies have. */
 static bool begin(struct db_scatter *scatter)
 {
 	const struct profile *profile = scatter->profile;
-	size_t cells = 0;
+	uint32_t *starts =
+		calloc(profile->functions.count + 1, sizeof(*starts));
+	uint32_t cells = 1;
 
-	scatter->starts =
-		calloc(profile->functions.count + 1, sizeof(uint32_t));
+	scatter->starts = starts;
 	scatter->below = calloc(profile->nodes.count + 1, sizeof(uint64_t));
-	if (!scatter->starts || !scatter->below)
+	if (!starts || !scatter->below)
 		return false;
-	array_each(node, &profile->nodes) {
-		if (!node_is_context(node) || scatter->starts[node->target])
-			continue;
-		scatter->starts[node->target] = HAS_CONTEXT | (uint32_t)cells;
-		cells += node_width(profile, node);
-	}
-	return cells < HAS_CONTEXT &&
-	       (scatter->totals = calloc(cells + 1, sizeof(uint64_t)));
+	array_each(node, &profile->nodes)
+		starts[(node->target + 1) & -(uint64_t)node_is_context(node)] =
+			1;
+	for (size_t i = 0; i < profile->functions.count; i++)
+		if (starts[i + 1]) {
+			starts[i + 1] = cells;
+			cells += profile->functions.items[i].counters;
+		}
+	*starts = 0;
+	return (scatter->totals = calloc(cells, sizeof(uint64_t)));
 }
 
-/*
- * Adds the cells that `marks` has, of at most one word of the vector from
- * `cell` on, and returns their sum. `from` has either all cells or only those.
- */
-static inline __uint128_t add_marked(struct db_vector *vector,
-				     struct db_chunk *chunk, uint32_t cell,
-				     uint64_t marks, const uint64_t *from,
-				     bool squeezed, uint64_t *totals)
+/* Adds the last counts of `cells` that are left, which are the slice's. */
+static inline bool add_counts(struct db_scatter *scatter, struct slice *slice,
+			      const struct sparse_cells *cells, bool totalled,
+			      struct db_vector *vector)
 {
-	uint64_t *to = chunk->cells + cell % DB_CHUNK_CELLS;
-	__uint128_t sum = 0;
+	const uint32_t *places = scatter->places->cells + slice->first;
+	const size_t left = cells->counts.count - scatter->counts_done;
+	const uint64_t *count = cells->counts.items + left;
+	const uint32_t *offset = cells->offsets.items + left;
+	uint64_t *totals = scatter->totals, sum = 0;
 
-	chunk->stored[cell % DB_CHUNK_CELLS / 64] |= marks << cell % 64;
-	for (; marks; marks &= marks - 1) {
-		const int i = __builtin_ctzll(marks);
-		const uint64_t count = squeezed ? *from++ : from[i];
+	for (size_t node = slice->count; node;) {
+		const uint64_t value = *--count;
+		const uint32_t at = *--offset;
 
-		if (counts_add(&to[i], &count, 1) |
-		    (totals && counts_add(&totals[i], &count, 1)))
-			vector->saturated = true;
-		sum += count;
-	}
-	return sum;
-}
-
-/* Adds a node's own counts, last first, and gives their sum. */
-static inline bool add_cells(struct db_scatter *scatter,
-			     struct db_vector *vector, const struct node *node,
-			     uint32_t first, uint64_t *totals, uint64_t *sum)
-{
-	const struct sparse_cells *cells = scatter->cells;
-	uint32_t end = node_width(scatter->profile, node);
-	struct db_chunk *chunk = NULL;
-	const uint64_t *from = NULL;
-	uint64_t marks = 0;
-	__uint128_t all = 0;
-
-	for (uint32_t start; end; end = start) {
-		start = end - MIN(end, (first + end - 1) % 64 + 1);
-		marks = sparse_marks(cells, node->cell + start, end - start);
-		if (!marks && start)
-			continue;
-		chunk = db_vector_intern(vector,
-					 (first + start) / DB_CHUNK_CELLS);
-		if (!chunk)
+		if (!db_vector_count(vector, places[node - 1] + at, value))
 			return false;
-		scatter->values_done += (size_t)__builtin_popcountll(marks);
-		from = cells->values
-			       ? cells->values + cells->count -
-					 scatter->values_done
-			       : node_cells(scatter->profile, node) + start;
-		all += add_marked(vector, chunk, first + start, marks, from,
-				  cells->values,
-				  totals ? totals + start : NULL);
+		slice->entries[node - 1] = value;
+		if (totalled) {
+			counts_add(&totals[slice->totals[node - 1] + at],
+				   &value, 1);
+			counts_add(&sum, &value, 1);
+			slice->sums[node - 1] = sum;
+			sum &= -(uint64_t)(at != 0);
+		}
+		node -= !at;
 	}
-	ASSERT(chunk);
-	chunk->stored[first % DB_CHUNK_CELLS / 64] |= UINT64_C(1) << first % 64;
-	if (node_is_context(node)) {
-		db_vector_mark(vector, first);
-		if (marks & 1)
-			scatter->entries = count_add(scatter->entries, *from);
-	}
-	*sum = all < COUNT_MAX ? (uint64_t)all : COUNT_MAX;
+	scatter->counts_done =
+		cells->counts.count - (size_t)(count - cells->counts.items);
 	return true;
 }
 
-static inline bool add_node(struct db_scatter *scatter,
-			    struct db_vector *vector, size_t position)
+static inline bool add_weights(struct db_scatter *scatter,
+			       const struct slice *slice,
+			       struct db_vector *vector)
 {
-	const struct node *node = &scatter->profile->nodes.items[position];
-	const uint32_t cell = scatter->places->cells[position];
-	uint64_t *below = scatter->below, sum;
+	const struct node *nodes = scatter->profile->nodes.items;
+	uint64_t *below = scatter->below + 1; /* NO_INDEX comes before them */
+	uint32_t heavy[SLICE], count = 0;
 
-	/* Squeezed counts are found by their order. */
-	ASSERT(!position || node[-1].cell < node->cell);
-	if (!below || !node_is_context(node))
-		return add_cells(scatter, vector, node, cell, NULL, &sum);
-	if (!add_cells(scatter, vector, node, cell,
-		       scatter->totals +
-			       (scatter->starts[node->target] & ~HAS_CONTEXT),
-		       &sum))
+	for (size_t i = slice->first + slice->count; i-- > slice->first;) {
+		const uint64_t weight =
+			count_add(slice->sums[i - slice->first], below[i]) &
+			-(uint64_t)node_is_context(&nodes[i]);
+		uint64_t *above = &scatter->below[nodes[i].parent + 1];
+
+		*above = count_add(*above, weight);
+		heavy[count] = (uint32_t)i;
+		count += below[i] != 0;
+	}
+	while (count--)
+		if (db_node_has_weight(&nodes[heavy[count]]) &&
+		    !db_vector_count(vector,
+				     scatter->places->cells[heavy[count]] - 1,
+				     below[heavy[count]]))
+			return false;
+	return true;
+}
+
+CLONED static bool add_slice(struct db_scatter *scatter, struct slice *slice,
+			     const struct sparse_cells *cells,
+			     struct db_vector *vector)
+{
+	const struct node *nodes = scatter->profile->nodes.items + slice->first;
+	const uint32_t *places = scatter->places->cells + slice->first;
+	uint64_t entries = scatter->entries;
+
+	if (has_totals(scatter)) {
+		for (size_t i = 0; i < slice->count; i++)
+			slice->totals[i] =
+				scatter->starts[(nodes[i].target + 1) &
+						-(uint64_t)node_is_context(
+							&nodes[i])];
+		if (!add_counts(scatter, slice, cells, true, vector) ||
+		    !add_weights(scatter, slice, vector))
+			return false;
+	} else if (!add_counts(scatter, slice, cells, false, vector)) {
 		return false;
-	if (node->parent != NO_INDEX)
-		below[node->parent] = count_add(
-			below[node->parent], count_add(sum, below[position]));
-	return !below[position] || !db_node_has_weight(node) ||
-	       db_vector_count(vector, cell - 1, below[position]);
+	}
+	for (size_t i = 0; i < slice->count; i++) {
+		const uint64_t context = node_is_context(&nodes[i]);
+
+		db_vector_mark(vector, places[i], context);
+		entries = count_add(entries, slice->entries[i] & -context);
+	}
+	scatter->entries = entries;
+	return true;
 }
 
 static bool add_totals(const struct db_scatter *scatter,
@@ -129,9 +140,8 @@ static bool add_totals(const struct db_scatter *scatter,
 	const struct profile *profile = scatter->profile;
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		const uint32_t start = scatter->starts[i];
-		const uint64_t *total =
-			scatter->totals + (start & ~HAS_CONTEXT);
+		const uint32_t start = scatter->starts[i + 1];
+		const uint64_t *total = scatter->totals + start;
 
 		for (uint32_t j = 0;
 		     start && j < profile->functions.items[i].counters; j++)
@@ -148,18 +158,32 @@ bool db_scatter(struct db_scatter *scatter, struct db_vector *vector,
 		size_t most, bool *done)
 {
 	const size_t count = scatter->profile->nodes.count;
+	struct slice slice;
 
 	if (has_totals(scatter) && !scatter->below && !begin(scatter))
 		return false;
-	while (scatter->nodes_done < count && vector->used < most)
-		if (!add_node(scatter, vector, count - ++scatter->nodes_done))
+	while (scatter->nodes_done < count && vector->used < most) {
+		slice.count = MIN(SLICE, count - scatter->nodes_done);
+		scatter->nodes_done += slice.count;
+		slice.first = count - scatter->nodes_done;
+		if (!scatter->cells) {
+			scatter->counts_done = 0;
+			if (!sparse_squeeze(&scatter->sliced, scatter->profile,
+					    slice.first,
+					    slice.first + slice.count))
+				return false;
+		}
+		if (!add_slice(scatter, &slice,
+			       scatter->cells ?: &scatter->sliced, vector))
 			return false;
+	}
 	*done = scatter->nodes_done == count;
 	return !*done || !has_totals(scatter) || add_totals(scatter, vector);
 }
 
 void db_scatter_release(struct db_scatter *scatter)
 {
+	sparse_release(&scatter->sliced);
 	free(scatter->below);
 	free(scatter->totals);
 	free(scatter->starts);

@@ -15,16 +15,19 @@ struct db_places {
 /* Set the first three, and zero the rest. */
 struct db_scatter {
 	const struct profile *profile;
-	const struct sparse_cells *cells;
+	const struct sparse_cells *cells; /* NULL if it has them itself */
 	const struct db_places *places;
 
 	uint64_t entries; /* counter 0, over the contexts so far */
 
 	/* It goes from the last node to the first, so children come first. */
-	size_t nodes_done, values_done;
+	size_t nodes_done, counts_done;
+	struct sparse_cells sliced;
+
+	/* In these two, item `n` is at `n + 1`. */
 	uint64_t *below;  /* by node: the sum of the contexts below it */
-	uint64_t *totals; /* of the functions, end to end */
-	uint32_t *starts; /* by function: in those */
+	uint32_t *starts; /* by function: its place in `totals`, or 0 */
+	uint64_t *totals;
 };
 
 /*

@@ -30,12 +30,27 @@ static enum ctxprof_status trim_cache(struct db_txn *txn,
 	return CTXPROF_OK;
 }
 
+/* Many builds never get a second profile, and would only crowd the cache. */
+static enum ctxprof_status drop_newborn(struct db_txn *txn,
+					struct ctxprof_error *err)
+{
+	struct db_dictionary *last = txn->db->dictionaries;
+
+	if (!last || !last->newborn)
+		return CTXPROF_OK;
+	TRY(db_dictionary_save(last, &txn->records, txn->meta.revision, err));
+	txn->db->dictionaries = last->next;
+	last->next = NULL;
+	db_dictionary_free(last);
+	return CTXPROF_OK;
+}
+
 static struct db_dictionary **find_cached(struct db *db,
 					  const struct db_key *key)
 {
 	struct db_dictionary **link = &db->dictionaries;
 
-	while (*link && memcmp((*link)->key.bytes, key->bytes, key->size))
+	while (*link && memcmp((*link)->key.bytes, key->bytes, DB_DIGEST_SIZE))
 		link = &(*link)->next;
 	return link;
 }
@@ -80,10 +95,12 @@ enum ctxprof_status db_txn_dictionary(struct db_txn *txn,
 	if (!dictionary) {
 		if (!found)
 			header.id = txn->meta.next_id++;
+		TRY(drop_newborn(txn, err));
 		TRY(trim_cache(txn, err));
 		TRY(db_dictionary_load(&dictionary, &txn->records, &key,
 				       &header, err));
 	}
+	dictionary->newborn = !found;
 	dictionary->next = txn->db->dictionaries;
 	*out = txn->db->dictionaries = dictionary;
 	return CTXPROF_OK;

@@ -58,12 +58,12 @@ static inline bool db_vector_count(struct db_vector *vector, uint32_t cell,
 	return true;
 }
 
-/* Note that a stored cell is the first of a context. */
-static inline void db_vector_mark(struct db_vector *vector, uint32_t cell)
+/* If `context` is 1, note that a stored cell is the first of one. */
+static inline void db_vector_mark(struct db_vector *vector, uint32_t cell,
+				  uint64_t context)
 {
 	vector->chunks.items[cell / DB_CHUNK_CELLS]
-		->contexts[cell % DB_CHUNK_CELLS / 64] |= UINT64_C(1)
-							  << cell % 64;
+		->contexts[cell % DB_CHUNK_CELLS / 64] |= context << cell % 64;
 }
 
 /* Whether a cell is stored. */

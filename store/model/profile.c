@@ -187,15 +187,22 @@ uint32_t profile_append_node(struct profile *profile, const struct node *node)
 		profile->without_cells ? 0 : node_width(profile, node));
 }
 
-uint32_t profile_intern_node(struct profile *profile, const struct node *node)
+__attribute__((flatten)) uint32_t profile_intern_node(struct profile *profile,
+						      const struct node *node)
 {
+	const uint64_t hash = hash_node(node);
+	uint32_t added;
+
 	if (!index_update(&profile->node_index, profile->nodes.items,
 			  profile->nodes.count, hash_node_at))
 		return NO_INDEX;
-	index_probe(slot, &profile->node_index, hash_node(node))
+	index_probe(slot, &profile->node_index, hash)
 		if (same_node(&profile->nodes.items[*slot], node))
 			return *slot;
-	return profile_append_node(profile, node);
+	added = profile_append_node(profile, node);
+	if (added != NO_INDEX)
+		index_append(&profile->node_index, hash);
+	return added;
 }
 
 uint32_t profile_count(struct profile *profile, const struct node *node,

@@ -1,69 +1,102 @@
 #include "store/model/sparse.h"
 
+#include "base/assert.h"
+#include "base/clones.h"
+
 #include <stdlib.h>
 
-/* Compilers turn the inner loop into a few vector instructions. */
-#ifdef __x86_64__
-__attribute__((target_clones("avx512f", "avx2", "default")))
-#endif
-static size_t mark_words(uint64_t *restrict marks,
-			 const uint64_t *restrict cells, size_t words)
+/* Compilers make a few vector instructions of this. */
+static inline uint64_t nonzero_bits(const uint64_t *cells, uint64_t count)
 {
-	size_t count = 0;
+	uint64_t bits = 0;
 
-	for (size_t word = 0; word < words; word++, cells += 64) {
-		uint64_t bits = 0;
-
-		for (uint64_t i = 0; i < 64; i++)
-			bits |= (uint64_t)(cells[i] != 0) << i;
-		marks[word] = bits;
-		count += (size_t)__builtin_popcountll(bits);
-	}
-	return count;
+	for (uint64_t i = 0; i < count; i++)
+		bits |= (uint64_t)(cells[i] != 0) << i;
+	return bits;
 }
 
-/* For each marked cell in turn, with its position and that of its value. */
-#define each_mark(cell, value, cells)                                         \
-	for (size_t word_ = 0, (value) = 0, (cell); (value) < (cells)->count; \
-	     word_++)                                                         \
-		for (uint64_t left_ = (cells)->marks[word_];                  \
-		     left_ &&                                                 \
-		     ((cell) = 64 * word_ + (size_t)__builtin_ctzll(left_),   \
-		     true);                                                   \
-		     left_ &= left_ - 1, (value)++)
-
-bool sparse_from_profile(struct sparse_cells *cells,
-			 const struct profile *profile, bool squeeze)
+/* By words of 64 cells, since a loop for each node would be mispredicted. */
+CLONED static bool squeeze(struct sparse_cells *cells, const uint64_t *from,
+			   size_t count, const uint64_t *starts)
 {
-	const size_t words = profile->cells.count / 64;
-	const uint64_t *from = profile->cells.items;
-	uint64_t last[64] = { 0 };
+	size_t start = 0;
 
-	*cells = (struct sparse_cells){ .marks = calloc(words + 2,
-							sizeof(uint64_t)) };
-	if (!cells->marks)
-		return false;
-	for (size_t i = 64 * words; i < profile->cells.count; i++)
-		last[i % 64] = from[i];
-	cells->count = mark_words(cells->marks, from, words) +
-		       mark_words(cells->marks + words, last, 1);
-	if (!squeeze)
-		return true;
-	cells->values = malloc((cells->count + 1) * sizeof(uint64_t));
-	if (!cells->values)
-		return false;
-	each_mark(cell, value, cells) cells->values[value] = from[cell];
+	for (size_t first = 0; first < count; first += 64, starts++) {
+		uint64_t bits =
+			count - first >= 64
+				? nonzero_bits(from + first, 64)
+				: nonzero_bits(from + first, count - first);
+		const uint64_t begins = *starts;
+		uint64_t *counts;
+		uint32_t *offsets;
+
+		if (!array_reserve(&cells->counts, 64) ||
+		    !array_reserve(&cells->offsets, 64))
+			return false;
+		counts = cells->counts.items + cells->counts.count;
+		offsets = cells->offsets.items + cells->counts.count;
+		for (bits |= begins; bits; bits &= bits - 1) {
+			const size_t bit = (size_t)__builtin_ctzll(bits);
+
+			start += (first + bit - start) & -(begins >> bit & 1);
+			*counts++ = from[first + bit];
+			*offsets++ = (uint32_t)(first + bit - start);
+		}
+		cells->counts.count = cells->offsets.count =
+			(size_t)(counts - cells->counts.items);
+	}
 	return true;
 }
 
-void sparse_expand(const struct sparse_cells *cells, uint64_t *to)
+bool sparse_squeeze(struct sparse_cells *cells, const struct profile *profile,
+		    size_t first, size_t end)
 {
-	each_mark(cell, value, cells) to[cell] = cells->values[value];
+	const struct node *nodes = profile->nodes.items;
+	uint64_t *starts, word = 0;
+	size_t base, count;
+	bool done;
+
+	cells->counts.count = cells->offsets.count = 0;
+	if (first == end)
+		return true;
+	base = nodes[first].cell;
+	count = nodes[end - 1].cell + node_width(profile, &nodes[end - 1]) -
+		base;
+	starts = calloc(count / 64 + 1, sizeof(*starts));
+	if (!starts)
+		return false;
+	for (size_t i = first, last = 0; i < end; i++) {
+		const size_t cell = nodes[i].cell - base;
+
+		ASSERT(i == first ||
+		       cell == last + node_width(profile, &nodes[i - 1]));
+		word &= -(uint64_t)(cell / 64 == last / 64);
+		starts[cell / 64] = word |= UINT64_C(1) << cell % 64;
+		last = cell;
+	}
+	done = array_reserve(&cells->counts, 3 * (end - first) + 64) &&
+	       array_reserve(&cells->offsets, 3 * (end - first) + 64) &&
+	       squeeze(cells, profile->cells.items + base, count, starts);
+	free(starts);
+	return done;
+}
+
+void sparse_expand(const struct sparse_cells *cells, struct profile *profile)
+{
+	const struct node *nodes = profile->nodes.items;
+
+	for (size_t i = 0, begun = 0; i < cells->counts.count; i++) {
+		const uint32_t offset = cells->offsets.items[i];
+
+		begun += !offset;
+		profile->cells.items[nodes[begun - 1].cell + offset] =
+			cells->counts.items[i];
+	}
 }
 
 void sparse_release(struct sparse_cells *cells)
 {
-	free(cells->marks);
-	free(cells->values);
+	free(cells->counts.items);
+	free(cells->offsets.items);
 	*cells = (struct sparse_cells){ 0 };
 }

@@ -1,4 +1,7 @@
-/* The cells of a profile that are not zero: in a real one, a sixth of them. */
+/*
+ * The cells of some nodes that are not zero, a sixth of them in a real profile,
+ * in order. Each node's first cell is there in any case.
+ */
 #ifndef STORE_MODEL_SPARSE_H
 #define STORE_MODEL_SPARSE_H
 
@@ -6,30 +9,17 @@
 
 /* A zeroed one is empty. */
 struct sparse_cells {
-	uint64_t *marks; /* a bit for each cell, and a word to spare */
-	size_t count;	 /* of those that are set */
-
-	/* Their counts, or NULL if those are only in the profile. */
-	uint64_t *values;
+	ARRAY(uint64_t) counts;
+	ARRAY(uint32_t) offsets; /* in their nodes, so 0 begins the next */
 };
 
-/* With `squeeze` it copies the counts too. False when memory is out. */
-bool sparse_from_profile(struct sparse_cells *cells,
-			 const struct profile *profile, bool squeeze);
+/* Replace them by those of nodes `first` to `end`. False when memory is out. */
+bool sparse_squeeze(struct sparse_cells *cells, const struct profile *profile,
+		    size_t first, size_t end);
 
-/* Put squeezed counts back among cells that are all zero. */
-void sparse_expand(const struct sparse_cells *cells, uint64_t *to);
+/* Put those of all nodes back among cells that are zero. */
+void sparse_expand(const struct sparse_cells *cells, struct profile *profile);
 
 void sparse_release(struct sparse_cells *cells);
-
-/* The marks of 1 to 64 cells. */
-static inline uint64_t sparse_marks(const struct sparse_cells *cells,
-				    size_t first, uint32_t count)
-{
-	const uint64_t *word = cells->marks + first / 64;
-
-	return (word[0] >> first % 64 | word[1] << 1 << (63 - first % 64)) &
-	       UINT64_MAX >> (64 - count);
-}
 
 #endif
