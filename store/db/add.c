@@ -97,6 +97,7 @@ static enum ctxprof_status copy_hashes(struct db_records *records,
 				       size_t old_functions,
 				       struct ctxprof_error *err)
 {
+	struct db_list_finder finder = { 0 };
 	uint64_t hashes;
 
 	TRY(db_records_count(records, DB_TABLE_HASHES, &hashes, err));
@@ -106,7 +107,7 @@ static enum ctxprof_status copy_hashes(struct db_records *records,
 		struct function function = db_function_of_record(record);
 
 		if (record->counters)
-			TRY(db_hash_get(records, &function, err));
+			TRY(db_hash_get(records, &finder, &function, err));
 		record->hash = function.hash;
 		record->hashed = function.hashed;
 	}

@@ -65,11 +65,6 @@ enum ctxprof_status db_series_intern(struct db_records *records,
 bool db_series_next(struct db_scan *scan, struct db_stored_series *stored,
 		    struct ctxprof_error *err);
 
-static inline struct db_key db_name_key(uint64_t guid)
-{
-	return db_key_and64(db_key(DB_TABLE_NAMES), guid);
-}
-
 /* A zeroed window, that of a total, gives all time. */
 static inline struct db_period db_window_period(struct window window)
 {

@@ -1,6 +1,7 @@
 /* Storing names, function tables and source maps. They belong to no series. */
 #include "store/db/clock.h"
 #include "store/db/modules.h"
+#include "store/db/names.h"
 #include "store/db/writer.h"
 #include "store/model/source.h"
 #include "store/model/table.h"
@@ -12,42 +13,76 @@ enum {
 	NAMES_AHEAD = 8, /* once sorted, each name's text is a cache miss */
 };
 
-static enum ctxprof_status put_name(struct db_records *records, uint64_t guid,
-				    struct span name, struct ctxprof_error *err)
+static struct span waiting_name(const struct db_txn *txn,
+				const struct keyed *name)
 {
-	const struct db_key key = db_name_key(guid);
-	struct bytes known;
+	const uint8_t *entry = txn->name_text.data + name->value;
 
-	TRY(db_record_insert(records, &key, name.text, name.length + 1, &known,
-			     err));
-	if (!known.size || !name_beats(guid, name,
-				       (struct span){ (const char *)known.data,
-						      known.size - 1 }))
-		return CTXPROF_OK;
-	return db_record_put(records, &key, name.text, name.length + 1, err);
+	return (struct span){ (const char *)entry + 4, load32(entry) };
+}
+
+/* Keeps the best of the names from `*next` on that have one GUID. */
+static enum ctxprof_status put_name(struct db_txn *txn,
+				    struct db_list_edit *edit, size_t *next,
+				    struct ctxprof_error *err)
+{
+	const struct keyed *names = txn->names.items;
+	const uint64_t guid = names[*next].key;
+	struct db_row row = db_name_row(guid);
+	bool found;
+
+	TRY(db_edit_take(edit, &row, &found, err));
+	for (; *next < txn->names.count && names[*next].key == guid; ++*next) {
+		const struct span name = waiting_name(txn, &names[*next]);
+
+		if (*next + NAMES_AHEAD < txn->names.count)
+			__builtin_prefetch(txn->name_text.data +
+					   names[*next + NAMES_AHEAD].value);
+		if (!row.payload.size ||
+		    name_beats(guid, name, db_row_name(&row)))
+			row.payload = (struct bytes){ (const void *)name.text,
+						      name.length + 1 };
+	}
+	return db_edit_put(edit, &row, err);
+}
+
+/* Most names are known, and then their runs are not to be written again. */
+static enum ctxprof_status drop_known_names(struct db_txn *txn,
+					    struct ctxprof_error *err)
+{
+	struct db_list_finder finder = { .list = db_name_list(&txn->records) };
+	size_t kept = 0;
+
+	array_each(name, &txn->names) {
+		struct db_row row = db_name_row(name->key);
+		bool found;
+
+		TRY(db_list_find(&finder, &row, &found, err));
+		if (!found || name_beats(name->key, waiting_name(txn, name),
+					 db_row_name(&row)))
+			txn->names.items[kept++] = *name;
+	}
+	txn->names.count = kept;
+	return CTXPROF_OK;
 }
 
 enum ctxprof_status db_txn_save_names(struct db_txn *txn,
 				      struct ctxprof_error *err)
 {
+	struct db_list_edit edit = { .list = db_name_list(&txn->records) };
+	enum ctxprof_status status;
+
 	if (txn->name_text.failed ||
 	    !sort_keyed(txn->names.items, txn->names.count))
 		return fail_nomem(err);
-	array_each(name, &txn->names) {
-		const uint8_t *entry = txn->name_text.data + name->value;
-		const struct span text = { (const char *)entry + 4,
-					   load32(entry) };
-
-		if (txn->names.items + txn->names.count - name > NAMES_AHEAD)
-			__builtin_prefetch(txn->name_text.data +
-					   name[NAMES_AHEAD].value);
-		TRY(put_name(&txn->records, name->key, text, err));
-	}
+	status = drop_known_names(txn, err);
+	for (size_t next = 0; !status && next < txn->names.count;)
+		status = put_name(txn, &edit, &next, err);
 	txn->names.count = txn->name_text.size = 0;
-	return CTXPROF_OK;
+	return db_edit_end(&edit, status, err);
 }
 
-static enum ctxprof_status add_name(struct db_txn *txn, uint64_t guid,
+enum ctxprof_status db_txn_add_name(struct db_txn *txn, uint64_t guid,
 				    struct span name, struct ctxprof_error *err)
 {
 	struct buffer *text = &txn->name_text;
@@ -81,7 +116,7 @@ static enum ctxprof_status add_definition(void *context,
 {
 	struct learn_module *module = context;
 
-	TRY(add_name(module->txn, found->guid, found->name, err));
+	TRY(db_txn_add_name(module->txn, found->guid, found->name, err));
 	return add_entry(module,
 			 (struct db_index_entry){ found->guid, found->counters,
 						  found->hash },
@@ -112,7 +147,8 @@ static enum ctxprof_status add_uses(struct learn_module *module,
 		entry.value = unit->uses[i];
 		if (!entry.value || !entry.guid)
 			continue;
-		TRY(add_name(module->txn, entry.guid, unit->names[i], err));
+		TRY(db_txn_add_name(module->txn, entry.guid, unit->names[i],
+				    err));
 		TRY(add_entry(module, entry, err));
 	}
 	entry.value = SOURCE_FILE;
@@ -199,8 +235,8 @@ enum ctxprof_status db_txn_learn_names(struct db_txn *txn,
 
 	array_each(name, &names->list)
 		if (!known || !known[name - names->list.items])
-			TRY(add_name(txn, name->guid, name_text(names, name),
-				     err));
+			TRY(db_txn_add_name(txn, name->guid,
+					    name_text(names, name), err));
 	return CTXPROF_OK;
 }
 

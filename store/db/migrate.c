@@ -6,12 +6,13 @@
 #include <stdlib.h>
 
 /*
- * Version 1 has the same series, dictionary headers, metadata, names and
+ * Version 1 has the same series, dictionary headers, metadata and
  * rejects. Its meta record ends after `horizon`, and the rest is this:
  *
  *	pages	dictionary, array, page -> items as they are in memory
  *	sums	series, hour -> struct old_sum
  *	counts	series, hour, chunk -> see below; a total has all its windows
+ *	names	GUID -> name, NUL
  *	modules	module, part -> function table
  *	ids	id -> the second at which it was merged
  *
@@ -54,6 +55,24 @@ static enum ctxprof_status copy_table(struct migration *job,
 	while (db_scan_next(&scan, err))
 		TRY(db_record_put(&job->txn->records, &scan.key,
 				  scan.value.data, scan.value.size, err));
+	return scan.status;
+}
+
+static enum ctxprof_status move_names(struct migration *job,
+				      struct ctxprof_error *err)
+{
+	struct db_scan scan = db_scan(job->old, db_key(DB_TABLE_NAMES));
+
+	while (db_scan_next(&scan, err)) {
+		const struct span name = { (const char *)scan.value.data,
+					   scan.value.size - 1 };
+
+		TRY(scan.value.size
+			    ? db_txn_add_name(job->txn,
+					      db_key_get64(&scan.key, 0), name,
+					      err)
+			    : malformed(job, &scan.key, err));
+	}
 	return scan.status;
 }
 
@@ -349,7 +368,7 @@ static enum ctxprof_status move_all(struct db_txn *txn, void *old,
 	enum ctxprof_status status = move_meta(&job, err)
 		?: copy_table(&job, DB_TABLE_SERIES, err)
 		?: copy_table(&job, DB_TABLE_METADATA, err)
-		?: copy_table(&job, DB_TABLE_NAMES, err)
+		?: move_names(&job, err)
 		?: copy_table(&job, DB_TABLE_REJECTS, err)
 		?: move_ids(&job, DB_TABLE_TIMED_IDS, err)
 		?: move_ids(&job, DB_TABLE_OTHER_IDS, err)

@@ -207,15 +207,20 @@ enum ctxprof_status db_module_find(struct db_module module, uint64_t guid,
 }
 
 enum ctxprof_status db_hash_get(struct db_records *records,
+				struct db_list_finder *finder,
 				struct function *function,
 				struct ctxprof_error *err)
 {
-	const struct db_list list = index_list(
-		(struct db_module){ records, function->shape, false });
 	struct db_row row = row_of((struct db_index_entry){
 		.guid = function->guid, .number = function->counters });
 
-	TRY(db_list_get(&list, &row, &function->hashed, err));
+	if (!finder->list.records ||
+	    db_key_get64(&finder->list.prefix, 0) != function->shape)
+		*finder = (struct db_list_finder){
+			.list = index_list((struct db_module){
+				records, function->shape, false }),
+		};
+	TRY(db_list_find(finder, &row, &function->hashed, err));
 	function->hash = entry_of(row.columns).value;
 	return CTXPROF_OK;
 }

@@ -49,8 +49,12 @@ enum ctxprof_status db_module_find(struct db_module module, uint64_t guid,
 				   db_index_entries *entries,
 				   struct ctxprof_error *err);
 
-/* Set `hashed` and `hash` of a contextual function if a table gave them. */
+/*
+ * Set `hashed` and `hash` of a contextual function if a table gave them. The
+ * finder starts zeroed.
+ */
 enum ctxprof_status db_hash_get(struct db_records *records,
+				struct db_list_finder *finder,
 				struct function *function,
 				struct ctxprof_error *err);
 

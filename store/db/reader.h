@@ -13,6 +13,7 @@ struct db_snapshot {
 	struct db_info info;
 	struct db_meta meta;
 	bool has_hashes;
+	struct db_list_finder names, hashes;
 	ARRAY(struct db_stored_series *) series; /* handed out */
 };
 

@@ -7,6 +7,7 @@
 #include "store/db/reclaim.h"
 
 #include "store/db/modules.h"
+#include "store/db/names.h"
 #include "store/db/renumber.h"
 #include "store/db/symfiles.h"
 
@@ -264,6 +265,9 @@ static enum ctxprof_status spare_metadata(struct reclaim *reclaim,
 static enum ctxprof_status remove_names(struct reclaim *reclaim,
 					struct ctxprof_error *err)
 {
+	struct db_list_edit edit = { .list = db_name_list(reclaim->records) };
+	enum ctxprof_status status = CTXPROF_OK;
+
 	if (!reclaim->guids.count)
 		return CTXPROF_OK;
 	if (!keys_sort_unique(&reclaim->guids))
@@ -274,12 +278,13 @@ static enum ctxprof_status remove_names(struct reclaim *reclaim,
 	TRY(spare_metadata(reclaim, err));
 	TRY(visit_name_lists(reclaim, false, err));
 	array_each(guid, &reclaim->guids) {
-		const struct db_key key = db_name_key(guid->key);
+		struct db_row row = db_name_row(guid->key);
+		bool found;
 
-		if (!guid->value)
-			TRY(db_records_remove(reclaim->records, &key, err));
+		if (!status && !guid->value)
+			status = db_edit_take(&edit, &row, &found, err);
 	}
-	return CTXPROF_OK;
+	return db_edit_end(&edit, status, err);
 }
 
 static enum ctxprof_status run(struct reclaim *reclaim, bool *changed,

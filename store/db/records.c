@@ -268,43 +268,23 @@ enum ctxprof_status db_record_read(struct db_records *records,
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status db_record_insert(struct db_records *records,
-				     const struct db_key *key, const void *data,
-				     size_t size, struct bytes *known,
-				     struct ctxprof_error *err)
+enum ctxprof_status db_record_put(struct db_records *records,
+				  const struct db_key *key, const void *data,
+				  size_t size, struct ctxprof_error *err)
 {
-	const unsigned flags = MDB_RESERVE | (known ? MDB_NOOVERWRITE : 0);
 	MDB_val name = { key->size, (void *)key->bytes };
 	MDB_val value = { size + CHECKSUM_SIZE, NULL };
 	int code;
 
 	TRY(prepare(records, key, err));
 	code = mdb_cursor_put(records->cursors[key->table], &name, &value,
-			      flags);
-	if (known && code == MDB_KEYEXIST) {
-		const struct db_entry entry = {
-			.key = bytes_of_key(key),
-			.value = { value.mv_data, value.mv_size },
-		};
-
-		*known = content(&entry);
-		return db_record_check(records, key->table, &entry, err);
-	}
+			      MDB_RESERVE);
 	if (code)
 		return db_records_failed(records, code, err);
-	if (known)
-		*known = (struct bytes){ 0 };
 	store64(mempcpy(value.mv_data, data, size),
 		checksum(key->table, bytes_of_key(key),
 			 (struct bytes){ data, size }));
 	return CTXPROF_OK;
-}
-
-enum ctxprof_status db_record_put(struct db_records *records,
-				  const struct db_key *key, const void *data,
-				  size_t size, struct ctxprof_error *err)
-{
-	return db_record_insert(records, key, data, size, NULL, err);
 }
 
 enum ctxprof_status db_records_remove(struct db_records *records,

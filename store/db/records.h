@@ -123,12 +123,6 @@ enum ctxprof_status db_record_put(struct db_records *records,
 				  const struct db_key *key, const void *data,
 				  size_t size, struct ctxprof_error *err);
 
-/* Put a record, or else give the one that is there already in `known`. */
-enum ctxprof_status db_record_insert(struct db_records *records,
-				     const struct db_key *key, const void *data,
-				     size_t size, struct bytes *known,
-				     struct ctxprof_error *err);
-
 /* Remove every record whose key starts with `prefix`. */
 enum ctxprof_status db_records_remove(struct db_records *records,
 				      const struct db_key *prefix,

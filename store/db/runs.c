@@ -107,17 +107,51 @@ static enum ctxprof_status read_row(const struct db_list *list,
 	return CTXPROF_OK;
 }
 
+/* Tries the next row before it searches. */
 static enum ctxprof_status find_in(const struct db_list *list,
-				   struct bytes record, struct db_row *row,
+				   struct db_run *run, struct db_row *row,
 				   bool *found, struct ctxprof_error *err)
 {
-	struct db_run run;
+	*found = run->next < run->count &&
+		 !compare_at(list, run, run->next, row->columns);
+	if (!*found) {
+		run->next = 0;
+		search(list, run, row->columns, false);
+		*found = run->next < run->count &&
+			 !compare_at(list, run, run->next, row->columns);
+	}
+	return *found ? read_row(list, run, row, err) : CTXPROF_OK;
+}
 
-	TRY(open_run(list, record, &run, err));
-	search(list, &run, row->columns, false);
-	*found = run.next < run.count &&
-		 !compare_at(list, &run, run.next, row->columns);
-	return *found ? read_row(list, &run, row, err) : CTXPROF_OK;
+/* The bound of a list's last run. */
+static struct db_key last_bound(const struct db_list *list)
+{
+	uint32_t row[DB_MAX_COLUMNS];
+
+	memset(row, 0xff, sizeof(row));
+	return key_of(list, row);
+}
+
+enum ctxprof_status db_list_find(struct db_list_finder *finder,
+				 struct db_row *row, bool *found,
+				 struct ctxprof_error *err)
+{
+	const struct db_list *list = &finder->list;
+	const struct db_key key = key_of(list, row->columns);
+
+	if (!finder->from.size || is_above(&finder->from, &key) ||
+	    is_above(&key, &finder->bound)) {
+		struct db_scan scan = scan_from(list, key);
+		const bool has = db_scan_next(&scan, err);
+
+		finder->from.size = 0;
+		finder->run = (struct db_run){ 0 };
+		TRY(has ? open_run(list, scan.value, &finder->run, err)
+			: scan.status);
+		finder->from = key;
+		finder->bound = has ? scan.key : last_bound(list);
+	}
+	return find_in(list, &finder->run, row, found, err);
 }
 
 /* Only a row that is missing needs the proof that no run was passed over. */
@@ -126,11 +160,13 @@ enum ctxprof_status db_list_get(const struct db_list *list, struct db_row *row,
 {
 	struct db_scan scan = scan_from(list, key_of(list, row->columns));
 	struct bytes record;
+	struct db_run run;
 
 	*found = false;
 	TRY(db_scan_peek(&scan, &record, err));
 	if (record.data)
-		TRY(find_in(list, record, row, found, err));
+		TRY(open_run(list, record, &run, err)
+			    ?: find_in(list, &run, row, found, err));
 	if (!*found)
 		(void)db_scan_next(&scan, err);
 	return scan.status;
@@ -271,14 +307,12 @@ static enum ctxprof_status take_run(struct db_list_edit *edit,
 		TRY(remove_old(edit, err));
 	edit->has_run = true;
 	edit->stored = found;
-	edit->bound = scan->key;
+	edit->bound = found ? scan->key : last_bound(&edit->list);
 	if (found)
 		return open_run(&edit->list,
 				(struct bytes){ copy->data, copy->size - 8 },
 				&edit->run, err);
 	edit->run = (struct db_run){ 0 };
-	memset(edit->bound.bytes + scan->prefix_size, 0xff,
-	       edit->bound.size - scan->prefix_size);
 	return CTXPROF_OK;
 }
 

@@ -26,16 +26,30 @@ struct db_row {
 	struct bytes payload; /* followed by 8 readable bytes */
 };
 
-/* Fill in the row that has this key. Its payload lasts until the next write. */
-enum ctxprof_status db_list_get(const struct db_list *list, struct db_row *row,
-				bool *found, struct ctxprof_error *err);
-
 /* One record of a list, and a place in it. */
 struct db_run {
 	const uint8_t *rows;
 	struct bytes payloads;
 	uint32_t next, count;
 };
+
+/* Fill in the row that has this key. Its payload lasts until the next write. */
+enum ctxprof_status db_list_get(const struct db_list *list, struct db_row *row,
+				bool *found, struct ctxprof_error *err);
+
+/*
+ * The same for many keys with no write between them, which is quickest if they
+ * rise. Set `list`, and zero the rest.
+ */
+struct db_list_finder {
+	struct db_list list;
+	struct db_key from, bound; /* the keys that are in `run`, or nowhere */
+	struct db_run run;
+};
+
+enum ctxprof_status db_list_find(struct db_list_finder *finder,
+				 struct db_row *row, bool *found,
+				 struct ctxprof_error *err);
 
 /*
  * Walks a list from the key in `row` on, as a db_scan walks records. If it has

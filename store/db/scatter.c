@@ -9,7 +9,7 @@
 /* Nodes are taken so many at a time, and in short loops that do not branch. */
 #define SLICE 512
 
-struct slice {
+struct scatter_slice {
 	size_t first, count;
 	uint32_t totals[SLICE]; /* where each node's function has its total */
 	uint64_t entries[SLICE], sums[SLICE];
@@ -46,7 +46,8 @@ static bool begin(struct db_scatter *scatter)
 }
 
 /* Adds the last counts of `cells` that are left, which are the slice's. */
-static inline bool add_counts(struct db_scatter *scatter, struct slice *slice,
+static inline bool add_counts(struct db_scatter *scatter,
+			      struct scatter_slice *slice,
 			      const struct sparse_cells *cells, bool totalled,
 			      struct db_vector *vector)
 {
@@ -78,7 +79,7 @@ static inline bool add_counts(struct db_scatter *scatter, struct slice *slice,
 }
 
 static inline bool add_weights(struct db_scatter *scatter,
-			       const struct slice *slice,
+			       const struct scatter_slice *slice,
 			       struct db_vector *vector)
 {
 	const struct node *nodes = scatter->profile->nodes.items;
@@ -104,7 +105,8 @@ static inline bool add_weights(struct db_scatter *scatter,
 	return true;
 }
 
-CLONED static bool add_slice(struct db_scatter *scatter, struct slice *slice,
+CLONED static bool add_slice(struct db_scatter *scatter,
+			     struct scatter_slice *slice,
 			     const struct sparse_cells *cells,
 			     struct db_vector *vector)
 {
@@ -158,7 +160,7 @@ bool db_scatter(struct db_scatter *scatter, struct db_vector *vector,
 		size_t most, bool *done)
 {
 	const size_t count = scatter->profile->nodes.count;
-	struct slice slice;
+	struct scatter_slice slice;
 
 	if (has_totals(scatter) && !scatter->below && !begin(scatter))
 		return false;

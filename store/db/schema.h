@@ -20,7 +20,7 @@ enum db_table {
 	DB_TABLE_SUMS,	       /* series, hour -> sum */
 	DB_TABLE_COUNTS,       /* series, hour -> see enum db_form */
 	DB_TABLE_METADATA,     /* series, hour, part -> blob */
-	DB_TABLE_NAMES,	       /* GUID -> name, NUL */
+	DB_TABLE_NAMES,	       /* list of GUIDs and names */
 	DB_TABLE_MODULES,   /* module, is it its source map -> list of pieces */
 	DB_TABLE_HASHES,    /* module, the same -> list of hashes, or of uses */
 	DB_TABLE_TIMED_IDS, /* list of ids, with when and where each was merged

@@ -1,4 +1,5 @@
 #include "store/db/clock.h"
+#include "store/db/names.h"
 #include "store/db/reader.h"
 #include "store/db/seen_ids.h"
 #include "store/db/upgrade.h"
@@ -23,9 +24,10 @@ static enum ctxprof_status read_info(struct db_snapshot *snapshot,
 		.series = counts[DB_TABLE_SERIES],
 		.remembered_ids = snapshot->meta.ids,
 		.rejects = counts[DB_TABLE_REJECTS],
-		.names = counts[DB_TABLE_NAMES],
+		.names = counts[DB_TABLE_NAMES] > 0,
 	};
 	TRY(db_expiry_get(&snapshot->records, &snapshot->info.expiry, err));
+	snapshot->names.list = db_name_list(records);
 	snapshot->has_hashes = counts[DB_TABLE_MODULES] > 0;
 	return CTXPROF_OK;
 }
@@ -169,21 +171,15 @@ enum ctxprof_status db_snapshot_has_window(struct db_snapshot *snapshot,
 	return status;
 }
 
-static struct span name_of_record(struct bytes record)
-{
-	return (struct span){ (const char *)record.data,
-			      record.size ? record.size - 1 : 0 };
-}
-
 enum ctxprof_status db_snapshot_name(struct db_snapshot *snapshot,
 				     uint64_t guid, struct span *name,
 				     struct ctxprof_error *err)
 {
-	const struct db_key key = db_name_key(guid);
-	struct bytes record;
+	struct db_row row = db_name_row(guid);
+	bool found;
 
-	TRY(db_record_get(&snapshot->records, &key, &record, err));
-	*name = name_of_record(record);
+	TRY(db_list_find(&snapshot->names, &row, &found, err));
+	*name = db_row_name(&row);
 	return CTXPROF_OK;
 }
 
@@ -192,12 +188,11 @@ enum ctxprof_status db_snapshot_each_name(
 	bool (*visit)(void *context, uint64_t guid, struct span name),
 	void *context, struct ctxprof_error *err)
 {
-	struct db_scan scan =
-		db_scan(&snapshot->records, db_key(DB_TABLE_NAMES));
+	struct db_list_scan scan;
 
-	while (db_scan_next(&scan, err) &&
-	       visit(context, db_key_get64(&scan.key, 0),
-		     name_of_record(scan.value)))
+	db_list_scan(&scan, snapshot->names.list);
+	while (db_list_next(&scan, err) &&
+	       visit(context, db_row_guid(&scan.row), db_row_name(&scan.row)))
 		continue;
 	return scan.status;
 }

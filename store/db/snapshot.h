@@ -22,7 +22,8 @@ struct db_info {
 	uint64_t revision; /* grows with every commit */
 	uint32_t serial;   /* no later change has a lower one */
 	uint64_t file_bytes;
-	uint64_t series, remembered_ids, rejects, names;
+	uint64_t series, remembered_ids, rejects;
+	bool names;    /* it has any */
 	bool outdated; /* each snapshot has to migrate a copy of it */
 };
 

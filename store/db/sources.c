@@ -112,5 +112,6 @@ enum ctxprof_status db_snapshot_hash(struct db_snapshot *snapshot,
 {
 	if (function->hashed || !snapshot->has_hashes)
 		return CTXPROF_OK;
-	return db_hash_get(&snapshot->records, function, err);
+	return db_hash_get(&snapshot->records, &snapshot->hashes, function,
+			   err);
 }

@@ -27,8 +27,8 @@ struct db_txn {
 	ARRAY(uint32_t) outdated;
 
 	/*
-	 * Names wait, to be written in the order of their GUIDs: that fills
-	 * LMDB's pages, and spares it most searches. A value is an offset in
+	 * Names wait, to be written in the order of their GUIDs: each run is
+	 * then met once. A value is an offset in
 	 * the text, which has a 32-bit length, the name and a NUL there.
 	 */
 	keyed_array names;
@@ -81,6 +81,9 @@ enum ctxprof_status db_txn_learn_names(struct db_txn *txn,
 				       const bool *known,
 				       struct ctxprof_error *err);
 
+enum ctxprof_status db_txn_add_name(struct db_txn *txn, uint64_t guid,
+				    struct span name,
+				    struct ctxprof_error *err);
 enum ctxprof_status db_txn_save_names(struct db_txn *txn,
 				      struct ctxprof_error *err);
 

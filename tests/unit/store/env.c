@@ -176,11 +176,11 @@ Test(env, a_flipped_bit_in_any_key_or_value_is_never_a_wrong_count)
 				  &fixture_err));
 		for (; entry.key.data; damaged++) {
 			damage_each(records.file.map, entry.key, 1);
-			damage_each(records.file.map, entry.value, 61);
+			damage_each(records.file.map, entry.value, 13);
 			OK(db_cursor_step(cursor, true, &entry, &fixture_err));
 		}
 	}
 	db_env_abort(fixture_db, &records);
-	cr_assert_gt(damaged, 30);
+	cr_assert_gt(damaged, 6);
 	fixture_expect(&all);
 }
