@@ -227,8 +227,9 @@ static enum ctxprof_status list_sites(struct query_edges *edges,
 {
 	struct arena arena = { 0 };
 	struct query_flow flow = { 0 };
+	const struct tape loaded = tape_over(profile);
 	const struct query_evidence *all =
-		query_gather_evidence(edges->maps, profile, NULL, &arena);
+		query_gather_evidence(edges->maps, &loaded, NULL, &arena);
 
 	for (size_t i = 0; all && i < profile->functions.count; i++)
 		if (all[i].code && all[i].code->guid == edges->guid)

@@ -5,6 +5,7 @@
 #include "query/source/match.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static const char *take_step(struct query_walk *walk,
 			     const struct profile *profile, struct node step,
@@ -22,6 +23,27 @@ static const char *take_step(struct query_walk *walk,
 	return rest;
 }
 
+/* Whether a call could start the path, as far as its function's name tells. */
+static bool may_start(struct query_walk *walk, const struct profile *profile,
+		      struct node call)
+{
+	enum {
+		UNKNOWN,
+		YES,
+		NO
+	};
+
+	if (!walk->starts || call.kind != NODE_CALL)
+		return true;
+	call.site = NO_INDEX;
+	if (walk->starts[call.target] == UNKNOWN)
+		walk->starts[call.target] =
+			query_path_step(walk->namer, profile, &call, walk->path)
+				? YES
+				: NO;
+	return walk->starts[call.target] == YES;
+}
+
 static struct query_place place_below(struct query_walk *walk,
 				      const struct profile *profile,
 				      struct node node)
@@ -34,7 +56,7 @@ static struct query_place place_below(struct query_walk *walk,
 		place = walk->places.items[node.parent];
 	if (place.rest && *place.rest)
 		place.rest = take_step(walk, profile, node, place.rest);
-	if (!place.rest && walk->anywhere) {
+	if (!place.rest && walk->anywhere && may_start(walk, profile, node)) {
 		node.kind = node.kind == NODE_UNHANDLED ? NODE_FLAT : node.kind;
 		place.rest = take_step(walk, profile, node, walk->path);
 	}
@@ -59,32 +81,29 @@ struct query_place query_walk_to(struct query_walk *walk,
 	return walk->places.items[node];
 }
 
-bool query_starts_anywhere(struct query_walk *walk,
-			   const struct profile *profile)
+enum ctxprof_status query_walk_aim(struct query_walk *walk,
+				   const struct tape *tape,
+				   struct ctxprof_error *err)
 {
-	if (!*walk->path || !(profile->series.kind & KIND_CONTEXTUAL) ||
-	    !strncmp(walk->path, ".../", 4))
-		return false;
-	array_each(node, &profile->nodes)
-		if (node->kind == NODE_ROOT &&
-		    query_path_step(walk->namer, profile, node, walk->path))
-			return false;
-	return true;
+	struct walk nodes;
+
+	walk->anywhere = *walk->path &&
+			 tape->profile.series.kind & KIND_CONTEXTUAL &&
+			 strncmp(walk->path, ".../", 4) != 0;
+	walk_start(&nodes, tape, 0, 0);
+	while (walk->anywhere && walk_next(&nodes))
+		walk->anywhere = nodes.node->kind != NODE_ROOT ||
+				 !query_path_step(walk->namer, &nodes.path,
+						  nodes.node, walk->path);
+	return walk_end(&nodes, true, err);
 }
 
-enum ctxprof_status query_walk(struct query_walk *walk,
-			       const struct profile *profile,
-			       struct ctxprof_error *err)
+static enum ctxprof_status conclude(const struct query_walk *walk, bool found,
+				    struct ctxprof_error *err)
 {
-	bool found = !*walk->path;
-
-	walk->anywhere = query_starts_anywhere(walk, profile);
-	walk->places.count = 0;
-	for (uint32_t i = 0; i < profile->nodes.count; i++)
-		found |= query_walk_to(walk, profile, i).level > 0;
 	if (walk->failed)
 		return fail_nomem(err);
-	if (found)
+	if (found || !*walk->path)
 		return CTXPROF_OK;
 	if (!walk->stuck)
 		return fail(err, CTXPROF_NOT_FOUND,
@@ -94,126 +113,165 @@ enum ctxprof_status query_walk(struct query_walk *walk,
 		    walk->path);
 }
 
-enum ctxprof_status query_choose(struct query_namer *namer,
-				 struct query_maps *maps,
-				 const struct profile *profile,
-				 const char *path, bool **chosen,
+enum ctxprof_status query_walk(struct query_walk *walk,
+			       const struct profile *profile,
+			       struct ctxprof_error *err)
+{
+	bool found = false;
+
+	walk->places.count = 0;
+	for (uint32_t i = 0; i < profile->nodes.count; i++)
+		found |= query_walk_to(walk, profile, i).level > 0;
+	return conclude(walk, found, err);
+}
+
+enum ctxprof_status query_choose(struct query_walk *walk,
+				 const struct tape *tape, uint8_t **chosen,
 				 struct ctxprof_error *err)
+{
+	bool found = false;
+	struct walk nodes;
+
+	*chosen = calloc(tape_length(tape) + 1, sizeof(**chosen));
+	if (!*chosen)
+		return fail_nomem(err);
+	walk->starts = calloc(tape->profile.functions.count + 1, 1);
+	walk_start(&nodes, tape, 0, 0);
+	while (!walk->failed && walk_next(&nodes)) {
+		uint32_t level;
+
+		walk->places.count = nodes.depth;
+		level = query_walk_to(walk, &nodes.path, nodes.depth).level;
+		(*chosen)[walk_level(&nodes)->number] =
+			(uint8_t)MIN(level, QUERY_BELOW_END);
+		found |= level > 0;
+	}
+	free(walk->starts);
+	walk->starts = NULL;
+	TRY(walk_end(&nodes, true, err));
+	return conclude(walk, found, err);
+}
+
+enum ctxprof_status query_choose_path(struct query_namer *namer,
+				      struct query_maps *maps,
+				      const struct tape *tape, const char *path,
+				      uint8_t **chosen,
+				      struct ctxprof_error *err)
 {
 	struct query_walk walk = { .namer = namer,
 				   .path = path,
 				   .unmatched = maps };
-	enum ctxprof_status status = query_walk(&walk, profile, err);
+	const enum ctxprof_status status =
+		query_walk_aim(&walk, tape, err)
+			?: query_choose(&walk, tape, chosen, err);
 
-	*chosen = calloc(profile->nodes.count + 1, sizeof(**chosen));
-	if (!status && !*chosen)
-		status = fail_nomem(err);
-	for (size_t i = 0; !status && i < walk.places.count; i++)
-		(*chosen)[i] = walk.places.items[i].level;
 	free(walk.places.items);
 	return status;
 }
 
-/* Gives `profile` the nodes of `nodes`, which is released, and sorts it. */
-static enum ctxprof_status replace(struct profile *profile,
-				   struct profile *nodes, bool whole,
-				   struct ctxprof_error *err)
+/* `focused` holds the copy of each node that has one. */
+static bool copy_chosen(struct tape *focused, const struct walk *walk,
+			enum query_choice choice)
 {
-	nodes->series = profile->series;
-	nodes->stats = profile->stats;
-	nodes->names = profile->names;
-	profile->names = (struct names){ 0 };
-	profile_release(profile);
-	*profile = *nodes;
-	return whole ? profile_sort(profile, err) : fail_nomem(err);
+	struct profile *batch = &focused->profile;
+	struct node copy = *walk->node;
+	uint32_t place;
+
+	copy.parent = tape_held(focused, copy.parent);
+	if (choice == QUERY_AT_END)
+		copy = (struct node){ .kind = NODE_ROOT, .parent = NO_INDEX };
+	else if (copy.parent == NO_INDEX)
+		return tape_hold(focused, walk->depth, NO_INDEX);
+	if (node_is_context(&copy)) {
+		copy.target = profile_intern_function(
+			batch, node_function(&walk->path, walk->node));
+		if (copy.target == NO_INDEX)
+			return false;
+	}
+	place = profile_append(batch, &copy, walk_cells(walk), walk->width);
+	return place != NO_INDEX && tape_hold(focused, walk->depth, place);
 }
 
-enum ctxprof_status query_focus(struct profile *profile,
-				const struct query_walk *walk,
+enum ctxprof_status query_focus(struct tape *tape, const uint8_t *chosen,
 				struct ctxprof_error *err)
 {
-	uint32_t *copies = calloc(profile->nodes.count + 1, sizeof(*copies));
-	struct profile focused = { 0 };
-	bool fine = copies;
+	struct tape focused = { .in_memory = tape->in_memory };
+	enum ctxprof_status status;
+	struct walk walk;
+	bool fine = true;
 
-	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		struct node copy = *node;
-
-		if (!walk->places
-			     .items[node_is_context(node) ? i : node->parent]
-			     .level)
-			continue;
-		if (walk->places.items[i].level == 1)
-			copy = (struct node){ .kind = NODE_ROOT,
-					      .parent = NO_INDEX };
-		else
-			copy.parent = copies[node->parent];
-		if (node_is_context(node))
-			copy.target = profile_intern_function(
-				&focused, node_function(profile, node));
-		fine = (!node_is_context(node) || copy.target != NO_INDEX) &&
-		       (copies[i] = profile_count(&focused, &copy,
-						  node_cells(profile, node))) !=
-			       NO_INDEX;
-	}
-	free(copies);
-	return replace(profile, &focused, fine, err);
+	walk_start(&walk, tape, 0, 0);
+	while (fine && walk_next(&walk))
+		fine = copy_chosen(&focused, &walk,
+				   chosen[walk_level(&walk)->number]);
+	status = walk_end(&walk, true, err)
+			 ?: tape_replace(tape, &focused, fine, err);
+	tape_release(&focused);
+	return status;
 }
 
-/* The cells of an inverted node, until it has been sorted. */
-enum {
-	CELL_ENTRIES,
-	CELL_WEIGHTS,
-	CELLS = CELL_WEIGHTS + QUERY_MEASURES
-};
-
-static bool add_callers(struct profile *inverted, const struct profile *profile,
-			uint32_t end, const uint64_t *weight)
+static bool add_callers(struct tape *inverted, const struct walk *walk,
+			const uint64_t *weight)
 {
-	uint64_t cells[CELLS] = { *node_cells(profile,
-					      &profile->nodes.items[end]) };
+	uint64_t cells[QUERY_INVERTED_CELLS] = { *walk_cells(walk) };
 	struct node step = { .kind = NODE_ROOT, .parent = NO_INDEX };
+	struct profile *batch = &inverted->profile;
 
-	for (uint32_t at = end; at != NO_INDEX;
-	     at = profile->nodes.items[at].parent) {
-		const struct node *node = &profile->nodes.items[at];
+	for (uint32_t at = walk->depth; at != NO_INDEX; at--) {
+		const struct node *node = &walk->path.nodes.items[at];
 		const struct function function = {
-			.guid = node_guid(profile, node), .counters = CELLS
+			.guid = node_guid(&walk->path, node),
+			.counters = QUERY_INVERTED_CELLS,
 		};
 
-		if (node->parent == NO_INDEX)
-			memcpy(&cells[CELL_WEIGHTS], weight,
+		if (!at)
+			memcpy(&cells[QUERY_INVERTED_WEIGHTS], weight,
 			       QUERY_MEASURES * sizeof(*weight));
-		step.target = profile_intern_function(inverted, &function);
+		step.target = profile_intern_function(batch, &function);
 		if (step.target == NO_INDEX || !quota_charge(sizeof(step)) ||
-		    (step.parent = profile_count(inverted, &step, cells)) ==
+		    (step.parent = profile_count(batch, &step, cells)) ==
 			    NO_INDEX)
 			return false;
 		step.kind = node->kind;
 		step.site = node->site;
 	}
-	return true;
+	return tape_settle(inverted);
 }
 
-enum ctxprof_status query_invert(struct profile *profile,
-				 struct query_weight **weights,
-				 const struct query_walk *walk,
+enum ctxprof_status query_invert(struct tape *tape, const uint8_t *chosen,
+				 struct query_maps *maps,
 				 struct ctxprof_error *err)
 {
-	struct profile inverted = { 0 };
+	struct tape inverted = { .in_memory = tape->in_memory };
+	struct query_scales scales = query_scales_of(maps);
+	enum ctxprof_status status;
+	struct walk walk;
 	bool fine = true;
 
-	for (uint32_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct query_weight *weight = &(*weights)[i];
+	walk_start(&walk, tape, WALK_LEAVE, sizeof(struct query_weight));
+	while (fine && walk_next(&walk)) {
+		const size_t number = walk_level(&walk)->number;
+		const struct query_weight *weight;
 
-		if (*walk->path ? walk->places.items[i].level == 1
-				: weight->own[QUERY_SUM] > 0)
-			fine = add_callers(&inverted, profile, i,
-					   *walk->path ? weight->all
-						       : weight->own);
+		if (!walk.leaving || (chosen && !chosen[number]))
+			continue;
+		weight = query_weigh_leaving(&scales, &walk);
+		if (chosen ? chosen[number] == QUERY_AT_END
+			   : weight->own[QUERY_SUM] > 0)
+			fine = add_callers(&inverted, &walk,
+					   chosen ? weight->all : weight->own);
 	}
-	TRY(replace(profile, &inverted, fine, err));
+	query_flow_release(&scales.flow);
+	status = walk_end(&walk, true, err)
+			 ?: tape_replace(tape, &inverted, fine, err);
+	tape_release(&inverted);
+	return status ?: query_maps_check(maps, err);
+}
+
+enum ctxprof_status query_weigh_inverted(const struct profile *profile,
+					 struct query_weight **weights,
+					 struct ctxprof_error *err)
+{
 	free(*weights);
 	*weights = calloc(profile->nodes.count + 1, sizeof(**weights));
 	if (!*weights)
@@ -221,7 +279,7 @@ enum ctxprof_status query_invert(struct profile *profile,
 	for (size_t i = 0; i < profile->nodes.count; i++)
 		memcpy((*weights)[i].own,
 		       node_cells(profile, &profile->nodes.items[i]) +
-			       CELL_WEIGHTS,
+			       QUERY_INVERTED_WEIGHTS,
 		       sizeof((*weights)->own));
 	query_weights_add_up(profile, *weights);
 	return CTXPROF_OK;

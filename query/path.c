@@ -14,7 +14,8 @@ static const char *finish_step(const struct node *node, const char *path,
 					     strcspn(rest + 1, "/*") };
 
 		if (!query_node_has_callsite(node) ||
-		    !parse_u64(number, &site) || site != node->site)
+		    !parse_u64(number, &site) ||
+		    (site != node->site && node->site != NO_INDEX))
 			return NULL;
 		rest += 1 + number.length;
 	}

@@ -11,7 +11,7 @@
 /*
  * If `path` starts with a step that means `node`, what follows that step and
  * its slash; otherwise NULL. Names may hold slashes, so a path is only ever
- * split by the contexts that it is held against.
+ * split by the contexts that it is held against. The site NO_INDEX fits any.
  */
 const char *query_path_step(struct query_namer *namer,
 			    const struct profile *profile,

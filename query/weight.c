@@ -1,6 +1,5 @@
 #include "query/weight.h"
 
-#include "query/source/flow.h"
 #include "query/summary.h"
 
 #include <stdlib.h>
@@ -26,40 +25,54 @@ void query_weight_add(struct query_weight *to, const struct query_weight *from,
 		counts_add(to->all, from->all, QUERY_MEASURES);
 }
 
+static void weigh_node(struct query_scales *scales,
+		       const struct profile *profile, const struct node *node,
+		       uint64_t own[QUERY_MEASURES])
+{
+	struct query_maps *maps = scales->maps;
+	const struct query_code *code;
+
+	if (!node_is_context(node))
+		return;
+	own[QUERY_COST] = own[QUERY_SUM] = query_node_sum(profile, node);
+	code = own[QUERY_SUM] && maps->mapped
+		       ? query_maps_code(maps, node_function(profile, node))
+		       : NULL;
+	if (code && query_maps_expect(
+			    maps, query_flow_solve(&scales->flow, code,
+						   node_cells(profile, node))))
+		own[QUERY_COST] = query_flow_cost(&scales->flow);
+}
+
 enum ctxprof_status query_weigh(struct query_maps *maps,
 				const struct profile *profile,
 				struct query_weight **weights,
 				struct ctxprof_error *err)
 {
-	const bool mapped = query_maps_list(maps);
-	struct query_flow flow = { 0 };
+	struct query_scales scales = query_scales_of(maps);
 
 	free(*weights);
 	*weights = calloc(profile->nodes.count + 1, sizeof(**weights));
 	if (!*weights)
 		return fail_nomem(err);
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		uint64_t *own = (*weights)[i].own;
-		const struct query_code *code;
-
-		if (!node_is_context(node))
-			continue;
-		own[QUERY_COST] = own[QUERY_SUM] =
-			query_node_sum(profile, node);
-		code = mapped && own[QUERY_SUM]
-			       ? query_maps_code(maps,
-						 node_function(profile, node))
-			       : NULL;
-		if (code &&
-		    query_maps_expect(
-			    maps, query_flow_solve(&flow, code,
-						   node_cells(profile, node))))
-			own[QUERY_COST] = query_flow_cost(&flow);
-	}
-	query_flow_release(&flow);
+	for (size_t i = 0; i < profile->nodes.count; i++)
+		weigh_node(&scales, profile, &profile->nodes.items[i],
+			   (*weights)[i].own);
+	query_flow_release(&scales.flow);
 	query_weights_add_up(profile, *weights);
 	return query_maps_check(maps, err);
+}
+
+const struct query_weight *query_weigh_leaving(struct query_scales *scales,
+					       const struct walk *walk)
+{
+	struct query_weight *weight = walk_note(walk, walk->depth);
+
+	weigh_node(scales, &walk->path, walk->node, weight->own);
+	counts_add(weight->all, weight->own, QUERY_MEASURES);
+	if (walk->depth)
+		counts_add(weight[-1].all, weight->all, QUERY_MEASURES);
+	return weight;
 }
 
 bool *query_outermost(const struct profile *profile)

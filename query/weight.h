@@ -2,7 +2,9 @@
 #ifndef QUERY_WEIGHT_H
 #define QUERY_WEIGHT_H
 
+#include "query/source/flow.h"
 #include "query/source/maps.h"
+#include "store/model/walk.h"
 
 enum query_measure {
 	QUERY_SUM,  /* of all counters */
@@ -27,6 +29,22 @@ enum ctxprof_status query_weigh(struct query_maps *maps,
 				const struct profile *profile,
 				struct query_weight **weights,
 				struct ctxprof_error *err);
+
+/* Releasing `flow` releases it. */
+struct query_scales {
+	struct query_maps *maps; /* which keep any failure */
+	struct query_flow flow;
+};
+
+static inline struct query_scales query_scales_of(struct query_maps *maps)
+{
+	query_maps_list(maps);
+	return (struct query_scales){ .maps = maps };
+}
+
+/* Weigh the node that a walk is leaving. The walk's notes are weights. */
+const struct query_weight *query_weigh_leaving(struct query_scales *scales,
+					       const struct walk *walk);
 
 /* Fill `all` from `own`. */
 void query_weights_add_up(const struct profile *profile,

@@ -121,7 +121,8 @@ enum ctxprof_status export_deliver(struct export *export,
 				       : format->write(export,
 						       answer->screen.out, err);
 	query_coverage_release(&export->coverage);
-	free(export->base_weights);
+	query_call_graph_release(&export->graph);
+	format_fit_release(&export->fit);
 	query_remap_release(&export->remap);
 	pgo_linked_release(&export->linked);
 	names_release(&export->renames);
@@ -138,10 +139,22 @@ export_draw_difference(struct query_answer *answer,
 		.delivery = *delivery,
 		.max_fall = 100,
 	};
+	struct export export = { .answer = answer, .settings = &settings };
+	enum ctxprof_status status;
+	struct tape before;
 
 	answer->reply.stats = answer->profile.stats;
-	return export_deliver(&(struct export){ .answer = answer,
-						.settings = &settings,
-						.base = base },
-			      err);
+	if (!answer->profile.ends)
+		TRY(profile_sort(&answer->profile, err));
+	if (!base->ends)
+		TRY(profile_sort(base, err));
+	export.tape = tape_over(&answer->profile);
+	export.base = &before;
+	before = tape_over(base);
+	status = export_deliver(&export, err);
+
+	/* Drawing may have replaced all but the names. */
+	answer->profile = export.tape.profile;
+	*base = before.profile;
+	return status;
 }

@@ -3,10 +3,12 @@
 #define QUERY_EXPORT_EXPORT_H
 
 #include "query/answer.h"
+#include "query/call_graph.h"
 #include "query/pgo/linked.h"
 #include "query/picture/picture.h"
 #include "query/remap.h"
 #include "query/source/coverage.h"
+#include "store/format/contextual.h"
 
 struct export;
 
@@ -68,13 +70,15 @@ struct export_settings {
 	struct cli_words binaries, path_maps;
 };
 
-/* An export under way. Unless it needs no sum, the answer has its profile. */
+/* An export under way. Unless it needs no sum, `tape` has the selection. */
 struct export
 {
 	struct query_answer *answer;
 	const struct export_settings *settings;
-	struct profile *base;
-	struct query_weight *base_weights;
+	struct tape tape;
+	struct tape *base; /* of a difference, or NULL */
+	struct query_call_graph graph;
+	struct format_fit fit;
 	struct picture_options picture;
 	struct query_coverage coverage;
 	bool kept; /* some function passed the filters */

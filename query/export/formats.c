@@ -9,7 +9,6 @@
 #include "query/picture/picture.h"
 #include "query/symbol.h"
 #include "store/db/rollup.h"
-#include "store/format/contextual.h"
 #include "store/format/instrprof/export.h"
 #include "store/format/instrprof/remap.h"
 
@@ -29,7 +28,7 @@ static void note(void *context, const char *sentence)
 static enum ctxprof_status apply_rules(struct export *export,
 				       struct ctxprof_error *err)
 {
-	struct profile *profile = &export->answer->profile;
+	struct profile *profile = &export->tape.profile;
 
 	if (!export->settings->binaries.count)
 		return fail(err, CTXPROF_USAGE,
@@ -83,8 +82,7 @@ static enum ctxprof_status retarget(struct export *export, bool flatten,
 		.path_maps = settings->path_maps.items,
 		.path_map_count = settings->path_maps.count,
 	};
-	struct profile *profile = &export->answer->profile;
-	struct profile fitted = { 0 };
+	struct tape fitted = { 0 };
 	struct pgo_report report = { 0 };
 	enum ctxprof_status status;
 	char *rest = report.text;
@@ -92,22 +90,23 @@ static enum ctxprof_status retarget(struct export *export, bool flatten,
 	TRY(read_targets(export, &options, err));
 	if (!flatten && !options.binary_count && !options.path_map_count)
 		return CTXPROF_OK;
-	status = (flatten ? pgo_flatten : pgo_retarget)(&fitted, profile,
+	status = (flatten ? pgo_flatten : pgo_retarget)(&fitted, &export->tape,
 							&options, &report, err);
-	profile_release(profile);
-	*profile = fitted;
+	tape_release(&export->tape);
+	export->tape = fitted;
 	while (rest && *rest)
 		note(export, strsep(&rest, "\n"));
 	return status;
 }
 
 static enum ctxprof_status prepare_ctxp(struct export *export,
-					struct format_fit *fit,
 					struct ctxprof_error *err)
 {
+	struct format_fit *fit = &export->fit;
+
 	fit->totals = (enum format_totals)export->settings->totals;
 	TRY(retarget(export, false, err));
-	TRY(format_fit(&export->answer->profile, fit, err));
+	TRY(format_fit(&export->tape, fit, err));
 	if (export->answer->local && fit->too_deep)
 		cli_say("%" PRIu64 " contexts were deeper than clang can "
 			"read, and are now unhandled",
@@ -124,19 +123,15 @@ static enum ctxprof_status prepare_ctxp(struct export *export,
 static enum ctxprof_status write_ctxp(struct export *export, FILE *out,
 				      struct ctxprof_error *err)
 {
-	struct format_fit fit = { 0 };
-
-	TRY(prepare_ctxp(export, &fit, err));
-	return ctxp_write(&export->answer->profile, &fit, out, err);
+	TRY(prepare_ctxp(export, err));
+	return ctxp_write(&export->tape, &export->fit, out, err);
 }
 
 static enum ctxprof_status write_yaml(struct export *export, FILE *out,
 				      struct ctxprof_error *err)
 {
-	struct format_fit fit = { 0 };
-
-	TRY(prepare_ctxp(export, &fit, err));
-	return ctxp_yaml_write(&export->answer->profile, &fit, out, err);
+	TRY(prepare_ctxp(export, err));
+	return ctxp_yaml_write(&export->tape, &export->fit, out, err);
 }
 
 static bool matches_any(const struct cli_words *patterns, struct span name,
@@ -174,7 +169,7 @@ static enum ctxprof_status write_records(struct export *export,
 					 FILE *out, struct ctxprof_error *err)
 {
 	const struct export_settings *settings = export->settings;
-	struct profile *profile = &export->answer->profile;
+	struct profile *profile = &export->tape.profile;
 	const bool filtered =
 		settings->functions.count || settings->no_functions.count;
 	const struct instrprof_options options = {
@@ -215,38 +210,42 @@ static enum ctxprof_status write_order(struct export *export, FILE *out,
 {
 	export->needs_symbols = true;
 	TRY(retarget(export, false, err));
-	query_keep_csir(&export->answer->profile, false);
-	return pgo_order_write(&export->answer->profile, &export->linked, out,
-			       err);
+	query_keep_csir(&export->tape.profile, false);
+	return pgo_order_write(&export->tape, &export->linked, out, err);
 }
 
 /* Applies --path and --invert, and looks up the code of every function. */
-static enum ctxprof_status focus(struct export *export, struct profile *profile,
-				 struct query_weight **weights,
+static enum ctxprof_status focus(struct export *export, struct tape *tape,
 				 struct ctxprof_error *err)
 {
 	const struct export_delivery *delivery = &export->settings->delivery;
 	struct query_answer *answer = export->answer;
-	struct query_walk walk = { .namer = &answer->namer,
-				   .path = delivery->focus ?: "",
-				   .unmatched = export->base ? NULL
-							     : &answer->maps };
 	enum ctxprof_status status = CTXPROF_OK;
+	uint8_t *chosen = NULL;
 
-	if (delivery->focus)
-		status = query_walk(&walk, profile, err);
-	if (!status && delivery->focus && !delivery->invert)
-		status = query_focus(profile, &walk, err);
-	if (!status && (delivery->invert ||
-			!(delivery->format->takes & EXPORT_TAKES_MEASURE)))
-		status = query_weigh(&answer->maps, profile, weights, err);
+	if (delivery->focus && (*delivery->focus || !delivery->invert))
+		status = query_choose_path(&answer->namer,
+					   export->base ? NULL : &answer->maps,
+					   tape, delivery->focus, &chosen, err);
 	if (!status && delivery->invert)
-		status = query_invert(profile, weights, &walk, err);
+		status = query_invert(tape, chosen, &answer->maps, err);
+	else if (!status && chosen)
+		status = query_focus(tape, chosen, err);
 	if (!status && export->picture.maps)
-		array_each(function, &profile->functions)
+		array_each(function, &tape->profile.functions)
 			query_maps_code(&answer->maps, function);
-	free(walk.places.items);
+	free(chosen);
 	return status ?: query_maps_check(&answer->maps, err);
+}
+
+/* A contextual profile has no such records, and so nothing left to draw. */
+static enum ctxprof_status keep_csir(struct tape *tape, bool csir,
+				     struct ctxprof_error *err)
+{
+	if (csir && tape->runs.count)
+		return tape_replace(tape, &(struct tape){ 0 }, true, err);
+	query_keep_csir(&tape->profile, csir);
+	return CTXPROF_OK;
 }
 
 static enum ctxprof_status prepare_picture(struct export *export,
@@ -269,42 +268,34 @@ static enum ctxprof_status prepare_picture(struct export *export,
 				? &answer->maps
 				: NULL;
 	options->baseline = export->base;
+	options->inverted = settings->delivery.invert;
 	if (options->measure == PICTURE_ENTRIES)
-		TRY(query_need_entries(answer->profile.series.kind, err));
+		TRY(query_need_entries(export->tape.profile.series.kind, err));
 	if (options->measure == PICTURE_COST)
 		TRY(query_maps_need(&answer->maps, err));
-	query_keep_csir(&answer->profile, answer->ask->csir);
+	TRY(keep_csir(&export->tape, answer->ask->csir, err));
 	TRY(retarget(export, false, err));
-	TRY(focus(export, &answer->profile, &answer->weights, err));
-	if (export->base)
-		TRY(focus(export, export->base, &export->base_weights, err));
-	if (settings->delivery.invert) {
-		options->weights[0] = answer->weights;
-		options->weights[1] = export->base_weights;
-	}
-	return CTXPROF_OK;
+	TRY(focus(export, &export->tape, err));
+	return export->base ? focus(export, export->base, err) : CTXPROF_OK;
 }
 
 static enum ctxprof_status write_pprof(struct export *export, FILE *out,
 				       struct ctxprof_error *err)
 {
-	return picture_pprof_write(&export->answer->profile, &export->picture,
-				   out, err);
+	return picture_pprof_write(&export->tape, &export->picture, out, err);
 }
 
 static enum ctxprof_status write_folded(struct export *export, FILE *out,
 					struct ctxprof_error *err)
 {
 	note(export, PICTURE_CAVEAT);
-	return picture_folded_write(&export->answer->profile, &export->picture,
-				    out, err);
+	return picture_folded_write(&export->tape, &export->picture, out, err);
 }
 
 static enum ctxprof_status write_svg(struct export *export, FILE *out,
 				     struct ctxprof_error *err)
 {
-	return picture_svg_write(&export->answer->profile, &export->picture,
-				 out, err);
+	return picture_svg_write(&export->tape, &export->picture, out, err);
 }
 
 static enum ctxprof_status prepare_callgrind(struct export *export,
@@ -312,18 +303,19 @@ static enum ctxprof_status prepare_callgrind(struct export *export,
 {
 	struct query_answer *answer = export->answer;
 
-	answer->namer.symbols[0] = &answer->profile.names;
-	query_keep_csir(&answer->profile, false);
-	return focus(export, &answer->profile, &answer->weights, err);
+	answer->namer.symbols[0] = &export->tape.profile.names;
+	query_keep_csir(&export->tape.profile, false);
+	TRY(focus(export, &export->tape, err));
+	TRY(query_call_graph_init(&export->graph, &export->tape, &answer->maps,
+				  err));
+	return query_maps_check(&answer->maps, err);
 }
 
 static enum ctxprof_status write_callgrind(struct export *export, FILE *out,
 					   struct ctxprof_error *err)
 {
-	struct query_answer *answer = export->answer;
-
-	return export_callgrind(&answer->profile, answer->weights,
-				&answer->namer, out, err);
+	return export_callgrind(&export->tape.profile, &export->graph,
+				&export->answer->namer, out, err);
 }
 
 static enum ctxprof_status prepare_lcov(struct export *export,
@@ -332,16 +324,16 @@ static enum ctxprof_status prepare_lcov(struct export *export,
 	const char *path = export->settings->delivery.focus;
 	struct query_answer *answer = export->answer;
 	enum ctxprof_status status = query_maps_need(&answer->maps, err);
-	bool *chosen = NULL;
+	uint8_t *chosen = NULL;
 	size_t outdated = 0;
 
 	export->coverage.maps = &answer->maps;
 	if (!status && path)
-		status = query_choose(&answer->namer, &answer->maps,
-				      &answer->profile, path, &chosen, err);
+		status = query_choose_path(&answer->namer, &answer->maps,
+					   &export->tape, path, &chosen, err);
 	status = status
 			 ?: query_coverage_fill(&export->coverage,
-						&answer->profile, chosen, err);
+						&export->tape, chosen, err);
 	free(chosen);
 	array_each(file, &export->coverage.files)
 		outdated += file->outdated;
@@ -391,8 +383,8 @@ static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 #define RECORDS                             \
 	.load = SYMBOLS | DB_LOAD_METADATA, \
 	.takes = SUMMED | EXPORT_TAKES_RECORDS | EXPORT_TAKES_FALL
-#define PICTURE                                                               \
-	.prepare = prepare_picture, .load = DB_LOAD_NAMES | DB_LOAD_UNSORTED, \
+#define PICTURE                                            \
+	.prepare = prepare_picture, .load = DB_LOAD_NAMES, \
 	.takes = SUMMED | EXPORT_TAKES_MEASURE | EXPORT_TAKES_PATH
 
 static const struct export_format formats[] = {

@@ -1,5 +1,4 @@
 #include "query/pgo/plan.h"
-#include "store/model/calls.h"
 
 #include <stdlib.h>
 
@@ -55,9 +54,10 @@ struct indirect_site {
 /* Give a size, or the callee of an indirect call, to its function's record. */
 static bool add_value(struct profile *out, const struct pgo_plan *plan,
 		      struct indirect_site *const *sites,
-		      const struct node *node, uint64_t count)
+		      const struct walk *walk, uint64_t count)
 {
-	const struct profile *profile = plan->profile;
+	const struct profile *profile = &walk->path;
+	const struct node *node = walk->node;
 	const uint64_t function = profile->nodes.items[node->parent].target;
 	const struct pgo_verdict *owner = &plan->verdicts[function];
 	const struct raw_definition *definition;
@@ -105,35 +105,41 @@ static bool add_unknown_targets(struct profile *out,
 	return true;
 }
 
-static bool add_counts(struct profile *out, const struct pgo_plan *plan)
+/* Adds the node that a walk is leaving. */
+static bool add_node(struct profile *out, const struct pgo_plan *plan,
+		     struct indirect_site *const *sites,
+		     const struct walk *walk)
 {
-	const struct profile *profile = plan->profile;
-	const size_t functions = profile->functions.count;
+	const struct node *node = walk->node;
+	const uint64_t count = node->kind == NODE_VALUE_SIZE ||
+					       node->kind == NODE_INDIRECT_CALLS
+				       ? *walk_cells(walk)
+				       : walk_level(walk)->calls;
+
+	if (node_is_context(node) && !plan->verdicts[node->target].fate &&
+	    add_record(out, plan->verdicts[node->target].counted,
+		       walk_cells(walk)) == NO_INDEX)
+		return false;
+	return !count || add_value(out, plan, sites, walk, count);
+}
+
+static enum ctxprof_status add_counts(struct profile *out,
+				      const struct pgo_plan *plan,
+				      struct ctxprof_error *err)
+{
+	const size_t functions = plan->tape->profile.functions.count;
 	struct indirect_site **sites = calloc(functions + 1, sizeof(void *));
-	uint64_t *calls = profile_calls(profile);
-	bool fine = calls && sites;
+	struct walk walk;
+	bool fine = sites;
 
 	for (size_t i = 0; fine && i < functions; i++)
 		if (count_sites(&plan->verdicts[i]))
 			fine = (sites[i] =
 					calloc(count_sites(&plan->verdicts[i]),
 					       sizeof(**sites)));
-	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		const uint64_t count =
-			node->kind == NODE_VALUE_SIZE ||
-					node->kind == NODE_INDIRECT_CALLS
-				? *node_cells(profile, node)
-				: calls[i];
-
-		if (node_is_context(node) && !plan->verdicts[node->target].fate)
-			fine = add_record(out,
-					  plan->verdicts[node->target].counted,
-					  node_cells(profile, node)) !=
-			       NO_INDEX;
-		if (fine && count)
-			fine = add_value(out, plan, sites, node, count);
-	}
+	walk_start(&walk, plan->tape, WALK_LEAVE | WALK_CALLS, 0);
+	while (fine && walk_next(&walk))
+		fine = !walk.leaving || add_node(out, plan, sites, &walk);
 	for (size_t i = 0; sites && i < functions; i++) {
 		fine = fine &&
 		       (!sites[i] ||
@@ -141,8 +147,7 @@ static bool add_counts(struct profile *out, const struct pgo_plan *plan)
 		free(sites[i]);
 	}
 	free(sites);
-	free(calls);
-	return fine;
+	return walk_end(&walk, fine, err);
 }
 
 /*
@@ -152,7 +157,7 @@ static bool add_counts(struct profile *out, const struct pgo_plan *plan)
  */
 static bool add_idle_functions(struct profile *out, const struct pgo_plan *plan)
 {
-	if (plan->profile->series.kind & KIND_ESTIMATED)
+	if (plan->tape->profile.series.kind & KIND_ESTIMATED)
 		return true;
 	array_each(variant, &plan->counted.variants) {
 		const struct raw_definition *its = &variant->definition;
@@ -168,31 +173,28 @@ static bool add_idle_functions(struct profile *out, const struct pgo_plan *plan)
 	return true;
 }
 
-enum ctxprof_status pgo_flatten(struct profile *out,
-				const struct profile *profile,
+enum ctxprof_status pgo_flatten(struct tape *out, const struct tape *tape,
 				const struct pgo_options *options,
 				struct pgo_report *report,
 				struct ctxprof_error *err)
 {
 	struct pgo_plan plan = {
-		.profile = profile,
+		.tape = tape,
 		.options = options,
 		.matching = PGO_MATCH_GUID_AND_HASH,
 	};
 	enum ctxprof_status status;
 
-	if (!(profile->series.kind & KIND_CONTEXTUAL))
-		return pgo_retarget(out, profile, options, report, err);
-	status = pgo_plan_make(&plan, report, err);
-	if (status)
-		goto done;
-	if (!add_counts(out, &plan) || !add_idle_functions(out, &plan)) {
-		status = fail_nomem(err);
-		goto done;
-	}
+	if (!(tape->profile.series.kind & KIND_CONTEXTUAL))
+		return pgo_retarget(out, tape, options, report, err);
+	out->in_memory = true;
+	status = pgo_plan_make(&plan, report, err)
+			 ?: add_counts(&out->profile, &plan, err);
 	plan.series.kind = KIND_IR | KIND_ENTRY_FIRST;
-	status = pgo_plan_finish(&plan, out, err);
-done:
+	if (!status)
+		status = pgo_plan_finish(
+			&plan, out, add_idle_functions(&out->profile, &plan),
+			err);
 	pgo_plan_release(&plan);
 	return status;
 }

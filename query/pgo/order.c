@@ -4,9 +4,9 @@
  * has no code sizes, so a function's number of counters stands in for its size.
  */
 #include "base/cli/print.h"
+#include "query/call_graph.h"
 #include "query/pgo/pgo.h"
 #include "query/symbol.h"
-#include "store/model/calls.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,17 +21,16 @@ struct routine {
 	struct routine *caller; /* the main one */
 	double calls;		/* from it */
 
+	/* The caller whose calls are being added up, and their sum so far. */
+	const struct routine *rival;
+	double rival_calls;
+
 	struct routine *leader; /* a step towards the first of its cluster */
 	struct routine *next;	/* in its cluster */
 
 	/* For a leader, these are those of its whole cluster. */
 	struct routine *last;
 	double counts, size;
-};
-
-struct call {
-	uint32_t callee, caller;
-	double count;
 };
 
 struct graph {
@@ -65,66 +64,57 @@ static void add_routines(struct graph *graph, const struct profile *profile)
 					     .size = function->counters };
 		graph->ranking[graph->count++] = routine;
 	}
-	array_each(node, &profile->nodes)
-		if (node_is_context(node))
-			find(graph, node_guid(profile, node))->counts +=
-				(double)counts_sum(node_cells(profile, node),
-						   node_width(profile, node));
 }
 
-static int compare_calls(const void *left, const void *right)
+static void add_call(struct routine *caller, struct routine *callee,
+		     double count)
 {
-	const struct call *a = left, *b = right;
-
-	if (a->callee != b->callee)
-		return COMPARE(a->callee, b->callee);
-	return COMPARE(a->caller, b->caller);
+	if (!callee || callee == caller)
+		return;
+	callee->rival_calls =
+		count + (callee->rival == caller ? callee->rival_calls : 0);
+	callee->rival = caller;
+	if (callee->rival_calls > callee->calls) {
+		callee->calls = callee->rival_calls;
+		callee->caller = caller;
+	}
 }
 
-static void choose_callers(struct graph *graph, struct call *calls,
-			   size_t count)
+/* Gives each routine its counts and its main caller. */
+static enum ctxprof_status add_counts(struct graph *graph,
+				      const struct tape *tape,
+				      struct ctxprof_error *err)
 {
-	qsort(calls, count, sizeof(*calls), compare_calls);
-	for (size_t i = 0; i < count; i++) {
-		struct routine *callee = &graph->routines[calls[i].callee];
+	struct query_call_graph calls = { 0 };
+	enum ctxprof_status status =
+		query_call_graph_init(&calls, tape, NULL, err);
+	const struct profile *nodes = &calls.tape.profile;
+	struct routine *caller = NULL, **routines = NULL; /* by function */
+	struct walk walk;
 
-		if (i && !compare_calls(&calls[i - 1], &calls[i]))
-			calls[i].count += calls[i - 1].count;
-		if (calls[i].count > callee->calls) {
-			callee->calls = calls[i].count;
-			callee->caller = &graph->routines[calls[i].caller];
+	if (status)
+		goto done;
+	routines = (struct routine **)calloc(nodes->functions.count + 1,
+					     sizeof(*routines));
+	for (size_t i = 0; routines && i < nodes->functions.count; i++)
+		routines[i] = find(graph, nodes->functions.items[i].guid);
+	walk_start(&walk, &calls.tape, 0, 0);
+	while (routines && walk_next(&walk)) {
+		struct routine *routine = routines[walk.node->target];
+
+		if (!walk.depth) {
+			caller = routine;
+			caller->counts += (double)walk_sum(&walk);
+		} else if (walk.node->site != NO_INDEX) {
+			add_call(caller, routine,
+				 (double)walk_cells(&walk)[QUERY_CALL_COUNT]);
 		}
 	}
-}
-
-static bool add_calls(struct graph *graph, const struct profile *profile)
-{
-	const struct node *nodes = profile->nodes.items;
-	struct call *calls = calloc(profile->nodes.count + 1, sizeof(*calls));
-	uint64_t *counts = profile_calls(profile);
-	const bool fine = calls && counts;
-	size_t count = 0;
-
-	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct routine *callee, *caller;
-
-		if (!counts[i])
-			continue;
-		callee = find(graph, node_guid(profile, &nodes[i]));
-		caller = find(graph,
-			      node_guid(profile, &nodes[nodes[i].parent]));
-		if (callee && callee != caller)
-			calls[count++] = (struct call){
-				(uint32_t)(callee - graph->routines),
-				(uint32_t)(caller - graph->routines),
-				(double)counts[i],
-			};
-	}
-	if (fine)
-		choose_callers(graph, calls, count);
-	free(counts);
-	free(calls);
-	return fine;
+	status = walk_end(&walk, routines, err);
+done:
+	free((void *)routines);
+	query_call_graph_release(&calls);
+	return status;
 }
 
 static int compare_density(const void *left, const void *right)
@@ -272,10 +262,11 @@ static bool list_clusters(struct order_list *list, const struct graph *graph)
 	return true;
 }
 
-enum ctxprof_status pgo_order_write(const struct profile *profile,
+enum ctxprof_status pgo_order_write(const struct tape *tape,
 				    const struct pgo_linked *linked, FILE *out,
 				    struct ctxprof_error *err)
 {
+	const struct profile *profile = &tape->profile;
 	const size_t most = profile->functions.count + 1;
 	struct graph graph = {
 		.routines = calloc(most, sizeof(struct routine)),
@@ -285,12 +276,14 @@ enum ctxprof_status pgo_order_write(const struct profile *profile,
 	const struct names *symbols = &list.symbols;
 	enum ctxprof_status status = CTXPROF_OK;
 
-	if (graph.routines && graph.ranking)
-		add_routines(&graph, profile);
-	if (!graph.routines || !graph.ranking || !add_calls(&graph, profile)) {
+	if (!graph.routines || !graph.ranking) {
 		status = fail_nomem(err);
 		goto done;
 	}
+	add_routines(&graph, profile);
+	status = add_counts(&graph, tape, err);
+	if (status)
+		goto done;
 	rank(&graph);
 	for (size_t i = 0; i < graph.count; i++)
 		if (graph.ranking[i]->caller)

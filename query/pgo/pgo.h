@@ -1,14 +1,14 @@
 /*
  * From the counts of old builds to what the compiler and linker of the next one
- * can use. Every profile given here is sorted, and was loaded with its names
- * and tables; every `out` starts empty, ends sorted, and is the caller's to
+ * can use. Every tape given here is finished, and was loaded with its names
+ * and tables; every `out` starts empty, ends finished, and is the caller's to
  * release, after a failure too.
  */
 #ifndef QUERY_PGO_PGO_H
 #define QUERY_PGO_PGO_H
 
 #include "query/pgo/linked.h"
-#include "store/model/profile.h"
+#include "store/model/tape.h"
 
 #include <stdio.h>
 
@@ -39,19 +39,17 @@ struct pgo_report {
  * a changed function go, and their unchanged callees become unhandled, or flat
  * if it was the root that changed. With `binaries`, several builds become one.
  */
-enum ctxprof_status pgo_retarget(struct profile *out,
-				 const struct profile *profile,
+enum ctxprof_status pgo_retarget(struct tape *out, const struct tape *tape,
 				 const struct pgo_options *options,
 				 struct pgo_report *report,
 				 struct ctxprof_error *err);
 
 /*
- * Apply the options and give an ordinary profile. From a contextual one, that
- * is what `-fprofile-generate -mllvm -pgo-instrument-entry` would have counted;
- * builds add up where their hashes agree.
+ * Apply the options and give an ordinary profile, in memory. From a contextual
+ * one, that is what `-fprofile-generate -mllvm -pgo-instrument-entry` would
+ * have counted; builds add up where their hashes agree.
  */
-enum ctxprof_status pgo_flatten(struct profile *out,
-				const struct profile *profile,
+enum ctxprof_status pgo_flatten(struct tape *out, const struct tape *tape,
 				const struct pgo_options *options,
 				struct pgo_report *report,
 				struct ctxprof_error *err);
@@ -61,7 +59,7 @@ enum ctxprof_status pgo_flatten(struct profile *out,
  * functions of its temporal traces, in the order of their first use; then the
  * others that ran, each behind its main caller, the hottest group first.
  */
-enum ctxprof_status pgo_order_write(const struct profile *profile,
+enum ctxprof_status pgo_order_write(const struct tape *tape,
 				    const struct pgo_linked *linked, FILE *out,
 				    struct ctxprof_error *err);
 

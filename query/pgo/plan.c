@@ -96,14 +96,14 @@ uint64_t pgo_plan_guid(const struct pgo_plan *plan, uint64_t guid)
 static enum ctxprof_status learn_profile(struct pgo_plan *plan,
 					 struct ctxprof_error *err)
 {
-	const struct names *names = &plan->profile->names;
+	const struct names *names = &plan->tape->profile.names;
 
 	array_each(name, &names->list) {
 		uint64_t guid = name->guid;
 
 		TRY(learn_name(plan, &guid, name_text(names, name), err));
 	}
-	array_each(table, &plan->profile->tables)
+	array_each(table, &plan->tape->profile.tables)
 		TRY(pgo_variants_add(&plan->counted, *table, rename_counted,
 				     plan, err));
 	return CTXPROF_OK;
@@ -130,7 +130,7 @@ static enum ctxprof_status learn_binary(struct pgo_plan *plan, size_t which,
 				  plan, err);
 
 	/* It may be the very module that was counted, whose table was lost. */
-	array_each(function, &plan->profile->functions)
+	array_each(function, &plan->tape->profile.functions)
 		if (!status && function->shape == binary.table->module)
 			status = pgo_variants_add(&plan->counted, binary.table,
 						  rename_counted, plan, err);
@@ -211,7 +211,7 @@ enum ctxprof_status pgo_plan_make(struct pgo_plan *plan,
 				  struct ctxprof_error *err)
 {
 	const struct pgo_options *options = plan->options;
-	const struct profile *profile = plan->profile;
+	const struct profile *profile = &plan->tape->profile;
 
 	report->text[0] = '\0';
 	for (size_t i = 0; i < options->path_map_count; i++)
@@ -245,19 +245,22 @@ static bool copy_name(const struct pgo_plan *plan, struct profile *out,
 }
 
 enum ctxprof_status pgo_plan_finish(const struct pgo_plan *plan,
-				    struct profile *out,
+				    struct tape *tape, bool filled,
 				    struct ctxprof_error *err)
 {
+	struct profile *out = &tape->profile;
+
 	out->series = plan->series;
-	stats_add(&out->stats, &plan->profile->stats);
+	stats_add(&out->stats, &plan->tape->profile.stats);
 	array_each(function, &out->functions)
 		if (!copy_name(plan, out, function->guid))
 			return fail_nomem(err);
 	array_each(node, &out->nodes)
-		if ((node_is_edge(node) || node->kind == NODE_VALUE_VTABLE) &&
+		if (tape->in_memory &&
+		    (node_is_edge(node) || node->kind == NODE_VALUE_VTABLE) &&
 		    !copy_name(plan, out, node->target))
 			return fail_nomem(err);
-	return profile_sort(out, err);
+	return tape_finish(tape, filled, err);
 }
 
 void pgo_plan_release(struct pgo_plan *plan)

@@ -4,6 +4,7 @@
 
 #include "query/pgo/pgo.h"
 #include "query/pgo/variants.h"
+#include "store/model/walk.h"
 
 enum pgo_fate {
 	PGO_FATE_KEPT,
@@ -27,7 +28,7 @@ enum pgo_matching {
 };
 
 struct pgo_plan {
-	const struct profile *profile;
+	const struct tape *tape;
 	const struct pgo_options *options;
 	enum pgo_matching matching;
 
@@ -57,9 +58,10 @@ uint64_t pgo_plan_guid(const struct pgo_plan *plan, uint64_t guid);
 void pgo_plan_match(const struct pgo_plan *plan, uint64_t hash,
 		    uint32_t counters, struct pgo_verdict *verdict);
 
-/* Give `out` its series, stats and the names that it uses, and sort it. */
+/* Give `tape` its series, stats and names, and finish it. Only one in memory
+ * gets the names of its tallies too. */
 enum ctxprof_status pgo_plan_finish(const struct pgo_plan *plan,
-				    struct profile *out,
+				    struct tape *tape, bool filled,
 				    struct ctxprof_error *err);
 
 /* The part of pgo_plan_make that weighs the verdicts and words them. */

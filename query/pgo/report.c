@@ -28,17 +28,19 @@ static int compare_losses(const void *left, const void *right)
 }
 
 /* Functions that never ran lose nothing, and are left out of the account. */
-static bool weigh(const struct pgo_plan *plan, struct account *account)
+static enum ctxprof_status weigh(const struct pgo_plan *plan,
+				 struct account *account,
+				 struct ctxprof_error *err)
 {
-	const struct profile *profile = plan->profile;
+	const struct profile *profile = &plan->tape->profile;
 	double *counts = calloc(profile->functions.count + 1, sizeof(*counts));
+	struct walk walk;
 	bool fine = counts;
 
-	array_each(node, &profile->nodes)
-		if (fine && node_is_context(node))
-			counts[node->target] +=
-				(double)counts_sum(node_cells(profile, node),
-						   node_width(profile, node));
+	walk_start(&walk, plan->tape, 0, 0);
+	while (fine && walk_next(&walk))
+		if (node_is_context(walk.node))
+			counts[walk.node->target] += (double)walk_sum(&walk);
 	for (size_t i = 0; fine && i < profile->functions.count; i++) {
 		const struct loss loss = { counts[i], &plan->verdicts[i] };
 
@@ -53,7 +55,7 @@ static bool weigh(const struct pgo_plan *plan, struct account *account)
 		qsort(account->losses.items, account->losses.count,
 		      sizeof(struct loss), compare_losses);
 	free(counts);
-	return fine;
+	return walk_end(&walk, fine, err);
 }
 
 static enum ctxprof_status explain_total_loss(const struct account *account,
@@ -123,17 +125,21 @@ enum ctxprof_status pgo_plan_report(const struct pgo_plan *plan,
 				    struct ctxprof_error *err)
 {
 	struct account account = { 0 };
-	enum ctxprof_status status = CTXPROF_OK;
-	bool fine = weigh(plan, &account);
+	enum ctxprof_status status;
+	bool any = plan->options->binary_count;
 
-	if (fine && account.losses.count == account.functions &&
+	for (size_t i = 0; i < plan->tape->profile.functions.count; i++)
+		any |= plan->verdicts[i].fate != PGO_FATE_KEPT;
+	if (!any)
+		return CTXPROF_OK;
+	status = weigh(plan, &account, err);
+	if (!status && account.losses.count == account.functions &&
 	    account.losses.count)
 		status = explain_total_loss(&account, err);
-	else if (fine && account.functions &&
-		 (account.losses.count || plan->options->binary_count))
-		fine = write_account(plan, &account, report);
+	else if (!status && account.functions &&
+		 (account.losses.count || plan->options->binary_count) &&
+		 !write_account(plan, &account, report))
+		status = fail_nomem(err);
 	free(account.losses.items);
-	if (!fine)
-		return fail_nomem(err);
 	return status;
 }

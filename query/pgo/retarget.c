@@ -1,19 +1,11 @@
 #include "query/pgo/plan.h"
 
-#include <stdlib.h>
-
-/* What became of a node of the input. */
-struct retarget_place {
-	uint32_t copy;	/* or NO_INDEX, if it was dropped */
-	uint32_t root;	/* the copy of its root, likewise */
-	bool has_sites; /* its children may stay at their callsites */
-};
-
 static uint32_t copy_function(struct profile *out, const struct pgo_plan *plan,
 			      uint64_t position)
 {
 	const struct pgo_verdict *verdict = &plan->verdicts[position];
-	struct function function = plan->profile->functions.items[position];
+	struct function function =
+		plan->tape->profile.functions.items[position];
 
 	function.guid = verdict->guid;
 	if (verdict->counted && verdict->target) {
@@ -39,101 +31,98 @@ static bool keeps_callsites(const struct pgo_verdict *verdict)
 		       old->indirect_sites * sizeof(uint32_t));
 }
 
-static bool copy_context(struct profile *out, const struct pgo_plan *plan,
-			 const struct node *node,
-			 const struct retarget_place *parent,
-			 struct retarget_place *place)
+/* Whether the children of a context's copy may stay at their callsites. */
+static bool has_sites(const struct pgo_plan *plan, const struct node *context)
 {
-	const struct pgo_verdict *verdict = &plan->verdicts[node->target];
-	struct node copy = *node;
+	const struct pgo_verdict *verdict = &plan->verdicts[context->target];
 
-	if (verdict->fate)
-		return true;
-	copy.target = copy_function(out, plan, node->target);
-	if (copy.target == NO_INDEX)
+	return !verdict->fate && keeps_callsites(verdict);
+}
+
+/* The next two say what a node's copy is to be; false if it has none. */
+static bool place_context(const struct tape *out, const struct pgo_plan *plan,
+			  const struct walk *walk, struct node *copy)
+{
+	uint32_t root;
+
+	if (plan->verdicts[copy->target].fate)
 		return false;
-	copy.parent = parent->copy;
-	if (node->parent != NO_INDEX &&
-	    (!parent->has_sites || parent->root == NO_INDEX)) {
-		copy.kind =
-			parent->root == NO_INDEX ? NODE_FLAT : NODE_UNHANDLED;
-		copy.parent = parent->root;
-		copy.site = 0;
-	}
-	place->copy =
-		profile_count(out, &copy, node_cells(plan->profile, node));
-	place->has_sites = keeps_callsites(verdict);
-	if (node->kind == NODE_ROOT)
-		place->root = place->copy;
-	return place->copy != NO_INDEX;
-}
-
-static bool copy_tally(struct profile *out, const struct pgo_plan *plan,
-		       const struct node *node,
-		       const struct retarget_place *parent)
-{
-	struct node copy = *node;
-
-	if (parent->copy == NO_INDEX ||
-	    (!parent->has_sites && node_is_edge(node)))
+	if (!walk->depth)
 		return true;
-	copy.parent = parent->copy;
-	if (node_is_edge(node) || node->kind == NODE_VALUE_VTABLE)
-		copy.target = pgo_plan_guid(plan, node->target);
-	return profile_count(out, &copy, node_cells(plan->profile, node)) !=
-	       NO_INDEX;
-}
-
-static bool copy_nodes(struct profile *out, const struct pgo_plan *plan)
-{
-	static const struct retarget_place nowhere = { NO_INDEX, NO_INDEX,
-						       false };
-	const size_t count = plan->profile->nodes.count;
-	struct retarget_place *places = calloc(count + 1, sizeof(*places));
-	bool fine = places;
-
-	for (size_t i = 0; fine && i < count; i++) {
-		const struct node *node = &plan->profile->nodes.items[i];
-		const struct retarget_place *parent =
-			node->parent == NO_INDEX ? &nowhere
-						 : &places[node->parent];
-
-		places[i] = (struct retarget_place){ NO_INDEX, parent->root,
-						     false };
-		fine = node_is_context(node)
-			       ? copy_context(out, plan, node, parent,
-					      &places[i])
-			       : copy_tally(out, plan, node, parent);
+	root = walk->path.nodes.items->kind == NODE_ROOT ? tape_held(out, 0)
+							 : NO_INDEX;
+	if (root == NO_INDEX || !has_sites(plan, walk->node - 1)) {
+		copy->kind = root == NO_INDEX ? NODE_FLAT : NODE_UNHANDLED;
+		copy->parent = root;
+		copy->site = 0;
 	}
-	free(places);
-	return fine;
+	return true;
 }
 
-enum ctxprof_status pgo_retarget(struct profile *out,
-				 const struct profile *profile,
+static bool place_tally(const struct pgo_plan *plan, const struct walk *walk,
+			struct node *copy)
+{
+	if (copy->parent == NO_INDEX ||
+	    (node_is_edge(copy) && !has_sites(plan, walk->node - 1)))
+		return false;
+	if (node_is_edge(copy) || copy->kind == NODE_VALUE_VTABLE)
+		copy->target = pgo_plan_guid(plan, copy->target);
+	return true;
+}
+
+/* `out` holds the copy of each node of the path that has one. */
+static bool copy_node(struct tape *out, const struct pgo_plan *plan,
+		      const struct walk *walk)
+{
+	struct profile *batch = &out->profile;
+	struct node copy = *walk->node;
+	uint32_t place;
+
+	copy.parent = tape_held(out, copy.parent);
+	if (node_is_context(&copy) ? !place_context(out, plan, walk, &copy)
+				   : !place_tally(plan, walk, &copy))
+		return tape_hold(out, walk->depth, NO_INDEX);
+	if (node_is_context(&copy)) {
+		copy.target = copy_function(batch, plan, copy.target);
+		if (copy.target == NO_INDEX)
+			return false;
+	}
+	place = profile_append(batch, &copy, walk_cells(walk), walk->width);
+	return place != NO_INDEX && tape_hold(out, walk->depth, place);
+}
+
+static enum ctxprof_status copy_all(struct tape *out,
+				    const struct pgo_plan *plan,
+				    struct ctxprof_error *err)
+{
+	struct walk walk;
+	bool fine = true;
+
+	walk_start(&walk, plan->tape, 0, 0);
+	while (fine && walk_next(&walk))
+		fine = copy_node(out, plan, &walk);
+	TRY(walk_end(&walk, true, err));
+	TRY(metadata_merge(&out->profile.metadata, plan->tape->profile.metadata,
+			   1, err));
+	return pgo_plan_finish(plan, out, fine, err);
+}
+
+enum ctxprof_status pgo_retarget(struct tape *out, const struct tape *tape,
 				 const struct pgo_options *options,
 				 struct pgo_report *report,
 				 struct ctxprof_error *err)
 {
 	struct pgo_plan plan = {
-		.profile = profile,
+		.tape = tape,
 		.options = options,
-		.matching = profile->series.kind & KIND_CONTEXTUAL
+		.matching = tape->profile.series.kind & KIND_CONTEXTUAL
 				    ? PGO_MATCH_GUID
 				    : PGO_MATCH_GUID_AND_HASH,
 	};
-	enum ctxprof_status status = pgo_plan_make(&plan, report, err);
+	enum ctxprof_status status;
 
-	if (status)
-		goto done;
-	if (!copy_nodes(out, &plan)) {
-		status = fail_nomem(err);
-		goto done;
-	}
-	status = metadata_merge(&out->metadata, profile->metadata, 1, err);
-	if (!status)
-		status = pgo_plan_finish(&plan, out, err);
-done:
+	out->in_memory = tape->in_memory;
+	status = pgo_plan_make(&plan, report, err) ?: copy_all(out, &plan, err);
 	pgo_plan_release(&plan);
 	return status;
 }

@@ -11,12 +11,13 @@ static void replace_semicolons(char *label)
 }
 
 static void write_line(const struct picture_frames *frames,
-		       const struct picture_frame *frame,
-		       const struct buffer *stack, FILE *out)
+		       const struct walk *walk, const struct buffer *stack,
+		       FILE *out)
 {
-	const uint64_t count = frame->own[PICTURE_FRAME_NOW][frames->measure];
+	const uint64_t count = picture_frames_own(
+		frames, walk, PICTURE_FRAME_NOW, frames->measure);
 	const uint64_t before =
-		picture_frames_baseline(frames, frame, frames->measure);
+		picture_frames_baseline(frames, walk, frames->measure);
 
 	if (!count && !before)
 		return;
@@ -26,40 +27,46 @@ static void write_line(const struct picture_frames *frames,
 	fprintf(out, " %" PRIu64 "\n", count);
 }
 
-enum ctxprof_status picture_folded_write(const struct profile *profile,
-					 const struct picture_options *options,
-					 FILE *out, struct ctxprof_error *err)
+static enum ctxprof_status write_stacks(const struct picture_frames *frames,
+					FILE *out, struct ctxprof_error *err)
 {
 	size_t lengths[PICTURE_FRAMES_LEVELS] = { 0 }; /* `stack`, by depth */
 	struct buffer stack = { 0 };
-	struct picture_frames frames;
 	enum ctxprof_status status;
+	struct walk walk;
 
-	status = picture_frames_init(&frames, profile, options, false, err);
-	if (status)
-		goto done;
-	array_each(function, &frames.functions)
-		replace_semicolons(function->label);
-	for (uint32_t i = picture_frames_next(&frames, 0);
-	     i != NO_INDEX && !ferror(out);
-	     i = picture_frames_next(&frames, i)) {
-		const struct picture_frame *frame = &frames.list.items[i];
+	walk_start(&walk, &frames->tape, 0, 0);
+	while (!ferror(out) && walk_next(&walk)) {
 		const char *label =
-			picture_frames_function(&frames, frame)->label;
+			picture_frames_function(frames, &walk)->label;
 
-		stack.size = lengths[frame->depth - 1];
-		if (frame->depth > 1)
+		if (!walk.depth)
+			continue;
+		stack.size = lengths[walk.depth - 1];
+		if (walk.depth > 1)
 			buffer_put(&stack, ";", 1);
 		buffer_put(&stack, label, strlen(label));
-		if (stack.failed) {
-			status = fail_nomem(err);
-			goto done;
-		}
-		lengths[frame->depth] = stack.size;
-		write_line(&frames, frame, &stack, out);
+		if (stack.failed)
+			break;
+		lengths[walk.depth] = stack.size;
+		write_line(frames, &walk, &stack, out);
 	}
-done:
+	status = walk_end(&walk, !stack.failed, err);
 	buffer_release(&stack);
+	return status;
+}
+
+enum ctxprof_status picture_folded_write(const struct tape *tape,
+					 const struct picture_options *options,
+					 FILE *out, struct ctxprof_error *err)
+{
+	struct picture_frames frames;
+	enum ctxprof_status status =
+		picture_frames_init(&frames, tape, options, false, err);
+
+	for (size_t i = 0; !status && i < frames.functions.count; i++)
+		replace_semicolons(frames.functions.items[i].label);
+	status = status ?: write_stacks(&frames, out, err);
 	picture_frames_release(&frames);
 	return status;
 }

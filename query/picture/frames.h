@@ -23,59 +23,65 @@ struct picture_frame_function {
 	struct query_location definition; /* where that has been seen */
 	char *label;			  /* demangled and printable */
 	uint32_t rank;			  /* by label */
-};
-
-struct picture_frame {
-	uint32_t function;
-	uint32_t line; /* in it, or 0 */
-	uint32_t depth;
-	uint32_t parent, first_child, next_sibling; /* or NO_INDEX */
-	uint64_t own[2][PICTURE_MEASURES];	    /* by side and measure */
+	bool drawn;			  /* unless no frame came to have it */
+	uint32_t id;			  /* among those drawn, from 1 */
 };
 
 /*
- * Frame 0 stands for the whole and has depth 0. Parents come before their
- * children, and siblings are linked in the order of their labels.
+ * The root of `tape` stands for the whole, and a walk meets siblings in the
+ * order of their lines and labels.
  */
 struct picture_frames {
-	ARRAY(struct picture_frame) list;
+	struct tape tape; /* its functions are in the order of `ranked` */
 	ARRAY(struct picture_frame_function) functions;
 	uint32_t *ranked; /* positions in `functions`, by label */
 	long double totals[2][PICTURE_MEASURES]; /* by side and measure; never
 						    saturated */
 	enum picture_measure measure; /* the one that was asked for */
 	bool differential, with_lines;
-	struct hash_index frame_index, function_index;
+	struct hash_index function_index;
 };
 
 /*
  * With `with_lines` a function has a frame for each line. Points into both
- * profiles. Release it even after a failure.
+ * tapes. Release it even after a failure.
  */
 enum ctxprof_status picture_frames_init(struct picture_frames *frames,
-					const struct profile *profile,
+					const struct tape *tape,
 					const struct picture_options *options,
 					bool with_lines,
 					struct ctxprof_error *err);
 void picture_frames_release(struct picture_frames *frames);
 
-/* The part of that which fills labels and ranks. False when memory is out. */
-bool picture_label_functions(struct picture_frames *frames);
+/*
+ * Parts of that, which return false when memory is out. The first fills labels
+ * and ranks. The second gives ids to the functions drawn, and tells their
+ * labels apart.
+ */
+bool picture_rank_functions(struct picture_frames *frames);
+bool picture_number_functions(struct picture_frames *frames);
 
-/* The frame after `position` in preorder, or NO_INDEX. */
-uint32_t picture_frames_next(const struct picture_frames *frames,
-			     uint32_t position);
-
-/* A frame's count in the baseline, scaled so that both totals are equal. */
-uint64_t picture_frames_baseline(const struct picture_frames *frames,
-				 const struct picture_frame *frame,
-				 enum picture_measure measure);
-
+/* The rest is about the frame that a walk is at. Its site is its line, or 0. */
 static inline const struct picture_frame_function *
 picture_frames_function(const struct picture_frames *frames,
-			const struct picture_frame *frame)
+			const struct walk *walk)
 {
-	return &frames->functions.items[frame->function];
+	return &frames->functions.items[frames->ranked[walk->node->target]];
 }
+
+static inline uint64_t picture_frames_own(const struct picture_frames *frames,
+					  const struct walk *walk,
+					  enum picture_frame_side side,
+					  enum picture_measure measure)
+{
+	return side == PICTURE_FRAME_NOW || frames->differential
+		       ? walk_cells(walk)[side * PICTURE_MEASURES + measure]
+		       : 0;
+}
+
+/* Its count in the baseline, scaled so that both totals are equal. */
+uint64_t picture_frames_baseline(const struct picture_frames *frames,
+				 const struct walk *walk,
+				 enum picture_measure measure);
 
 #endif

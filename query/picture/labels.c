@@ -74,19 +74,30 @@ static bool qualify(struct picture_frame_function *function,
 	return !label.failed;
 }
 
+/* The first rank from that one on whose function is drawn, or their count. */
+static size_t next_drawn(const struct picture_frames *frames, size_t rank)
+{
+	while (rank < frames->functions.count &&
+	       !frames->functions.items[frames->ranked[rank]].drawn)
+		rank++;
+	return rank;
+}
+
 /* Readers know a function only by its label, and would add up namesakes. */
-static bool qualify_namesakes(struct picture_frames *frames)
+bool picture_number_functions(struct picture_frames *frames)
 {
 	struct picture_frame_function *functions = frames->functions.items;
 	const size_t count = frames->functions.count;
 	bool like_previous = false, beside_previous = false;
+	uint32_t id = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = next_drawn(frames, 0), after; i < count; i = after) {
 		struct picture_frame_function *function =
 			&functions[frames->ranked[i]];
 		const struct picture_frame_function *next =
-			i + 1 < count ? &functions[frames->ranked[i + 1]]
-				      : NULL;
+			(after = next_drawn(frames, i + 1)) < count
+				? &functions[frames->ranked[after]]
+				: NULL;
 		const bool like_next =
 			next && !strcmp(function->label, next->label);
 		const bool beside_next =
@@ -95,13 +106,14 @@ static bool qualify_namesakes(struct picture_frames *frames)
 		if ((like_previous || like_next) &&
 		    !qualify(function, beside_previous || beside_next))
 			return false;
+		function->id = ++id;
 		like_previous = like_next;
 		beside_previous = beside_next;
 	}
 	return true;
 }
 
-bool picture_label_functions(struct picture_frames *frames)
+bool picture_rank_functions(struct picture_frames *frames)
 {
 	struct picture_frame_function *functions = frames->functions.items;
 	const size_t count = frames->functions.count;
@@ -116,5 +128,5 @@ bool picture_label_functions(struct picture_frames *frames)
 		functions);
 	for (uint32_t i = 0; i < count; i++)
 		functions[frames->ranked[i]].rank = i;
-	return qualify_namesakes(frames);
+	return true;
 }

@@ -5,8 +5,8 @@
  * are one frame, whatever their callsites and shapes. Flat contexts, and so all
  * functions of an ordinary profile, are stacks of one frame.
  *
- * The writers take a whole profile with its names, in any order that has
- * parents before children. They leave it to the caller to check `out`.
+ * The writers take a finished tape with its names. They leave it to the caller
+ * to check `out`.
  */
 #ifndef QUERY_PICTURE_PICTURE_H
 #define QUERY_PICTURE_PICTURE_H
@@ -35,8 +35,7 @@ struct picture_options {
 	 */
 	struct query_maps *maps;
 
-	/* Only for inverted profiles, whose nodes have these for counts. */
-	const struct query_weight *weights[2]; /* then the baseline's */
+	bool inverted; /* both sides have been through query_invert() */
 
 	/*
 	 * Compare with this profile. A flame graph then has the mean of both
@@ -44,21 +43,21 @@ struct picture_options {
 	 * counts, the baseline's first, and pprof has it as its "diff base";
 	 * both scale it to the same total.
 	 */
-	const struct profile *baseline;
+	const struct tape *baseline;
 };
 
 /* Gzipped, with the sample types "entries", "counts" and "cost", and lines. */
-enum ctxprof_status picture_pprof_write(const struct profile *profile,
+enum ctxprof_status picture_pprof_write(const struct tape *tape,
 					const struct picture_options *options,
 					FILE *out, struct ctxprof_error *err);
 
 /* A line such as "main;parse;next 42" for each stack that has a count. */
-enum ctxprof_status picture_folded_write(const struct profile *profile,
+enum ctxprof_status picture_folded_write(const struct tape *tape,
 					 const struct picture_options *options,
 					 FILE *out, struct ctxprof_error *err);
 
 /* One file with its own script, for zooming and searching. */
-enum ctxprof_status picture_svg_write(const struct profile *profile,
+enum ctxprof_status picture_svg_write(const struct tape *tape,
 				      const struct picture_options *options,
 				      FILE *out, struct ctxprof_error *err);
 

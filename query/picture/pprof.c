@@ -143,8 +143,10 @@ static void add_function(struct pprof *pprof,
 	const struct query_location at = function->definition;
 	char path[PATH_MAX];
 
+	if (!function->drawn)
+		return;
 	/* No symbol: pprof abridges a name that is equal to it. */
-	protobuf_number(outer, FUNCTION_ID, function->rank + 1);
+	protobuf_number(outer, FUNCTION_ID, function->id);
 	protobuf_number(outer, FUNCTION_NAME,
 			add_string(pprof, function->label));
 	if (at.file) {
@@ -158,10 +160,10 @@ static void add_function(struct pprof *pprof,
 }
 
 /* Gives the id of a frame's location, which it adds if that is new. */
-static uint32_t add_location(struct pprof *pprof,
-			     const struct picture_frame *frame)
+static uint32_t add_location(struct pprof *pprof, const struct walk *walk)
 {
-	const uint64_t key = (uint64_t)frame->line << 32 | frame->function;
+	const uint32_t line = walk->node->site;
+	const uint64_t key = (uint64_t)line << 32 | walk->node->target;
 	uint32_t id = key_map_get(&pprof->locations, key);
 	struct buffer *outer = &pprof->outer;
 
@@ -173,10 +175,9 @@ static uint32_t add_location(struct pprof *pprof,
 	protobuf_number(outer, LOCATION_ID, id);
 	protobuf_number(outer, LOCATION_MAPPING, ONLY_MAPPING);
 	protobuf_number(&pprof->inner, LINE_FUNCTION,
-			picture_frames_function(&pprof->frames, frame)->rank +
-				1);
-	if (frame->line)
-		protobuf_number(&pprof->inner, LINE_NUMBER, frame->line);
+			picture_frames_function(&pprof->frames, walk)->id);
+	if (line)
+		protobuf_number(&pprof->inner, LINE_NUMBER, line);
 	protobuf_nest(outer, LOCATION_LINE, &pprof->inner);
 	add_message(pprof, PROFILE_LOCATION);
 	return id;
@@ -207,40 +208,40 @@ static void add_sample(struct pprof *pprof, struct bytes stack,
  * A sample lists its locations from the leaf up, so the encoded stack grows
  * downwards from the end of a buffer, and each frame adds only its own.
  */
-static void add_samples(struct pprof *pprof)
+static enum ctxprof_status add_samples(struct pprof *pprof,
+				       struct ctxprof_error *err)
 {
 	const struct picture_frames *frames = &pprof->frames;
 	uint8_t room[PICTURE_FRAMES_LEVELS * VARINT_SIZE];
 	size_t sizes[PICTURE_FRAMES_LEVELS] = { 0 }; /* the stack, by depth */
+	struct walk walk;
 
-	for (uint32_t i = picture_frames_next(frames, 0);
-	     i != NO_INDEX && protobuf_drain(&pprof->stream);
-	     i = picture_frames_next(frames, i)) {
-		const struct picture_frame *frame = &frames->list.items[i];
-		const uint64_t before[] = {
-			[PICTURE_SUM] = picture_frames_baseline(frames, frame,
-								PICTURE_SUM),
-			[PICTURE_ENTRIES] = picture_frames_baseline(
-				frames, frame, PICTURE_ENTRIES),
-			[PICTURE_COST] = picture_frames_baseline(frames, frame,
-								 PICTURE_COST),
-		};
+	walk_start(&walk, &frames->tape, 0, 0);
+	while (protobuf_drain(&pprof->stream) && walk_next(&walk)) {
+		uint64_t now[PICTURE_MEASURES], before[PICTURE_MEASURES];
 		uint8_t id[VARINT_SIZE];
-		const uint8_t *end =
-			varint_store(id, add_location(pprof, frame));
-		const size_t length = (size_t)(end - id);
-		const size_t size = sizes[frame->depth - 1] + length;
-		const struct bytes stack = {
-			memcpy(room + sizeof(room) - size, id, length), size
-		};
+		struct bytes stack;
+		size_t length;
 
-		sizes[frame->depth] = size;
-		add_sample(pprof, stack, frame->own[PICTURE_FRAME_NOW], false);
+		if (!walk.depth)
+			continue;
+		for (enum picture_measure i = 0; i < PICTURE_MEASURES; i++) {
+			now[i] = picture_frames_own(frames, &walk,
+						    PICTURE_FRAME_NOW, i);
+			before[i] = picture_frames_baseline(frames, &walk, i);
+		}
+		length = (size_t)(varint_store(id, add_location(pprof, &walk)) -
+				  id);
+		stack.size = sizes[walk.depth] = sizes[walk.depth - 1] + length;
+		stack.data =
+			memcpy(room + sizeof(room) - stack.size, id, length);
+		add_sample(pprof, stack, now, false);
 		add_sample(pprof, stack, before, true);
 	}
+	return walk_end(&walk, true, err);
 }
 
-enum ctxprof_status picture_pprof_write(const struct profile *profile,
+enum ctxprof_status picture_pprof_write(const struct tape *tape,
 					const struct picture_options *options,
 					FILE *out, struct ctxprof_error *err)
 {
@@ -248,20 +249,19 @@ enum ctxprof_status picture_pprof_write(const struct profile *profile,
 	const struct picture_frames *frames = &pprof.frames;
 	enum ctxprof_status status;
 
-	status =
-		picture_frames_init(&pprof.frames, profile, options, true, err);
+	status = picture_frames_init(&pprof.frames, tape, options, true, err);
 	if (status)
 		goto done;
 	status = protobuf_init(&pprof.stream, out, err);
 	if (status)
 		goto done;
-	add_header(&pprof, profile);
+	add_header(&pprof, &tape->profile);
 	for (size_t i = 0;
 	     i < frames->functions.count && protobuf_drain(&pprof.stream); i++)
 		add_function(&pprof,
 			     &frames->functions.items[frames->ranked[i]]);
-	add_samples(&pprof);
-	status = protobuf_finish(&pprof.stream, err);
+	status =
+		add_samples(&pprof, err) ?: protobuf_finish(&pprof.stream, err);
 done:
 	key_map_release(&pprof.locations);
 	buffer_release(&pprof.outer);

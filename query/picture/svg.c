@@ -34,6 +34,10 @@ EMBED(flame_style, "query/picture/flame.css");
 struct box {
 	uint64_t counts[2]; /* by side */
 	double shares[2];
+	double width;
+	size_t number; /* in a walk */
+	uint32_t depth;
+	const struct picture_frame_function *function;
 };
 
 /* What a function's frames say, once any of them is known to be drawn. */
@@ -44,7 +48,7 @@ struct caption {
 
 struct svg {
 	struct picture_frames frames;
-	struct box *boxes;	  /* by frame */
+	ARRAY(struct box) boxes;  /* those that may be wide enough */
 	struct caption *captions; /* by function */
 	double min_width;
 	size_t left_out;
@@ -54,61 +58,81 @@ struct svg {
 	FILE *out;
 };
 
-/* Averaging both sides leaves room for what came and for what went. */
-static double width_of(const struct svg *svg, uint32_t frame)
+/* Leaves out the narrowest boxes until few enough remain. */
+static void thin_out(struct svg *svg)
 {
-	const double *shares = svg->boxes[frame].shares;
-	const double *whole = svg->boxes[0].shares;
+	while (svg->boxes.count > MAX_FRAMES) {
+		size_t kept = 0;
 
-	if (whole[0] + whole[1] == 0)
-		return 0;
-	return (shares[0] + shares[1]) / (whole[0] + whole[1]);
-}
-
-static void sum_boxes(struct svg *svg)
-{
-	const struct picture_frames *frames = &svg->frames;
-
-	for (size_t i = frames->list.count; --i;) {
-		const struct picture_frame *frame = &frames->list.items[i];
-		struct box *box = &svg->boxes[i];
-		struct box *parent = &svg->boxes[frame->parent];
-
-		for (int side = 0; side < 2; side++) {
-			const uint64_t own = frame->own[side][frames->measure];
-			const double total =
-				(double)frames->totals[side][frames->measure];
-
-			box->counts[side] = count_add(box->counts[side], own);
-			box->shares[side] += own ? (double)own / total : 0;
-			parent->counts[side] = count_add(parent->counts[side],
-							 box->counts[side]);
-			parent->shares[side] += box->shares[side];
-		}
+		svg->min_width *= 2;
+		array_each(box, &svg->boxes)
+			if (box->width >= svg->min_width)
+				svg->boxes.items[kept++] = *box;
+		svg->left_out += svg->boxes.count - kept;
+		svg->boxes.count = kept;
 	}
 }
 
-static void choose_frames(struct svg *svg)
+/* Averaging both sides leaves room for what came and for what went. */
+static bool close_box(struct svg *svg, const struct walk *walk)
 {
-	size_t drawn;
+	const struct picture_frames *frames = &svg->frames;
+	struct box *box = walk_note(walk, walk->depth);
+	int sides = 0;
 
-	svg->min_width = MIN_WIDTH / 2;
-	do {
-		svg->min_width *= 2;
-		drawn = svg->left_out = svg->depth = 0;
-		for (uint32_t i = 0; i < svg->frames.list.count; i++) {
-			const uint32_t depth = svg->frames.list.items[i].depth;
-			const double width = width_of(svg, i);
+	for (enum picture_frame_side side = 0; side < 2; side++) {
+		const uint64_t own =
+			picture_frames_own(frames, walk, side, frames->measure);
+		const double total =
+			(double)frames->totals[side][frames->measure];
 
-			if (width < svg->min_width) {
-				svg->left_out += width > 0;
-				continue;
-			}
-			drawn++;
-			if (depth > svg->depth)
-				svg->depth = depth;
-		}
-	} while (drawn > MAX_FRAMES);
+		sides += total > 0;
+		box->counts[side] = count_add(box->counts[side], own);
+		box->shares[side] += own ? (double)own / total : 0;
+		if (!walk->depth)
+			continue;
+		counts_add(&box[-1].counts[side], &box->counts[side], 1);
+		box[-1].shares[side] += box->shares[side];
+	}
+	box->width = sides ? (box->shares[0] + box->shares[1]) / sides : 0;
+	if (box->width < svg->min_width) {
+		svg->left_out += box->width > 0;
+		return true;
+	}
+	box->number = walk_level(walk)->number;
+	box->depth = walk->depth;
+	box->function = picture_frames_function(frames, walk);
+	if (!array_push(&svg->boxes, *box))
+		return false;
+	thin_out(svg);
+	return true;
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const struct box *a = left, *b = right;
+
+	return COMPARE(a->number, b->number);
+}
+
+static enum ctxprof_status choose_boxes(struct svg *svg,
+					struct ctxprof_error *err)
+{
+	struct walk walk;
+	bool fine = true;
+
+	walk_start(&walk, &svg->frames.tape, WALK_LEAVE, sizeof(struct box));
+	while (fine && walk_next(&walk))
+		fine = !walk.leaving || close_box(svg, &walk);
+	if (svg->boxes.count)
+		qsort(svg->boxes.items, svg->boxes.count, sizeof(struct box),
+		      compare_numbers);
+	return walk_end(&walk, fine, err);
+}
+
+static struct caption *caption_of(const struct svg *svg, const struct box *box)
+{
+	return &svg->captions[box->function - svg->frames.functions.items];
 }
 
 /* "a::b::c::d" gives "c::d": namespaces would fill a frame. */
@@ -135,23 +159,22 @@ static bool set_caption(void *context, size_t index, struct buffer *scratch)
 	return caption->text;
 }
 
-/* False when memory is out. */
-static bool lay_out(struct svg *svg)
+static enum ctxprof_status lay_out(struct svg *svg, struct ctxprof_error *err)
 {
-	const struct picture_frames *frames = &svg->frames;
+	const size_t functions = svg->frames.functions.count;
 
-	svg->boxes = calloc(frames->list.count, sizeof(*svg->boxes));
-	svg->captions = calloc(frames->functions.count, sizeof(*svg->captions));
-	if (!svg->boxes || !svg->captions)
-		return false;
-	sum_boxes(svg);
-	choose_frames(svg);
-	for (uint32_t i = 0; i < frames->list.count; i++)
-		if (width_of(svg, i) >= svg->min_width)
-			svg->captions[frames->list.items[i].function].needed =
-				true;
-	return query_name_in_parallel(frames->functions.count, set_caption,
-				      svg);
+	TRY(choose_boxes(svg, err));
+	svg->captions = calloc(functions, sizeof(*svg->captions));
+	if (!svg->captions)
+		return fail_nomem(err);
+	array_each(box, &svg->boxes) {
+		caption_of(svg, box)->needed = true;
+		if (box->depth > svg->depth)
+			svg->depth = box->depth;
+	}
+	return query_name_in_parallel(functions, set_caption, svg)
+		       ? CTXPROF_OK
+		       : fail_nomem(err);
 }
 
 static void write_text(struct svg *svg, struct span text)
@@ -249,25 +272,23 @@ static void write_head(struct svg *svg, const struct profile *profile,
 	write_legend(svg);
 }
 
-static void write_colour(const struct svg *svg, uint32_t position)
+static void write_colour(const struct svg *svg, const struct box *box)
 {
 	static const double factors[SHADES] = { 1.05, 1.25, 2, 8 };
 	const struct picture_frames *frames = &svg->frames;
-	const double now = svg->boxes[position].shares[PICTURE_FRAME_NOW];
-	const double then = svg->boxes[position].shares[PICTURE_FRAME_BASELINE];
-	const struct picture_frame_function *function =
-		picture_frames_function(frames, &frames->list.items[position]);
+	const double now = box->shares[PICTURE_FRAME_NOW];
+	const double then = box->shares[PICTURE_FRAME_BASELINE];
 	int shade = 0;
 
 	while (shade < SHADES &&
 	       fmax(now, then) >= factors[shade] * fmin(now, then))
 		shade++;
-	if (!position || (frames->differential && !shade))
+	if (!box->depth || (frames->differential && !shade))
 		fputs("plain", svg->out);
 	else if (frames->differential)
 		fprintf(svg->out, "%s%d", now > then ? "up" : "down", shade);
 	else
-		fprintf(svg->out, "hue%" PRIu64, function->guid % HUES);
+		fprintf(svg->out, "hue%" PRIu64, box->function->guid % HUES);
 }
 
 static void write_share(const struct svg *svg, const struct box *box,
@@ -280,33 +301,30 @@ static void write_share(const struct svg *svg, const struct box *box,
 		100 * box->shares[side]);
 }
 
-static void write_frame(struct svg *svg, uint32_t position, double left)
+static void write_frame(struct svg *svg, const struct box *box, double left)
 {
-	const struct picture_frame *frame = &svg->frames.list.items[position];
-	const struct picture_frame_function *function =
-		picture_frames_function(&svg->frames, frame);
-	const double width = width_of(svg, position);
+	const double width = box->width;
 	FILE *out = svg->out;
 
 	fprintf(out, "<svg x='%.7f%%' width='%.7f%%' y='%" PRIu32 "'",
-		100 * left, 100 * width, frame->depth * ROW_HEIGHT);
+		100 * left, 100 * width, box->depth * ROW_HEIGHT);
 	fprintf(out, " height='%d' class='", ROW_HEIGHT - 1);
-	write_colour(svg, position);
+	write_colour(svg, box);
 	if (width * PAGE_WIDTH < NARROWEST_LABELLED)
 		fputs(width * PAGE_WIDTH < NARROWEST_SHOWN ? " hidden"
 							   : " bare",
 		      out);
 	fputs("'><title>", out);
-	write_text(svg, span_of(function->label));
+	write_text(svg, span_of(box->function->label));
 	putc_unlocked('\n', out);
 	if (svg->frames.differential) {
-		write_share(svg, &svg->boxes[position], PICTURE_FRAME_BASELINE);
+		write_share(svg, box, PICTURE_FRAME_BASELINE);
 		fputs(" → ", out);
 	}
-	write_share(svg, &svg->boxes[position], PICTURE_FRAME_NOW);
+	write_share(svg, box, PICTURE_FRAME_NOW);
 	fputs("</title><rect width='100%' height='100%'/><text x='4' y='13'>",
 	      out);
-	write_text(svg, span_of(svg->captions[frame->function].text));
+	write_text(svg, span_of(caption_of(svg, box)->text));
 	fputs("</text></svg>\n", out);
 }
 
@@ -317,36 +335,32 @@ static void write_frames(struct svg *svg)
 	fprintf(svg->out,
 		"<svg id='frames' x='1%%' width='98%%' y='%" PRIu32 "'>\n",
 		svg->y + ROW_HEIGHT / 2);
-	for (uint32_t i = 0; i != NO_INDEX;
-	     i = picture_frames_next(&svg->frames, i)) {
-		double *left = &lefts[svg->frames.list.items[i].depth];
-		const double width = width_of(svg, i);
+	array_each(box, &svg->boxes) {
+		double *left = &lefts[box->depth];
 
-		if (width < svg->min_width)
-			continue;
-		write_frame(svg, i, *left);
+		write_frame(svg, box, *left);
 		left[1] = *left;
-		*left += width;
+		*left += box->width;
 	}
 	fprintf(svg->out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		flame_script);
 }
 
-enum ctxprof_status picture_svg_write(const struct profile *profile,
+enum ctxprof_status picture_svg_write(const struct tape *tape,
 				      const struct picture_options *options,
 				      FILE *out, struct ctxprof_error *err)
 {
-	struct svg svg = { .y = HEADING_HEIGHT, .out = out };
+	struct svg svg = { .min_width = MIN_WIDTH,
+			   .y = HEADING_HEIGHT,
+			   .out = out };
 	enum ctxprof_status status;
 
-	status = picture_frames_init(&svg.frames, profile, options, false, err);
+	status = picture_frames_init(&svg.frames, tape, options, false, err)
+			 ?: lay_out(&svg, err);
 	if (status)
 		goto done;
-	if (!lay_out(&svg)) {
-		status = fail_nomem(err);
-		goto done;
-	}
-	write_head(&svg, profile, options->baseline);
+	write_head(&svg, &tape->profile,
+		   options->baseline ? &options->baseline->profile : NULL);
 	write_frames(&svg);
 	if (svg.text.failed)
 		status = fail_nomem(err);
@@ -355,7 +369,7 @@ done:
 		free(svg.captions[i].text);
 	free(svg.captions);
 	buffer_release(&svg.text);
-	free(svg.boxes);
+	free(svg.boxes.items);
 	picture_frames_release(&svg.frames);
 	return status;
 }

@@ -400,17 +400,17 @@ static int compare_lines(const void *left, const void *right, void *all_files)
 }
 
 enum ctxprof_status query_coverage_fill(struct query_coverage *coverage,
-					const struct profile *profile,
-					const bool *chosen,
+					const struct tape *tape,
+					const uint8_t *chosen,
 					struct ctxprof_error *err)
 {
 	struct query_maps *maps = coverage->maps;
 	struct idle_search search = { .coverage = coverage };
 	struct arena arena = { 0 };
 	const struct query_evidence *all =
-		query_gather_evidence(maps, profile, chosen, &arena);
+		query_gather_evidence(maps, tape, chosen, &arena);
 
-	for (size_t i = 0; all && i < profile->functions.count; i++)
+	for (size_t i = 0; all && i < tape->profile.functions.count; i++)
 		if (all[i].code &&
 		    query_maps_expect(maps,
 				      key_map_put(&search.added,

@@ -75,13 +75,13 @@ void query_coverage_add(struct query_coverage *coverage,
 			const struct query_evidence *evidence);
 
 /*
- * Add the contexts that are `chosen`, or all, of a profile that is as
+ * Add the contexts that are `chosen`, or all, of a tape that is as
  * query_gather_evidence() needs it; then the code that did not run in those.
  * Lines end in the order of their files' paths and their numbers.
  */
 enum ctxprof_status query_coverage_fill(struct query_coverage *coverage,
-					const struct profile *profile,
-					const bool *chosen,
+					const struct tape *tape,
+					const uint8_t *chosen,
 					struct ctxprof_error *err);
 
 void query_coverage_release(struct query_coverage *coverage);

@@ -6,15 +6,31 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* What one walk leaves for the next to know about a node. */
+enum finding {
+	ON_LAST_PATH = 1 << 0, /* see find_last_paths() */
+	IN_DOUBT = 1 << 1,     /* a call at or below it may not have returned */
+};
+
 struct inquiry {
 	struct query_maps *maps;
-	const struct profile *profile;
 	struct query_flow flow;
+	struct walk walk;
 
-	/* By node: at most so many calls to it did not return. */
-	uint64_t *unreturned;
-	uint64_t *running; /* by context: how often it seems to be unfinished */
-	ARRAY(bool) called; /* by callsite of the context at hand */
+	uint8_t *findings;	 /* by the number of a node */
+	uint64_t processes;	 /* that may have been in main() */
+	struct key_map doubtful; /* the GUIDs of such roots and flat contexts */
+	ARRAY(bool) called;	 /* by callsite, for each context of the path */
+};
+
+/* The walk's note on a node. */
+struct witness {
+	const struct query_code *code;
+	struct query_evidence *evidence; /* that it adds to, or NULL */
+	size_t first_called;
+	uint64_t running;   /* how often it seems to be unfinished */
+	uint64_t elsewhere; /* the part of `below` from no known callsite */
+	uint64_t below;	    /* at most so many of its calls did not return */
 };
 
 enum exit_habit {
@@ -78,37 +94,43 @@ static bool leaves_node(struct inquiry *inquiry, const struct query_code *code,
 			 SOURCE_DEFINED));
 }
 
-/* Notes how often a context itself was left other than by a return. */
-static bool examine(struct inquiry *inquiry, uint32_t position,
-		    const struct query_code *code)
+static struct witness *witness_at(const struct inquiry *inquiry, uint32_t depth)
 {
-	const struct profile *profile = inquiry->profile;
-	const struct node *node = &profile->nodes.items[position];
-	const bool in_tree = node->kind == NODE_ROOT || node->kind == NODE_CALL;
+	return walk_note(&inquiry->walk, depth);
+}
+
+static uint8_t *findings_at(const struct inquiry *inquiry, uint32_t depth)
+{
+	return &inquiry->findings[inquiry->walk.levels.items[depth].number];
+}
+
+/* How often the context being left was itself left other than by a return. */
+static uint64_t examine(struct inquiry *inquiry)
+{
+	const struct walk *walk = &inquiry->walk;
+	struct witness *witness = witness_at(inquiry, walk->depth);
+	const struct query_code *code = witness->code;
+	const bool in_tree =
+		walk->node->kind == NODE_ROOT || walk->node->kind == NODE_CALL;
 	uint64_t left = 0;
 
-	inquiry->called.count = 0;
-	if (!query_flow_solve(&inquiry->flow, code,
-			      node_cells(profile, node)) ||
-	    !array_reserve(&inquiry->called, (size_t)code->callsite_count + 1))
-		return false;
-	memset(inquiry->called.items, 0, code->callsite_count);
-	each_child(child, profile, position)
-		if (node_is_call(&profile->nodes.items[child]) &&
-		    profile->nodes.items[child].site < code->callsite_count)
-			inquiry->called
-				.items[profile->nodes.items[child].site] = true;
+	if (!query_maps_expect(
+		    inquiry->maps,
+		    query_flow_solve(&inquiry->flow, code, walk_cells(walk))))
+		return 0;
+	if (*findings_at(inquiry, walk->depth) & ON_LAST_PATH)
+		witness->running = MIN(inquiry->processes, *walk_cells(walk));
 	for (uint32_t site = 0; site < code->callsite_count; site++) {
 		const uint64_t count = query_flow_count(
 			&inquiry->flow, code->callsites[site].block);
 
-		if (!count || inquiry->called.items[site])
+		if (!count ||
+		    inquiry->called.items[witness->first_called + site])
 			continue;
 		if (habit_at(code, site) == MAY_NOT_RETURN)
 			left = count_add(left, count);
 		else if (in_tree && leaves_node(inquiry, code, site))
-			inquiry->running[position] =
-				MAX(inquiry->running[position], count);
+			witness->running = MAX(witness->running, count);
 	}
 	for (uint32_t block = 0; block < code->block_count; block++) {
 		const struct raw_source_range spots =
@@ -120,128 +142,171 @@ static bool examine(struct inquiry *inquiry, uint32_t position,
 			left = count_add(
 				left, query_flow_count(&inquiry->flow, block));
 	}
-	inquiry->unreturned[position] =
-		count_add(left, inquiry->running[position]);
-	return true;
+	return count_add(left, witness->running);
 }
 
 /*
  * With more profiles than processes, some were written while main() ran. It was
  * then in the last call that it had made, and so on down.
  */
-static void note_unfinished(struct inquiry *inquiry)
+static void find_last_paths(struct inquiry *inquiry, const struct tape *tape)
 {
-	const struct profile *profile = inquiry->profile;
 	const uint64_t main_guid = guid_of(span_of("main"));
-	uint64_t processes = 0;
+	struct walk *walk = &inquiry->walk;
+	ARRAY(size_t) last = { 0 }; /* numbers of nodes, by depth */
+	bool fine = true;
 
-	each_child(top, profile, NO_INDEX)
-		if (node_guid(profile, &profile->nodes.items[top]) == main_guid)
-			counts_add(
-				&processes,
-				node_cells(profile, &profile->nodes.items[top]),
-				1);
-	each_child(top, profile, NO_INDEX) {
-		uint32_t at = top;
+	walk_start(walk, tape, WALK_LEAVE, 0);
+	while (fine && walk_next(walk)) {
+		const uint32_t depth = walk->depth;
 
-		if (processes >= profile->stats.profiles ||
-		    node_guid(profile, &profile->nodes.items[top]) != main_guid)
+		if (walk->leaving) {
+			while (!depth && last.count)
+				inquiry->findings[last.items[--last.count]] =
+					ON_LAST_PATH;
 			continue;
-		while (at != NO_INDEX) {
-			uint32_t last = NO_INDEX;
-
-			inquiry->running[at] =
-				MIN(processes,
-				    *node_cells(profile,
-						&profile->nodes.items[at]));
-			each_child(child, profile, at)
-				if (profile->nodes.items[child].kind ==
-				    NODE_CALL)
-					last = child;
-			at = last;
 		}
+		if (depth ? walk->node->kind != NODE_CALL ||
+				    last.count < depth ||
+				    last.items[depth - 1] !=
+					    walk_level(walk)[-1].number
+			  : node_guid(&walk->path, walk->node) != main_guid)
+			continue;
+		if (!depth)
+			counts_add(&inquiry->processes, walk_cells(walk), 1);
+		last.count = depth;
+		fine = array_push(&last, walk_level(walk)->number);
 	}
+	free(last.items);
+	(void)walk_end(walk, fine, &inquiry->maps->error);
+	if (inquiry->processes >= tape->profile.stats.profiles)
+		inquiry->processes = 0;
 }
 
-/* Gives each context the doubts below it, as far as it was called so often. */
-static void pass_upwards(const struct profile *profile, uint64_t *unreturned)
+/* Whether the node at hand is a call from a callsite that its caller has. */
+static bool has_callsite(const struct inquiry *inquiry)
 {
-	for (size_t i = profile->nodes.count; i--;) {
-		const struct node *node = &profile->nodes.items[i];
+	const struct walk *walk = &inquiry->walk;
+	const struct query_code *code =
+		walk->depth ? witness_at(inquiry, walk->depth - 1)->code : NULL;
 
-		if (*node_cells(profile, node))
-			unreturned[i] =
-				MIN(unreturned[i], *node_cells(profile, node));
-		if (node->parent != NO_INDEX)
-			counts_add(&unreturned[node->parent], &unreturned[i],
-				   1);
+	return code && node_is_call(walk->node) &&
+	       walk->node->site < code->callsite_count;
+}
+
+static bool enter(struct inquiry *inquiry)
+{
+	const struct walk *walk = &inquiry->walk;
+	struct witness *witness = witness_at(inquiry, walk->depth);
+	const struct node *node = walk->node;
+	size_t sites;
+
+	if (has_callsite(inquiry))
+		inquiry->called.items[witness[-1].first_called + node->site] =
+			true;
+	if (node_is_context(node) && walk_sum(walk))
+		witness->code = query_maps_code(
+			inquiry->maps, node_function(&walk->path, node));
+	witness->first_called = inquiry->called.count;
+	sites = witness->code ? witness->code->callsite_count : 0;
+	if (!array_reserve(&inquiry->called, sites))
+		return false;
+	memset(inquiry->called.items + inquiry->called.count, 0, sites);
+	inquiry->called.count += sites;
+	return true;
+}
+
+/*
+ * At most how many calls to the node being left did not return: its own doubts
+ * and those below it, as far as it was called so often.
+ */
+static uint64_t leave(struct inquiry *inquiry, uint64_t own)
+{
+	const struct walk *walk = &inquiry->walk;
+	struct witness *witness = witness_at(inquiry, walk->depth);
+	uint64_t unreturned = count_add(own, witness->below);
+
+	if (*walk_cells(walk))
+		unreturned = MIN(unreturned, *walk_cells(walk));
+	if (walk->depth)
+		witness[-1].below = count_add(witness[-1].below, unreturned);
+	inquiry->called.count = witness->first_called;
+	return unreturned;
+}
+
+static void find_doubts(struct inquiry *inquiry, const struct tape *tape)
+{
+	struct walk *walk = &inquiry->walk;
+	bool fine = true;
+
+	walk_start(walk, tape, WALK_LEAVE, sizeof(struct witness));
+	while (fine && walk_next(walk)) {
+		if (!walk->leaving) {
+			fine = enter(inquiry);
+		} else if (leave(inquiry, witness_at(inquiry, walk->depth)->code
+						  ? examine(inquiry)
+						  : 0)) {
+			*findings_at(inquiry, walk->depth) |= IN_DOUBT;
+			fine = walk->depth ||
+			       key_map_put(&inquiry->doubtful,
+					   node_guid(&walk->path, walk->node),
+					   0);
+		}
 	}
+	(void)walk_end(walk, fine, &inquiry->maps->error);
 }
 
 /* One exit() ends any depth of recursion, so all calls by a link are in doubt.
  */
-static bool follow_links(struct inquiry *inquiry, struct arena *arena)
+static uint64_t own_doubts(struct inquiry *inquiry)
 {
-	const struct profile *profile = inquiry->profile;
-	uint64_t *below = arena_new(arena, uint64_t, profile->nodes.count);
-	struct key_map doubtful = {
-		0
-	}; /* the GUIDs of roots and flat contexts */
-	bool fine = below;
+	const struct walk *walk = &inquiry->walk;
+	const struct node *node = walk->node;
+	const uint32_t ancestor = link_ancestor(&walk->path, node);
 
-	if (fine)
-		pass_upwards(profile,
-			     memcpy(below, inquiry->unreturned,
-				    profile->nodes.count * sizeof(*below)));
-	each_child(top, profile, NO_INDEX)
-		if (fine && below[top])
-			fine = key_map_put(
-				&doubtful,
-				node_guid(profile, &profile->nodes.items[top]),
-				0);
-	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct node *link = &profile->nodes.items[i];
-		const uint32_t ancestor = link_ancestor(profile, link);
-
-		if (ancestor != NO_INDEX
-			    ? below[ancestor] != 0
-			    : node_is_edge(link) &&
-				      key_map_get(&doubtful, link->target) !=
-					      NO_INDEX)
-			inquiry->unreturned[i] = *node_cells(profile, link);
-	}
-	key_map_release(&doubtful);
-	return fine;
+	if (witness_at(inquiry, walk->depth)->code)
+		return *findings_at(inquiry, walk->depth) & IN_DOUBT
+			       ? examine(inquiry)
+			       : 0;
+	if (ancestor != NO_INDEX
+		    ? *findings_at(inquiry, ancestor) & IN_DOUBT
+		    : node_is_edge(node) &&
+			      key_map_get(&inquiry->doubtful, node->target) !=
+				      NO_INDEX)
+		return *walk_cells(walk);
+	return 0;
 }
 
-static bool add_context(struct inquiry *inquiry, uint32_t position,
-			struct query_evidence *to)
+/* Adds the node being left to the evidence on its caller. */
+static void add_call(const struct inquiry *inquiry, uint64_t unreturned,
+		     struct witness *caller)
 {
-	const struct profile *profile = inquiry->profile;
-	const struct node *node = &profile->nodes.items[position];
-	const struct query_code *code = to->code;
-	uint64_t below = 0;
+	const struct walk *walk = &inquiry->walk;
 
-	counts_add(to->counters, node_cells(profile, node),
-		   code->raw->counters);
-	to->elsewhere = MAX(to->elsewhere, inquiry->running[position]);
-	each_child(child, profile, position) {
-		const struct node *call = &profile->nodes.items[child];
-		const uint64_t *unreturned = &inquiry->unreturned[child];
+	if (has_callsite(inquiry)) {
+		struct query_site_evidence *site =
+			&caller->evidence->sites[walk->node->site];
 
-		below = count_add(below, *unreturned);
-		if (node_is_call(call) && call->site < code->callsite_count) {
-			counts_add(&to->sites[call->site].unreturned,
-				   unreturned, 1);
-			to->sites[call->site].called |=
-				*node_cells(profile, call) > 0;
-		} else {
-			counts_add(&to->elsewhere, unreturned, 1);
-		}
+		site->unreturned = count_add(site->unreturned, unreturned);
+		site->called |= *walk_cells(walk) > 0;
+	} else {
+		caller->elsewhere = count_add(caller->elsewhere, unreturned);
 	}
-	if (!inquiry->unreturned[position])
+}
+
+static bool add_context(struct inquiry *inquiry, uint64_t unreturned)
+{
+	const struct walk *walk = &inquiry->walk;
+	const struct witness *witness = witness_at(inquiry, walk->depth);
+	const struct query_code *code = witness->code;
+	struct query_evidence *to = witness->evidence;
+
+	counts_add(to->counters, walk_cells(walk), code->raw->counters);
+	to->elsewhere = count_add(MAX(to->elsewhere, witness->running),
+				  witness->elsewhere);
+	if (!unreturned)
 		return true;
-	if (!query_flow_solve(&inquiry->flow, code, node_cells(profile, node)))
+	if (!query_flow_solve(&inquiry->flow, code, walk_cells(walk)))
 		return false;
 	for (uint32_t site = 0; site < code->callsite_count; site++) {
 		const uint64_t count = query_flow_count(
@@ -251,71 +316,80 @@ static bool add_context(struct inquiry *inquiry, uint32_t position,
 
 		if (habit != RETURNS)
 			counts_add(&to->sites[site].unreturned,
-				   habit == RETURNS_AGAIN ? &below : &count, 1);
+				   habit == RETURNS_AGAIN ? &witness->below
+							  : &count,
+				   1);
 	}
 	return true;
 }
 
-static const struct query_code *code_of(const struct inquiry *inquiry,
-					uint32_t position)
+static bool open_evidence(struct witness *witness, struct query_evidence *its,
+			  struct arena *arena)
 {
-	const struct profile *profile = inquiry->profile;
-	const struct node *node = &profile->nodes.items[position];
+	const struct query_code *code = witness->code;
 
-	return node_is_context(node) && counts_sum(node_cells(profile, node),
-						   node_width(profile, node))
-		       ? query_maps_code(inquiry->maps,
-					 node_function(profile, node))
-		       : NULL;
+	if (!its->code)
+		*its = (struct query_evidence){
+			.code = code,
+			.counters =
+				arena_new(arena, uint64_t, code->raw->counters),
+			.sites = arena_new(arena, struct query_site_evidence,
+					   code->callsite_count),
+		};
+	witness->evidence = its;
+	return its->counters && its->sites;
+}
+
+static void gather(struct inquiry *inquiry, const struct tape *tape,
+		   const uint8_t *chosen, struct query_evidence *all,
+		   struct arena *arena)
+{
+	struct walk *walk = &inquiry->walk;
+	bool fine = true;
+
+	walk_start(walk, tape, WALK_LEAVE, sizeof(struct witness));
+	while (fine && walk_next(walk)) {
+		struct witness *witness = witness_at(inquiry, walk->depth);
+		uint64_t unreturned;
+
+		if (!walk->leaving) {
+			fine = enter(inquiry);
+			if (fine && witness->code &&
+			    (!chosen || chosen[walk_level(walk)->number]))
+				fine = open_evidence(witness,
+						     &all[walk->node->target],
+						     arena);
+			continue;
+		}
+		unreturned = leave(inquiry, own_doubts(inquiry));
+		if (walk->depth && witness[-1].evidence)
+			add_call(inquiry, unreturned, witness - 1);
+		if (witness->evidence)
+			fine = add_context(inquiry, unreturned);
+	}
+	(void)walk_end(walk, fine, &inquiry->maps->error);
 }
 
 struct query_evidence *query_gather_evidence(struct query_maps *maps,
-					     const struct profile *profile,
-					     const bool *chosen,
+					     const struct tape *tape,
+					     const uint8_t *chosen,
 					     struct arena *arena)
 {
 	struct inquiry inquiry = {
 		.maps = maps,
-		.profile = profile,
-		.unreturned = arena_new(arena, uint64_t, profile->nodes.count),
-		.running = arena_new(arena, uint64_t, profile->nodes.count),
+		.findings = arena_new(arena, uint8_t, tape_length(tape)),
 	};
 	struct query_evidence *all = arena_new(arena, struct query_evidence,
-					       profile->functions.count);
-	bool fine = all && inquiry.unreturned && inquiry.running;
+					       tape->profile.functions.count);
 
-	if (fine)
-		note_unfinished(&inquiry);
-	for (uint32_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct query_code *code = code_of(&inquiry, i);
-
-		fine = !code || examine(&inquiry, i, code);
-	}
-	fine = fine && follow_links(&inquiry, arena);
-	if (fine)
-		pass_upwards(profile, inquiry.unreturned);
-	for (uint32_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct query_code *code =
-			!chosen || chosen[i] ? code_of(&inquiry, i) : NULL;
-		struct query_evidence *its;
-
-		if (!code)
-			continue;
-		its = &all[profile->nodes.items[i].target];
-		if (!its->code)
-			*its = (struct query_evidence){
-				.code = code,
-				.counters = arena_new(arena, uint64_t,
-						      code->raw->counters),
-				.sites = arena_new(arena,
-						   struct query_site_evidence,
-						   code->callsite_count),
-			};
-		fine = its->counters && its->sites &&
-		       add_context(&inquiry, i, its);
+	if (query_maps_expect(maps, all && inquiry.findings)) {
+		find_last_paths(&inquiry, tape);
+		find_doubts(&inquiry, tape);
+		if (!maps->error.status)
+			gather(&inquiry, tape, chosen, all, arena);
 	}
 	query_flow_release(&inquiry.flow);
+	key_map_release(&inquiry.doubtful);
 	free(inquiry.called.items);
-	return query_maps_expect(maps, fine) && !maps->error.status ? all
-								    : NULL;
+	return maps->error.status ? NULL : all;
 }

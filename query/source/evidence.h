@@ -9,6 +9,7 @@
 
 #include "query/source/flow.h"
 #include "query/source/maps.h"
+#include "store/model/walk.h"
 
 /* Some contexts of one shape of a function, added up. */
 struct query_evidence {
@@ -19,13 +20,14 @@ struct query_evidence {
 };
 
 /*
- * By function, for the contexts that are `chosen`, or all. The profile is
- * sorted, has everything below those and behind their links, and has not been
- * through query_match_builds(). NULL after a failure, which `maps` has.
+ * By function, for the contexts that are `chosen` by their numbers in a walk,
+ * or all. The tape has everything below those and behind their links, and has
+ * not been through query_match_builds(). NULL after a failure, which `maps`
+ * has.
  */
 struct query_evidence *query_gather_evidence(struct query_maps *maps,
-					     const struct profile *profile,
-					     const bool *chosen,
+					     const struct tape *tape,
+					     const uint8_t *chosen,
 					     struct arena *arena);
 
 #endif

@@ -233,9 +233,9 @@ static enum ctxprof_status load(struct diff *diff, struct ctxprof_error *err)
 	for (size_t i = 0; i < QUERY_SIDES; i++) {
 		sides[i].path = call->operand_count ? call->operands[i] : NULL;
 		sides[i].selector = settings->ask.selector;
-		sides[i].flags =
-			DB_LOAD_HASHES | DB_LOAD_UNSORTED |
-			(settings->delivery.format ? DB_LOAD_NAMES : 0);
+		sides[i].flags = DB_LOAD_HASHES |
+				 (settings->delivery.format ? DB_LOAD_NAMES
+							    : DB_LOAD_UNSORTED);
 		sides[i].csir = settings->ask.csir;
 		sides[i].totals_only = settings->no_contexts;
 		answer->namer.symbols[i] = &sides[i].profile->names;

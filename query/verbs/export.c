@@ -194,6 +194,7 @@ static enum ctxprof_status answer_export(struct query_answer *answer,
 	const struct export_settings *settings = answer->call->settings;
 	const struct export_format *format = settings->delivery.format;
 	struct export export = { .answer = answer, .settings = settings };
+	enum ctxprof_status status = CTXPROF_OK;
 	unsigned needs, flags;
 
 	TRY(check_options(answer, settings, err));
@@ -203,19 +204,20 @@ static enum ctxprof_status answer_export(struct query_answer *answer,
 	if (settings->binaries.count)
 		needs &= ~(unsigned)SCOPE_NEED_ONE_BUILD;
 	if (settings->binaries.count || settings->path_maps.count)
-		flags = (flags & ~(unsigned)DB_LOAD_UNSORTED) | DB_LOAD_NAMES |
-			DB_LOAD_HASHES | DB_LOAD_TABLES;
+		flags |= DB_LOAD_NAMES | DB_LOAD_HASHES | DB_LOAD_TABLES;
 
 	TRY(query_answer_open(answer, needs, err));
 	TRY(survey(answer, err));
 	TRY(vouch(&export, err));
 	if (answer->scope.view)
-		TRY(db_view_load_all(answer->scope.view, flags,
-				     &answer->profile, err));
-	TRY(export_deliver(&export, err));
-	if (answer->local && answer->as_json)
+		status = db_view_load_tape(answer->scope.view, flags,
+					   &export.tape, err);
+	status = status ?: export_deliver(&export, err);
+	answer->namer.symbols[0] = NULL;
+	tape_release(&export.tape);
+	if (!status && answer->local && answer->as_json)
 		json_report(answer, format->name);
-	return CTXPROF_OK;
+	return status;
 }
 
 const struct query_question query_ask_export = {

@@ -114,7 +114,8 @@ static enum ctxprof_status count_side(struct source_report *report,
 	struct query_maps *maps = coverage->maps;
 	struct profile *profile = &answer->profile;
 	struct key_map hosts = { 0 };
-	bool *chosen = NULL;
+	uint8_t *chosen = NULL;
+	struct tape loaded;
 	enum ctxprof_status status;
 
 	coverage->guids = &report->guids;
@@ -123,13 +124,14 @@ static enum ctxprof_status count_side(struct source_report *report,
 			 ?: query_load_set(maps->scope->view, &hosts,
 					   DB_LOAD_SUBTREES | DB_LOAD_LINKED,
 					   profile, err);
+	loaded = tape_over(profile);
 	if (!status && path) {
-		status = query_choose(&answer->namer, maps, profile, path,
-				      &chosen, err);
+		status = query_choose_path(&answer->namer, maps, &loaded, path,
+					   &chosen, err);
 		if (status == CTXPROF_NOT_FOUND)
 			error_prefix(err, "it never ran there");
 	}
-	status = status ?: query_coverage_fill(coverage, profile, chosen, err);
+	status = status ?: query_coverage_fill(coverage, &loaded, chosen, err);
 	key_map_release(&hosts);
 	free(chosen);
 	return status;

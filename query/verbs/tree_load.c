@@ -116,6 +116,35 @@ static enum ctxprof_status load_anywhere(struct tree *tree,
 	return status;
 }
 
+static enum ctxprof_status aim(struct tree *tree, struct ctxprof_error *err)
+{
+	const struct tape loaded = tape_over(&tree->answer->profile);
+
+	return query_walk_aim(&tree->walk, &loaded, err);
+}
+
+/* Makes the path's ends the roots, and so leaves nothing of the path. */
+static enum ctxprof_status reroot(struct tree *tree, struct ctxprof_error *err)
+{
+	struct query_answer *answer = tree->answer;
+	struct tape tape = tape_over(&answer->profile);
+	enum ctxprof_status status = CTXPROF_OK;
+	uint8_t *chosen = NULL;
+
+	if (*tree->walk.path)
+		status = query_choose(&tree->walk, &tape, &chosen, err);
+	if (!status)
+		status = tree->settings->invert
+				 ? query_invert(&tape, chosen, &answer->maps,
+						err)
+				 : query_focus(&tape, chosen, err);
+	answer->profile = tape.profile;
+	free(chosen);
+	tree->walk.path = "";
+	tree->walk.anywhere = false;
+	return status;
+}
+
 /* Finds the path in what has been loaded, and the total at its end. */
 static enum ctxprof_status measure(struct tree *tree, struct ctxprof_error *err)
 {
@@ -125,16 +154,14 @@ static enum ctxprof_status measure(struct tree *tree, struct ctxprof_error *err)
 
 	TRY(query_match_builds(&answer->maps, profile, err));
 	query_keep_csir(profile, tree->settings->ask.csir);
+	TRY(aim(tree, err));
+	if (walk->anywhere || tree->settings->invert)
+		TRY(reroot(tree, err));
 	TRY(query_walk(walk, profile, err));
-	if (walk->anywhere && !tree->settings->invert)
-		TRY(query_focus(profile, walk, err));
-	TRY(query_weigh(&answer->maps, profile, &answer->weights, err));
-	if (tree->settings->invert)
-		TRY(query_invert(profile, &answer->weights, walk, err));
-	if (walk->anywhere || tree->settings->invert) {
-		walk->path = "";
-		TRY(query_walk(walk, profile, err));
-	}
+	TRY(tree->settings->invert
+		    ? query_weigh_inverted(profile, &answer->weights, err)
+		    : query_weigh(&answer->maps, profile, &answer->weights,
+				  err));
 	answer->namer.inverted = tree->settings->invert;
 	tree->total = 0;
 	for (uint32_t i = 0; i < walk->places.count; i++)
@@ -213,7 +240,8 @@ enum ctxprof_status tree_load(struct tree *tree, struct ctxprof_error *err)
 		TRY(load_from_roots(
 			tree, has_stored_weights(tree) ? REACH_END : REACH_ALL,
 			err));
-		whole = query_starts_anywhere(&tree->walk, profile);
+		TRY(aim(tree, err));
+		whole = tree->walk.anywhere;
 		if (whole)
 			TRY(load_anywhere(tree, err));
 	}

@@ -91,8 +91,9 @@ static enum ctxprof_status add_source(struct unused_census *census,
 	struct query_answer *answer = census->answer;
 	struct query_coverage coverage = { .maps = &answer->maps,
 					   .without_lines = true };
+	const struct tape loaded = tape_over(&answer->profile);
 	enum ctxprof_status status =
-		query_coverage_fill(&coverage, &answer->profile, NULL, err);
+		query_coverage_fill(&coverage, &loaded, NULL, err);
 
 	for (size_t i = 0; !status && i < coverage.functions.count; i++) {
 		const struct query_source_function *source =

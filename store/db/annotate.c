@@ -1,6 +1,6 @@
 /* Giving a loaded profile what a store keeps beside its counts. */
 #include "base/sort.h"
-#include "store/db/reader.h"
+#include "store/db/resident.h"
 
 #include <stdlib.h>
 
@@ -28,17 +28,23 @@ static enum ctxprof_status load_names(struct db_snapshot *snapshot,
 				      keyed_array *guids,
 				      struct ctxprof_error *err)
 {
+	struct db_resident resident = { .records = &snapshot->records };
+
 	if (!list_guids(profile, guids) ||
 	    !names_reserve(&profile->names, guids->count))
 		return fail_nomem(err);
 	array_each(guid, guids) {
 		struct span name;
 
+		/* Neighbours are in one page, as a rule. */
+		if ((guid - guids->items) % 16 == 0)
+			db_resident_trim(&resident);
 		TRY(db_snapshot_name(snapshot, guid->key, &name, err));
 		if (name.text &&
 		    !names_append(&profile->names, guid->key, name))
 			return fail_nomem(err);
 	}
+	db_resident_end(&resident);
 	return names_index(&profile->names) ? CTXPROF_OK : fail_nomem(err);
 }
 
@@ -90,6 +96,7 @@ static enum ctxprof_status load_metadata(struct db_view *view,
 
 enum ctxprof_status db_view_annotate(struct db_view *view, unsigned flags,
 				     struct profile *profile,
+				     const keyed_array *also,
 				     struct ctxprof_error *err)
 {
 	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
@@ -97,7 +104,10 @@ enum ctxprof_status db_view_annotate(struct db_view *view, unsigned flags,
 	enum ctxprof_status status = CTXPROF_OK;
 	keyed_array keys = { 0 };
 
-	if (flags & DB_LOAD_METADATA)
+	for (size_t i = 0; also && !status && i < also->count; i++)
+		if (!keys_add(&keys, also->items[i].key))
+			status = fail_nomem(err);
+	if (!status && flags & DB_LOAD_METADATA)
 		status = load_metadata(view, profile, err);
 	if (!status && flags & DB_LOAD_NAMES && snapshot->info.names)
 		status = load_names(snapshot, profile, &keys, err);

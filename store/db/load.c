@@ -36,9 +36,8 @@ enum ctxprof_status db_loader_width(struct db_loader *load,
 	return CTXPROF_OK;
 }
 
-/* Turns the number of a function into its place in the profile. */
-static enum ctxprof_status place_function(struct db_loader *load,
-					  uint64_t *target)
+enum ctxprof_status db_loader_place_function(struct db_loader *load,
+					     uint64_t *target)
 {
 	struct db_load_callee *callee =
 		load->callees ? &load->callees[*target] : NULL;
@@ -79,7 +78,7 @@ enum ctxprof_status db_loader_place(struct db_loader *load, struct node *node,
 
 	ASSERT(node->parent == NO_INDEX || node->parent < profile->nodes.count);
 	if (node_is_context(node))
-		TRY(place_function(load, &node->target));
+		TRY(db_loader_place_function(load, &node->target));
 	if (!width)
 		*place = profile_intern_node(profile, node);
 	else if (load->all_new)
@@ -157,7 +156,8 @@ db_loader_run(struct db_loader *load,
 					load->err));
 	else if (!(load->flags & DB_LOAD_UNSORTED))
 		TRY(profile_sort(profile, load->err));
-	return db_view_annotate(load->view, load->flags, profile, load->err);
+	return db_view_annotate(load->view, load->flags, profile, NULL,
+				load->err);
 }
 
 /* Sets up for reading all functions, and up to `nodes` nodes of them. */

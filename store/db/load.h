@@ -45,6 +45,10 @@ enum ctxprof_status db_loader_read(struct db_loader *load, uint32_t first,
 enum ctxprof_status db_loader_width(struct db_loader *load,
 				    const struct node *node, uint32_t *width);
 
+/* Turn the number of a function into its place in the profile. */
+enum ctxprof_status db_loader_place_function(struct db_loader *load,
+					     uint64_t *target);
+
 /*
  * `node` has its parent's place, but still its function's number, which this
  * replaces. It gets `counts` if `width` is set, and otherwise none.

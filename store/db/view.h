@@ -8,6 +8,7 @@
 
 #include "base/sort.h"
 #include "store/db/snapshot.h"
+#include "store/model/tape.h"
 
 struct db_view;
 
@@ -96,6 +97,11 @@ enum ctxprof_status db_view_load_all(struct db_view *view, unsigned flags,
 				     struct profile *profile,
 				     struct ctxprof_error *err);
 
+/* The same onto a tape, which ends finished. An ordinary one is `in_memory`. */
+enum ctxprof_status db_view_load_tape(struct db_view *view, unsigned flags,
+				      struct tape *tape,
+				      struct ctxprof_error *err);
+
 /* One flat context for each function, holding its total. No tallies. */
 enum ctxprof_status db_view_load_totals(struct db_view *view, unsigned flags,
 					struct profile *profile,
@@ -137,9 +143,13 @@ enum ctxprof_status db_view_load_tree(struct db_view *view,
 				      struct profile *profile,
 				      struct ctxprof_error *err);
 
-/* Load what `flags` ask for, into a profile that has counts but no names. */
+/*
+ * Load what `flags` ask for, into a profile that has counts but no names. The
+ * keys of `also`, unless that is NULL, are further GUIDs to name.
+ */
 enum ctxprof_status db_view_annotate(struct db_view *view, unsigned flags,
 				     struct profile *profile,
+				     const keyed_array *also,
 				     struct ctxprof_error *err);
 
 #endif

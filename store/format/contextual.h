@@ -5,7 +5,8 @@
 #ifndef STORE_FORMAT_CONTEXTUAL_H
 #define STORE_FORMAT_CONTEXTUAL_H
 
-#include "store/model/profile.h"
+#include "base/sort.h"
+#include "store/model/walk.h"
 
 #include <stdio.h>
 
@@ -18,7 +19,7 @@ enum format_totals {
 	FORMAT_TOTALS_STORED, /* all entries, beside the plain sums */
 };
 
-/* What format_fit is to do, and what it did that users should hear. */
+/* What format_fit is to do, and what it did. Set `totals` and zero the rest. */
 struct format_fit {
 	enum format_totals totals;
 
@@ -26,11 +27,13 @@ struct format_fit {
 	uint64_t conflicts;	  /* GUIDs of which a shape was left out */
 	uint64_t first_conflict;  /* the lowest of those */
 	uint64_t dropped_entries; /* into the shapes left out */
+
+	keyed_array entries; /* all those of sampled roots, by function */
 };
 
 /*
- * Reduce a sorted profile to what CTXP and its YAML can hold and clang can use;
- * it stays sorted. Links no longer count. A context below an unhandled one, or
+ * Reduce a finished tape to what CTXP and its YAML can hold and clang can use.
+ * Links no longer count. A context below an unhandled one, or
  * deeper than FORMAT_CLANG_DEPTH, becomes an unhandled context of its root, so
  * per-function totals hold.
  *
@@ -40,20 +43,21 @@ struct format_fit {
  * others called is kept, as unhandled or flat.
  *
  * Fails with CTXPROF_NOT_FOUND if nothing was counted, since such a profile
- * makes every function cold. On failure the profile is fit only to be released.
+ * makes every function cold. On failure the tape is fit only to be released.
  */
-enum ctxprof_status format_fit(struct profile *profile, struct format_fit *fit,
+enum ctxprof_status format_fit(struct tape *tape, struct format_fit *fit,
 			       struct ctxprof_error *err);
+void format_fit_release(struct format_fit *fit);
 
-/* The TotalRootEntryCount to write for a root of a fitted profile. */
+/* The TotalRootEntryCount to write for the root that a walk is at. */
 uint64_t format_fit_total(const struct format_fit *fit,
-			  const struct profile *profile, uint32_t root);
+			  const struct walk *root);
 
-enum ctxprof_status ctxp_write(const struct profile *fitted,
+enum ctxprof_status ctxp_write(const struct tape *fitted,
 			       const struct format_fit *fit, FILE *out,
 			       struct ctxprof_error *err);
 
-enum ctxprof_status ctxp_yaml_write(const struct profile *fitted,
+enum ctxprof_status ctxp_yaml_write(const struct tape *fitted,
 				    const struct format_fit *fit, FILE *out,
 				    struct ctxprof_error *err);
 

@@ -1,5 +1,6 @@
 /* What a contextual profile gives up on its way to clang. */
 #include "store/format/contextual.h"
+#include "store/model/walk.h"
 
 #include <stdlib.h>
 
@@ -9,55 +10,69 @@ struct shape {
 	uint32_t stand_in; /* the function to write it as, or NO_INDEX */
 };
 
-/* What became of a context. */
-struct fate {
-	uint32_t position; /* NO_INDEX unless its children may stay */
-	uint32_t depth;	   /* before the change; 1 for a root */
+/* Makes the entries of a root that were recorded stand for all. */
+struct scale {
+	uint64_t recorded, total;
 };
 
-static uint64_t *cells_at(const struct profile *profile, uint32_t node)
+static uint64_t all_entries(const struct format_fit *fit,
+			    const struct walk *root)
 {
-	return node_cells(profile, &profile->nodes.items[node]);
+	const struct keyed *tally =
+		keys_find(&fit->entries, root->node->target);
+	const uint64_t recorded = *walk_cells(root);
+
+	return tally && tally->value > recorded ? tally->value : recorded;
 }
 
-static uint64_t all_entries(const struct profile *profile, uint32_t root)
-{
-	/* The tally sorts last. */
-	const uint32_t last = profile->ends[root] - 1;
-	const uint64_t recorded = *cells_at(profile, root);
-
-	if (profile->nodes.items[last].kind == NODE_ROOT_ENTRIES &&
-	    *cells_at(profile, last) > recorded)
-		return *cells_at(profile, last);
-	return recorded;
-}
-
-uint64_t format_fit_total(const struct format_fit *fit,
-			  const struct profile *profile, uint32_t root)
+uint64_t format_fit_total(const struct format_fit *fit, const struct walk *root)
 {
 	/* A total of 0 would wipe out a root still in its first call. */
-	return fit->totals == FORMAT_TOTALS_STORED
-		       ? all_entries(profile, root) ?: 1
-		       : 1;
+	return fit->totals == FORMAT_TOTALS_STORED ? all_entries(fit, root) ?: 1
+						   : 1;
 }
 
-/* Makes the entries that were recorded stand for all, to the nearest count. */
-static void scale_tree(struct profile *profile, uint32_t root)
+static enum ctxprof_status list_entries(const struct tape *tape,
+					struct format_fit *fit,
+					struct ctxprof_error *err)
 {
-	const uint64_t recorded = *cells_at(profile, root);
-	const uint64_t total = all_entries(profile, root);
-	const uint64_t *end;
+	struct walk walk;
+	bool fine = true;
 
-	if (!recorded || total == recorded)
-		return;
-	end = cells_at(profile, profile->ends[root] - 1);
-	for (uint64_t *cell = cells_at(profile, root); cell < end; cell++) {
-		const __uint128_t scaled =
-			((__uint128_t)*cell * total + recorded / 2) / recorded;
+	fit->entries.count = 0;
+	if (!tape_may_have(tape, NODE_ROOT_ENTRIES))
+		return CTXPROF_OK;
+	walk_start(&walk, tape, 0, 0);
+	while (fine && walk_next(&walk))
+		if (walk.node->kind == NODE_ROOT_ENTRIES)
+			fine = array_push(
+				&fit->entries,
+				(struct keyed){ walk.path.nodes.items->target,
+						*walk_cells(&walk) });
+	return walk_end(&walk, fine, err);
+}
 
-		profile->stats.saturated |= scaled >= COUNT_MAX;
-		*cell = scaled < COUNT_MAX ? (uint64_t)scaled : COUNT_MAX;
-	}
+static struct scale scale_of(const struct format_fit *fit,
+			     const struct walk *top)
+{
+	const uint64_t recorded = *walk_cells(top);
+
+	if (fit->totals != FORMAT_TOTALS_TRUE || top->node->kind != NODE_ROOT ||
+	    !recorded)
+		return (struct scale){ 1, 1 };
+	return (struct scale){ recorded, all_entries(fit, top) };
+}
+
+/* To the nearest count. */
+static uint64_t scaled(uint64_t count, struct scale scale)
+{
+	__uint128_t result;
+
+	if (scale.total == scale.recorded)
+		return count;
+	result = ((__uint128_t)count * scale.total + scale.recorded / 2) /
+		 scale.recorded;
+	return result < COUNT_MAX ? (uint64_t)result : COUNT_MAX;
 }
 
 static bool agree(const struct function *a, const struct function *b)
@@ -97,14 +112,6 @@ static void choose_shapes(const struct profile *profile, struct shape *shapes,
 	const struct function *functions = profile->functions.items;
 	const uint32_t count = (uint32_t)profile->functions.count;
 
-	array_each(node, &profile->nodes) {
-		if (!node_is_context(node))
-			continue;
-		shapes[node->target].is_root |= node->kind == NODE_ROOT;
-		shapes[node->target].entries =
-			count_add(shapes[node->target].entries,
-				  *node_cells(profile, node));
-	}
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		while (end < count &&
 		       functions[end].guid == functions[first].guid)
@@ -113,32 +120,55 @@ static void choose_shapes(const struct profile *profile, struct shape *shapes,
 	}
 }
 
-static bool is_too_deep(const struct fate *fate)
+static bool is_too_deep(uint32_t depth)
 {
-	return fate->depth > FORMAT_CLANG_DEPTH;
+	return depth >= FORMAT_CLANG_DEPTH;
 }
 
-/* Whether every context can stay as it is. Fills in the depths. */
-static bool survey(const struct profile *profile, const struct shape *shapes,
-		   struct fate *fates, struct format_fit *fit)
+/* Whether it is known without a walk that every context can stay as it is. */
+static bool surely_fits(const struct tape *tape, const struct format_fit *fit)
 {
-	const struct node *nodes = profile->nodes.items;
-	bool fits = true;
+	const struct function *functions = tape->profile.functions.items;
 
-	for (uint32_t i = 0; i < profile->nodes.count; i++) {
-		const uint32_t parent = nodes[i].parent;
+	for (size_t i = 1; i < tape->profile.functions.count; i++)
+		if (functions[i - 1].guid == functions[i].guid)
+			return false;
+	return !fit->entries.count && !tape_may_have(tape, NODE_UNHANDLED) &&
+	       !is_too_deep(tape->depth);
+}
 
-		if (!node_is_context(&nodes[i]))
+/* Chooses the shapes, and tells whether every context can stay as it is. */
+static enum ctxprof_status survey(const struct tape *tape, struct shape *shapes,
+				  struct format_fit *fit, bool *fits,
+				  struct ctxprof_error *err)
+{
+	struct scale scale = { 1, 1 };
+	struct walk walk;
+
+	*fits = true;
+	walk_start(&walk, tape, 0, 0);
+	while (walk_next(&walk)) {
+		const struct node *node = walk.node;
+		struct shape *shape;
+
+		if (!node_is_context(node))
 			continue;
-		fits &= shapes[nodes[i].target].stand_in == nodes[i].target;
-		fates[i].depth = 1;
-		if (parent == NO_INDEX)
-			continue;
-		fates[i].depth += fates[parent].depth;
-		fits &= nodes[parent].kind != NODE_UNHANDLED;
-		fit->too_deep += is_too_deep(&fates[i]);
+		if (!walk.depth)
+			scale = scale_of(fit, &walk);
+		shape = &shapes[node->target];
+		shape->is_root |= node->kind == NODE_ROOT;
+		shape->entries = count_add(shape->entries,
+					   scaled(*walk_cells(&walk), scale));
+		fit->too_deep += is_too_deep(walk.depth);
+		*fits &= scale.total == scale.recorded &&
+			 !(walk.depth && node[-1].kind == NODE_UNHANDLED);
 	}
-	return fits && !fit->too_deep;
+	TRY(walk_end(&walk, true, err));
+	choose_shapes(&tape->profile, shapes, fit);
+	for (uint32_t i = 0; i < tape->profile.functions.count; i++)
+		*fits &= shapes[i].stand_in == i;
+	*fits &= !fit->too_deep;
+	return CTXPROF_OK;
 }
 
 /* Moves a context up to `root` or, if that was left out, among the flat. */
@@ -149,77 +179,101 @@ static void hoist(struct node *node, uint32_t root)
 	node->kind = root == NO_INDEX ? NODE_FLAT : NODE_UNHANDLED;
 }
 
-/* Rewrites the nodes in place. Their cells stay, for sorting to collect. */
-static void rearrange(struct profile *profile, const struct shape *shapes,
-		      struct fate *fates)
+/* `fitted` holds the copy of each context whose children may stay. */
+static bool copy_node(struct tape *fitted, const struct walk *walk,
+		      const struct shape *shapes, struct scale scale)
 {
-	uint32_t count = 0, root = NO_INDEX;
+	const uint32_t width = walk->width;
+	struct profile *batch = &fitted->profile;
+	struct node node = *walk->node;
+	uint32_t place;
 
-	for (uint32_t i = 0; i < profile->nodes.count; i++) {
-		struct node node = profile->nodes.items[i];
-
-		fates[i].position = NO_INDEX;
-		if (node.parent == NO_INDEX)
-			root = NO_INDEX;
-		if (node_is_context(&node)) {
-			node.target = shapes[node.target].stand_in;
-			if (node.target == NO_INDEX)
-				continue;
-		} else if (node.kind != NODE_ROOT_ENTRIES || root == NO_INDEX) {
-			continue;
-		}
-		if (node.parent == NO_INDEX)
-			root = count;
-		else if ((node.parent = fates[node.parent].position) ==
-				 NO_INDEX ||
-			 is_too_deep(&fates[i]))
-			hoist(&node, root);
-		if (node.kind != NODE_UNHANDLED && node.kind != NODE_FLAT)
-			fates[i].position = count;
-		profile->nodes.items[count++] = node;
-	}
-	profile->nodes.count = count;
+	node.parent = tape_held(fitted, node.parent);
+	if (node_is_context(&node))
+		node.target = shapes[node.target].stand_in;
+	if (node_is_context(&node)
+		    ? node.target == NO_INDEX
+		    : node.kind != NODE_ROOT_ENTRIES || node.parent == NO_INDEX)
+		return tape_hold(fitted, walk->depth, NO_INDEX);
+	if (walk->depth &&
+	    (node.parent == NO_INDEX || is_too_deep(walk->depth)))
+		hoist(&node, tape_held(fitted, 0));
+	place = profile_append(batch, &node, walk_cells(walk), width);
+	if (place == NO_INDEX)
+		return false;
+	for (size_t i = batch->cells.count - width;
+	     node_is_context(&node) && i < batch->cells.count; i++)
+		batch->cells.items[i] = scaled(batch->cells.items[i], scale);
+	return tape_hold(fitted, walk->depth,
+			 node.kind == NODE_UNHANDLED || node.kind == NODE_FLAT
+				 ? NO_INDEX
+				 : place);
 }
 
-static bool counts_anything(const struct profile *profile)
+static enum ctxprof_status rearrange(struct tape *tape,
+				     const struct shape *shapes,
+				     struct format_fit *fit,
+				     struct ctxprof_error *err)
 {
-	array_each(node, &profile->nodes)
-		if (node_is_context(node) &&
-		    counts_sum(node_cells(profile, node),
-			       node_width(profile, node)))
-			return true;
-	return false;
+	struct scale scale = { 1, 1 };
+	struct tape fitted = { .in_memory = tape->in_memory };
+	enum ctxprof_status status;
+	struct walk walk;
+	bool fine = true;
+
+	array_each(function, &tape->profile.functions)
+		fine = fine && array_push(&fitted.profile.functions, *function);
+	walk_start(&walk, tape, 0, 0);
+	while (fine && walk_next(&walk)) {
+		if (!walk.depth)
+			scale = scale_of(fit, &walk);
+		fine = copy_node(&fitted, &walk, shapes, scale);
+	}
+	status = walk_end(&walk, true, err)
+			 ?: tape_replace(tape, &fitted, fine, err);
+	tape_release(&fitted);
+	if (status || fit->totals == FORMAT_TOTALS_TRUE)
+		return status;
+	return list_entries(tape, fit, err);
 }
 
-enum ctxprof_status format_fit(struct profile *profile, struct format_fit *fit,
-			       struct ctxprof_error *err)
+static enum ctxprof_status check_counted(const struct tape *tape,
+					 struct ctxprof_error *err)
 {
-	struct shape *shapes =
-		calloc(profile->functions.count + 1, sizeof(*shapes));
-	struct fate *fates = calloc(profile->nodes.count + 1, sizeof(*fates));
-	enum ctxprof_status status = CTXPROF_OK;
+	bool counted = false;
+	struct walk walk;
 
-	*fit = (struct format_fit){ .totals = fit->totals };
-	if (!shapes || !fates) {
-		status = fail_nomem(err);
-		goto done;
-	}
-	if (fit->totals == FORMAT_TOTALS_TRUE)
-		each_child(root, profile, NO_INDEX)
-			scale_tree(profile, root);
-	choose_shapes(profile, shapes, fit);
-	if (!survey(profile, shapes, fates, fit)) {
-		rearrange(profile, shapes, fates);
-		free(profile->weights);
-		profile->weights = NULL;
-		status = profile_sort(profile, err);
-	}
-	if (!status && !counts_anything(profile))
-		status = fail(err, CTXPROF_NOT_FOUND,
+	walk_start(&walk, tape, 0, 0);
+	while (!counted && walk_next(&walk))
+		counted = node_is_context(walk.node) && walk_sum(&walk);
+	TRY(walk_end(&walk, true, err));
+	return counted ? CTXPROF_OK
+		       : fail(err, CTXPROF_NOT_FOUND,
 			      "nothing was counted, and an empty "
 			      "profile makes every function cold");
-done:
-	free(fates);
+}
+
+enum ctxprof_status format_fit(struct tape *tape, struct format_fit *fit,
+			       struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+	struct shape *shapes;
+	bool fits;
+
+	TRY(list_entries(tape, fit, err));
+	if (surely_fits(tape, fit))
+		return check_counted(tape, err);
+	shapes = calloc(tape->profile.functions.count + 1, sizeof(*shapes));
+	if (!shapes)
+		return fail_nomem(err);
+	status = survey(tape, shapes, fit, &fits, err);
+	if (!status && !fits)
+		status = rearrange(tape, shapes, fit, err);
 	free(shapes);
-	return status;
+	return status ?: check_counted(tape, err);
+}
+
+void format_fit_release(struct format_fit *fit)
+{
+	free(fit->entries.items);
 }

@@ -120,11 +120,24 @@ def scaling(what, small, large):
         measure.report_within(f"`{question[0]}`, {what}", many.wall, few.wall, 2)
 
 
+def export_memory(store):
+    peaks = {kind: measure.peak_mib(support.QUERY, "--db", store, "export",
+                                    "--format", kind, "-o", "/dev/null")
+             for kind in ("ctxp", "yaml", "ctxraw", "order", "folded", "svg",
+                          "pprof", "callgrind")}
+    most = max(peaks.values())
+    measure.report("Peak memory to export or draw 10,000,000 contexts",
+                   f"{most:.0f} MiB", target="256 MiB", met=most <= 256)
+    measure.detail("by format", *(f"{kind}, {peak:.0f} MiB"
+                                  for kind, peak in peaks.items()))
+
+
 def more_contexts():
     options = "--contexts", 100_000
-    scaling("10,000,000 contexts against 100,000",
-            contextual("small", *options),
-            contextual("large", *options, "--trees", 100, "--files", 100))
+    large = contextual("large", *options, "--trees", 100, "--files", 100)
+    scaling("10,000,000 contexts against 100,000", contextual("small", *options),
+            large)
+    export_memory(large)
 
 
 def more_windows():

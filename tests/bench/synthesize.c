@@ -115,23 +115,34 @@ static bool sample(struct profile *run, struct profile *tree, uint32_t *places,
 	return true;
 }
 
+static enum ctxprof_status write_ctxp(struct profile *run, FILE *out,
+				      struct ctxprof_error *err)
+{
+	struct format_fit fit = { .totals = FORMAT_TOTALS_STORED };
+	struct tape tape = tape_over(run);
+	const enum ctxprof_status status =
+		format_fit(&tape, &fit, err)
+			?: ctxp_write(&tape, &fit, out, err);
+
+	*run = tape.profile;
+	format_fit_release(&fit);
+	return status;
+}
+
 static enum ctxprof_status save(struct profile *run, bool ctxp,
 				const char *directory,
 				struct ctxprof_error *err)
 {
-	struct format_fit fit = { .totals = FORMAT_TOTALS_STORED };
 	char path[4096], id[ID_TEXT];
 	enum ctxprof_status status;
 	FILE *out;
 
 	TRY(profile_sort(run, err));
-	if (ctxp)
-		TRY(format_fit(run, &fit, err));
 	(void)snprintf(path, sizeof(path), "%s/%s.%s", directory,
 		       id_format(id, &run->id), ctxp ? "ctxp" : "ctxraw");
 	if (!(out = fopen(path, "we")))
 		return fail_errno(err, "%s", path);
-	status = ctxp ? ctxp_write(run, &fit, out, err)
+	status = ctxp ? write_ctxp(run, out, err)
 		      : ctxraw_write(run, false, out, err);
 	if ((ferror(out) | fclose(out)) && !status)
 		return fail_errno(err, "%s", path);

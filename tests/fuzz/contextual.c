@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Writes CTXP or, without `fit`, a raw profile, and counts what comes back. */
 static size_t contexts_after(struct format_reader *reader,
-			     const struct profile *profile,
+			     const struct tape *tape,
 			     const struct format_fit *fit)
 {
 	struct format_contents contents;
@@ -20,8 +20,8 @@ static size_t contexts_after(struct format_reader *reader,
 	FILE *out = open_memstream(&bytes, &size);
 
 	if (!out ||
-	    (fit ? ctxp_write(profile, fit, out, &err)
-		 : ctxraw_write(profile, false, out, &err)) ||
+	    (fit ? ctxp_write(tape, fit, out, &err)
+		 : ctxraw_write(&tape->profile, false, out, &err)) ||
 	    fclose(out) ||
 	    format_reader_read(reader, (struct bytes){ (uint8_t *)bytes, size },
 			       &contents, &err))
@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint8_t *copy = repair(data, size);
 	struct format_reader *reader = format_reader_new();
 	struct format_fit fit = { .totals = size % 2 };
-	struct profile profile = { 0 };
+	struct tape tape = { .in_memory = true };
 	struct format_contents contents;
 	struct ctxprof_error err;
 
@@ -62,16 +62,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				&err) &&
 	    contents.count &&
 	    (contents.profiles[0]->series.kind & KIND_CONTEXTUAL)) {
-		profile.series = contents.profiles[0]->series;
-		profile.window = contents.profiles[0]->window;
-		if (!profile_merge(&profile, contents.profiles[0], 1, &err) &&
-		    !profile_sort(&profile, &err) &&
-		    !format_fit(&profile, &fit, &err) &&
-		    contexts_after(reader, &profile, &fit) !=
-			    contexts_after(reader, &profile, NULL))
+		tape.profile.series = contents.profiles[0]->series;
+		tape.profile.window = contents.profiles[0]->window;
+		if (!profile_merge(&tape.profile, contents.profiles[0], 1,
+				   &err) &&
+		    !tape_finish(&tape, true, &err) &&
+		    !format_fit(&tape, &fit, &err) &&
+		    contexts_after(reader, &tape, &fit) !=
+			    contexts_after(reader, &tape, NULL))
 			abort();
 	}
-	profile_release(&profile);
+	tape_release(&tape);
+	format_fit_release(&fit);
 	format_reader_free(reader);
 	free(copy);
 	return 0;

@@ -69,9 +69,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		query_maps_each_code(&maps, maps.modules.items, NULL, count,
 				     &profile);
 		if (!profile_sort(&profile, &err) &&
-		    !query_weigh(&maps, &profile, &weights, &err))
-			(void)query_coverage_fill(&coverage, &profile, NULL,
-						  &err);
+		    !query_weigh(&maps, &profile, &weights, &err)) {
+			const struct tape tape = tape_over(&profile);
+
+			(void)query_coverage_fill(&coverage, &tape, NULL, &err);
+		}
 		array_each(function, &profile.functions)
 			query_matched_site(&maps, function->guid, 0);
 	}

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct pgo_options options = { .path_maps = maps,
 					     .path_map_count = 1 };
 	struct profile profile = { .series.kind = KIND_CONTEXTUAL };
-	struct profile flat = { 0 };
+	struct tape flat = { 0 };
 	struct function_table *table = table_new(0, size);
 	struct pgo_report report;
 	struct ctxprof_error err;
@@ -47,9 +47,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!table_visit(table, count, &profile, &err) &&
 	    profile_add_table(&profile, table) &&
 	    !profile_apply_tables(&profile, &err) &&
-	    !profile_sort(&profile, &err))
-		pgo_flatten(&flat, &profile, &options, &report, &err);
-	profile_release(&flat);
+	    !profile_sort(&profile, &err)) {
+		const struct tape tape = tape_over(&profile);
+
+		pgo_flatten(&flat, &tape, &options, &report, &err);
+	}
+	tape_release(&flat);
 	profile_release(&profile);
 	table_unref(table);
 	return 0;

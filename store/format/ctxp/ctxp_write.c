@@ -1,81 +1,128 @@
 /*
- * Writing CTXP. A block starts with its length, so the file is made in memory.
- * A sorted profile has the blocks in the file's order.
+ * Writing CTXP. A block starts with its length, so the file is made in a spill.
+ * A walk meets the blocks in the file's order.
  */
+#include "base/assert.h"
 #include "store/format/contextual.h"
 #include "store/format/ctxp/ctxp.h"
 
-#include <stdlib.h>
+/* Bytes that are enough for any number, and for a context without counters. */
+#define NUMBER_ROOM 10
+#define CONTEXT_ROOM 128
 
-struct ctxp_writer {
-	const struct profile *profile;
-	const struct format_fit *fit;
-	ARRAY(uint32_t) words; /* little-endian */
-	uint64_t pending;      /* bits that do not fill a word yet */
-	unsigned used;	       /* how many those are */
+/* Blocks: contexts, and the two around them. */
+#define MOST_OPEN (FORMAT_CLANG_DEPTH + 2)
 
-	/*
-	 * The length word of the innermost open block. Until that block ends,
-	 * the word holds the same for the block around it.
-	 */
-	uint32_t open;
-	bool failed; /* memory is out */
+/* The end of the file, in room that has been made for it. */
+struct ctxp_bits {
+	uint8_t *at;
+	uint64_t pending; /* bits that do not fill a byte yet */
+	unsigned used;	  /* how many those are */
 };
 
-/* At most 32 bits. */
-static inline void put(struct ctxp_writer *writer, uint64_t value,
-		       unsigned bits)
+struct ctxp_writer {
+	const struct format_fit *fit;
+	struct spill file; /* the size of its tail lags behind `bits` */
+	struct ctxp_bits bits;
+
+	/* Where the length of each open block goes. */
+	uint64_t open[MOST_OPEN];
+	unsigned depth;
+
+	bool in_unhandled, in_flats;
+};
+
+/* At most 56 bits. */
+static inline void put(struct ctxp_bits *bits, uint64_t value, unsigned count)
 {
-	writer->pending |= value << writer->used;
-	writer->used += bits;
-	if (writer->used < 32)
-		return;
-	if (!array_push(&writer->words, htole32((uint32_t)writer->pending)))
-		writer->failed = true;
-	writer->pending >>= 32;
-	writer->used -= 32;
+	bits->pending |= value << bits->used;
+	bits->used += count;
+	store64(bits->at, bits->pending);
+	bits->at += bits->used / 8;
+	bits->pending >>= bits->used / 8 * 8;
+	bits->used %= 8;
 }
 
-static inline void put_number(struct ctxp_writer *writer, uint64_t value)
+/* Puts a bit of zero above each five of the low 40. */
+static inline uint64_t spread(uint64_t value)
 {
-	for (; value >= 32; value >>= 5)
-		put(writer, value % 32 | 32, 6);
-	put(writer, value, 6);
+	value = (value & 0xfffff) | (value & 0xfffff00000) << 4;
+	value = (value & 0x3ff0003ff) | (value & 0xffc000ffc00) << 2;
+	return (value & 0x01f01f01f01f) | (value & 0x3e03e03e03e0) << 1;
 }
 
-static void start_record(struct ctxp_writer *writer, unsigned code,
-			 uint64_t operands)
+static inline void put_number(struct ctxp_bits *bits, uint64_t value)
 {
-	put(writer, CTXP_RECORD | code << 2, 8);
-	put_number(writer, operands);
+	const uint64_t more = 0x820820820820;
+	unsigned before_last;
+
+	if (value >> 40) {
+		put(bits, spread(value) | more, 48);
+		value >>= 40;
+	}
+	before_last = (63 - (unsigned)__builtin_clzll(value | 1)) / 5 * 6;
+	put(bits, spread(value) | (more & ((UINT64_C(1) << before_last) - 1)),
+	    before_last + 6);
 }
 
-static void put_single(struct ctxp_writer *writer, unsigned code,
-		       uint64_t operand)
+static inline void start_record(struct ctxp_bits *bits, unsigned code,
+				uint64_t operands)
 {
-	start_record(writer, code, 1);
-	put_number(writer, operand);
+	put(bits, CTXP_RECORD | code << 2, 8);
+	put_number(bits, operands);
 }
 
-static void enter(struct ctxp_writer *writer, enum ctxp_block block)
+static inline void put_single(struct ctxp_bits *bits, unsigned code,
+			      uint64_t operand)
 {
-	put(writer, CTXP_OPENING(block), CTXP_OPENING_BITS);
-	put(writer, 0, -writer->used % 32);
-	put(writer, writer->open, 32);
-	writer->open = (uint32_t)writer->words.count - 1;
+	start_record(bits, code, 1);
+	put_number(bits, operand);
 }
 
-static void leave(struct ctxp_writer *writer)
+static uint64_t file_size(const struct ctxp_writer *writer)
 {
-	const uint32_t at = writer->open;
+	return writer->file.filed +
+	       (uint64_t)(writer->bits.at - writer->file.tail.data);
+}
 
-	put(writer, CTXP_END, 2);
-	put(writer, 0, -writer->used % 32);
-	if (writer->failed)
-		return;
-	writer->open = load32(&writer->words.items[at]);
-	store32(&writer->words.items[at],
-		(uint32_t)writer->words.count - at - 1);
+/* Makes room for `size` more bytes. False after any failure. */
+static bool make_room(struct ctxp_writer *writer, size_t size)
+{
+	struct buffer *tail = &writer->file.tail;
+
+	if (tail->data && writer->bits.at + size <= tail->data + tail->size)
+		return true;
+	if (tail->data)
+		tail->size = (size_t)(writer->bits.at - tail->data);
+	return spill_settle(&writer->file) &&
+	       (writer->bits.at = buffer_extend(tail, size + (16 << 10)));
+}
+
+static inline void align(struct ctxp_writer *writer)
+{
+	const unsigned used =
+		(unsigned)file_size(writer) % 4 * 8 + writer->bits.used;
+
+	put(&writer->bits, 0, -used % 32);
+}
+
+static inline void enter(struct ctxp_writer *writer, enum ctxp_block block)
+{
+	put(&writer->bits, CTXP_OPENING(block), CTXP_OPENING_BITS);
+	align(writer);
+	ASSERT(writer->depth < MOST_OPEN);
+	writer->open[writer->depth++] = file_size(writer);
+	put(&writer->bits, 0, 32);
+}
+
+static inline void leave(struct ctxp_writer *writer)
+{
+	const uint64_t at = writer->open[--writer->depth];
+
+	put(&writer->bits, CTXP_END, 2);
+	align(writer);
+	spill_patch32(&writer->file, at,
+		      (uint32_t)((file_size(writer) - at) / 4 - 1));
 }
 
 /* The names that llvm-bcanalyzer shows, which are those that LLVM writes. */
@@ -113,99 +160,118 @@ static void write_names(struct ctxp_writer *writer)
 		const size_t length = strlen(names[i].name);
 
 		if (names[i].block) {
-			put_single(writer, SET_BLOCK, names[i].block);
-			start_record(writer, BLOCK_NAME, length);
+			put_single(&writer->bits, SET_BLOCK, names[i].block);
+			start_record(&writer->bits, BLOCK_NAME, length);
 		} else {
-			start_record(writer, RECORD_NAME, length + 1);
-			put_number(writer, names[i].record);
+			start_record(&writer->bits, RECORD_NAME, length + 1);
+			put_number(&writer->bits, names[i].record);
 		}
 		for (size_t c = 0; c < length; c++)
-			put_number(writer, (uint64_t)names[i].name[c]);
+			put_number(&writer->bits, (uint64_t)names[i].name[c]);
 	}
 	leave(writer);
 }
 
 /* Enters a context's block and writes its records. */
-static void enter_context(struct ctxp_writer *writer, enum ctxp_block block,
-			  uint32_t position)
+static void enter_context(struct ctxp_writer *writer, const struct walk *walk)
 {
-	const struct profile *profile = writer->profile;
-	const struct node *node = &profile->nodes.items[position];
-	const struct function *function = node_function(profile, node);
-	const uint64_t *cells = node_cells(profile, node);
+	const struct node *node = walk->node;
+	const struct function *function = node_function(&walk->path, node);
+	const uint64_t *cells = walk_cells(walk);
+	const uint32_t counters = walk->width;
+	struct ctxp_bits bits;
 
-	enter(writer, block);
-	put_single(writer, CTXP_RECORD_GUID, function->guid);
-	if (block == CTXP_ROOT)
-		put_single(writer, CTXP_RECORD_TOTAL,
-			   format_fit_total(writer->fit, profile, position));
-	if (block == CTXP_CONTEXT)
-		put_single(writer, CTXP_RECORD_CALLSITE, node->site);
-	start_record(writer, CTXP_RECORD_COUNTERS, function->counters);
-	for (uint32_t i = 0; i < function->counters; i++)
-		put_number(writer, cells[i]);
+	enter(writer, node->kind == NODE_CALL	? CTXP_CONTEXT
+		      : node->kind == NODE_ROOT ? CTXP_ROOT
+						: CTXP_FLAT);
+	bits = writer->bits; /* which can then stay in registers */
+	put_single(&bits, CTXP_RECORD_GUID, function->guid);
+	if (node->kind == NODE_ROOT)
+		put_single(&bits, CTXP_RECORD_TOTAL,
+			   format_fit_total(writer->fit, walk));
+	if (node->kind == NODE_CALL)
+		put_single(&bits, CTXP_RECORD_CALLSITE, node->site);
+	start_record(&bits, CTXP_RECORD_COUNTERS, counters);
+	for (uint32_t i = 0; i < counters; i++)
+		put_number(&bits, cells[i]);
+	writer->bits = bits;
 }
 
-static void write_flats(struct ctxp_writer *writer, enum ctxp_block block,
-			uint32_t parent)
+/* The flat contexts have their block even if there are none. */
+static void reach_flats(struct ctxp_writer *writer)
 {
-	const enum node_kind kind =
-		parent == NO_INDEX ? NODE_FLAT : NODE_UNHANDLED;
-
-	enter(writer, block);
-	each_child(child, writer->profile, parent) {
-		if (writer->profile->nodes.items[child].kind != kind)
-			continue;
-		enter_context(writer, CTXP_FLAT, child);
-		leave(writer);
-	}
+	if (writer->in_flats)
+		return;
 	leave(writer);
+	enter(writer, CTXP_FLATS);
+	writer->in_flats = true;
 }
 
-static void write_tree(struct ctxp_writer *writer, uint32_t root)
+/* So have the unhandled ones of a root, which come before its callees. */
+static bool write_step(struct ctxp_writer *writer, const struct walk *walk)
 {
-	const struct node *nodes = writer->profile->nodes.items;
-	uint32_t open = root;
+	const uint32_t kind = walk->node->kind;
+	const size_t counters = walk->leaving ? 0 : walk->width;
 
-	enter_context(writer, CTXP_ROOT, root);
-	write_flats(writer, CTXP_UNHANDLED, root);
-	for (uint32_t i = root + 1; i < writer->profile->ends[root]; i++) {
-		if (nodes[i].kind != NODE_CALL)
-			continue;
-		for (; open != nodes[i].parent; open = nodes[open].parent)
-			leave(writer);
-		enter_context(writer, CTXP_CONTEXT, i);
-		open = i;
-	}
-	for (; open != NO_INDEX; open = nodes[open].parent)
+	if (!make_room(writer, CONTEXT_ROOM + counters * NUMBER_ROOM))
+		return false;
+	if (writer->in_unhandled && kind != NODE_UNHANDLED) {
 		leave(writer);
+		writer->in_unhandled = false;
+	}
+	if (walk->leaving) {
+		leave(writer);
+		return true;
+	}
+	if (kind == NODE_FLAT)
+		reach_flats(writer);
+	enter_context(writer, walk);
+	if (kind == NODE_ROOT) {
+		enter(writer, CTXP_UNHANDLED);
+		writer->in_unhandled = true;
+	}
+	return true;
 }
 
-enum ctxprof_status ctxp_write(const struct profile *fitted,
+static enum ctxprof_status write_blocks(struct ctxp_writer *writer,
+					const struct tape *fitted,
+					struct ctxprof_error *err)
+{
+	struct walk walk;
+	bool fine = true;
+
+	if (!make_room(writer, 1024))
+		return spill_check(&writer->file, err);
+	put(&writer->bits, load32(CTXP_MAGIC), 32);
+	write_names(writer);
+	enter(writer, CTXP_METADATA);
+	put_single(&writer->bits, CTXP_RECORD_VERSION, CTXP_VERSION);
+	enter(writer, CTXP_CONTEXTS);
+	walk_start(&walk, fitted, WALK_LEAVE, 0);
+	while (fine && walk_next(&walk))
+		fine = !node_is_context(walk.node) || write_step(writer, &walk);
+	TRY(walk_end(&walk, true, err));
+	if (!fine || !make_room(writer, CONTEXT_ROOM))
+		return spill_check(&writer->file, err);
+	reach_flats(writer);
+	leave(writer);
+	leave(writer);
+	writer->file.tail.size = file_size(writer) - writer->file.filed;
+	if (file_size(writer) / 4 > UINT32_MAX)
+		return fail(err, CTXPROF_LIMIT,
+			    "a CTXP file cannot be over 16 GiB");
+	return CTXPROF_OK;
+}
+
+enum ctxprof_status ctxp_write(const struct tape *fitted,
 			       const struct format_fit *fit, FILE *out,
 			       struct ctxprof_error *err)
 {
-	struct ctxp_writer writer = { .profile = fitted, .fit = fit };
-	enum ctxprof_status status = CTXPROF_OK;
+	struct ctxp_writer writer = { .fit = fit };
+	const enum ctxprof_status status =
+		write_blocks(&writer, fitted, err)
+			?: spill_copy(&writer.file, out, err);
 
-	put(&writer, load32(CTXP_MAGIC), 32);
-	write_names(&writer);
-	enter(&writer, CTXP_METADATA);
-	put_single(&writer, CTXP_RECORD_VERSION, CTXP_VERSION);
-	enter(&writer, CTXP_CONTEXTS);
-	each_child(root, fitted, NO_INDEX)
-		if (fitted->nodes.items[root].kind == NODE_ROOT)
-			write_tree(&writer, root);
-	leave(&writer);
-	write_flats(&writer, CTXP_FLATS, NO_INDEX);
-	leave(&writer);
-	if (writer.failed)
-		status = fail_nomem(err);
-	else if (writer.words.count > UINT32_MAX)
-		status = fail(err, CTXPROF_LIMIT,
-			      "a CTXP file cannot be over 16 GiB");
-	else
-		(void)fwrite(writer.words.items, 4, writer.words.count, out);
-	free(writer.words.items);
+	spill_release(&writer.file);
 	return status;
 }

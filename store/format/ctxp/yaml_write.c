@@ -3,84 +3,73 @@
 
 #include <inttypes.h>
 
-struct yaml_writer {
-	const struct profile *profile;
-	const struct format_fit *fit;
-	FILE *out;
+/* What has been written of a context, or of the whole. */
+struct yaml_level {
+	int indent;
+	uint32_t sites; /* begun so far */
+	unsigned lists; /* a bit for each kind of child that has its key */
 };
 
-static void write_context(const struct yaml_writer *writer, uint32_t position,
-			  int indent);
-
-/* Writes the children of one kind as a list under `key`, if there are any. */
-static void write_list(const struct yaml_writer *writer, const char *key,
-		       uint32_t parent, enum node_kind kind, int indent)
+/* Writes all before a context's first field, and gives the indent of that. */
+static int begin_item(struct yaml_level *parent, const struct node *node,
+		      FILE *out)
 {
-	each_child(child, writer->profile, parent) {
-		if (writer->profile->nodes.items[child].kind != kind)
-			continue;
-		if (key)
-			(void)fprintf(writer->out, "%*s%s:\n", indent, "", key);
-		key = NULL;
-		(void)fprintf(writer->out, "%*s  - ", indent, "");
-		write_context(writer, child, indent + 4);
+	static const char *const keys[] = {
+		[NODE_ROOT] = "Contexts",
+		[NODE_FLAT] = "FlatProfiles",
+		[NODE_UNHANDLED] = "Unhandled",
+		[NODE_CALL] = "Callsites",
+	};
+	const int indent = parent->indent;
+
+	if (!(parent->lists & 1U << node->kind))
+		(void)fprintf(out, "%*s%s:\n", indent, "", keys[node->kind]);
+	parent->lists |= 1U << node->kind;
+	if (node->kind != NODE_CALL) {
+		(void)fprintf(out, "%*s  - ", indent, "");
+		return indent + 4;
 	}
+	for (; parent->sites < node->site; parent->sites++)
+		(void)fprintf(out, "%*s  - [  ]\n", indent, "");
+	(void)fprintf(out, "%*s  %c - ", indent, "",
+		      parent->sites == node->site ? '-' : ' ');
+	parent->sites = node->site + 1;
+	return indent + 6;
 }
 
-static void write_callsites(const struct yaml_writer *writer, uint32_t parent,
-			    int indent)
+static void write_fields(const struct walk *walk, const struct format_fit *fit,
+			 int indent, FILE *out)
 {
-	uint32_t sites = 0; /* begun so far */
+	const uint64_t *cells = walk_cells(walk);
 
-	each_child(child, writer->profile, parent) {
-		const struct node *node = &writer->profile->nodes.items[child];
-
-		if (node->kind != NODE_CALL)
-			continue;
-		if (!sites)
-			(void)fprintf(writer->out, "%*sCallsites:\n", indent,
-				      "");
-		for (; sites < node->site; sites++)
-			(void)fprintf(writer->out, "%*s  - [  ]\n", indent, "");
-		(void)fprintf(writer->out, "%*s  %c - ", indent, "",
-			      sites == node->site ? '-' : ' ');
-		sites = node->site + 1;
-		write_context(writer, child, indent + 6);
-	}
-}
-
-/* The first line is indented already. Recurses no deeper than clang will. */
-static void write_context(const struct yaml_writer *writer, uint32_t position,
-			  int indent)
-{
-	const struct profile *profile = writer->profile;
-	const struct node *node = &profile->nodes.items[position];
-	const uint64_t *cells = node_cells(profile, node);
-
-	(void)fprintf(writer->out, "Guid:            %" PRIu64 "\n",
-		      node_guid(profile, node));
-	if (node->kind == NODE_ROOT)
-		(void)fprintf(writer->out,
-			      "%*sTotalRootEntryCount: %" PRIu64 "\n", indent,
-			      "",
-			      format_fit_total(writer->fit, profile, position));
-	(void)fprintf(writer->out, "%*sCounters:        [ %" PRIu64, indent, "",
+	(void)fprintf(out, "Guid:            %" PRIu64 "\n",
+		      node_guid(&walk->path, walk->node));
+	if (walk->node->kind == NODE_ROOT)
+		(void)fprintf(out, "%*sTotalRootEntryCount: %" PRIu64 "\n",
+			      indent, "", format_fit_total(fit, walk));
+	(void)fprintf(out, "%*sCounters:        [ %" PRIu64, indent, "",
 		      cells[0]);
-	for (uint32_t i = 1; i < node_width(profile, node); i++)
-		(void)fprintf(writer->out, ", %" PRIu64, cells[i]);
-	(void)fputs(" ]\n", writer->out);
-	write_list(writer, "Unhandled", position, NODE_UNHANDLED, indent);
-	write_callsites(writer, position, indent);
+	for (uint32_t i = 1; i < walk->width; i++)
+		(void)fprintf(out, ", %" PRIu64, cells[i]);
+	(void)fputs(" ]\n", out);
 }
 
-enum ctxprof_status ctxp_yaml_write(const struct profile *fitted,
+enum ctxprof_status ctxp_yaml_write(const struct tape *fitted,
 				    const struct format_fit *fit, FILE *out,
 				    struct ctxprof_error *err)
 {
-	const struct yaml_writer writer = { fitted, fit, out };
+	struct yaml_level whole = { 0 };
+	struct walk walk;
 
-	(void)err;
-	write_list(&writer, "Contexts", NO_INDEX, NODE_ROOT, 0);
-	write_list(&writer, "FlatProfiles", NO_INDEX, NODE_FLAT, 0);
-	return CTXPROF_OK;
+	walk_start(&walk, fitted, 0, sizeof(whole));
+	while (!ferror(out) && walk_next(&walk)) {
+		struct yaml_level *level = walk_note(&walk, walk.depth);
+
+		if (!node_is_context(walk.node))
+			continue;
+		level->indent = begin_item(walk.depth ? level - 1 : &whole,
+					   walk.node, out);
+		write_fields(&walk, fit, level->indent, out);
+	}
+	return walk_end(&walk, true, err);
 }

@@ -31,13 +31,16 @@ static uint32_t add(uint32_t parent, uint64_t guid, uint64_t count)
 static void draw(__typeof__(picture_svg_write) *writer)
 {
 	const struct picture_options options = { 0 };
+	struct tape tape;
 	size_t size;
 	FILE *out;
 
+	cr_assert_eq(profile_sort(&profile, &err), CTXPROF_OK);
+	tape = tape_over(&profile);
 	free(text);
 	out = open_memstream(&text, &size);
 	cr_assert(out);
-	cr_assert_eq(writer(&profile, &options, out, &err), CTXPROF_OK);
+	cr_assert_eq(writer(&tape, &options, out, &err), CTXPROF_OK);
 	cr_assert_eq(fclose(out), 0);
 }
 
