@@ -8,11 +8,17 @@ struct db_list db_block_list(struct db_records *records, uint32_t dictionary)
 	};
 }
 
-static bool is_block(struct bytes block, enum db_array array)
+/* 0 if it is malformed. */
+static size_t count_items(struct bytes block, enum db_array array)
 {
+	if (array == DB_ARRAY_SLOTS)
+		return block.size / sizeof(struct db_slot);
 	return block.size &&
-	       db_rows_measure(block, db_item_columns(array)) == block.size &&
-	       db_rows_count(block.data) <= DB_BLOCK_ITEMS;
+			       db_rows_measure(block, db_item_columns(array)) ==
+				       block.size &&
+			       db_rows_count(block.data) <= DB_BLOCK_ITEMS
+		       ? db_rows_count(block.data)
+		       : 0;
 }
 
 static enum ctxprof_status bad_block(const struct db_list *list,
@@ -28,15 +34,15 @@ enum ctxprof_status db_block_get(struct db_records *records,
 				 struct bytes *block, struct ctxprof_error *err)
 {
 	const struct db_list list = db_block_list(records, header->id);
-	const uint32_t first = number - number % DB_BLOCK_ITEMS;
-	struct db_row row = { .columns = { array, number / DB_BLOCK_ITEMS } };
+	const uint32_t items = db_block_items(array);
+	struct db_row row = { .columns = { array, number / items } };
 	bool found;
 
 	TRY(db_list_get(&list, &row, &found, err));
 	*block = row.payload;
-	if (number >= header->lengths[array] || !is_block(*block, array) ||
-	    db_rows_count(block->data) !=
-		    MIN(header->lengths[array] - first, DB_BLOCK_ITEMS))
+	if (number >= header->lengths[array] ||
+	    count_items(*block, array) !=
+		    MIN(header->lengths[array] - number / items * items, items))
 		return bad_block(&list, err);
 	return CTXPROF_OK;
 }
@@ -74,7 +80,7 @@ bool db_item_scan_block(struct db_item_scan *scan, struct ctxprof_error *err)
 	if (!db_list_next(&scan->blocks, err) || row->columns[0] != scan->array)
 		return false;
 	if ((uint64_t)row->columns[1] * DB_BLOCK_ITEMS != scan->end ||
-	    !is_block(row->payload, scan->array)) {
+	    !count_items(row->payload, scan->array)) {
 		scan->blocks.status = bad_block(&scan->blocks.list, err);
 		return false;
 	}

@@ -1,8 +1,9 @@
 /*
- * The arrays of a stored dictionary. Each is cut into blocks of 64 items, which
- * are packed rows, and all its blocks are one list. Packing goes by range, so
- * an item names a node by its distance, and the target of an edge by its entry
- * among the functions.
+ * The arrays of a stored dictionary. Each is cut into blocks, and all its
+ * blocks are one list. A block is 64 packed rows. Packing goes by range, so an
+ * item names a node by its distance, and the target of an edge by its entry
+ * among the functions. Slots would gain little, and are kept as they are, a
+ * page to a block: a lookup then misses the processor's cache once less.
  */
 #ifndef STORE_DB_BLOCKS_H
 #define STORE_DB_BLOCKS_H
@@ -29,6 +30,11 @@ static inline size_t db_item_size(enum db_array array)
 	};
 
 	return sizes[array];
+}
+
+static inline uint32_t db_block_items(enum db_array array)
+{
+	return array == DB_ARRAY_SLOTS ? 336 : DB_BLOCK_ITEMS;
 }
 
 static inline unsigned db_item_columns(enum db_array array)
@@ -59,12 +65,10 @@ static inline void db_item_convert(enum db_array array, uint32_t number,
 
 	if (array == DB_ARRAY_FUNCTIONS) {
 		item->function.first_node += one;
-	} else if (array == DB_ARRAY_SLOTS) {
-		item->slot.function += one;
 	} else if (array == DB_ARRAY_NODES) {
 		item->node.parent =
 			db_relate(item->node.parent, number, false, storing);
-	} else {
+	} else if (array == DB_ARRAY_CHAINS) {
 		chains->first_child =
 			db_relate(chains->first_child, number, true, storing);
 		chains->next_sibling =
@@ -78,8 +82,14 @@ static inline void db_item_convert(enum db_array array, uint32_t number,
 static inline void db_block_item(const uint8_t *block, enum db_array array,
 				 uint32_t number, union db_item *item)
 {
-	db_rows_get(block, db_item_columns(array), number % DB_BLOCK_ITEMS,
-		    item->columns);
+	const uint32_t index = number % db_block_items(array);
+
+	if (array == DB_ARRAY_SLOTS)
+		memcpy(item, block + index * sizeof(item->slot),
+		       sizeof(item->slot));
+	else
+		db_rows_get(block, db_item_columns(array), index,
+			    item->columns);
 	db_item_convert(array, number, false, item);
 }
 
@@ -99,7 +109,8 @@ enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
 				 const union db_item items[DB_BLOCK_ITEMS],
 				 uint32_t count, struct ctxprof_error *err);
 
-/* Walks one array of a dictionary; `blocks.status` says how that ended. */
+/* Walks one packed array of a dictionary; `blocks.status` says how that ended.
+ */
 struct db_item_scan {
 	enum db_array array;
 	uint32_t next, end; /* of the items in the blocks so far */

@@ -51,8 +51,8 @@ uint64_t db_count_share(uint64_t count, double share)
 	return part ?: count > 0;
 }
 
-bool db_chunk_add(struct db_chunk *chunk, const struct db_packed *packed,
-		  double share)
+CLONED bool db_chunk_add(struct db_chunk *chunk, const struct db_packed *packed,
+			 double share)
 {
 	const bool whole = share >= 1;
 	bool saturated = false;

@@ -5,9 +5,9 @@
 /* Among more at one site, a node is sought in the index. */
 #define MOST_SIBLINGS 256
 
-static uint32_t blocks_for(size_t length)
+static uint32_t blocks_for(enum db_array array, size_t length)
 {
-	return (uint32_t)howmany(length, DB_BLOCK_ITEMS);
+	return (uint32_t)howmany(length, db_block_items(array));
 }
 
 static uint8_t *item_at(const struct db_dictionary *dictionary,
@@ -27,7 +27,7 @@ static bool mark_all_clean(struct db_dictionary *dictionary)
 {
 	for (enum db_array array = 0; array < DB_ARRAYS; array++) {
 		const size_t blocks =
-			blocks_for(dictionary->header.lengths[array]);
+			blocks_for(array, dictionary->header.lengths[array]);
 
 		dictionary->dirty[array].count = 0;
 		if (!array_reserve(&dictionary->dirty[array], blocks + 1))
@@ -42,7 +42,7 @@ static bool mark_all_clean(struct db_dictionary *dictionary)
 static void touch(struct db_dictionary *dictionary, enum db_array array,
 		  uint32_t item)
 {
-	const uint32_t block = item / DB_BLOCK_ITEMS;
+	const uint32_t block = item / db_block_items(array);
 
 	if (block < dictionary->dirty[array].count)
 		dictionary->dirty[array].items[block] = true;
@@ -372,9 +372,12 @@ static void add_slot(struct db_dictionary *dictionary, uint32_t number,
 		if (!saved)
 			touch(dictionary, DB_ARRAY_SLOTS, i);
 	}
-	dictionary->slots[i] = (struct db_slot){ .function = number,
-						 .word = function->cell / 64,
-						 .tag = tag };
+	dictionary->slots[i] = (struct db_slot){
+		.function = number,
+		.cell = function->cell,
+		.counters = function->counters & 0x1ffffff,
+		.tag = tag & 0x3f,
+	};
 	if (!saved)
 		touch(dictionary, DB_ARRAY_SLOTS, i);
 }
@@ -394,7 +397,7 @@ static bool update_slots(struct db_dictionary *dictionary)
 	if (count == saved)
 		return true;
 	if (count > (size_t)*slots * 3 / 4) {
-		*slots = blocks_for(2 * count) * DB_BLOCK_ITEMS;
+		*slots = blocks_for(array, 2 * count) * db_block_items(array);
 		dictionary->dirty[array].count = 0;
 		free(dictionary->slots);
 		dictionary->slots = NULL;
@@ -412,6 +415,34 @@ static bool update_slots(struct db_dictionary *dictionary)
 	return true;
 }
 
+static bool is_saved(const struct db_dictionary *dictionary,
+		     enum db_array array, uint32_t block)
+{
+	return block < dictionary->dirty[array].count &&
+	       !dictionary->dirty[array].items[block];
+}
+
+static enum ctxprof_status save_slots(const struct db_dictionary *dictionary,
+				      struct db_list_edit *edit,
+				      struct ctxprof_error *err)
+{
+	const enum db_array array = DB_ARRAY_SLOTS;
+	const uint32_t items = db_block_items(array);
+
+	for (uint32_t i = 0; i < dictionary->header.lengths[array] / items;
+	     i++) {
+		const struct db_row row = {
+			{ array, i },
+			{ item_at(dictionary, array, i * items),
+			  items * db_item_size(array) },
+		};
+
+		if (!is_saved(dictionary, array, i))
+			TRY(db_edit_replace(edit, &row, err));
+	}
+	return CTXPROF_OK;
+}
+
 /* The entry that link_node() has made for the target of an edge. */
 static uint32_t entry_of(struct db_dictionary *dictionary, uint64_t guid)
 {
@@ -426,12 +457,11 @@ save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
 	const uint32_t length = dictionary->header.lengths[array];
 	union db_item items[DB_BLOCK_ITEMS] = { 0 };
 
-	for (uint32_t block = 0; block < blocks_for(length); block++) {
+	for (uint32_t block = 0; block < blocks_for(array, length); block++) {
 		const uint32_t first = block * DB_BLOCK_ITEMS;
 		const uint32_t count = MIN(length - first, DB_BLOCK_ITEMS);
 
-		if (block < dictionary->dirty[array].count &&
-		    !dictionary->dirty[array].items[block])
+		if (is_saved(dictionary, array, block))
 			continue;
 		for (uint32_t i = 0; i < count; i++) {
 			struct node *node = &items[i].node;
@@ -460,7 +490,7 @@ static enum ctxprof_status save_arrays(struct db_dictionary *dictionary,
 		save_array(dictionary, &edit, DB_ARRAY_FUNCTIONS, err)
 		?: save_array(dictionary, &edit, DB_ARRAY_NODES, err)
 		?: save_array(dictionary, &edit, DB_ARRAY_CHAINS, err)
-		?: save_array(dictionary, &edit, DB_ARRAY_SLOTS, err);
+		?: save_slots(dictionary, &edit, err);
 
 	return db_edit_end(&edit, status, err);
 }

@@ -1,5 +1,6 @@
 #include "store/db/frame.h"
 
+#include "base/clones.h"
 #include "store/db/rows.h"
 
 #include <sys/param.h>
@@ -37,8 +38,9 @@ static inline void put_count(struct frame_writer *writer, uint32_t cell,
 	writer->last = count;
 }
 
-void db_frame_compress(struct db_codec *codec, const struct db_vector *vector,
-		       uint32_t number, struct buffer *out)
+CLONED void db_frame_compress(struct db_codec *codec,
+			      const struct db_vector *vector, uint32_t number,
+			      struct buffer *out)
 {
 	uint8_t *tokens = db_codec_scratch(codec, FRAME_BYTES + 8), *counts;
 	struct frame_writer writer;
@@ -76,9 +78,10 @@ void db_frame_compress(struct db_codec *codec, const struct db_vector *vector,
 		    out);
 }
 
-enum ctxprof_status db_frame_add(struct db_codec *codec, struct bytes frame,
-				 uint32_t number, struct db_chunk_range range,
-				 double share, struct db_vector *vector)
+CLONED enum ctxprof_status db_frame_add(struct db_codec *codec,
+					struct bytes frame, uint32_t number,
+					struct db_chunk_range range,
+					double share, struct db_vector *vector)
 {
 	const uint64_t first = (uint64_t)range.first * DB_CHUNK_CELLS;
 	const uint64_t end = MIN(range.end, (number + 1) * DB_FRAME_CHUNKS) *

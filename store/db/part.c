@@ -58,7 +58,7 @@ static struct db_cached *claim(struct db_cache *cache, size_t entry_size,
 enum ctxprof_status db_part_fetch(struct db_part *part, enum db_array array,
 				  uint32_t number, struct ctxprof_error *err)
 {
-	const uint32_t index = number / DB_BLOCK_ITEMS;
+	const uint32_t index = number / db_block_items(array);
 	struct db_cached *entry;
 	struct bytes block;
 

@@ -75,22 +75,34 @@ void db_part_release(struct db_part *part);
 enum ctxprof_status db_part_fetch(struct db_part *part, enum db_array array,
 				  uint32_t number, struct ctxprof_error *err);
 
-static inline enum ctxprof_status
+/* A row's place is in the header of its block, but follows from the size too.
+ */
+PREFETCHER db_block_prefetch(const struct db_cached *block, enum db_array array,
+			     uint32_t number)
+{
+	const size_t header = db_rows_header(db_item_columns(array));
+	const size_t bits = (block->size - header) / (DB_BLOCK_ITEMS / 8);
+	const uint8_t *row =
+		block->data + header + number % DB_BLOCK_ITEMS * bits / 8;
+
+	__builtin_prefetch(row);
+	__builtin_prefetch(row + bits / 8 + 7);
+}
+
+__attribute__((always_inline)) static inline enum ctxprof_status
 db_part_stored_item(struct db_part *part, enum db_array array, uint32_t number,
 		    union db_item *item, struct ctxprof_error *err)
 {
+	const uint32_t index = number / db_block_items(array);
 	const struct db_cache *cache = &part->blocks[array];
 	const struct db_cached *block;
 
 	if (number >= part->header.lengths[array] ||
-	    !db_cache_find(cache, sizeof(*block), number / DB_BLOCK_ITEMS))
+	    !db_cache_find(cache, sizeof(*block), index))
 		TRY(db_part_fetch(part, array, number, err));
-	block = db_cache_entry(cache, sizeof(*block), number / DB_BLOCK_ITEMS);
-
-	/* A row's place depends on the header: start on its likely line. */
-	__builtin_prefetch(block->data + (block->size + 32) *
-						 (number % DB_BLOCK_ITEMS + 1) /
-						 (DB_BLOCK_ITEMS + 2));
+	block = db_cache_entry(cache, sizeof(*block), index);
+	if (array == DB_ARRAY_FUNCTIONS)
+		db_block_prefetch(block, array, number);
 	db_block_item(block->data, array, number, item);
 	return CTXPROF_OK;
 }
@@ -164,9 +176,10 @@ static inline bool db_probe_next(struct db_probe *probe, struct db_part *part,
 			probe->next = 0;
 		if (slot->tag != db_slot_tag(probe->guid, probe->edges))
 			continue;
-		if ((counts = db_part_word(part, slot->word))) {
+		if ((counts = db_part_word(part, slot->cell / 64))) {
 			__builtin_prefetch(counts);
 			__builtin_prefetch(counts + 64);
+			__builtin_prefetch(counts + 128);
 		}
 		probe->status =
 			db_part_item(part, DB_ARRAY_FUNCTIONS, slot->function,

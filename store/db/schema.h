@@ -170,9 +170,13 @@ struct db_chains {
 /* The hash table on the GUID: open addressing, a slot for each function. */
 struct db_slot {
 	uint32_t function; /* or NO_INDEX */
-	uint32_t word;	   /* of its total, to fetch both at once */
-	uint32_t tag;	   /* see db_slot_tag() */
-	uint32_t more;	   /* a later slot answers the same search */
+
+	/* Its own, so that fetching the counts need not wait for it. */
+	uint32_t cell;
+	uint32_t counters : 25;
+
+	uint32_t more : 1; /* a later slot answers the same search */
+	uint32_t tag : 6;
 };
 
 static_assert(sizeof(struct db_meta) == 88, "format");
@@ -181,6 +185,7 @@ static_assert(sizeof(struct db_id_record) == 28, "format");
 static_assert(sizeof(struct db_dictionary_header) == 48, "format");
 static_assert(sizeof(struct db_function) == 56, "format");
 static_assert(sizeof(struct node) == 24, "format");
+static_assert(sizeof(struct db_slot) == 12 && MAX_COUNTERS < 1 << 25, "format");
 
 /* Where the search for a GUID's shapes, or for the edges to it, starts. */
 static inline uint32_t db_home_slot(uint64_t guid, bool edges, uint32_t slots)
@@ -191,7 +196,7 @@ static inline uint32_t db_home_slot(uint64_t guid, bool edges, uint32_t slots)
 /* Spares a search most of the functions that it passes. */
 static inline uint32_t db_slot_tag(uint64_t guid, bool edges)
 {
-	return hash_mix(guid, edges) & 0x7f;
+	return hash_mix(guid, edges) & 0x3f;
 }
 
 /*

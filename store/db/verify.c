@@ -57,7 +57,8 @@ static enum ctxprof_status check_dictionary(struct db_part *part,
 	struct db_function item;
 
 	for (enum db_array array = 0; array < DB_ARRAYS; array++)
-		for (uint32_t i = 0; i < lengths[array]; i += DB_BLOCK_ITEMS)
+		for (uint32_t i = 0; i < lengths[array];
+		     i += db_block_items(array))
 			TRY(db_part_fetch(part, array, i, err));
 	for (uint32_t i = 0; i < lengths[DB_ARRAY_FUNCTIONS]; i++) {
 		struct db_probe probe;
