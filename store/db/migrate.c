@@ -4,6 +4,7 @@
 #include "store/db/sums.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /*
  * Version 1 has the same series, dictionary headers, metadata and
@@ -393,5 +394,6 @@ enum ctxprof_status db_migrate(struct db *old, struct db *to,
 	TRY(db_env_begin(old, MDB_RDONLY, &records, err));
 	status = db_write(to, move_all, &records, err);
 	db_env_abort(old, &records);
+	(void)!ftruncate(to->reserve, 0);
 	return status;
 }

@@ -11,7 +11,7 @@
 #define WORK_FOLDER "migrating"
 
 /* Time for queries to end. A writer that is migrating is waited for anyway. */
-#define PATIENCE (5 * SECOND)
+#define PATIENCE (3 * SECOND)
 #define RETRY_MICROSECONDS 50000
 
 static void remove_store(const char *path)
@@ -76,18 +76,32 @@ static enum ctxprof_status replace_file(struct db *old, const char *work,
 	return status;
 }
 
-/* `old` is open alone. */
-static enum ctxprof_status upgrade(struct db *old, struct ctxprof_error *err)
+/* Also clears away what a migration that was killed has left. */
+static enum ctxprof_status upgrade(struct db *db, struct ctxprof_error *err)
 {
-	enum ctxprof_status status;
+	enum ctxprof_status status = CTXPROF_OK;
 	char *work;
 
-	if (asprintf(&work, "%s/" WORK_FOLDER, old->path) < 0)
+	if (asprintf(&work, "%s/" WORK_FOLDER, db->path) < 0)
 		return fail_nomem(err);
 	remove_store(work);
-	status = replace_file(old, work, err);
-	remove_store(work);
+	if (db->outdated) {
+		status = replace_file(db, work, err);
+		remove_store(work);
+	}
 	free(work);
+	return status;
+}
+
+static enum ctxprof_status upgrade_alone(const char *path,
+					 struct ctxprof_error *err)
+{
+	enum ctxprof_status status;
+	struct db *db;
+
+	TRY(db_open_as_is(&db, path, DB_READ, true, err));
+	status = upgrade(db, err);
+	db_close(db);
 	return status;
 }
 
@@ -96,31 +110,29 @@ static enum ctxprof_status open_current(struct db **out, const char *path,
 					struct ctxprof_error *err)
 {
 	const uint64_t deadline = clock_uptime() + PATIENCE;
+	enum ctxprof_status status;
+	struct db *db;
 
 	for (;;) {
-		enum ctxprof_status status;
-		struct db *old;
-
-		TRY(db_open_as_is(out, path, mode, alone, err));
-		if (mode == DB_READ || !(*out)->outdated)
-			return CTXPROF_OK;
-		db_close(*out);
-		*out = NULL;
-		status = db_open_as_is(&old, path, DB_READ, true, err);
-		if (status == CTXPROF_BUSY && clock_uptime() < deadline) {
+		TRY(db_open_as_is(&db, path, mode, alone, err));
+		if (mode == DB_READ || !db->outdated)
+			break;
+		db_close(db);
+		status = upgrade_alone(path, err);
+		if (status == CTXPROF_BUSY && clock_uptime() < deadline)
 			usleep(id_random() % RETRY_MICROSECONDS);
-			continue;
-		}
-		if (!status) {
-			status = old->outdated ? upgrade(old, err) : CTXPROF_OK;
-			db_close(old);
-		}
-		if (status)
+		else if (status)
 			return fail_in(err,
 				       "cannot migrate %s from store format "
-				       "version 1, which is left as it is",
+				       "version 1",
 				       path);
 	}
+	status = mode == DB_READ ? CTXPROF_OK : upgrade(db, err);
+	if (status)
+		db_close(db);
+	else
+		*out = db;
+	return status;
 }
 
 enum ctxprof_status db_open(struct db **out, const char *path,

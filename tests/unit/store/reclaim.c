@@ -176,6 +176,31 @@ Test(reclaim, daily_builds_under_retention_level_off)
 	cr_assert_eq(count_records(), 1);
 }
 
+Test(reclaim, a_piece_of_a_table_stays_while_any_build_has_it)
+{
+	struct profile old = of_day(KIND_CONTEXTUAL, 1);
+	struct profile new = of_day(KIND_CONTEXTUAL, 2);
+	struct function_table *table;
+	struct db_snapshot *snapshot;
+
+	add_function(&old, "shared", 1);
+	add_function(&new, "shared", 2);
+	ADD_TABLE(&old, 1, "old", "shared", "shared");
+	ADD_TABLE(&new, 2, "shared", "new");
+	commit(&old);
+	OK(fixture_commit(&new));
+	delete_before(2);
+	end_waiting();
+	cr_assert_not(has_name("old"));
+	OK(db_snapshot_open(&snapshot, fixture_db, &fixture_err));
+	OK(db_snapshot_table(snapshot, 2, &table, &fixture_err));
+	cr_assert_eq(table->size, new.tables.items[0]->size);
+	cr_assert_arr_eq(table->data, new.tables.items[0]->data, table->size);
+	table_unref(table);
+	db_snapshot_close(snapshot);
+	profile_release(&new);
+}
+
 Test(reclaim, names_stay_while_anything_cites_them)
 {
 	struct profile old = of_day(KIND_IR, 1);
