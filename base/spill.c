@@ -126,22 +126,34 @@ enum ctxprof_status spill_read(const struct spill *spill, uint64_t offset,
 	return CTXPROF_OK;
 }
 
-enum ctxprof_status spill_copy(const struct spill *spill, FILE *out,
-			       struct ctxprof_error *err)
+enum ctxprof_status spill_each_block(const struct spill *spill,
+				     bool (*visit)(void *context,
+						   struct bytes block),
+				     void *context, struct ctxprof_error *err)
 {
 	const uint64_t end = spill_size(spill);
-	uint8_t *block = malloc(BLOCK);
+	uint8_t *block = malloc(MIN(end, BLOCK) + 1);
 	enum ctxprof_status status =
 		block ? spill_check(spill, err) : fail_nomem(err);
 
-	for (uint64_t at = 0; !status && at < end && !ferror(out);
-	     at += BLOCK) {
+	for (uint64_t at = 0; !status && at < end; at += BLOCK) {
 		const size_t size = MIN(end - at, BLOCK);
 
 		status = spill_read(spill, at, block, size, err);
-		if (!status)
-			(void)fwrite(block, 1, size, out);
+		if (!status && !visit(context, (struct bytes){ block, size }))
+			break;
 	}
 	free(block);
 	return status;
+}
+
+static bool write_block(void *out, struct bytes block)
+{
+	return fwrite(block.data, 1, block.size, out) == block.size;
+}
+
+enum ctxprof_status spill_copy(const struct spill *spill, FILE *out,
+			       struct ctxprof_error *err)
+{
+	return spill_each_block(spill, write_block, out, err);
 }

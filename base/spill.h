@@ -40,6 +40,12 @@ enum ctxprof_status spill_read(const struct spill *spill, uint64_t offset,
 			       void *to, size_t size,
 			       struct ctxprof_error *err);
 
+/* Visit all of it in order, until `visit` returns false. */
+enum ctxprof_status spill_each_block(const struct spill *spill,
+				     bool (*visit)(void *context,
+						   struct bytes block),
+				     void *context, struct ctxprof_error *err);
+
 /* Write all of it. A failed write to `out` is left for its owner to find. */
 enum ctxprof_status spill_copy(const struct spill *spill, FILE *out,
 			       struct ctxprof_error *err);

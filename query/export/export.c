@@ -1,12 +1,9 @@
 #include "query/export/export.h"
 
 #include "base/file.h"
-#include "query/summary.h"
+#include "query/export/fall.h"
 #include "store/format/export_mark.h"
-#include "store/format/format.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static enum ctxprof_status parse_by(void *field, const char *text,
@@ -37,50 +34,6 @@ const struct cli_option export_delivery_options[] = {
 	{ 0 },
 };
 
-static enum ctxprof_status total_of(const char *path, uint64_t *total,
-				    struct ctxprof_error *err)
-{
-	struct profile profile = { 0 };
-	const enum ctxprof_status status =
-		format_read_mixed(&profile, path, err);
-
-	*total = 0;
-	array_each(node, &profile.nodes)
-		if (!status && node_is_context(node))
-			*total = count_add(*total,
-					   query_node_sum(&profile, node));
-	profile_release(&profile);
-	return status;
-}
-
-/* Reads back both the new file and the one that it is about to replace. */
-static enum ctxprof_status check_fall(const struct output_file *output,
-				      double max_fall,
-				      struct ctxprof_error *err)
-{
-	uint64_t before, after;
-	char unnamed[32];
-
-	if (max_fall >= 100 || !output->temporary || access(output->path, F_OK))
-		return CTXPROF_OK;
-	if (fflush(output->stream) || ferror(output->stream))
-		return fail_errno(err, "cannot write %s", output->path);
-	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d",
-		 fileno(output->stream));
-	if (total_of(output->path, &before, err) ||
-	    total_of(output->unnamed ? unnamed : output->temporary, &after,
-		     err))
-		return fail_in(err, "--max-fall");
-	if (after >= before ||
-	    query_percent(before - after, before) <= max_fall)
-		return CTXPROF_OK;
-	return fail(err, CTXPROF_MISMATCH,
-		    "the total count fell by %.1f%%, from %" PRIu64
-		    " to %" PRIu64 "; %s is left as it was",
-		    query_percent(before - after, before), before, after,
-		    output->path);
-}
-
 static enum ctxprof_status write_to(struct export *export,
 				    struct output_file *output,
 				    struct ctxprof_error *err)
@@ -97,7 +50,8 @@ static enum ctxprof_status write_to(struct export *export,
 	if (!output->temporary)
 		cli_ticker_stop(&export->answer->ticker);
 	TRY(format->write(export, output->stream, err));
-	TRY(check_fall(output, export->settings->max_fall, err));
+	TRY(export_check_fall(output, export->total, export->settings->max_fall,
+			      err));
 	export_mark(output->stream);
 	return output_commit(output, err);
 }

@@ -81,7 +81,9 @@ struct export
 	struct format_fit fit;
 	struct picture_options picture;
 	struct query_coverage coverage;
-	bool kept; /* some function passed the filters */
+	struct query_maybe
+		total; /* of the counters written, if that is known */
+	bool kept;     /* some function passed the filters */
 
 	/* What --remap and --for give, once a format has asked for it. */
 	struct query_remap remap;

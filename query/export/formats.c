@@ -8,7 +8,7 @@
 #include "query/pgo/pgo.h"
 #include "query/picture/picture.h"
 #include "query/symbol.h"
-#include "store/db/rollup.h"
+#include "store/db/rollup_send.h"
 #include "store/format/instrprof/export.h"
 #include "store/format/instrprof/remap.h"
 
@@ -107,6 +107,7 @@ static enum ctxprof_status prepare_ctxp(struct export *export,
 	fit->totals = (enum format_totals)export->settings->totals;
 	TRY(retarget(export, false, err));
 	TRY(format_fit(&export->tape, fit, err));
+	export->total = (struct query_maybe){ tape_sum(&export->tape), true };
 	if (export->answer->local && fit->too_deep)
 		cli_say("%" PRIu64 " contexts were deeper than clang can "
 			"read, and are now unhandled",
@@ -352,21 +353,31 @@ static enum ctxprof_status write_lcov(struct export *export, FILE *out,
 	return export_lcov(&export->coverage, out, err);
 }
 
-static enum ctxprof_status write_unit(void *out, const struct profile *unit,
+struct unit_writer {
+	FILE *out;
+	uint64_t *total;
+};
+
+static enum ctxprof_status write_unit(void *context, const struct tape *unit,
 				      enum db_rollup_next next,
 				      struct ctxprof_error *err)
 {
-	return ctxraw_write(unit, next != DB_NEXT_NONE, out, err);
+	const struct unit_writer *writer = context;
+
+	*writer->total = count_add(*writer->total, tape_sum(unit));
+	return ctxraw_write_tape(unit, next != DB_NEXT_NONE, writer->out, err);
 }
 
 static enum ctxprof_status write_ctxraw(struct export *export, FILE *out,
 					struct ctxprof_error *err)
 {
 	struct query_answer *answer = export->answer;
+	struct unit_writer writer = { out, &export->total.value };
 
-	return db_snapshot_roll_up(answer->snapshot, &answer->scope.series,
-				   answer->scope.period, 0, write_unit, out,
-				   err);
+	export->total.given = true;
+	return db_snapshot_roll_up_tapes(
+		answer->snapshot, &answer->scope.series, answer->scope.period,
+		write_unit, &writer, err);
 }
 
 #define BINARY "application/octet-stream"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runtime/raw/checksum.h"
-#include "runtime/raw/layout.h"
+#include "runtime/raw/encode.h"
 #include "runtime/raw/packed.h"
 
 /*
@@ -40,12 +40,16 @@ static size_t lists_bound(const struct raw_profile *profile)
 				: raw_packed_max(trees->counter_count));
 }
 
+size_t raw_head_size(const struct raw_header *header)
+{
+	return sizeof(struct raw_file_header) + header->build_size +
+	       strlen(header->service) + strlen(header->labels) + 2 +
+	       (header->estimated ? sizeof(header->samples) : 0);
+}
+
 static size_t profile_bound(const struct raw_profile *profile)
 {
-	const struct raw_header *header = &profile->header;
-	size_t size = sizeof(struct raw_file_header) + header->build_size +
-		      strlen(header->service) + strlen(header->labels) + 2 +
-		      sizeof(header->samples) +
+	size_t size = raw_head_size(&profile->header) +
 		      3 * sizeof(struct raw_file_section) +
 		      lists_bound(profile) + RAW_CHECKSUM_SIZE;
 
@@ -60,7 +64,7 @@ size_t raw_encode_bound(const struct raw_profile *profile)
 	return profile_bound(profile) + lists_bound(profile) + RAW_PACKED_SLACK;
 }
 
-static size_t pack_functions(uint8_t *list, const struct raw_trees *trees)
+uint8_t *raw_put_functions(uint8_t *list, const struct raw_trees *trees)
 {
 	size_t count = trees->function_count;
 	struct raw_packer at =
@@ -80,44 +84,36 @@ static size_t pack_functions(uint8_t *list, const struct raw_trees *trees)
 		} while (i < count && i % BATCH);
 		raw_packer_put(&at, fields, n);
 	}
-	return (size_t)(at.values - list);
+	return at.values;
 }
 
-static size_t pack_nodes(uint8_t *list, const struct raw_trees *trees)
+static uint8_t *put_nodes(uint8_t *list, const struct raw_trees *trees)
 {
 	size_t count = trees->node_count;
 	struct raw_packer at = raw_packer_start(list, count * RAW_NODE_FIELDS);
 
 	for (size_t i = 0; i < count;) {
-		uint64_t fields[BATCH * RAW_NODE_FIELDS];
-		size_t n = 0;
+		uint64_t fields[BATCH * RAW_NODE_FIELDS], *end = fields;
 
 		do {
-			const struct raw_node *node = &trees->nodes[i];
-			uint64_t up = node->parent == RAW_NO_PARENT
-					      ? 0
-					      : i - node->parent;
-
-			fields[n++] = up << RAW_KIND_BITS | node->kind;
-			fields[n++] = node->callsite;
-			fields[n++] = node->function;
+			end = raw_put_node(end, &trees->nodes[i], i);
 			i++;
 		} while (i < count && i % BATCH);
-		raw_packer_put(&at, fields, n);
+		raw_packer_put(&at, fields, (size_t)(end - fields));
 	}
-	return (size_t)(at.values - list);
+	return at.values;
 }
 
-static size_t pack_counters(uint8_t *list, const struct raw_trees *trees)
+static uint8_t *put_counters(uint8_t *list, const struct raw_trees *trees)
 {
 	struct raw_packer at = raw_packer_start(list, trees->counter_count);
 
 	raw_packer_put(&at, trees->counters, trees->counter_count);
-	return (size_t)(at.values - list);
+	return at.values;
 }
 
-static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
-			    const struct raw_codec *codec)
+uint8_t *raw_put_section(uint8_t *out, const struct raw_extra *from,
+			 const struct raw_codec *codec)
 {
 	struct raw_file_section section = { from->type, from->module,
 					    from->size, from->size };
@@ -138,11 +134,12 @@ static uint8_t *put_section(uint8_t *out, const struct raw_extra *from,
 }
 
 static uint8_t *put_list(uint8_t *out, uint32_t type, const uint8_t *list,
-			 size_t size, const struct raw_codec *codec)
+			 const uint8_t *end, const struct raw_codec *codec)
 {
-	const struct raw_extra section = { type, 0, list, size };
+	const struct raw_extra section = { type, 0, list,
+					   (size_t)(end - list) };
 
-	return put_section(out, &section, codec);
+	return raw_put_section(out, &section, codec);
 }
 
 static struct raw_file_header fixed_header(const struct raw_profile *profile)
@@ -178,35 +175,44 @@ static struct raw_file_header fixed_header(const struct raw_profile *profile)
 	return header;
 }
 
+uint8_t *raw_put_head(uint8_t *out, const struct raw_profile *profile,
+		      size_t size)
+{
+	struct raw_file_header header = fixed_header(profile);
+
+	header.size = size;
+	out = mempcpy(out, &header, sizeof(header));
+	if (header.build_size)
+		out = mempcpy(out, profile->header.build, header.build_size);
+	out = mempcpy(out, profile->header.service, header.service_size);
+	out = mempcpy(out, profile->header.labels, header.labels_size);
+	if (profile->header.estimated)
+		out = mempcpy(out, &profile->header.samples, sizeof(uint64_t));
+	return out;
+}
+
 size_t raw_encode(void *out, const struct raw_profile *profile,
 		  const struct raw_codec *codec)
 {
 	const struct raw_trees *trees = &profile->trees;
-	struct raw_file_header header = fixed_header(profile);
-	uint8_t *start = out, *at = start + sizeof(header);
+	uint8_t *start = out, *at = start + raw_head_size(&profile->header);
 	uint8_t *list = start + profile_bound(profile);
 	uint64_t checksum;
+	size_t size;
 
-	if (header.build_size)
-		at = mempcpy(at, profile->header.build, header.build_size);
-	at = mempcpy(at, profile->header.service, header.service_size);
-	at = mempcpy(at, profile->header.labels, header.labels_size);
-	if (profile->header.estimated)
-		at = mempcpy(at, &profile->header.samples, sizeof(uint64_t));
-
-	at = put_list(at, RAW_FUNCTIONS, list, pack_functions(list, trees),
+	at = put_list(at, RAW_FUNCTIONS, list, raw_put_functions(list, trees),
 		      codec);
-	at = put_list(at, RAW_NODES, list, pack_nodes(list, trees), codec);
+	at = put_list(at, RAW_NODES, list, put_nodes(list, trees), codec);
 	at = put_list(at, RAW_COUNTERS, profile->packed ?: list,
-		      profile->packed ? profile->packed_size
-				      : pack_counters(list, trees),
+		      profile->packed ? profile->packed + profile->packed_size
+				      : put_counters(list, trees),
 		      codec);
 	for (uint32_t i = 0; i < profile->extra_count; i++)
-		at = put_section(at, &profile->extras[i], codec);
+		at = raw_put_section(at, &profile->extras[i], codec);
 
-	header.size = (size_t)(at - start) + sizeof(checksum);
-	memcpy(start, &header, sizeof(header));
-	checksum = raw_checksum(start, (size_t)(at - start));
+	size = (size_t)(at - start) + sizeof(checksum);
+	raw_put_head(start, profile, size);
+	checksum = raw_checksum(start, size - sizeof(checksum));
 	memcpy(at, &checksum, sizeof(checksum));
-	return header.size;
+	return size;
 }

@@ -303,7 +303,7 @@ enum ctxprof_status db_view_load_tape(struct db_view *view, unsigned flags,
 	enum ctxprof_status status = CTXPROF_OK;
 
 	/* An ordinary profile is hardly larger than its functions. */
-	tape->in_memory = !(view->common.kind & KIND_CONTEXTUAL);
+	tape->in_memory |= !(view->common.kind & KIND_CONTEXTUAL);
 	if (tape->in_memory)
 		return db_view_load_all(view, flags, profile, err);
 	profile->series = view->common;

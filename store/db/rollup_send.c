@@ -1,8 +1,8 @@
 /* Listing and loading the units of a roll-up. */
+#include "store/db/rollup_send.h"
 #include "base/key_map.h"
 #include "store/db/portions.h"
 #include "store/db/reader.h"
-#include "store/db/rollup.h"
 #include "store/db/seen_ids.h"
 #include "store/db/sources.h"
 
@@ -23,7 +23,8 @@ struct rollup_sender {
 	keyed_array by_place; /* positions in `units` */
 	db_sums windows;
 	keyed_array portions;
-	struct profile profile;
+	struct tape tape;
+	bool in_memory;
 	bool changes_only;     /* source maps then travel in notices */
 	struct key_map mapped; /* the modules whose source maps have gone */
 };
@@ -227,7 +228,7 @@ static enum ctxprof_status list_members(struct rollup_sender *sender,
 static enum ctxprof_status add_source_maps(struct rollup_sender *sender,
 					   struct ctxprof_error *err)
 {
-	struct profile *profile = &sender->profile;
+	struct profile *profile = &sender->tape.profile;
 
 	for (size_t i = 0, tables = profile->tables.count; i < tables; i++) {
 		const uint64_t module = profile->tables.items[i]->module;
@@ -257,15 +258,16 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 						unit->stored->dictionary };
 	const struct db_stored_series *series = &alone;
 	const struct db_selection selection = { .series = &series, .count = 1 };
-	struct profile *profile = &sender->profile;
+	struct profile *profile = &sender->tape.profile;
 	enum ctxprof_status status;
 	struct db_view *view;
 
 	TRY(db_view_open(&view, sender->snapshot, &selection, err));
-	profile_clear(profile);
-	status = db_view_load_all(
+	tape_release(&sender->tape);
+	sender->tape.in_memory = sender->in_memory;
+	status = db_view_load_tape(
 		view, DB_LOAD_NAMES | DB_LOAD_TABLES | DB_LOAD_METADATA,
-		profile, err);
+		&sender->tape, err);
 	db_view_close(view);
 	TRY(status);
 	if (!sender->changes_only)
@@ -282,6 +284,58 @@ static enum ctxprof_status load_unit(struct rollup_sender *sender,
 	return CTXPROF_OK;
 }
 
+/* Releases the sender. */
+static enum ctxprof_status send_all(struct rollup_sender *sender,
+				    const struct db_series_list *series,
+				    struct db_period period, uint32_t serial,
+				    db_rollup_tape_visitor *visit,
+				    void *context, struct ctxprof_error *err)
+{
+	enum ctxprof_status status =
+		list_all(sender, series, period, serial, err);
+
+	sender->changes_only = serial;
+	if (!status && sender->units.count)
+		status = list_members(sender, err);
+	for (size_t i = 0; !status && i < sender->units.count; i++)
+		status = load_unit(sender, &sender->units.items[i], err)
+				 ?: visit(context, &sender->tape,
+					  unit_after(sender, i), err);
+	array_each(unit, &sender->units)
+		free(unit->members.items);
+	free(sender->units.items);
+	free(sender->by_place.items);
+	free(sender->windows.items);
+	free(sender->portions.items);
+	key_map_release(&sender->mapped);
+	tape_release(&sender->tape);
+	return status;
+}
+
+enum ctxprof_status db_snapshot_roll_up_tapes(
+	struct db_snapshot *snapshot, const struct db_series_list *series,
+	struct db_period period, db_rollup_tape_visitor *visit, void *context,
+	struct ctxprof_error *err)
+{
+	struct rollup_sender sender = { .snapshot = snapshot };
+
+	return send_all(&sender, series, period, 0, visit, context, err);
+}
+
+struct profile_visitor {
+	db_rollup_visitor *visit;
+	void *context;
+};
+
+static enum ctxprof_status visit_profile(void *context, const struct tape *unit,
+					 enum db_rollup_next next,
+					 struct ctxprof_error *err)
+{
+	const struct profile_visitor *visitor = context;
+
+	return visitor->visit(visitor->context, &unit->profile, next, err);
+}
+
 enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 					const struct db_series_list *series,
 					struct db_period period,
@@ -290,23 +344,8 @@ enum ctxprof_status db_snapshot_roll_up(struct db_snapshot *snapshot,
 					struct ctxprof_error *err)
 {
 	struct rollup_sender sender = { .snapshot = snapshot,
-					.changes_only = serial };
-	enum ctxprof_status status =
-		list_all(&sender, series, period, serial, err);
+					.in_memory = true };
 
-	if (!status && sender.units.count)
-		status = list_members(&sender, err);
-	for (size_t i = 0; !status && i < sender.units.count; i++)
-		status = load_unit(&sender, &sender.units.items[i], err)
-				 ?: visit(context, &sender.profile,
-					  unit_after(&sender, i), err);
-	array_each(unit, &sender.units)
-		free(unit->members.items);
-	free(sender.units.items);
-	free(sender.by_place.items);
-	free(sender.windows.items);
-	free(sender.portions.items);
-	key_map_release(&sender.mapped);
-	profile_release(&sender.profile);
-	return status;
+	return send_all(&sender, series, period, serial, visit_profile,
+			&(struct profile_visitor){ visit, context }, err);
 }

@@ -97,7 +97,8 @@ enum ctxprof_status db_view_load_all(struct db_view *view, unsigned flags,
 				     struct profile *profile,
 				     struct ctxprof_error *err);
 
-/* The same onto a tape, which ends finished. An ordinary one is `in_memory`. */
+/* The same onto a tape, which ends finished. An ordinary view makes it
+ * `in_memory`. */
 enum ctxprof_status db_view_load_tape(struct db_view *view, unsigned flags,
 				      struct tape *tape,
 				      struct ctxprof_error *err);

@@ -62,12 +62,14 @@ enum ctxprof_status ctxp_yaml_write(const struct tape *fitted,
 				    struct ctxprof_error *err);
 
 /*
- * Write all of a contextual profile, sorted or not: its id, series, stats,
- * links, names and tables, and as a roll-up its origin, window and revision.
- * A roll-up may also be ordinary, and is then sorted.
+ * Write all of a contextual profile: its id, series, stats, links, names and
+ * tables, and as a roll-up its origin, window and revision. A roll-up may also
+ * be ordinary, and is then in memory.
  * A bundle is several in a row, all but the last with `more`.
  */
-enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
+enum ctxprof_status ctxraw_write_tape(const struct tape *tape, bool more,
+				      FILE *out, struct ctxprof_error *err);
+enum ctxprof_status ctxraw_write(const struct profile *sorted, bool more,
 				 FILE *out, struct ctxprof_error *err);
 
 #endif

@@ -240,17 +240,11 @@ static enum ctxprof_status rearrange(struct tape *tape,
 static enum ctxprof_status check_counted(const struct tape *tape,
 					 struct ctxprof_error *err)
 {
-	bool counted = false;
-	struct walk walk;
-
-	walk_start(&walk, tape, 0, 0);
-	while (!counted && walk_next(&walk))
-		counted = node_is_context(walk.node) && walk_sum(&walk);
-	TRY(walk_end(&walk, true, err));
-	return counted ? CTXPROF_OK
-		       : fail(err, CTXPROF_NOT_FOUND,
-			      "nothing was counted, and an empty "
-			      "profile makes every function cold");
+	if (tape_sum(tape))
+		return CTXPROF_OK;
+	return fail(err, CTXPROF_NOT_FOUND,
+		    "nothing was counted, and an empty "
+		    "profile makes every function cold");
 }
 
 enum ctxprof_status format_fit(struct tape *tape, struct format_fit *fit,

@@ -176,6 +176,9 @@ static bool write_next(struct run_writer *writer)
 		writer->stack[i - (end - base)] = writer->stack[i];
 	writer->count -= end - base;
 	tape->written++;
+	if (node_is_context(node))
+		tape->sum = count_add(
+			tape->sum, counts_sum(node_cells(batch, node), width));
 	tape->kinds |= 1U << node->kind;
 	tape->depth = MAX(tape->depth, next.depth);
 	return sort_family(writer->stack + base, writer->count - base) &&
@@ -268,6 +271,19 @@ enum ctxprof_status tape_finish(struct tape *tape, bool filled,
 		filled = tape_write_batch(tape);
 	TRY(spill_check(&tape->spill, err));
 	return filled ? profile_sort(&tape->profile, err) : fail_nomem(err);
+}
+
+uint64_t tape_sum(const struct tape *tape)
+{
+	const struct profile *batch = &tape->profile;
+	uint64_t sum = tape->sum;
+
+	array_each(node, &batch->nodes)
+		if (node_is_context(node))
+			sum = count_add(sum,
+					counts_sum(node_cells(batch, node),
+						   node_width(batch, node)));
+	return sum;
 }
 
 enum ctxprof_status tape_replace(struct tape *tape, struct tape *nodes,

@@ -23,6 +23,7 @@ struct tape {
 	ARRAY(uint64_t) runs;  /* where each ends */
 	ARRAY(uint32_t) ranks; /* of the functions, as the runs number them */
 	size_t written;	       /* nodes in the runs */
+	uint64_t sum;	       /* of their counters */
 	uint32_t kinds;	       /* a bit for each kind of node in the runs */
 	uint32_t depth;	       /* the greatest there; 0 without a parent */
 
@@ -43,6 +44,9 @@ static inline size_t tape_length(const struct tape *tape)
 {
 	return tape->written + tape->profile.nodes.count;
 }
+
+/* The sum of the counters of all contexts, once it is finished. */
+uint64_t tape_sum(const struct tape *tape);
 
 /* False only if a finished tape has no such node. */
 static inline bool tape_may_have(const struct tape *tape, enum node_kind kind)

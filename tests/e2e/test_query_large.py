@@ -101,6 +101,20 @@ class Counts(fleet.TestCase):
         self.assertIn(f"cannot keep temporary data in {self.dir}", full.stderr)
         self.assertEqual(full.stdout, "")
 
+    def test_a_fall_is_the_same_by_attribute_or_read_back(self):
+        for kind in "ctxp", "yaml", "ctxraw":
+            path = self.dir / f"out.{kind}"
+            self.export(kind, "-o", path)
+            copy = self.file(f"copy.{kind}", path.read_bytes())
+            falls = [re.search("fell by .*;", self.query(
+                "export", "--format", kind, "--until", "1h", "--max-fall", 10,
+                "-o", target, status=1).stderr)[0] for target in (path, copy)]
+            self.assertEqual(*falls)
+            self.assertIn(f"to {sum(map(sum, hours()[1].values()))};", falls[0])
+
+            path.write_bytes(self.export(kind, "--until", "1h"))
+            self.export(kind, "--until", "1h", "--max-fall", 0, "-o", path)
+
 
 class Memory(support.TestCase):
     @unittest.skipIf(support.SANITIZED, "the sanitizers keep what is freed")
@@ -110,7 +124,7 @@ class Memory(support.TestCase):
         support.run(support.BUILD / "test" / "synthesize", "write", spool,
                     "--contexts", 1_000_000)
         self.ingest("add", spool)
-        for options in (["ctxp"], ["order"], ["callgrind"], ["svg"], ["pprof"],
+        for options in (["ctxp"], ["ctxraw"], ["order"], ["callgrind"], ["svg"], ["pprof"],
                         ["ctxp", "--path-map", "a=b"], ["folded", "--path", "f1"]):
             with self.subTest(options):
                 done = support.run("time", "-f%M", support.QUERY, "--db", self.db,

@@ -21,7 +21,7 @@ static size_t contexts_after(struct format_reader *reader,
 
 	if (!out ||
 	    (fit ? ctxp_write(tape, fit, out, &err)
-		 : ctxraw_write(&tape->profile, false, out, &err)) ||
+		 : ctxraw_write_tape(tape, false, out, &err)) ||
 	    fclose(out) ||
 	    format_reader_read(reader, (struct bytes){ (uint8_t *)bytes, size },
 			       &contents, &err))

@@ -1,18 +1,23 @@
 /* Writing a profile as a raw one, with nothing lost. */
 #include "base/clock.h"
+#include "runtime/raw/codec.h"
+#include "runtime/raw/packed.h"
 #include "store/format/contextual.h"
 #include "store/format/ctxraw/ctxraw.h"
+#include "store/format/ctxraw/sections.h"
 
 #include <stdlib.h>
 
 struct ctxraw_writer {
-	const struct profile *profile;
+	const struct tape *tape;
+	const struct profile *profile; /* the tape's */
 	uint8_t build[RAW_BUILD_MAX];
 	ARRAY(struct raw_function) functions;
-	ARRAY(struct raw_node) nodes;
+	struct ctxraw_list nodes, counters;
 	ARRAY(struct raw_extra) extras;
 	struct hash_index guids; /* of `functions` */
 	struct buffer names, members, records, metadata;
+	struct spill sections;
 };
 
 static uint64_t hash_guid_at(const void *functions, size_t position)
@@ -38,39 +43,54 @@ static uint32_t find_callee(struct ctxraw_writer *writer, uint64_t guid)
 	return (uint32_t)writer->functions.count - 1;
 }
 
-static bool list_trees(struct ctxraw_writer *writer)
+static bool list_node(struct ctxraw_writer *writer, const struct walk *walk)
 {
 #define TO_RAW(raw, ours) [ours] = (raw),
 	static const uint8_t kinds[] = { CTXRAW_KINDS(TO_RAW) };
-	const struct profile *profile = writer->profile;
+	const struct walk_level *level = walk_level(walk);
+	const struct node *node = walk->node;
+	struct raw_node raw = {
+		walk->depth ? (uint32_t)level[-1].number : RAW_NO_PARENT,
+		node->site,
+		(uint32_t)node->target,
+		kinds[node->kind],
+	};
+	uint64_t fields[RAW_NODE_FIELDS];
 
-	array_each(function, &profile->functions) {
+	if (node->kind == NODE_ROOT_ENTRIES ||
+	    node->kind == NODE_INDIRECT_CALLS)
+		raw.function = (uint32_t)node[-1].target;
+	else if (!node_is_context(node))
+		raw.function = find_callee(writer, node->target);
+	raw_put_node(fields, &raw, level->number);
+	return raw.function != NO_INDEX &&
+	       ctxraw_list_add(&writer->nodes, fields, RAW_NODE_FIELDS) &&
+	       ctxraw_list_add(&writer->counters, walk_cells(walk),
+			       walk->width);
+}
+
+static enum ctxprof_status list_trees(struct ctxraw_writer *writer,
+				      struct ctxprof_error *err)
+{
+	struct walk walk;
+	bool fine = true;
+
+	array_each(function, &writer->profile->functions) {
 		const struct raw_function raw = {
 			.guid = function->guid,
 			.module = function->shape,
 			.counters = function->counters,
 		};
 
-		if (!array_push(&writer->functions, raw))
-			return false;
+		fine = fine && array_push(&writer->functions, raw);
 	}
-	array_each(node, &profile->nodes) {
-		struct raw_node raw = { node->parent, node->site,
-					(uint32_t)node->target,
-					kinds[node->kind] };
-
-		if (node->kind == NODE_ROOT_ENTRIES ||
-		    node->kind == NODE_INDIRECT_CALLS)
-			raw.function =
-				(uint32_t)profile->nodes.items[node->parent]
-					.target;
-		else if (!node_is_context(node))
-			raw.function = find_callee(writer, node->target);
-		if (raw.function == NO_INDEX ||
-		    !array_push(&writer->nodes, raw))
-			return false;
-	}
-	return true;
+	walk_start(&walk, writer->tape, 0, 0);
+	while (fine && walk_next(&walk))
+		fine = list_node(writer, &walk);
+	TRY(walk_end(&walk, true, err));
+	TRY(ctxraw_list_check(&writer->nodes, err));
+	TRY(ctxraw_list_check(&writer->counters, err));
+	return fine ? CTXPROF_OK : fail_nomem(err);
 }
 
 static bool add_extra(struct ctxraw_writer *writer, uint32_t type,
@@ -170,59 +190,98 @@ static struct raw_header make_header(struct ctxraw_writer *writer, bool more)
 	return header;
 }
 
-static bool write_profile(struct ctxraw_writer *writer, bool more, FILE *out)
+static enum ctxprof_status put_functions(struct ctxraw_writer *writer,
+					 const struct raw_trees *trees,
+					 const struct raw_codec *codec,
+					 struct ctxprof_error *err)
 {
-	const struct profile *profile = writer->profile;
-	const char *build = profile->series.build;
-	struct raw_profile raw = { .header = make_header(writer, more) };
-	const bool contextual = profile->series.kind & KIND_CONTEXTUAL;
-	struct raw_codec *codec;
-	void *bytes;
-	bool done;
+	uint8_t *list = malloc(
+		raw_packed_max(writer->functions.count * RAW_FUNCTION_FIELDS) +
+		RAW_PACKED_SLACK);
+	struct raw_extra section = { .type = RAW_FUNCTIONS, .bytes = list };
+	enum ctxprof_status status;
 
-	if (!(contextual ? list_trees(writer) : list_records(writer)) ||
-	    !list_extras(writer) ||
-	    !add_extra(writer, RAW_BUILD_NAME, 0, build,
-		       raw.header.build_size ? 0 : strlen(build)))
-		return false;
-	raw.trees = (struct raw_trees){
-		.functions = writer->functions.items,
-		.nodes = writer->nodes.items,
-		.counters = profile->cells.items,
-		.function_count = (uint32_t)writer->functions.count,
-		.node_count = (uint32_t)writer->nodes.count,
-		.counter_count = contextual ? profile->cells.count : 0,
-	};
-	raw.extras = writer->extras.items;
-	raw.extra_count = (uint32_t)writer->extras.count;
-	codec = raw_codec_new();
-	bytes = malloc(raw_encode_bound(&raw));
-	done = codec && bytes;
-	if (done)
-		(void)fwrite(bytes, 1, raw_encode(bytes, &raw, codec), out);
-	free(bytes);
-	raw_codec_free(codec);
-	return done;
+	if (!list)
+		return fail_nomem(err);
+	section.size = (size_t)(raw_put_functions(list, trees) - list);
+	status = ctxraw_put_section(&writer->sections, &section, codec, err);
+	free(list);
+	return status;
 }
 
-enum ctxprof_status ctxraw_write(const struct profile *profile, bool more,
-				 FILE *out, struct ctxprof_error *err)
+static enum ctxprof_status write_profile(struct ctxraw_writer *writer,
+					 const struct raw_codec *codec,
+					 bool more, FILE *out,
+					 struct ctxprof_error *err)
 {
-	struct ctxraw_writer writer = { .profile = profile };
-	bool done;
+	const char *build = writer->profile->series.build;
+	struct raw_profile raw = { .header = make_header(writer, more) };
+	struct spill *sections = &writer->sections;
+
+	if (writer->profile->series.kind & KIND_CONTEXTUAL)
+		TRY(list_trees(writer, err));
+	else if (!list_records(writer))
+		return fail_nomem(err);
+	if (!list_extras(writer) ||
+	    !add_extra(writer, RAW_BUILD_NAME, 0, build,
+		       raw.header.build_size ? 0 : strlen(build)))
+		return fail_nomem(err);
+	raw.trees = (struct raw_trees){
+		.functions = writer->functions.items,
+		.function_count = (uint32_t)writer->functions.count,
+		.node_count =
+			(uint32_t)(writer->nodes.length / RAW_NODE_FIELDS),
+		.counter_count = writer->counters.length,
+	};
+	TRY(put_functions(writer, &raw.trees, codec, err));
+	TRY(ctxraw_put_list(sections, RAW_NODES, &writer->nodes, codec, err));
+	TRY(ctxraw_put_list(sections, RAW_COUNTERS, &writer->counters, codec,
+			    err));
+	array_each(extra, &writer->extras)
+		TRY(ctxraw_put_section(sections, extra, codec, err));
+	return ctxraw_seal(&raw, sections, out, err);
+}
+
+enum ctxprof_status ctxraw_write_tape(const struct tape *tape, bool more,
+				      FILE *out, struct ctxprof_error *err)
+{
+	const struct profile *profile = &tape->profile;
+	const struct spill empty = { .without_file = !tape->runs.count };
+	struct ctxraw_writer writer = {
+		.tape = tape,
+		.profile = profile,
+		.nodes = { .codes = empty, .values = empty },
+		.counters = { .codes = empty, .values = empty },
+		.sections = empty,
+	};
+	enum ctxprof_status status;
+	struct raw_codec *codec;
 
 	if (!(profile->series.kind & KIND_CONTEXTUAL) &&
 	    !profile_is_rollup(profile))
 		return fail(err, CTXPROF_USAGE,
 			    "ctxraw holds ordinary profiles only in roll-ups");
-	done = write_profile(&writer, more, out);
+	codec = raw_codec_new();
+	status = codec ? write_profile(&writer, codec, more, out, err)
+		       : fail_nomem(err);
+	raw_codec_free(codec);
 	free(writer.functions.items);
-	free(writer.nodes.items);
+	ctxraw_list_release(&writer.nodes);
+	ctxraw_list_release(&writer.counters);
 	free(writer.extras.items);
 	index_release(&writer.guids);
 	buffer_release(&writer.names);
 	buffer_release(&writer.members);
 	buffer_release(&writer.records);
 	buffer_release(&writer.metadata);
-	return done ? CTXPROF_OK : fail_nomem(err);
+	spill_release(&writer.sections);
+	return status;
+}
+
+enum ctxprof_status ctxraw_write(const struct profile *sorted, bool more,
+				 FILE *out, struct ctxprof_error *err)
+{
+	const struct tape tape = tape_over(sorted);
+
+	return ctxraw_write_tape(&tape, more, out, err);
 }
