@@ -22,8 +22,17 @@
 	(256 << 10) /* less is decoded before a thread has started */
 #define USUAL_QUOTA (UINT64_C(64) << 20)
 
+/* The longest that a commit waits for the senders of the last one. */
+#define MAX_GATHERING (2 * MILLISECOND)
+
+/* Roughly what it takes to answer one upload and read the next. */
+#define TURNAROUND (MILLISECOND / 50)
+
 /* Committing a profile can take this many times the memory of decoding it. */
 #define COMMIT_FACTOR 4
+
+/* One is best freed by the thread that made it; it can wait for that. */
+#define SMALL_BODY (16 << 10)
 
 /* A roll-up gets --request-timeout for each so many bytes. */
 #define TIMED_BYTES (UINT64_C(16) << 20)
@@ -44,6 +53,7 @@ struct committer {
 	struct intake_lane *lane;
 	struct merger *parallel, *serial;
 	struct queue_item *group[MAX_GROUP];
+	size_t queued; /* when the group's commit was on disk */
 };
 
 struct intake_lane {
@@ -100,7 +110,8 @@ bool intake_append(struct intake *intake, struct intake_submission *submission,
 static void finish(struct intake *intake, struct intake_submission *submission,
 		   const struct merge_receipt *receipt)
 {
-	intake_release(intake, submission);
+	if (submission->body.size > SMALL_BODY)
+		intake_release(intake, submission);
 	submission->done(submission, receipt);
 }
 
@@ -224,6 +235,8 @@ static void on_receipt(void *context, size_t index,
 	const enum lane_kind next =
 		next_lane(committer->lane, submission, receipt);
 
+	if (!index)
+		committer->queued = queue_length(committer->lane->queue);
 	if (next < LANES) {
 		queue_put(intake->lanes[next].queue, &submission->queued);
 		return;
@@ -233,16 +246,20 @@ static void on_receipt(void *context, size_t index,
 	finish(intake, submission, receipt);
 }
 
-static struct merger *merger_for(const struct committer *committer,
-				 size_t count)
+static bool is_light(const struct committer *committer, size_t count)
 {
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < count; i++)
 		bytes += member(committer, i)->body.bytes.size;
-	return bytes < PARALLEL_BYTES ? committer->serial : committer->parallel;
+	return bytes < PARALLEL_BYTES;
 }
 
+/*
+ * Senders that wait for their receipts would settle into two groups that take
+ * turns. For small uploads the commit is most of the cost, so the next one gives
+ * them about as long to come back as the last one took. A lone sender never waits.
+ */
 static void commit_groups(struct queue *queue, void *context)
 {
 	struct intake_lane *lane = context;
@@ -253,15 +270,23 @@ static void commit_groups(struct queue *queue, void *context)
 	struct ctxprof_error err;
 
 	while ((job.count = queue_take(queue, committer->group, most))) {
+		const bool light = is_light(committer, job.count);
+		const uint64_t start = clock_uptime();
+
+		committer->queued = 0;
 		if (ingest_daemon_merge(intake->daemon,
-					merger_for(committer, job.count), &job,
-					&err)) {
+					light ? committer->serial
+					      : committer->parallel,
+					&job, &err)) {
 			intake->unready_until = clock_uptime() + UNREADY_TIME;
 			for (size_t i = 0; i < job.count; i++)
 				defer(intake, member(committer, i), &err);
 		}
 		if (lane->kind != LANE_USUAL)
 			malloc_trim(0);
+		else if (light)
+			queue_gather(queue, committer->queued + job.count,
+				     MIN(clock_uptime() - start + job.count * TURNAROUND, MAX_GATHERING));
 	}
 }
 

@@ -66,7 +66,7 @@ void intake_expect(struct intake *intake, struct intake_submission *submission,
 bool intake_append(struct intake *intake, struct intake_submission *submission,
 		   const void *data, size_t size);
 
-/* The submission is the intake's until `done`, which finds it released. */
+/* The submission is the intake's until `done`; release it after that. */
 void intake_submit(struct intake *intake, struct intake_submission *submission);
 
 /* Give up the body. Doing so twice is harmless. */

@@ -165,12 +165,10 @@ static char *encode(const struct merge_receipt *receipt, const char *code,
 		if (receipt->saturated)
 			json_put_bool(&json, "saturated", true);
 	}
-	if (code) {
-		json_begin_object(&json, "error");
-		json_put_text(&json, "code", code);
-		json_put_text(&json, "message", message);
-		json_end_object(&json);
-	}
+	json_begin_object(&json, "error");
+	json_put_text(&json, "code", code);
+	json_put_text(&json, "message", message);
+	json_end_object(&json);
 	json_end_object(&json);
 	failed = json_finish(&json, &err) || ferror(json.out);
 	if (fclose(json.out) || failed) {
@@ -185,12 +183,34 @@ char *ingest_problem_encode(const char *code, const char *message)
 	return encode(NULL, code, message);
 }
 
+/* Nothing in it needs quoting, and a server writes one for every upload. */
+void ingest_receipt_format(char text[INGEST_PLAIN_RECEIPT],
+			   const struct merge_receipt *receipt)
+{
+	char id[ID_TEXT];
+
+	text = stpcpy(text, "{\"outcome\": \"");
+	text = stpcpy(text, ingest_outcome_name(receipt->outcome));
+	text = stpcpy(text, "\", \"id\": ");
+	if (id_is_set(&receipt->id)) {
+		text = stpcpy(text, "\"");
+		text = stpcpy(text, id_format(id, &receipt->id));
+		text = stpcpy(text, "\"");
+	} else {
+		text = stpcpy(text, "null");
+	}
+	stpcpy(text, receipt->saturated ? ", \"saturated\": true}\n" : "}\n");
+}
+
 char *ingest_receipt_encode(const struct merge_receipt *receipt)
 {
-	if (receipt->outcome < OUTCOME_REJECTED)
-		return encode(receipt, NULL, NULL);
-	return encode(receipt, status_name(receipt->error->status),
-		      receipt->error->message);
+	char text[INGEST_PLAIN_RECEIPT];
+
+	if (receipt->outcome >= OUTCOME_REJECTED)
+		return encode(receipt, status_name(receipt->error->status),
+			      receipt->error->message);
+	ingest_receipt_format(text, receipt);
+	return strdup(text);
 }
 
 static const char *member(struct json_object *root, const char *pointer,

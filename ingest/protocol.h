@@ -37,6 +37,11 @@ enum ctxprof_status ingest_upload_decode(struct ingest_upload *upload,
 char *ingest_problem_encode(const char *code, const char *message);
 char *ingest_receipt_encode(const struct merge_receipt *receipt);
 
+/* The same for one that is merged or a duplicate, without allocating. */
+#define INGEST_PLAIN_RECEIPT 96
+void ingest_receipt_format(char text[INGEST_PLAIN_RECEIPT],
+			   const struct merge_receipt *receipt);
+
 /*
  * Read what either of those wrote; `why` gets the error, if any. A mere problem
  * gives OUTCOME_DEFERRED. So does what is not ours, such as a proxy's page, for

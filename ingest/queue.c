@@ -1,5 +1,7 @@
 #include "ingest/queue.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,6 +10,8 @@ struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct queue_item *head, **tail;
+	size_t length;
+	size_t wanted; /* fewer items are no reason to wake a thread */
 	bool ending;
 
 	void (*work)(struct queue *, void *);
@@ -67,12 +71,42 @@ void queue_stop(struct queue *queue)
 
 void queue_put(struct queue *queue, struct queue_item *item)
 {
+	bool enough;
+
 	item->next = NULL;
 	pthread_mutex_lock(&queue->lock);
 	*queue->tail = item;
 	queue->tail = &item->next;
+	enough = ++queue->length >= queue->wanted;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
+	if (enough)
+		pthread_cond_signal(&queue->changed);
+}
+
+size_t queue_length(struct queue *queue)
+{
+	size_t length;
+
+	pthread_mutex_lock(&queue->lock);
+	length = queue->length;
+	pthread_mutex_unlock(&queue->lock);
+	return length;
+}
+
+void queue_gather(struct queue *queue, size_t count, uint64_t duration)
+{
+	const uint64_t end = clock_uptime() + duration;
+	const struct timespec deadline = { (time_t)(end / SECOND),
+					   (long)(end % SECOND) };
+
+	pthread_mutex_lock(&queue->lock);
+	queue->wanted = count;
+	while (queue->length < count && !queue->ending &&
+	       !pthread_cond_clockwait(&queue->changed, &queue->lock,
+				       CLOCK_MONOTONIC, &deadline))
+		continue;
+	queue->wanted = 0;
+	pthread_mutex_unlock(&queue->lock);
 }
 
 size_t queue_take(struct queue *queue, struct queue_item **items, size_t most)
@@ -84,6 +118,7 @@ size_t queue_take(struct queue *queue, struct queue_item **items, size_t most)
 		pthread_cond_wait(&queue->changed, &queue->lock);
 	for (; queue->head && count < most; queue->head = queue->head->next)
 		items[count++] = queue->head;
+	queue->length -= count;
 	if (!queue->head)
 		queue->tail = &queue->head;
 	pthread_mutex_unlock(&queue->lock);

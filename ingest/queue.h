@@ -28,6 +28,13 @@ void queue_stop(struct queue *queue);
 
 void queue_put(struct queue *queue, struct queue_item *item);
 
+size_t queue_length(struct queue *queue);
+
+/*
+ * Wait until `count` items are there, but no longer than `duration`. Only for a queue with one thread.
+ */
+void queue_gather(struct queue *queue, size_t count, uint64_t duration);
+
 /* Wait for an item, and take up to `most`. Gives 0 at the queue's end. */
 size_t queue_take(struct queue *queue, struct queue_item **items, size_t most);
 

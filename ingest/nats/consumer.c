@@ -110,6 +110,7 @@ static void on_receipt(struct intake_submission *submission,
 		delete_parts(delivery);
 	}
 	natsMsg_Destroy(delivery->message);
+	intake_release(consumer->intake, submission);
 	if (delivery->is_the_rollup)
 		consumer->has_rollup = false;
 	consumer->uncommitted -= delivery->size;

@@ -24,6 +24,12 @@ struct server_exchange {
 	const atomic_bool *abandoned;
 	struct queue_item queued;
 	struct intake_submission submission;
+
+	/*
+	 * If an upload has gone well, this stands for the response. That is made
+	 * on the thread that frees it, which spares both a lock.
+	 */
+	char receipt[INGEST_PLAIN_RECEIPT];
 };
 
 /* Hand a suspended exchange back, its response decided, from any thread. */

@@ -128,6 +128,9 @@ static enum MHD_Result on_request(void *context,
 		*size = 0;
 		return MHD_YES;
 	}
+	if (*exchange->receipt)
+		server_respond_constant(exchange, "application/json",
+					exchange->receipt);
 	if (exchange->route && !exchange->status)
 		return suspend(http, exchange);
 	return send_response(http, exchange);

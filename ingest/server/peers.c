@@ -19,6 +19,12 @@ struct server_peer {
 	_Atomic uint64_t since, allowed;
 };
 
+/* It is read several times for each request, and a tick does not matter. */
+static uint64_t now(void)
+{
+	return clock_read(CLOCK_MONOTONIC_COARSE);
+}
+
 static struct server_peer *add(struct server_peers *peers, int fd)
 {
 	struct server_peer *peer = calloc(1, sizeof(*peer));
@@ -28,7 +34,7 @@ static struct server_peer *add(struct server_peers *peers, int fd)
 		return NULL;
 	}
 	peer->fd = fd;
-	peer->since = clock_uptime();
+	peer->since = now();
 	pthread_mutex_lock(&peers->lock);
 	LIST_INSERT_HEAD(&peers->all, peer, link);
 	pthread_mutex_unlock(&peers->lock);
@@ -73,7 +79,7 @@ void server_peer_allow(struct MHD_Connection *connection, uint64_t duration)
 	/* The sweep reads them in the other order, so it never cuts too soon.
 	 */
 	if (peer) {
-		peer->since = clock_uptime();
+		peer->since = now();
 		peer->allowed = duration;
 	}
 }
@@ -102,7 +108,7 @@ static bool is_overdue(const struct server_peer *peer, uint64_t patience)
 	const uint64_t allowed = peer->allowed ?: patience;
 	const uint64_t since = peer->since;
 
-	return clock_uptime() - since > allowed;
+	return now() - since > allowed;
 }
 
 void server_peers_sweep(struct server_peers *peers)

@@ -14,13 +14,15 @@ static void on_receipt(struct intake_submission *submission,
 {
 	struct server_exchange *exchange =
 		container_of(submission, struct server_exchange, submission);
-	unsigned status = MHD_HTTP_OK;
 
-	if (receipt->outcome == OUTCOME_REJECTED)
-		status = server_http_status(receipt->error->status);
-	else if (receipt->outcome == OUTCOME_DEFERRED)
-		status = MHD_HTTP_SERVICE_UNAVAILABLE;
-	server_respond_json(exchange, status, ingest_receipt_encode(receipt));
+	if (receipt->outcome < OUTCOME_REJECTED)
+		ingest_receipt_format(exchange->receipt, receipt);
+	else
+		server_respond_json(exchange,
+				    receipt->outcome == OUTCOME_REJECTED
+					    ? server_http_status(receipt->error->status)
+					    : MHD_HTTP_SERVICE_UNAVAILABLE,
+				    ingest_receipt_encode(receipt));
 	server_exchange_resume(exchange);
 }
 
