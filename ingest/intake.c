@@ -257,8 +257,9 @@ static bool is_light(const struct committer *committer, size_t count)
 
 /*
  * Senders that wait for their receipts would settle into two groups that take
- * turns. For small uploads the commit is most of the cost, so the next one gives
- * them about as long to come back as the last one took. A lone sender never waits.
+ * turns. For small uploads the commit is most of the cost, so the next one
+ * gives them about as long to come back as the last one took. A lone sender
+ * never waits.
  */
 static void commit_groups(struct queue *queue, void *context)
 {
@@ -286,7 +287,9 @@ static void commit_groups(struct queue *queue, void *context)
 			malloc_trim(0);
 		else if (light)
 			queue_gather(queue, committer->queued + job.count,
-				     MIN(clock_uptime() - start + job.count * TURNAROUND, MAX_GATHERING));
+				     MIN(clock_uptime() - start +
+						 job.count * TURNAROUND,
+					 MAX_GATHERING));
 	}
 }
 

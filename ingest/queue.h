@@ -31,7 +31,8 @@ void queue_put(struct queue *queue, struct queue_item *item);
 size_t queue_length(struct queue *queue);
 
 /*
- * Wait until `count` items are there, but no longer than `duration`. Only for a queue with one thread.
+ * Wait until `count` items are there, but no longer than `duration`. Only for a
+ * queue with one thread.
  */
 void queue_gather(struct queue *queue, size_t count, uint64_t duration);
 

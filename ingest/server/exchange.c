@@ -4,13 +4,76 @@
 
 #include <stdlib.h>
 
+/* After so many, to be asked again and again would cost more than it saves. */
+#define MAX_PASSES 8
+
+static void free_exchange(struct server_exchange *exchange)
+{
+	intake_release(exchange->state->intake, &exchange->submission);
+	server_exchange_retract(exchange);
+	server_peer_let_go(exchange->peer);
+	free(exchange);
+}
+
+/* False if it has been handed back, or was not lingering. */
+static bool stop_lingering(struct server_exchange *exchange,
+			   enum server_stage next)
+{
+	enum server_stage stage = SERVER_STAGE_LINGERING;
+
+	return atomic_compare_exchange_strong(&exchange->stage, &stage, next);
+}
+
+void server_exchange_suspend(struct server_exchange *exchange)
+{
+	MHD_suspend_connection(exchange->connection);
+	exchange->stage = SERVER_STAGE_SUSPENDED;
+}
+
+void server_exchange_linger(struct server_exchange *exchange)
+{
+	exchange->loop->lingering = true;
+	exchange->stage = SERVER_STAGE_LINGERING;
+}
+
+bool server_exchange_waits(struct server_exchange *exchange)
+{
+	if (exchange->stage != SERVER_STAGE_LINGERING)
+		return false;
+	if (++exchange->passes < MAX_PASSES) {
+		exchange->loop->lingering = true;
+		return true;
+	}
+	MHD_suspend_connection(exchange->connection);
+	if (!stop_lingering(exchange, SERVER_STAGE_SUSPENDED)) {
+		MHD_resume_connection(exchange->connection);
+		exchange->loop->unfinished = true;
+	}
+	return true;
+}
+
 void server_exchange_resume(struct server_exchange *exchange)
 {
-	/* Once resumed, the exchange may be freed at any time. */
+	/* Once it is back, the exchange may be freed at any time. */
+	struct MHD_Connection *connection = exchange->connection;
 	struct server_state *state = exchange->state;
+	struct server_loop *loop = exchange->loop;
+	const enum server_stage stage =
+		atomic_exchange(&exchange->stage, SERVER_STAGE_IN_LOOP);
 
-	MHD_resume_connection(exchange->connection);
-	state->suspended--;
+	if (stage == SERVER_STAGE_SUSPENDED)
+		MHD_resume_connection(connection);
+	else if (stage == SERVER_STAGE_ORPHANED)
+		free_exchange(exchange);
+	server_loop_wake(loop);
+	state->handed_over--;
+}
+
+void server_exchange_end(struct server_exchange *exchange)
+{
+	exchange->loop->responding -= exchange->responding;
+	if (!stop_lingering(exchange, SERVER_STAGE_ORPHANED))
+		free_exchange(exchange);
 }
 
 const char *server_exchange_header(const struct server_exchange *exchange,

@@ -2,6 +2,7 @@
 #ifndef INGEST_SERVER_EXCHANGE_H
 #define INGEST_SERVER_EXCHANGE_H
 
+#include "ingest/server/loop.h"
 #include "ingest/server/response_buffer.h"
 #include "ingest/server/state.h"
 #include "query/request.h"
@@ -10,8 +11,17 @@
 
 struct server_route;
 
+/* In all but the first, another thread works on the exchange. */
+enum server_stage {
+	SERVER_STAGE_IN_LOOP,
+	SERVER_STAGE_LINGERING, /* see loop.h */
+	SERVER_STAGE_SUSPENDED,
+	SERVER_STAGE_ORPHANED, /* its connection ended while it lingered */
+};
+
 struct server_exchange {
 	struct server_state *state;
+	struct server_loop *loop;
 	struct MHD_Connection *connection;
 	const struct server_route *route;
 	const char *rest; /* of the path, after the route's */
@@ -20,20 +30,35 @@ struct server_exchange {
 	unsigned status;
 	struct MHD_Response *response;
 
-	bool was_suspended;
-	const atomic_bool *abandoned;
+	_Atomic enum server_stage stage;
+	unsigned passes; /* that it has lingered */
+	bool was_handed_over, responding;
+	struct server_peer *peer; /* held once it is handed over */
 	struct queue_item queued;
 	struct intake_submission submission;
 
 	/*
-	 * If an upload has gone well, this stands for the response. That is made
-	 * on the thread that frees it, which spares both a lock.
+	 * If an upload has gone well, this stands for the response. That is
+	 * made on the thread that frees it, which spares both a lock.
 	 */
 	char receipt[INGEST_PLAIN_RECEIPT];
 };
 
-/* Hand a suspended exchange back, its response decided, from any thread. */
+/*
+ * Call one of these before another thread gets the exchange. One that lingers
+ * may lose its connection, which that thread therefore must not use.
+ */
+void server_exchange_suspend(struct server_exchange *exchange);
+void server_exchange_linger(struct server_exchange *exchange);
+
+/* For each call of the library's: whether the other thread still has it. */
+bool server_exchange_waits(struct server_exchange *exchange);
+
+/* Hand the exchange back, its response decided, from that thread. */
 void server_exchange_resume(struct server_exchange *exchange);
+
+/* The library is done with it. It is freed now, or when it is handed back. */
+void server_exchange_end(struct server_exchange *exchange);
 
 /* NULL if the request has none of that name. */
 const char *server_exchange_header(const struct server_exchange *exchange,

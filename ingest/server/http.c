@@ -10,8 +10,10 @@
 #include "ingest/server/routes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define DEFAULT_MAX_CONNECTIONS 1024
@@ -26,14 +28,16 @@
 
 struct server_http {
 	struct server_state *state;
-	struct MHD_Daemon *library;
 	struct buffer certificate, key;
 	struct server_queries queries;
 	uint64_t request_timeout;
 
 	pthread_t sweeper;
 	bool sweeping;
-	_Atomic unsigned unanswered; /* of the requests that were suspended */
+	_Atomic unsigned unanswered; /* of the requests that were handed over */
+
+	unsigned loop_count;
+	struct server_loop loops[];
 };
 
 /* Anybody may send the other requests, so they get no more time than silence.
@@ -55,30 +59,39 @@ static enum MHD_Result send_response(struct server_http *http,
 		return MHD_NO;
 	http->state->responses[exchange->status]++;
 	allow_time(http, exchange);
+	exchange->loop->responding += !exchange->responding;
+	exchange->responding = true;
 	return MHD_queue_response(exchange->connection, exchange->status,
 				  exchange->response);
 }
 
-static enum MHD_Result suspend(struct server_http *http,
-			       struct server_exchange *exchange)
+static enum MHD_Result hand_over(struct server_http *http,
+				 struct server_exchange *exchange)
 {
 	/* Count first: a stop then either sees this one or is seen by it. */
-	http->state->suspended++;
+	http->state->handed_over++;
 	if (stop_requested()) {
-		http->state->suspended--;
+		http->state->handed_over--;
 		server_respond_problem(exchange, MHD_HTTP_SERVICE_UNAVAILABLE,
 				       "busy", "the server is stopping");
 		return send_response(http, exchange);
 	}
 	http->unanswered++;
-	exchange->was_suspended = true;
-	MHD_suspend_connection(exchange->connection);
+	exchange->was_handed_over = true;
+	exchange->peer = server_peer_hold(exchange->connection);
 	if (exchange->route->lane == SERVER_LANE_INTAKE) {
 		server_peer_allow(exchange->connection, UINT64_MAX);
 		exchange->submission.cancelled =
-			server_peer_abandoned(exchange->connection);
+			server_peer_abandoned(exchange->peer);
+
+		/* After a refusal, the library would go on to read the body. */
+		if (exchange->submission.refusal.status)
+			server_exchange_suspend(exchange);
+		else
+			server_exchange_linger(exchange);
 		intake_submit(http->state->intake, &exchange->submission);
 	} else {
+		server_exchange_suspend(exchange);
 		server_queries_submit(&http->queries, exchange);
 	}
 	return MHD_YES;
@@ -104,14 +117,19 @@ static enum MHD_Result on_request(void *context,
 				  size_t *size, void **request)
 {
 	struct server_exchange *exchange = *request;
-	struct server_http *http = context;
+	struct server_loop *loop = context;
+	struct server_http *http = loop->context;
 
 	(void)version;
+	if (exchange && server_exchange_waits(exchange))
+		return MHD_YES;
+	loop->advanced = true;
 	if (!exchange) {
 		*request = exchange = calloc(1, sizeof(*exchange));
 		if (!exchange)
 			return MHD_NO;
 		exchange->state = http->state;
+		exchange->loop = loop;
 		exchange->connection = connection;
 		server_route_find(exchange, method, path);
 		allow_time(http, exchange);
@@ -132,7 +150,7 @@ static enum MHD_Result on_request(void *context,
 		server_respond_constant(exchange, "application/json",
 					exchange->receipt);
 	if (exchange->route && !exchange->status)
-		return suspend(http, exchange);
+		return hand_over(http, exchange);
 	return send_response(http, exchange);
 }
 
@@ -146,11 +164,21 @@ static void on_completion(void *context, struct MHD_Connection *connection,
 	server_peer_await(connection);
 	if (!exchange)
 		return;
-	intake_release(http->state->intake, &exchange->submission);
-	server_exchange_retract(exchange);
-	http->unanswered -= exchange->was_suspended;
-	free(exchange);
+	http->unanswered -= exchange->was_handed_over;
+	server_exchange_end(exchange);
 	*request = NULL;
+}
+
+/* At its limit on connections, the library listens again only in its next pass.
+ */
+static void on_connection(void *context, struct MHD_Connection *connection,
+			  void **peer, enum MHD_ConnectionNotificationCode code)
+{
+	struct server_loop *loop = context;
+	const struct server_http *http = loop->context;
+
+	loop->unfinished |= code == MHD_CONNECTION_NOTIFY_CLOSED;
+	server_peers_notify(&http->state->peers, connection, peer, code);
 }
 
 static void *sweep(void *argument)
@@ -202,23 +230,23 @@ static uint64_t fit_descriptors(uint64_t connections)
 	return most;
 }
 
-static enum ctxprof_status start_library(struct server_http *http, int fd,
-					 struct ctxprof_error *err)
+/* The loops share the connections, and each has a descriptor of the socket. */
+static enum ctxprof_status start_loop(struct server_http *http, unsigned index,
+				      int listener, struct ctxprof_error *err)
 {
+	struct server_loop *loop = &http->loops[index];
 	const bool tls = http->key.data;
-	const unsigned threads = parallel_processors() / 2;
-	const uint64_t connections = http->state->peers.most;
+	const uint64_t connections =
+		(http->state->peers.most + index) / http->loop_count;
+	const int fd = fcntl(listener, F_DUPFD_CLOEXEC, 0);
 	struct MHD_OptionItem items[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, fd, NULL },
-		{ MHD_OPTION_THREAD_POOL_SIZE,
-		  threads > 1 && threads <= connections ? threads : 0, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, (intptr_t)connections, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT / SECOND, NULL },
 		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completion, http },
-		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)server_peers_notify,
-		  &http->state->peers },
+		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, loop },
 		{ tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
 		  http->key.data },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, http->certificate.data },
@@ -227,13 +255,16 @@ static enum ctxprof_status start_library(struct server_http *http, int fd,
 		{ MHD_OPTION_END, 0, NULL },
 	};
 
-	http->library = MHD_start_daemon(
-		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
-			(tls ? MHD_USE_TLS : 0),
-		0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, items,
-		MHD_OPTION_END);
-	if (http->library)
-		return CTXPROF_OK;
+	if (fd < 0)
+		return fail_errno(err, "cannot start the HTTP server");
+	loop->context = http;
+	loop->library =
+		MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME |
+					 (tls ? MHD_USE_TLS : 0),
+				 0, NULL, NULL, on_request, loop,
+				 MHD_OPTION_ARRAY, items, MHD_OPTION_END);
+	if (loop->library)
+		return server_loop_start(loop, err);
 	return fail(err, CTXPROF_IO, "cannot start the HTTP server%s",
 		    tls ? "; are --tls-cert and --tls-key a matching "
 			  "pair in PEM, with no passphrase?"
@@ -244,6 +275,7 @@ static enum ctxprof_status start(struct server_http *http,
 				 const struct ingest_server_options *options,
 				 struct ctxprof_error *err)
 {
+	enum ctxprof_status status = CTXPROF_OK;
 	struct server_listener listener;
 
 	TRY(server_access_init(&http->state->access, options, err));
@@ -255,7 +287,10 @@ static enum ctxprof_status start(struct server_http *http,
 	http->sweeping = true;
 	TRY(server_listen(&listener, options->listen ?: INGEST_DEFAULT_ADDRESS,
 			  server_access_has_tokens(&http->state->access), err));
-	TRY(start_library(http, listener.fd, err));
+	for (unsigned i = 0; !status && i < http->loop_count; i++)
+		status = start_loop(http, i, listener.fd, err);
+	close(listener.fd);
+	TRY(status);
 	cli_log("listening on %s://%s", http->key.data ? "https" : "http",
 		listener.address);
 	if (!listener.loopback && !http->key.data)
@@ -271,22 +306,25 @@ server_http_start(struct server_http **out, struct server_state *state,
 {
 	const uint64_t timeout =
 		options->request_timeout ?: INGEST_DEFAULT_REQUEST_TIMEOUT;
-	struct server_http *http = malloc(sizeof(*http));
+	const uint64_t connections = fit_descriptors(
+		options->max_connections ?: DEFAULT_MAX_CONNECTIONS);
+	const unsigned loops =
+		(unsigned)MAX(MIN(parallel_processors() / 2, connections), 1);
+	struct server_http *http =
+		calloc(1, sizeof(*http) + loops * sizeof(*http->loops));
 	enum ctxprof_status status;
 
 	if (!http)
 		return fail_nomem(err);
-	*http = (struct server_http){
-		.state = state,
-		.request_timeout = timeout,
-	};
+	http->state = state;
+	http->request_timeout = timeout;
+	http->loop_count = loops;
 	state->answers.memory.limit = ANSWER_MEMORY;
 	state->answers.disk.limit = ANSWER_DISK;
 	state->peers = (struct server_peers){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.patience = timeout < IDLE_TIMEOUT ? timeout : IDLE_TIMEOUT,
-		.most = fit_descriptors(options->max_connections
-						?: DEFAULT_MAX_CONNECTIONS),
+		.most = connections,
 	};
 	status = start(http, options, err);
 	if (status)
@@ -304,15 +342,15 @@ void server_http_stop(struct server_http *http)
 		return;
 	stop_request();
 	server_peers_sweep(&http->state->peers);
-	while (http->state->suspended)
+	while (http->state->handed_over)
 		usleep(1000);
 	deadline = clock_uptime() + LAST_ANSWERS_TIME;
 	while (http->unanswered && clock_uptime() < deadline)
 		usleep(1000);
 	if (http->sweeping)
 		pthread_join(http->sweeper, NULL);
-	if (http->library)
-		MHD_stop_daemon(http->library);
+	for (unsigned i = 0; i < http->loop_count; i++)
+		server_loop_stop(&http->loops[i]);
 	server_queries_stop(&http->queries);
 	buffer_release(&http->certificate);
 	buffer_release(&http->key);

@@ -1,6 +1,6 @@
 /*
  * The HTTP server. A few threads move bytes for all connections. A request that
- * needs a commit or a query is suspended meanwhile, and holds none of them.
+ * needs a commit or a query is handed to another, and holds none of them.
  */
 #ifndef INGEST_SERVER_HTTP_H
 #define INGEST_SERVER_HTTP_H

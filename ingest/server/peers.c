@@ -13,6 +13,7 @@ struct server_peer {
 	LIST_ENTRY(server_peer) link;
 	int fd;
 	atomic_bool abandoned;
+	atomic_uint holders; /* the connection is one */
 	bool cut;
 
 	/* `allowed` is 0 while no request has been accepted. */
@@ -34,6 +35,7 @@ static struct server_peer *add(struct server_peers *peers, int fd)
 		return NULL;
 	}
 	peer->fd = fd;
+	peer->holders = 1;
 	peer->since = now();
 	pthread_mutex_lock(&peers->lock);
 	LIST_INSERT_HEAD(&peers->all, peer, link);
@@ -49,7 +51,8 @@ static void drop(struct server_peers *peers, struct server_peer *peer)
 	LIST_REMOVE(peer, link);
 	pthread_mutex_unlock(&peers->lock);
 	peers->count--;
-	free(peer);
+	peer->abandoned = true;
+	server_peer_let_go(peer);
 }
 
 void server_peers_notify(void *peers, struct MHD_Connection *connection,
@@ -89,10 +92,23 @@ void server_peer_await(struct MHD_Connection *connection)
 	server_peer_allow(connection, 0);
 }
 
-const atomic_bool *server_peer_abandoned(struct MHD_Connection *connection)
+struct server_peer *server_peer_hold(struct MHD_Connection *connection)
 {
-	const struct server_peer *peer = peer_of(connection);
+	struct server_peer *peer = peer_of(connection);
 
+	if (peer)
+		peer->holders++;
+	return peer;
+}
+
+void server_peer_let_go(struct server_peer *peer)
+{
+	if (peer && !--peer->holders)
+		free(peer);
+}
+
+const atomic_bool *server_peer_abandoned(const struct server_peer *peer)
+{
 	return peer ? &peer->abandoned : NULL;
 }
 

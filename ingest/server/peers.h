@@ -38,8 +38,15 @@ void server_peer_allow(struct MHD_Connection *connection, uint64_t duration);
  */
 void server_peer_await(struct MHD_Connection *connection);
 
-/* Set once nobody waits for an answer. It lasts as long as the connection. */
-const atomic_bool *server_peer_abandoned(struct MHD_Connection *connection);
+/*
+ * A peer that is held outlasts its connection, until any thread lets it go. It
+ * is NULL if there was no memory for one, which the other two accept.
+ */
+struct server_peer *server_peer_hold(struct MHD_Connection *connection);
+void server_peer_let_go(struct server_peer *peer);
+
+/* Set once nobody waits for an answer. */
+const atomic_bool *server_peer_abandoned(const struct server_peer *peer);
 
 /*
  * Cut the connections whose time is up, and mark as abandoned those and the

@@ -11,7 +11,8 @@
 static bool run_within(struct server_exchange *exchange, uint64_t bytes)
 {
 	struct quota quota = { .left = bytes,
-			       .cancelled = exchange->abandoned };
+			       .cancelled =
+				       server_peer_abandoned(exchange->peer) };
 	bool whole;
 
 	quota_apply(&quota);
@@ -79,6 +80,5 @@ void server_queries_stop(struct server_queries *queries)
 void server_queries_submit(struct server_queries *queries,
 			   struct server_exchange *exchange)
 {
-	exchange->abandoned = server_peer_abandoned(exchange->connection);
 	queue_put(queries->small, &exchange->queued);
 }

@@ -18,11 +18,12 @@ static void on_receipt(struct intake_submission *submission,
 	if (receipt->outcome < OUTCOME_REJECTED)
 		ingest_receipt_format(exchange->receipt, receipt);
 	else
-		server_respond_json(exchange,
-				    receipt->outcome == OUTCOME_REJECTED
-					    ? server_http_status(receipt->error->status)
-					    : MHD_HTTP_SERVICE_UNAVAILABLE,
-				    ingest_receipt_encode(receipt));
+		server_respond_json(
+			exchange,
+			receipt->outcome == OUTCOME_REJECTED
+				? server_http_status(receipt->error->status)
+				: MHD_HTTP_SERVICE_UNAVAILABLE,
+			ingest_receipt_encode(receipt));
 	server_exchange_resume(exchange);
 }
 

@@ -16,7 +16,7 @@ struct server_state {
 	struct server_access access;
 	struct server_peers peers;
 	struct server_answer_room answers;
-	_Atomic unsigned suspended; /* requests, while they are worked on */
+	_Atomic unsigned handed_over; /* requests that other threads work on */
 	_Atomic uint64_t responses[600]; /* by status */
 };
 

@@ -3,7 +3,9 @@
 tests/bench/load.c uploads raw profiles over 64 loopback connections, each
 waiting for its receipt, into a fresh store. It shares the machine with the
 server, and holds the files in memory. The peer is a whole `add` process on the
-same files, which makes one commit.
+same files, which makes one commit. The clients take processors from the server, so
+the target is for the CPU time that each needs for a profile: `add`'s divided by the
+server's.
 
 Then uploads come at half the rate reached, on a fixed schedule, while one more
 connection asks for a function 500 times a second. A latency counts from when
@@ -75,15 +77,15 @@ def throughput(title, work, files):
         return measure.once(support.INGEST, "--db", work / "added", "add",
                             work / "files")
 
-    ours, peer = measure.side_by_side(post, add, rounds=3)
+    ours, peer = measure.side_by_side(post, add, rounds=5)
     size = (work / "files" / files[0]).stat().st_size
-    rate = measure.ratio(peer.wall, ours.wall)
+    rate = measure.ratio(peer.cpu, ours.cpu)
     measure.detail("One upload", f"{size / 1024:.1f} KiB")
     measure.report(
         f"Profiles of {title}: merged a second, and CPU time for each",
         *(f"{len(files) / usage.wall:,.0f}, {measure.seconds(usage.cpu / len(files))}"
           for usage in (ours, peer)),
-        f"{measure.times(rate)} the rate", "0.5x", rate >= 0.5)
+        f"{measure.times(rate)} the rate for its CPU time", "0.7x", rate >= 0.7)
     return len(files) / ours.wall
 
 

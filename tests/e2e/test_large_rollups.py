@@ -168,6 +168,14 @@ class Uploads(TestCase):
         self.assert_holds(1)
         self.assert_modest(server)
 
+    def test_a_window_that_is_too_large_rejects_all_of_it(self):
+        server = self.serve("--max-buffered=1M")
+        body = [rollups.unit(number, number < 20, 70 * MIB if number == 15 else MIB)
+                for number in range(21)]
+        self.assertEqual(server.post(iter(body)).problem, (413, "over_limit"))
+        self.assertEqual(server.metric("store_rejects"), 1)
+        self.assert_empty()
+
     def endless(self):
         """A few MiB of zstd that unpack to 160 GiB of windows."""
         frame = support.run("zstd", "-c", text=False, input=b"".join(

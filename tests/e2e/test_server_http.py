@@ -1,15 +1,18 @@
 """Uploads, queries, limits and operations over HTTP."""
 
 import concurrent.futures
+import fcntl
 import http.client
 import os
 import re
 import resource
 import socket
+import struct
 import time
 
 import fleet
 import profiles
+import rollups
 import support
 
 PROFILE = profiles.random_profile(1)
@@ -195,10 +198,11 @@ class Queries(fleet.TestCase):
     def test_the_examples_of_the_manual(self):
         server = self.serve()
         manual = (support.ROOT / "man" / "ctxprof-http.7").read_text()
-        upload, fetch = (text.replace("\\e", "\\") for text in
-                         re.findall(r"^curl .*?(?=^\.Ed)", manual, re.M | re.S))
+        upload, roll_up, fetch = (text.replace("\\e", "\\") for text in
+                                  re.findall(r"^curl .*?(?=^\.Ed)", manual, re.M | re.S))
         self.file("default.profraw", ":ir\nmain\n7\n1\n21\n")
-        for command in upload, upload, fetch, fetch:
+        rollups.write(self.dir / "rollup.ctxraw", 2, 0)
+        for command in upload, upload, roll_up, fetch, fetch:
             support.run("sh", "-c", command, cwd=self.dir,
                         env={"SERVER": server.url, "no_proxy": "*"})
         self.assertEqual(server.metric('http_responses_total{code="304"}'), 1)
@@ -268,6 +272,30 @@ class Pressure(fleet.TestCase):
                 for _ in range(400):
                     client.sendall(b"x")
                     time.sleep(0.05)
+
+    def test_uploads_await_a_commit_at_no_cost_with_or_without_their_clients(self):
+        server = self.serve()
+        server.post(raw())
+        with open(self.db / "stamp") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            clients = []
+            for number in range(40):
+                body = raw()
+                clients.append(self.begin_upload(server, len(body)))
+                clients[-1].sendall(body)
+                time.sleep(0.001)
+                if number % 2:
+                    clients[-1].setsockopt(socket.SOL_SOCKET, socket.SO_LINGER,
+                                           struct.pack("ii", 1, 0))
+                    clients.pop().close()
+            before = server.metric("cpu_seconds_total")
+            time.sleep(1)
+            self.assertLess(server.metric("cpu_seconds_total") - before, 0.2)
+        for client in clients:
+            self.assertIn(b'"merged"', client.recv(4096))
+        support.wait_until(lambda: server.metric("upload_buffered_bytes") == 0,
+                           "all bodies are freed")
+        self.assertEqual(server.stop(), 0)
 
     def test_further_connections_wait_their_turn(self):
         server = self.serve("--max-connections", 2)
