@@ -1,8 +1,8 @@
 """Ninety simulated days with retention on: size and memory must level off.
 
 Each day 5,000 series report once, at an hour that changes from day to day, and
-1,440 new builds do. A profile has 100 contexts. A server whose clock is shifted
-takes one day's uploads, and `prune` then runs as a daemon would have it.
+1,440 new builds do. A profile has 100 contexts. One server takes them all. Its
+clock is moved on each day, and `prune` then lets the store's own catch up.
 The peak of the last third is compared with that of the middle third.
 """
 
@@ -47,29 +47,34 @@ def hour_of_uploads(day, hour, when):
         for index, (build, service, zone) in enumerate(places))
 
 
-def live_a_day(work, day, start):
+def live_a_day(server, day, start):
     """Gives the server's peak memory and the store's size, in MiB."""
-    ingest = support.INGEST, "--db", work / "store"
-    env = clocks.shifted(start + clocks.DAY - time.time())
-    if day:
-        support.run(*ingest, "prune", "--trust-clock", *RETENTION, env=env)
-    server = fleet.Server(work / "log", *ingest, "serve", "--listen=127.0.0.1:0",
-                          *RETENTION, env=support.environment(env))
-    try:
-        memory = 0
-        for hour in range(24):
-            answer = server.post(hour_of_uploads(day, hour, start + hour * 3600))
-            assert answer.json["outcome"] == "merged", answer
-            memory = max(memory, server.metric("memory_bytes"))
-        return memory / 2**20, server.metric("store_bytes") / 2**20
-    finally:
-        server.stop()
+    memory = 0
+    for hour in range(24):
+        answer = server.post(hour_of_uploads(day, hour, start + hour * 3600))
+        assert answer.json["outcome"] == "merged", answer
+        memory = max(memory, server.metric("memory_bytes"))
+    return memory / 2**20, server.metric("store_bytes") / 2**20
 
 
 def main():
     work = measure.scratch("quarter")
-    first = int(time.time()) // clocks.DAY * clocks.DAY
-    days = [live_a_day(work, day, first + day * clocks.DAY) for day in range(DAYS)]
+    ingest = support.INGEST, "--db", work / "store"
+    env = clocks.shifted(0) | {"CLOCK_SHIFT_FILE": work / "shift"}
+    first, days = int(time.time()) // clocks.DAY * clocks.DAY, []
+    with open(work / "shift", "wb", buffering=0) as shift:
+        shift.write(bytes(8))
+        server = fleet.Server(work / "log", *ingest, "serve", "--listen=127.0.0.1:0",
+                              *RETENTION, env=support.environment(env))
+        try:
+            for day in range(DAYS):
+                start = first + day * clocks.DAY
+                shift.seek(0)
+                shift.write(struct.pack("=q", start + clocks.DAY - int(time.time())))
+                support.run(*ingest, "prune", "--trust-clock", *RETENTION, env=env)
+                days.append(live_a_day(server, day, start))
+        finally:
+            server.stop()
     support.run(support.INGEST, "--db", work / "store", "verify")
     shutil.rmtree(work)
     return not all([measure.level(name, "90 days", values) for name, values
