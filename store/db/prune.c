@@ -12,6 +12,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+/*
+ * Pruning commits once it has met this many bytes of counts, and lets other
+ * writers in. Small commits also keep the file level: LMDB needs a run of
+ * neighbouring pages to list those that one has freed.
+ */
+#define PART_BYTES (UINT64_C(32) << 20)
+#define CHANGE_BYTES (UINT64_C(64) << 10) /* at the least */
+#define PAUSE_MICROSECONDS 2000
 
 const struct db_retention db_default_retention = {
 	.hours = 7 * DAY,
@@ -26,9 +36,12 @@ struct sweep {
 	bool remove, dry_run;
 	uint64_t roll_before, forget_before;
 
-	/* On a full disk, one transaction does only a part. */
+	/* One transaction may do only a part, and on a full disk a small one.
+	 */
 	size_t most, changed; /* series, rolled days and rejects */
 	bool frugal;	      /* remove, and leave all that can wait */
+	uint64_t bytes;
+	struct db_key resume, reached; /* among the series */
 
 	struct db_txn *txn;
 	struct db_removal *removal;
@@ -38,6 +51,26 @@ struct sweep {
 	/* By series: the deleted hours, as first << 32 | end. */
 	keyed_array deleted;
 };
+
+/* Counts a change, for which `bytes` of counts are read or removed. */
+static void count_change(struct sweep *sweep, uint64_t bytes)
+{
+	sweep->changed++;
+	sweep->bytes += MAX(bytes, CHANGE_BYTES);
+	sweep->losses.more = sweep->retention && !sweep->dry_run &&
+			     sweep->bytes >= PART_BYTES;
+	if (sweep->losses.more)
+		sweep->most = sweep->changed;
+}
+
+static uint64_t bytes_of(const struct db_sum *windows, size_t count)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += windows[i].bytes;
+	return bytes;
+}
 
 static bool selects_series(const struct sweep *sweep,
 			   const struct series *series)
@@ -106,9 +139,11 @@ static enum ctxprof_status remove_windows(struct sweep *sweep,
 					  struct ctxprof_error *err)
 {
 	struct db_period gone = { .since = UINT64_MAX };
+	uint64_t bytes;
 	bool left;
 
 	TRY(list_windows(sweep, stored->id, sweep->period, err));
+	bytes = bytes_of(sweep->windows.items, sweep->windows.count);
 	array_each(old, &sweep->windows) {
 		if (!selects_window(sweep, old->window))
 			break;
@@ -120,8 +155,12 @@ static enum ctxprof_status remove_windows(struct sweep *sweep,
 	}
 	if (!gone.until)
 		return CTXPROF_OK;
-	sweep->changed++;
-	TRY(db_has_windows(&sweep->txn->records, stored->id, &left, err));
+
+	/* Its total will be added up again from those that are left. */
+	TRY(list_windows(sweep, stored->id, (struct db_period){ 0 }, err));
+	left = sweep->windows.count;
+	count_change(sweep, bytes + bytes_of(sweep->windows.items,
+					     sweep->windows.count));
 	if (!array_push(
 		    &sweep->losses.list,
 		    (struct db_loss){ stored->id, stored->dictionary, !left }))
@@ -161,7 +200,7 @@ static enum ctxprof_status roll_hours(struct sweep *sweep,
 			keep |= windows->items[end++].keep_hour;
 		if (keep || sweep->changed == sweep->most)
 			continue;
-		sweep->changed++;
+		count_change(sweep, bytes_of(hours, end - first));
 		sweep->removal->rolled_hours += end - first;
 		TRY(db_hours_roll(sweep->txn, stored, hours, end - first, err));
 	}
@@ -175,8 +214,10 @@ static enum ctxprof_status sweep_series(struct sweep *sweep,
 		db_scan(&sweep->txn->records, db_key(DB_TABLE_SERIES));
 	struct db_stored_series stored;
 
+	scan.key = sweep->resume;
 	while (sweep->changed < sweep->most &&
 	       db_series_next(&scan, &stored, err)) {
+		sweep->reached = scan.key;
 		if (selects_series(sweep, &stored.series))
 			TRY(remove_windows(sweep, &scan.key, &stored, err));
 		TRY(roll_hours(sweep, &stored, err));
@@ -317,6 +358,9 @@ static enum ctxprof_status run_sweep(struct db_txn *txn, void *context,
 
 	sweep->txn = txn;
 	sweep->losses.list.count = sweep->deleted.count = sweep->changed = 0;
+	sweep->bytes = 0;
+	sweep->losses.more = false;
+	sweep->reached = sweep->resume;
 	sweep->losses.frugal = sweep->frugal;
 	*removal = (struct db_removal){ 0 };
 	if (sweep->retention)
@@ -353,11 +397,12 @@ static void add_removal(struct db_removal *sum, const struct db_removal *part)
 	sum->clock_lead = part->clock_lead;
 }
 
-/* In one transaction, or else in smaller ones that make room for the next. */
+/* On a full disk, small parts make room for the next. */
 static enum ctxprof_status sweep_in_parts(struct db *db, struct sweep *sweep,
 					  struct db_removal *sum,
 					  struct ctxprof_error *err)
 {
+	sweep->resume = db_key(DB_TABLE_SERIES);
 	for (sweep->most = SIZE_MAX;;) {
 		const enum ctxprof_status status = db_write_freeing(
 			db, run_sweep, sweep, sweep->most == 1, err);
@@ -371,6 +416,10 @@ static enum ctxprof_status sweep_in_parts(struct db *db, struct sweep *sweep,
 		add_removal(sum, sweep->removal);
 		if (sweep->changed < sweep->most)
 			break;
+		if (sweep->retention && !sweep->frugal)
+			sweep->resume = sweep->reached;
+		if (sweep->losses.more)
+			usleep(PAUSE_MICROSECONDS);
 		sweep->most *= 2;
 		sweep->frugal = false;
 	}
@@ -392,6 +441,7 @@ static enum ctxprof_status commit_sweep(struct db *db, struct sweep sweep,
 	status = sweep_in_parts(db, &sweep, sum, err);
 	free(sweep.windows.items);
 	free(sweep.losses.list.items);
+	free(sweep.losses.shrunk.items);
 	free(sweep.deleted.items);
 	return status;
 }

@@ -16,9 +16,8 @@
 struct reclaim {
 	struct db_txn *txn;
 	struct db_records *records;
-	const struct db_losses *losses;
+	struct db_losses *losses;
 
-	keyed_array shrunk; /* dictionaries */
 	keyed_array series; /* the series that stay, by dictionary */
 	struct db_dictionary_users users;
 
@@ -169,13 +168,13 @@ static enum ctxprof_status shrink_dictionaries(struct reclaim *reclaim,
 		db_scan(reclaim->records, db_key(DB_TABLE_DICTIONARIES));
 	struct db_dictionary_users *users = &reclaim->users;
 
-	if (!keys_sort_unique(&reclaim->shrunk))
+	if (!keys_sort_unique(&reclaim->losses->shrunk))
 		return fail_nomem(err);
 	TRY(list_series(reclaim, err));
 	while (next_dictionary(&scan, &users->header, err)) {
 		users->key = scan.key;
 		/* A roll-up may have replaced its last series. */
-		if (keys_find(&reclaim->shrunk, users->header.id) ||
+		if (keys_find(&reclaim->losses->shrunk, users->header.id) ||
 		    !keys_find(&reclaim->series, users->header.id))
 			TRY(shrink_dictionary(reclaim, err));
 	}
@@ -297,36 +296,35 @@ static enum ctxprof_status run(struct reclaim *reclaim, bool *changed,
 		TRY(propose_waiting_tables(reclaim, err));
 		TRY(visit_name_lists(reclaim, true, err));
 	}
-	if (!reclaim->losses->list.count && !reclaim->modules.count &&
-	    !reclaim->guids.count)
+	if (!reclaim->losses->list.count && !reclaim->losses->shrunk.count &&
+	    !reclaim->modules.count && !reclaim->guids.count)
 		return CTXPROF_OK;
 	*changed = true;
 	array_each(loss, &reclaim->losses->list) {
 		const struct db_sum_id total = { loss->series, DB_ALL_TIME };
 
-		if (!keys_add(&reclaim->shrunk, loss->dictionary))
+		if (!keys_add(&reclaim->losses->shrunk, loss->dictionary))
 			return fail_nomem(err);
 		/* The names of vtables are in no dictionary. */
 		if (loss->whole)
 			TRY(visit_metadata(reclaim, total, propose, err));
 	}
 	TRY(db_txn_update_totals(reclaim->txn, err));
-	TRY(shrink_dictionaries(reclaim, err));
+	if (!reclaim->losses->more)
+		TRY(shrink_dictionaries(reclaim, err));
 	TRY(remove_tables(reclaim, err));
 	return reclaim->losses->frugal ? CTXPROF_OK
 				       : remove_names(reclaim, err);
 }
 
-enum ctxprof_status db_reclaim(struct db_txn *txn,
-			       const struct db_losses *losses, bool *changed,
-			       struct ctxprof_error *err)
+enum ctxprof_status db_reclaim(struct db_txn *txn, struct db_losses *losses,
+			       bool *changed, struct ctxprof_error *err)
 {
 	struct reclaim reclaim = { .txn = txn,
 				   .records = &txn->records,
 				   .losses = losses };
 	const enum ctxprof_status status = run(&reclaim, changed, err);
 
-	free(reclaim.shrunk.items);
 	free(reclaim.series.items);
 	free(reclaim.users.series.items);
 	free(reclaim.modules.items);

@@ -21,14 +21,17 @@ struct db_losses {
 
 	/* Leave names and the numbering of dictionaries: it saves space now. */
 	bool frugal;
+
+	/* More losses follow, so dictionaries wait here until the last. */
+	bool more;
+	keyed_array shrunk;
 };
 
 /*
  * Call it last in a transaction that has only removed windows and outdated
  * their series. Sets `*changed` if it had anything to do.
  */
-enum ctxprof_status db_reclaim(struct db_txn *txn,
-			       const struct db_losses *losses, bool *changed,
-			       struct ctxprof_error *err);
+enum ctxprof_status db_reclaim(struct db_txn *txn, struct db_losses *losses,
+			       bool *changed, struct ctxprof_error *err);
 
 #endif

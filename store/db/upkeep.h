@@ -25,7 +25,8 @@ struct db_removal {
 
 /*
  * This and deleting are safe beside other users, and take along what only the
- * removed counts needed. On a full disk they commit a few series at a time.
+ * removed counts needed. Pruning commits a part at a time if there is much to
+ * do, and both do on a full disk.
  */
 enum ctxprof_status db_prune(struct db *db,
 			     const struct db_retention *retention, bool dry_run,

@@ -12,7 +12,6 @@ a new build is always new. The targets for room are a quarter of what 0.1.0 took
 import os
 import random
 import shutil
-import struct
 import time
 
 import bench_server
@@ -23,7 +22,6 @@ import support
 
 COUNT, UPLOADS = 100, 300
 FOLDER = measure.scratch("store")
-HEADER = struct.Struct("<8sIIQ16s16s9Q7I")
 
 
 def duktape(*flags):
@@ -38,20 +36,6 @@ def run_once(executable, seed, spool):
     support.run(executable, 1, 20, seed, env={"CTXPROF_DIR": spool})
     path, = set(spool.glob("*.ctxraw")) - before
     return path.read_bytes()
-
-
-def refiled(data, build=None, labels="", when=None):
-    """A raw profile under a new id, in another series or hour."""
-    fields = list(HEADER.unpack_from(data))
-    build_size, service_size, labels_size = fields[-3:]
-    rest, when = data[HEADER.size:-8], when or time.time()
-    build = build or rest[:build_size]
-    rest = (build + rest[build_size:][:service_size] + labels.encode() + b"\0" +
-            rest[build_size + service_size + labels_size:])
-    fields[3:5] = HEADER.size + len(rest) + 8, profiles.new_id(when)
-    fields[9:11] = [int(when * 1e9)] * 2
-    fields[-3], fields[-1] = len(build), len(labels) + 1
-    return profiles.sealed(HEADER.pack(*fields) + rest)
 
 
 def written(bodies):
@@ -78,9 +62,9 @@ def room(build, runs):
     raw = sum(map(len, runs)) / len(runs)
     for shape, target, bodies in (
             ("build", 283, programs.in_parallel(relinked, range(1, COUNT + 1))),
-            ("series", 109, (refiled(run, labels=f"zone={zone}")
+            ("series", 109, (profiles.refiled(run, labels=f"zone={zone}")
                              for zone, run in enumerate(runs))),
-            ("hour", 57, (refiled(run, when=time.time() - 3600 * age)
+            ("hour", 57, (profiles.refiled(run, when=time.time() - 3600 * age)
                           for age, run in enumerate(runs)))):
         written(bodies)
         size = room_of(FOLDER / "files") / COUNT
@@ -106,7 +90,7 @@ def id_room():
     tiny = profiles.to_ctxraw({((profiles.FLAT, 1),): [1]})
     start, sizes = time.time() // 3600 * 3600 - 3600, []
     for repeats in 1, 21:
-        written(refiled(tiny, labels=f"n={number % 5000}",
+        written(profiles.refiled(tiny, labels=f"n={number % 5000}",
                         when=start + 3600 * random.Random(number).random())
                 for number in range(5000 * repeats))
         sizes.append(room_of(FOLDER / "files"))
@@ -123,7 +107,7 @@ def upload_cost(runs, place):
     def contender():
         with bench_server.serving(FOLDER) as server:
             for shift in 0, 1:
-                files = written(refiled(runs[(number + shift) % len(runs)],
+                files = written(profiles.refiled(runs[(number + shift) % len(runs)],
                                         **place(number))
                                 for number in range(UPLOADS))
                 before = server.metric("cpu_seconds_total"), bytes_written(server)

@@ -18,6 +18,7 @@ import time
 
 ROOT, FLAT, UNHANDLED = "root", "flat", "unhandled"
 COUNT_MAX = 2**64 - 3
+HEADER = struct.Struct("<8sIIQ16s16s9Q7I")
 
 
 def guid_of(name):
@@ -210,9 +211,8 @@ def pack_ctxraw(functions, nodes, counters, id=None, service="test",
         body += _section(5, b"".join(
             struct.pack("<Q", guid) + os.fsencode(name) + b"\0"
             for guid, name in names.items()))
-    header = struct.Struct("<8sIIQ16s16s9Q7I")
-    data = header.pack(
-        b"\x89CTXRAW\n", version, 2 * pool, header.size + len(body) + 8,
+    data = HEADER.pack(
+        b"\x89CTXRAW\n", version, 2 * pool, HEADER.size + len(body) + 8,
         id or new_id(when), b"", 0, 0, 0, int(when * 1e9), int(when * 1e9), 1,
         folded, 0, len(counters), len(nodes) // 3,
         len(functions), 0, 1, len(build), *map(len, texts)) + body
@@ -222,6 +222,20 @@ def pack_ctxraw(functions, nodes, counters, id=None, service="test",
 def sealed(data):
     """A raw profile with its checksum added."""
     return data + struct.pack("<Q", _xxh3(data, len(data)))
+
+
+def refiled(data, build=None, labels="", when=None):
+    """A raw profile under a new id, in another series or hour."""
+    fields = list(HEADER.unpack_from(data))
+    build_size, service_size, labels_size = fields[-3:]
+    rest, when = data[HEADER.size:-8], when or time.time()
+    build = build or rest[:build_size]
+    rest = (build + rest[build_size:][:service_size] + labels.encode() + b"\0" +
+            rest[build_size + service_size + labels_size:])
+    fields[3:5] = HEADER.size + len(rest) + 8, new_id(when)
+    fields[9:11] = [int(when * 1e9)] * 2
+    fields[-3], fields[-1] = len(build), len(labels) + 1
+    return sealed(HEADER.pack(*fields) + rest)
 
 
 def publish(directory, data, name=None):

@@ -1,6 +1,6 @@
 /*
- * For LD_PRELOAD: one process's time of day is off by $CLOCK_SHIFT seconds, or by
- * as many as the file $CLOCK_SHIFT_FILE holds just then, in 8 bytes.
+ * For LD_PRELOAD: one process's time of day is off by $CLOCK_SHIFT seconds, or
+ * by as many as the file $CLOCK_SHIFT_FILE holds just then, in 8 bytes.
  */
 #include <fcntl.h>
 #include <stdint.h>
