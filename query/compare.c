@@ -1,5 +1,6 @@
 #include "query/compare.h"
 
+#include "base/parallel.h"
 #include "store/model/calls.h"
 
 #include <stdlib.h>
@@ -284,32 +285,72 @@ static void rank_movers(struct query_comparison *comparison)
 	}
 }
 
-/* Adds a side's contexts to `paths`, where each has a cell for either side. */
+/* Where a side's functions are in `paths`; NULL when memory is out. */
+static uint32_t *add_steps(struct profile *paths, const struct profile *profile)
+{
+	uint32_t *steps = calloc(profile->functions.count + 1, sizeof(*steps));
+	uint32_t last = NO_INDEX;
+
+	for (size_t i = 0; steps && i < profile->functions.count; i++) {
+		const struct function step = {
+			.guid = profile->functions.items[i].guid,
+			.counters = QUERY_SIDES,
+		};
+
+		steps[i] = last =
+			profile_intern_function_at(paths, &step, last + 1);
+		if (last == NO_INDEX) {
+			free(steps);
+			return NULL;
+		}
+	}
+	return steps;
+}
+
+/*
+ * Adds a side's contexts to `paths`, where each has a cell for either side. The
+ * first side needs no search unless a GUID has several shapes, and the second
+ * none while it has the same order.
+ */
 static bool add_paths(struct profile *paths, const struct profile *profile,
 		      enum query_side side)
 {
-	uint32_t *places = calloc(profile->nodes.count + 1, sizeof(*places));
-	bool added = places;
+	const size_t count = profile->nodes.count;
+	uint32_t *places = calloc(count + 1, sizeof(*places));
+	uint32_t *steps = add_steps(paths, profile), last = NO_INDEX;
+	const bool all_new = !paths->nodes.count &&
+			     paths->functions.count == profile->functions.count;
+	bool added = places && steps &&
+		     (!all_new ||
+		      (array_reserve(&paths->nodes, count) &&
+		       array_reserve(&paths->cells, count * QUERY_SIDES)));
 
-	for (size_t i = 0; added && i < profile->nodes.count; i++) {
+	for (size_t i = 0; added && i < count; i++) {
 		const struct node *node = &profile->nodes.items[i];
-		const struct function function = {
-			.guid = node_guid(profile, node),
-			.counters = QUERY_SIDES,
-		};
-		uint64_t sums[QUERY_SIDES] = { 0 };
 		struct node step = *node;
+		uint64_t sum;
 
 		if (!node_is_context(node))
 			continue;
+		if (i + INDEX_AHEAD < count &&
+		    node_is_context(&node[INDEX_AHEAD]))
+			__builtin_prefetch(
+				&node_function(profile, &node[INDEX_AHEAD])
+					 ->counters);
 		if (node->parent != NO_INDEX)
 			step.parent = places[node->parent];
-		step.target = profile_intern_function(paths, &function);
-		sums[side] = query_node_sum(profile, node);
-		added = step.target != NO_INDEX &&
-			(places[i] = profile_count(paths, &step, sums)) !=
-				NO_INDEX;
+		step.target = steps[node->target];
+		places[i] = last =
+			all_new ? profile_append(paths, &step, NULL,
+						 QUERY_SIDES)
+				: profile_intern_like(paths, &step, step.parent,
+						      step.target, last + 1);
+		added = last != NO_INDEX;
+		sum = query_node_sum(profile, node);
+		if (added)
+			counts_add(cells_of(paths, last) + side, &sum, 1);
 	}
+	free(steps);
 	free(places);
 	return added;
 }
@@ -373,14 +414,15 @@ static bool add_roots(struct query_comparison *comparison,
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct node *node = &profile->nodes.items[i];
 		const uint32_t ancestor = link_ancestor(profile, node);
-		const uint64_t guid = node_guid(profile, node),
-			       count = *node_cells(profile, node);
 		struct query_root *root;
+		uint64_t guid, count;
 
 		if ((ancestor == NO_INDEX ? node
 					  : &profile->nodes.items[ancestor])
 			    ->kind != NODE_ROOT)
 			continue;
+		guid = node_guid(profile, node);
+		count = *node_cells(profile, node);
 		root = key_map_intern(index, guid, &comparison->roots,
 				      (struct query_root){ .guid = guid });
 		if (!root)
@@ -391,12 +433,29 @@ static bool add_roots(struct query_comparison *comparison,
 			continue;
 		}
 		root->entries[side] = count_add(root->entries[side], count);
-		counts_add(
-			&root->weights[side],
-			&comparison->weights[side][i].all[comparison->measure],
-			1);
+		if (comparison->measure == QUERY_COST)
+			counts_add(
+				&root->weights[side],
+				&comparison->weights[side][i].all[QUERY_COST],
+				1);
 	}
 	return true;
+}
+
+/* By sum, `paths` has their weights. */
+static void weigh_roots(struct query_comparison *comparison,
+			const struct key_map *index)
+{
+	const struct profile *paths = &comparison->paths;
+
+	array_each(node, &paths->nodes)
+		if (node->kind == NODE_ROOT)
+			memcpy(comparison->roots
+				       .items[key_map_get(
+					       index, node_guid(paths, node))]
+				       .weights,
+			       node_cells(paths, node),
+			       QUERY_SIDES * sizeof(uint64_t));
 }
 
 static bool compare_roots(struct query_comparison *comparison)
@@ -405,6 +464,8 @@ static bool compare_roots(struct query_comparison *comparison)
 	const bool fine = add_roots(comparison, &index, QUERY_BASE) &&
 			  add_roots(comparison, &index, QUERY_TEST);
 
+	if (fine && comparison->measure == QUERY_SUM)
+		weigh_roots(comparison, &index);
 	key_map_release(&index);
 	if (comparison->roots.count)
 		qsort(comparison->roots.items, comparison->roots.count,
@@ -412,16 +473,38 @@ static bool compare_roots(struct query_comparison *comparison)
 	return fine;
 }
 
+struct summing {
+	struct query_comparison *comparison;
+	struct ctxprof_error errors[QUERY_SIDES];
+};
+
+static void sum_side(void *context, unsigned thread, size_t side)
+{
+	struct summing *summing = context;
+
+	(void)thread;
+	(void)query_summary_init(&summing->comparison->summaries[side],
+				 summing->comparison->profiles[side],
+				 &summing->errors[side]);
+}
+
 enum ctxprof_status query_compare(struct query_comparison *comparison,
 				  struct ctxprof_error *err)
 {
+	struct summing summing = { .comparison = comparison };
+
+	parallel_run(comparison->with_contexts ? QUERY_SIDES : 1, QUERY_SIDES,
+		     sum_side, &summing);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++)
+		if (summing.errors[side].status)
+			return (*err = summing.errors[side]).status;
 	comparison->movers.page = comparison->page;
 	for (enum query_side side = 0; side < QUERY_SIDES; side++)
 		comparison->only[side].page = comparison->page;
 	if (!compare_functions(comparison))
 		return fail_nomem(err);
 	rank_movers(comparison);
-	if (!comparison->weights[QUERY_BASE])
+	if (!comparison->with_contexts)
 		comparison->context_overlap = -1;
 	else if (!compare_contexts(comparison) || !compare_roots(comparison))
 		return fail_nomem(err);

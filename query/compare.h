@@ -34,11 +34,12 @@ struct query_root {
 struct query_comparison {
 	/* Unified, and of kinds that can be added; they need not be sorted. */
 	const struct profile *profiles[QUERY_SIDES];
-	struct query_summary summaries[QUERY_SIDES];
-	const struct query_weight *weights[QUERY_SIDES]; /* NULL: no contexts */
+	bool with_contexts;
 	enum query_measure measure;
-	struct query_page page; /* of each ranking */
+	const struct query_weight *weights[QUERY_SIDES]; /* if that is cost */
+	struct query_page page;				 /* of each ranking */
 
+	struct query_summary summaries[QUERY_SIDES];
 	uint64_t functions[QUERY_SIDES]; /* that ran */
 
 	/*

@@ -18,6 +18,26 @@ static bool make_room(struct query_summary *summary,
 	return next;
 }
 
+/* A later node's function first, and in a later call the sum of that. */
+PREFETCHER prefetch_functions(const struct query_summary *summary,
+			      const struct profile *profile, size_t position)
+{
+	const struct node *node = &profile->nodes.items[position];
+
+	if (position + INDEX_AHEAD >= profile->nodes.count)
+		return;
+	if (node_is_context(&node[INDEX_AHEAD])) {
+		__builtin_prefetch(
+			&node_function(profile, &node[INDEX_AHEAD])->counters);
+		__builtin_prefetch(
+			&summary->functions[node[INDEX_AHEAD].target]);
+	}
+	if (summary->cells && node_is_context(&node[INDEX_AHEAD / 2]))
+		__builtin_prefetch(
+			summary->functions[node[INDEX_AHEAD / 2].target]
+				.counters);
+}
+
 enum ctxprof_status query_summary_init(struct query_summary *summary,
 				       const struct profile *profile,
 				       struct ctxprof_error *err)
@@ -33,6 +53,7 @@ enum ctxprof_status query_summary_init(struct query_summary *summary,
 		struct query_function_summary *function;
 		uint64_t sum;
 
+		prefetch_functions(summary, profile, i);
 		if (!node_is_context(node))
 			continue;
 		sum = query_node_sum(profile, node);
@@ -48,12 +69,16 @@ enum ctxprof_status query_summary_init(struct query_summary *summary,
 		return CTXPROF_OK;
 	if (!make_room(summary, profile, cells))
 		return fail_nomem(err);
-	array_each(node, &profile->nodes)
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct node *node = &profile->nodes.items[i];
+
+		prefetch_functions(summary, profile, i);
 		if (node_is_context(node) &&
 		    summary->functions[node->target].contexts > 1)
 			counts_add(summary->functions[node->target].counters,
 				   node_cells(profile, node),
 				   node_width(profile, node));
+	}
 	return CTXPROF_OK;
 }
 

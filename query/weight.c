@@ -1,7 +1,5 @@
 #include "query/weight.h"
 
-#include "query/summary.h"
-
 #include <stdlib.h>
 
 void query_weights_add_up(const struct profile *profile,
@@ -27,14 +25,15 @@ void query_weight_add(struct query_weight *to, const struct query_weight *from,
 
 static void weigh_node(struct query_scales *scales,
 		       const struct profile *profile, const struct node *node,
-		       uint64_t own[QUERY_MEASURES])
+		       uint32_t width, uint64_t own[QUERY_MEASURES])
 {
 	struct query_maps *maps = scales->maps;
 	const struct query_code *code;
 
 	if (!node_is_context(node))
 		return;
-	own[QUERY_COST] = own[QUERY_SUM] = query_node_sum(profile, node);
+	own[QUERY_COST] = own[QUERY_SUM] =
+		counts_sum(node_cells(profile, node), width);
 	code = own[QUERY_SUM] && maps->mapped
 		       ? query_maps_code(maps, node_function(profile, node))
 		       : NULL;
@@ -57,6 +56,7 @@ enum ctxprof_status query_weigh(struct query_maps *maps,
 		return fail_nomem(err);
 	for (size_t i = 0; i < profile->nodes.count; i++)
 		weigh_node(&scales, profile, &profile->nodes.items[i],
+			   node_width(profile, &profile->nodes.items[i]),
 			   (*weights)[i].own);
 	query_flow_release(&scales.flow);
 	query_weights_add_up(profile, *weights);
@@ -68,7 +68,7 @@ const struct query_weight *query_weigh_leaving(struct query_scales *scales,
 {
 	struct query_weight *weight = walk_note(walk, walk->depth);
 
-	weigh_node(scales, &walk->path, walk->node, weight->own);
+	weigh_node(scales, &walk->path, walk->node, walk->width, weight->own);
 	counts_add(weight->all, weight->own, QUERY_MEASURES);
 	if (walk->depth)
 		counts_add(weight[-1].all, weight->all, QUERY_MEASURES);

@@ -84,31 +84,22 @@ enum ctxprof_status export_deliver(struct export *export,
 	return status;
 }
 
-enum ctxprof_status
-export_draw_difference(struct query_answer *answer,
-		       const struct export_delivery *delivery,
-		       struct profile *base, struct ctxprof_error *err)
+enum ctxprof_status export_draw_difference(
+	struct query_answer *answer, const struct export_delivery *delivery,
+	struct tape *base, struct tape *test, struct ctxprof_error *err)
 {
 	const struct export_settings settings = {
 		.delivery = *delivery,
 		.max_fall = 100,
 	};
-	struct export export = { .answer = answer, .settings = &settings };
+	struct export export = { .answer = answer,
+				 .settings = &settings,
+				 .tape = *test,
+				 .base = base };
 	enum ctxprof_status status;
-	struct tape before;
 
-	answer->reply.stats = answer->profile.stats;
-	if (!answer->profile.ends)
-		TRY(profile_sort(&answer->profile, err));
-	if (!base->ends)
-		TRY(profile_sort(base, err));
-	export.tape = tape_over(&answer->profile);
-	export.base = &before;
-	before = tape_over(base);
+	answer->reply.stats = test->profile.stats;
 	status = export_deliver(&export, err);
-
-	/* Drawing may have replaced all but the names. */
-	answer->profile = export.tape.profile;
-	*base = before.profile;
+	*test = export.tape;
 	return status;
 }

@@ -96,10 +96,9 @@ struct export
 enum ctxprof_status export_deliver(struct export *export,
 				   struct ctxprof_error *err);
 
-/* Show how the answer's profile differs from `base`, in a picture's format. */
-enum ctxprof_status
-export_draw_difference(struct query_answer *answer,
-		       const struct export_delivery *delivery,
-		       struct profile *base, struct ctxprof_error *err);
+/* Draw how two finished tapes differ. All but their names may be replaced. */
+enum ctxprof_status export_draw_difference(
+	struct query_answer *answer, const struct export_delivery *delivery,
+	struct tape *base, struct tape *test, struct ctxprof_error *err);
 
 #endif

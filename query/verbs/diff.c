@@ -86,6 +86,7 @@ struct diff_side {
 	bool csir; /* as asked for, and then as found */
 
 	struct profile *profile;
+	struct tape *tape; /* if set, that is its profile */
 	struct scope *scope;
 	struct ctxprof_error error;
 };
@@ -99,9 +100,12 @@ static enum ctxprof_status load_side(struct diff_side *side)
 	} else {
 		TRY(scope_open(side->scope, side->snapshot, &side->selector, 0,
 			       err));
-		TRY((side->totals_only ? db_view_load_totals
-				       : db_view_load_all)(
-			side->scope->view, side->flags, side->profile, err));
+		TRY(side->tape ? db_view_load_tape(side->scope->view,
+						   side->flags, side->tape, err)
+			       : (side->totals_only ? db_view_load_totals
+						    : db_view_load_all)(
+					 side->scope->view, side->flags,
+					 side->profile, err));
 	}
 	side->csir = query_keep_csir(side->profile, side->csir);
 	return CTXPROF_OK;
@@ -212,7 +216,10 @@ static enum ctxprof_status count_shared(const struct diff_side *sides,
 
 struct diff {
 	struct query_answer *answer;
+	struct tape tapes[QUERY_SIDES]; /* for a picture */
 	struct profile base;
+	struct profile *profiles[QUERY_SIDES]; /* theirs, or else `base` and the
+						  answer's */
 	struct query_weight *base_weights;
 	struct query_comparison comparison;
 	uint64_t shared;
@@ -224,13 +231,14 @@ static enum ctxprof_status load(struct diff *diff, struct ctxprof_error *err)
 	const struct cli_call *call = answer->call;
 	const struct diff_settings *settings = call->settings;
 	struct scope base_scope = { 0 };
-	struct diff_side sides[QUERY_SIDES] = {
-		{ .profile = &diff->base, .scope = &base_scope },
-		{ .profile = &answer->profile, .scope = &answer->scope }
-	};
+	struct diff_side sides[QUERY_SIDES] = { { .scope = &base_scope },
+						{ .scope = &answer->scope } };
 	enum ctxprof_status status = CTXPROF_OK;
 
 	for (size_t i = 0; i < QUERY_SIDES; i++) {
+		sides[i].tape =
+			settings->delivery.format ? &diff->tapes[i] : NULL;
+		sides[i].profile = diff->profiles[i];
 		sides[i].path = call->operand_count ? call->operands[i] : NULL;
 		sides[i].selector = settings->ask.selector;
 		sides[i].flags = DB_LOAD_HASHES |
@@ -259,31 +267,30 @@ static enum ctxprof_status compare(struct diff *diff, struct ctxprof_error *err)
 	struct query_answer *answer = diff->answer;
 	struct query_comparison *comparison = &diff->comparison;
 	struct query_maps *maps = &answer->maps;
-	struct profile *profiles[] = { &diff->base, &answer->profile };
+	struct profile **profiles = diff->profiles;
 	struct query_weight **weights[] = { &diff->base_weights,
 					    &answer->weights };
 	const struct diff_settings *settings = answer->call->settings;
-	const bool contextual = diff->base.series.kind & KIND_CONTEXTUAL;
+	const bool contextual =
+		profiles[QUERY_BASE]->series.kind & KIND_CONTEXTUAL;
 	const bool trees = contextual && !settings->no_contexts;
 
-	query_maps_add_profile(maps, &answer->profile);
-	query_maps_add_profile(maps, &diff->base);
+	comparison->with_contexts = trees;
 	comparison->measure = query_best_measure(maps);
 	if (trees && comparison->measure != QUERY_COST &&
 	    maps->modules.count > 1)
-		TRY(query_match_by_calls(&diff->base, &answer->profile, err));
+		TRY(query_match_by_calls(profiles[QUERY_BASE],
+					 profiles[QUERY_TEST], err));
 	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
 		TRY(comparison->measure == QUERY_COST
 			    ? query_match_builds(maps, profiles[side], err)
 		    : contextual ? profile_unify(profiles[side], err)
 				 : CTXPROF_OK);
-		if (trees)
+		if (trees && comparison->measure == QUERY_COST)
 			TRY(query_weigh(maps, profiles[side], weights[side],
 					err));
 		comparison->profiles[side] = profiles[side];
 		comparison->weights[side] = *weights[side];
-		TRY(query_summary_init(&comparison->summaries[side],
-				       profiles[side], err));
 	}
 	return query_compare(comparison, err);
 }
@@ -321,19 +328,50 @@ static enum ctxprof_status check_gates(const struct diff *diff,
 			       "common");
 }
 
+/* A picture alone needs no comparison, unless its path names a callsite. */
+static bool needs_comparison(const struct diff_settings *settings)
+{
+	const struct export_delivery *delivery = &settings->delivery;
+
+	return !delivery->format || settings->fail_below > 0 ||
+	       settings->max_rise >= 0 ||
+	       (delivery->focus && strchr(delivery->focus, '@'));
+}
+
+static enum ctxprof_status draw(struct diff *diff, struct ctxprof_error *err)
+{
+	struct query_answer *answer = diff->answer;
+	const struct diff_settings *settings = answer->call->settings;
+
+	if (diff->shared && answer->local)
+		cli_say("both sides share %" PRIu64 " profile%s", diff->shared,
+			cli_plural(diff->shared));
+	for (size_t i = 0; answer->call->operand_count && i < QUERY_SIDES; i++)
+		TRY(tape_finish(&diff->tapes[i], true, err));
+	return export_draw_difference(answer, &settings->delivery,
+				      &diff->tapes[QUERY_BASE],
+				      &diff->tapes[QUERY_TEST], err);
+}
+
 static enum ctxprof_status show(struct diff *diff, struct ctxprof_error *err)
 {
 	struct query_answer *answer = diff->answer;
 	const struct diff_settings *settings = answer->call->settings;
 
+	diff->profiles[QUERY_BASE] = &diff->base;
+	diff->profiles[QUERY_TEST] = &answer->profile;
+	for (size_t i = 0; settings->delivery.format && i < QUERY_SIDES; i++) {
+		diff->profiles[i] = &diff->tapes[i].profile;
+		diff->tapes[i].in_memory =
+			needs_comparison(settings) || settings->ask.csir;
+	}
 	TRY(load(diff, err));
-	TRY(compare(diff, err));
-	if (settings->delivery.format && diff->shared && answer->local)
-		cli_say("both sides share %" PRIu64 " profile%s", diff->shared,
-			cli_plural(diff->shared));
+	query_maps_add_profile(&answer->maps, diff->profiles[QUERY_TEST]);
+	query_maps_add_profile(&answer->maps, diff->profiles[QUERY_BASE]);
+	if (needs_comparison(settings))
+		TRY(compare(diff, err));
 	if (settings->delivery.format)
-		TRY(export_draw_difference(answer, &settings->delivery,
-					   &diff->base, err));
+		TRY(draw(diff, err));
 	else
 		TRY(render_difference(answer, &diff->comparison, diff->shared,
 				      err));
@@ -353,6 +391,10 @@ static enum ctxprof_status answer_diff(struct query_answer *answer,
 	status = show(&diff, err);
 	query_comparison_release(&diff.comparison);
 	profile_release(&diff.base);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
+		answer->namer.symbols[side] = NULL;
+		tape_release(&diff.tapes[side]);
+	}
 	free(diff.base_weights);
 	return status;
 }

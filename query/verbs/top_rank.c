@@ -52,36 +52,83 @@ static uint64_t row_key(const struct function *function)
 	return function_key(&code);
 }
 
+/* What adding up contexts knows of a function. */
+struct top_function {
+	uint32_t row;	/* plus one */
+	uint32_t first; /* of those with its GUID */
+	uint32_t open;	/* in the first: their contexts on the path */
+};
+
 /* Each shape has a row, and a function's first is also found by its GUID. */
+static bool add_row(struct top *top, const struct walk *walk,
+		    struct top_function *its)
+{
+	const struct function *function =
+		node_function(&walk->path, walk->node);
+	const struct top_row *row = key_map_intern(
+		&top->row_index, row_key(function), &top->rows,
+		(struct top_row){ .function = (uint32_t)walk->node->target });
+
+	if (!row)
+		return false;
+	its->row = (uint32_t)(row - top->rows.items) + 1;
+	its->first = row->function;
+	while (its->first && walk->path.functions.items[its->first - 1].guid ==
+				     function->guid)
+		its->first--;
+	return key_map_get(&top->row_index, function->guid) != NO_INDEX ||
+	       key_map_put(&top->row_index, function->guid, its->row - 1);
+}
+
 static enum ctxprof_status add_functions(struct top *top,
+					 const struct tape *tape,
 					 struct ctxprof_error *err)
 {
-	const struct profile *profile = &top->answer->profile;
-	bool *outermost = query_outermost(profile);
-	bool fine = outermost;
+	struct top_function *functions =
+		calloc(tape->profile.functions.count + 1, sizeof(*functions));
+	struct query_scales scales = query_scales_of(&top->answer->maps);
+	struct walk walk;
+	bool fine = functions;
 
-	for (size_t i = 0; fine && i < profile->nodes.count; i++) {
-		const struct node *node = &profile->nodes.items[i];
-		const uint64_t guid = node_guid(profile, node);
+	walk_start(&walk, tape, WALK_LEAVE, sizeof(struct query_weight));
+	while (fine && walk_next(&walk)) {
+		struct top_function *its;
 		struct top_row *row;
 
-		if (!node_is_context(node))
+		if (!node_is_context(walk.node))
 			continue;
-		row = key_map_intern(
-			&top->row_index, row_key(node_function(profile, node)),
-			&top->rows,
-			(struct top_row){ .function = (uint32_t)node->target });
-		fine = row && (key_map_get(&top->row_index, guid) != NO_INDEX ||
-			       key_map_put(&top->row_index, guid,
-					   (uint32_t)(row - top->rows.items)));
-		if (!fine)
-			break;
-		counts_add(&row->entries, node_cells(profile, node), 1);
-		query_weight_add(&row->work, &top->answer->weights[i],
-				 outermost[i]);
+		its = &functions[walk.node->target];
+		if (!walk.leaving) {
+			fine = its->row || add_row(top, &walk, its);
+			functions[its->first].open++;
+			continue;
+		}
+		row = &top->rows.items[its->row - 1];
+		counts_add(&row->entries, walk_cells(&walk), 1);
+		query_weight_add(&row->work,
+				 query_weigh_leaving(&scales, &walk),
+				 !--functions[its->first].open);
 	}
-	free(outermost);
-	return fine ? CTXPROF_OK : fail_nomem(err);
+	free(functions);
+	query_flow_release(&scales.flow);
+	return walk_end(&walk, fine, err) ?: query_maps_check(scales.maps, err);
+}
+
+/* The rows need all contexts, but the answer keeps only their functions. */
+static enum ctxprof_status weigh_functions(struct top *top,
+					   struct ctxprof_error *err)
+{
+	struct query_answer *answer = top->answer;
+	struct tape tape = { 0 };
+	const enum ctxprof_status status =
+		db_view_load_tape(answer->scope.view, DB_LOAD_HASHES, &tape,
+				  err)
+			?: add_functions(top, &tape, err);
+
+	answer->profile = tape.profile;
+	tape.profile = (struct profile){ 0 };
+	tape_release(&tape);
+	return status;
 }
 
 static bool credit(struct top *top, const struct query_source_function *source)
@@ -136,7 +183,7 @@ static enum ctxprof_status credit_inlined(struct top *top,
 					&top->row_index,
 					row_key(node_function(profile, node)))]
 				.work.own[QUERY_COST];
-		*cost = count_add(*cost - answer->weights[i].own[QUERY_COST],
+		*cost = count_add(*cost - query_flow_cost(&coverage.flow),
 				  own->cost - inlined);
 		own->cost = inlined;
 	}
@@ -161,8 +208,10 @@ enum ctxprof_status top_load(struct top *top, struct ctxprof_error *err)
 		TRY(query_need_entries(top->kind, err));
 	if (top->by == BY_COST)
 		TRY(query_maps_need(&answer->maps, err));
-	if (contextual && (settings->contexts || top->by == BY_DIVERGENCE ||
-			   top->by == BY_WEIGHT))
+	if (contextual && by_guid && top->by == BY_WEIGHT &&
+	    !settings->ask.csir)
+		return weigh_functions(top, err);
+	if (contextual && (settings->contexts || top->by == BY_DIVERGENCE))
 		TRY(db_view_load_all(answer->scope.view, flags, profile, err));
 	else
 		TRY(db_view_load_totals(answer->scope.view, flags, profile,
@@ -172,10 +221,13 @@ enum ctxprof_status top_load(struct top *top, struct ctxprof_error *err)
 	query_keep_csir(profile, settings->ask.csir);
 	if (contextual && (settings->contexts || top->by == BY_DIVERGENCE))
 		query_namer_find_folds(&answer->namer, profile, profile);
-	if (weighed)
+	if (weighed && !by_guid)
 		TRY(query_weigh(&answer->maps, profile, &answer->weights, err));
-	if (by_guid)
-		TRY(add_functions(top, err));
+	if (by_guid) {
+		const struct tape totals = tape_over(profile);
+
+		TRY(add_functions(top, &totals, err));
+	}
 	if (by_guid && top->by == BY_COST)
 		TRY(credit_inlined(top, err));
 	if (top->by == BY_DIVERGENCE) {

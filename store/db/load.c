@@ -7,13 +7,18 @@
 enum ctxprof_status db_loader_read(struct db_loader *load, uint32_t first,
 				   uint32_t count, bool *stored)
 {
+	const uint64_t *cells;
+
 	if (!array_reserve(&load->counts, (size_t)count + 1))
 		return fail_nomem(load->err);
-	if (!load->sum)
+	if (!load->sweep)
 		return db_part_read(load->part, first, count,
 				    load->counts.items, stored, load->err);
-	*stored = db_vector_has(load->sum, first);
-	db_vector_read(load->sum, first, load->counts.items, count);
+	TRY(db_sweep_read(load->sweep, first, count, load->counts.items, &cells,
+			  load->err));
+	*stored = cells;
+	if (cells && cells != load->counts.items)
+		memcpy(load->counts.items, cells, count * sizeof(*cells));
 	return CTXPROF_OK;
 }
 
@@ -175,51 +180,49 @@ static enum ctxprof_status prepare_sweep(struct db_loader *load, size_t nodes)
 	return CTXPROF_OK;
 }
 
-static enum ctxprof_status add_sources(struct db_loader *load)
+/* Only in a contextual dictionary do the cells follow the nodes. */
+static enum ctxprof_status
+with_sweep(struct db_loader *load,
+	   enum ctxprof_status (*read)(struct db_loader *load))
 {
-	array_each(source, &load->part->sources)
-		TRY(db_counts_read(load->part->records, source->counts,
-				   DB_ALL_CHUNKS, source->share, load->sum,
-				   load->err));
-	load->profile->stats.saturated |= load->sum->saturated;
-	return CTXPROF_OK;
+	const struct db_dictionary_header *header = &load->part->header;
+	struct db_sweep sweep = { .part = load->part };
+	enum ctxprof_status status = CTXPROF_OK;
+
+	if (!(header->kind & KIND_CONTEXTUAL) && header->cells)
+		status = db_sweep_advance(&sweep, 0, header->cells, load->err);
+	load->sweep = &sweep;
+	status = status ?: read(load);
+	load->sweep = NULL;
+	load->profile->stats.saturated |= sweep.sum.saturated;
+	db_vector_release(&sweep.sum);
+	return status;
 }
 
-static enum ctxprof_status sweep_nodes(struct db_loader *load, uint32_t *places)
+static enum ctxprof_status sweep_nodes(struct db_loader *load)
 {
-	const uint32_t *lengths = load->part->header.lengths;
+	const uint32_t count = load->part->header.lengths[DB_ARRAY_NODES];
+	uint32_t *places = calloc((size_t)count + 1, sizeof(*places));
+	enum ctxprof_status status =
+		places ? prepare_sweep(load, count) : fail_nomem(load->err);
 
-	TRY(prepare_sweep(load, lengths[DB_ARRAY_NODES]));
-	TRY(add_sources(load));
-	for (uint32_t i = 0; i < lengths[DB_ARRAY_NODES]; i++) {
+	for (uint32_t i = 0; !status && i < count; i++) {
 		struct node node;
 
-		TRY(db_loader_get(load, NODES, i, &node));
-		if (db_vector_has(load->sum, node.cell))
-			TRY(db_loader_add(load, &node,
-					  node.parent < i ? places[node.parent]
+		status = db_loader_get(load, NODES, i, &node)
+				 ?: db_loader_add(load, &node,
+						  node.parent < i
+							  ? places[node.parent]
 							  : NO_INDEX,
-					  &places[i]));
+						  &places[i]);
 	}
-	return CTXPROF_OK;
+	free(places);
+	return status;
 }
 
 static enum ctxprof_status load_all(struct db_loader *load)
 {
-	uint32_t *places =
-		calloc((size_t)load->part->header.lengths[DB_ARRAY_NODES] + 1,
-		       sizeof(*places));
-	struct db_vector sum = { 0 };
-	enum ctxprof_status status;
-
-	if (!places)
-		return fail_nomem(load->err);
-	load->sum = &sum;
-	status = sweep_nodes(load, places);
-	free(places);
-	load->sum = NULL;
-	db_vector_release(&sum);
-	return status;
+	return with_sweep(load, sweep_nodes);
 }
 
 static enum ctxprof_status sweep_totals(struct db_loader *load)
@@ -246,17 +249,10 @@ static enum ctxprof_status sweep_totals(struct db_loader *load)
  */
 static enum ctxprof_status load_totals(struct db_loader *load)
 {
-	struct db_vector sum = { 0 };
-	enum ctxprof_status status;
-
 	if (load->part->header.kind & KIND_CONTEXTUAL ||
 	    load->part->sources.count == 1)
 		return sweep_totals(load);
-	load->sum = &sum;
-	status = add_sources(load) ?: sweep_totals(load);
-	load->sum = NULL;
-	db_vector_release(&sum);
-	return status;
+	return with_sweep(load, sweep_totals);
 }
 
 enum ctxprof_status db_view_load_all(struct db_view *view, unsigned flags,

@@ -2,8 +2,7 @@
 #ifndef STORE_DB_LOAD_H
 #define STORE_DB_LOAD_H
 
-#include "store/db/reader.h"
-#include "store/db/vector.h"
+#include "store/db/sweep.h"
 
 /* What placing a node needs to know of its function. */
 struct db_load_callee {
@@ -26,7 +25,7 @@ struct db_loader {
 	ARRAY(uint64_t) counts; /* those read last */
 
 	/* Only where all of the part is wanted. */
-	struct db_vector *sum;		/* of its sources */
+	struct db_sweep *sweep;
 	struct db_load_callee *callees; /* by number */
 };
 

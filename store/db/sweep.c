@@ -20,7 +20,8 @@ enum ctxprof_status db_sweep_advance(struct db_sweep *sweep, uint32_t first,
 		       (struct db_chunk_range){ sweep->range.first, start });
 	sweep->range = (struct db_chunk_range){ start, more.end };
 	array_each(source, &sweep->part->sources) {
-		db_resident_trim(sweep->resident);
+		if (sweep->resident)
+			db_resident_trim(sweep->resident);
 		TRY(db_counts_read(sweep->part->records, source->counts, more,
 				   source->share, &sweep->sum, err));
 	}

@@ -8,7 +8,7 @@
 /* Set the first two members and zero the rest. Releasing `sum` releases it. */
 struct db_sweep {
 	struct db_part *part;
-	struct db_resident *resident;
+	struct db_resident *resident; /* or NULL */
 
 	struct db_vector sum; /* of the sources, in `range` */
 	struct db_chunk_range range;

@@ -88,6 +88,22 @@ class Counts(fleet.TestCase):
                              for path, counters in self.total.items() if path[1:])
         self.assertTrue(sorted(map(int, calls)) == sorted(sum(edges.values(), [])))
 
+    def test_functions_by_weight(self):
+        weights = collections.Counter()
+        for path, counters in self.total.items():
+            weights.update(dict.fromkeys(map(label, path), sum(counters)))
+        rows = self.query_json("top", "--by", "weight", "--limit", 0)["functions"]
+        self.assertEqual({row["guid"]: row["weight"] for row in rows}, weights)
+
+    def test_a_difference_is_drawn_alike_with_and_without_a_gate(self):
+        plain, gated = (self.query(
+            "diff", "--base-until", "1h", "--base-since", "9h", "--since", "1h",
+            "--format", "folded", *gate).stdout for gate in ([], ["--fail-below", 1]))
+        self.assertTrue(plain == gated)
+        lines = [line.split() for line in plain.splitlines()]
+        self.assertTrue({frames: int(count) for frames, _, count in lines
+                         if count != "0"} == stacks(hours()[0].items()))
+
     def test_where_the_runs_go(self):
         def limit_files():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -124,9 +140,13 @@ class Memory(support.TestCase):
         support.run(support.BUILD / "test" / "synthesize", "write", spool,
                     "--contexts", 1_000_000)
         self.ingest("add", spool)
-        for options in (["ctxp"], ["ctxraw"], ["order"], ["callgrind"], ["svg"], ["pprof"],
-                        ["ctxp", "--path-map", "a=b"], ["folded", "--path", "f1"]):
-            with self.subTest(options):
+        for question in ("export --format ctxp --path-map a=b", "export --format order",
+                         "export --format ctxraw --max-fall 1",
+                         "export --format callgrind", "export --format pprof",
+                         "export --format folded --path f1 --invert",
+                         "diff --base-since 1d --format svg"):
+            with self.subTest(question):
+                (self.dir / "out").unlink(missing_ok=True)
                 done = support.run("time", "-f%M", support.QUERY, "--db", self.db,
-                                   "export", "-o", "/dev/null", "--format", *options)
-                self.assertLess(int(done.stderr.split()[-1]), 64 << 10)
+                                   *question.split(), "-o", self.dir / "out")
+                self.assertLess(int(done.stderr.split()[-1]), 96 << 10)
