@@ -84,6 +84,7 @@ static inline void db_block_item(const uint8_t *block, enum db_array array,
 {
 	const uint32_t index = number % db_block_items(array);
 
+	memset(item, 0, db_item_size(array));
 	if (array == DB_ARRAY_SLOTS)
 		memcpy(item, block + index * sizeof(item->slot),
 		       sizeof(item->slot));

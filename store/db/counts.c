@@ -96,10 +96,11 @@ static enum ctxprof_status load_frames(struct frames *frames,
 {
 	struct buffer *offsets = &frames->offsets;
 	const size_t word = sizeof(uint32_t);
-	uint32_t start;
+	uint32_t count, start;
 
 	TRY(db_blob_read(frames->records, &frames->key, 0, word, offsets, err));
-	frames->end = MIN(frames->end, load32(offsets->data));
+	db_value_copy(buffer_bytes(offsets), &count, sizeof(count));
+	frames->end = MIN(frames->end, le32toh(count));
 	if (frames->first >= frames->end)
 		return CTXPROF_OK;
 	buffer_clear(offsets);

@@ -133,11 +133,11 @@ static enum ctxprof_status put_index(struct db_module module,
 		order[i] = &index->items[i];
 	qsort((void *)order, index->count, sizeof(*order), compare_entries);
 	for (size_t i = 0; !status && i < index->count; i++) {
-		const struct db_index_entry *next = order[i + 1];
 		const struct db_row row = row_of(*order[i]);
 
-		if (!next || next->guid != order[i]->guid ||
-		    next->number != order[i]->number)
+		if (i + 1 == index->count ||
+		    order[i + 1]->guid != order[i]->guid ||
+		    order[i + 1]->number != order[i]->number)
 			status = db_edit_replace(&edit, &row, err);
 	}
 	free((void *)order);

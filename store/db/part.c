@@ -34,12 +34,14 @@ static struct db_cached *claim(struct db_cache *cache, size_t entry_size,
 {
 	struct db_cache larger = *cache;
 
-	if (2 * ++cache->misses > cache->size && number >= cache->size) {
+	cache->misses++;
+	if (!cache->entries ||
+	    (cache->misses > cache->size / 2 && number >= cache->size)) {
 		larger.size = cache->size ? 4 * cache->size : DB_FRAME_CHUNKS;
 		larger.entries = calloc(larger.size, entry_size);
 		if (!larger.entries)
 			return NULL;
-		for (uint32_t i = 0; i < cache->size; i++) {
+		for (uint32_t i = 0; cache->entries && i < cache->size; i++) {
 			const struct db_cached *old =
 				db_cache_entry(cache, entry_size, i);
 
@@ -55,21 +57,24 @@ static struct db_cached *claim(struct db_cache *cache, size_t entry_size,
 	return db_cache_entry(cache, entry_size, number);
 }
 
-enum ctxprof_status db_part_fetch(struct db_part *part, enum db_array array,
-				  uint32_t number, struct ctxprof_error *err)
+const struct db_cached *db_part_fetch(struct db_part *part, enum db_array array,
+				      uint32_t number,
+				      struct ctxprof_error *err)
 {
 	const uint32_t index = number / db_block_items(array);
 	struct db_cached *entry;
 	struct bytes block;
 
-	TRY(db_block_get(part->records, &part->header, array, number, &block,
-			 err));
+	if (db_block_get(part->records, &part->header, array, number, &block,
+			 err))
+		return NULL;
 	entry = claim(&part->blocks[array], sizeof(*entry), index);
-	if (!entry)
-		return fail_nomem(err);
-	*entry = (struct db_cached){ block.data, (uint32_t)block.size,
-				     index + 1 };
-	return CTXPROF_OK;
+	if (entry)
+		*entry = (struct db_cached){ block.data, (uint32_t)block.size,
+					     index + 1 };
+	else
+		(void)fail_nomem(err);
+	return entry;
 }
 
 enum ctxprof_status db_part_resolve(struct db_part *part, uint64_t *target,

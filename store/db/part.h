@@ -43,7 +43,8 @@ static inline const struct db_cached *
 db_cache_find(const struct db_cache *cache, size_t entry_size, uint32_t number)
 {
 	const struct db_cached *entry =
-		cache->size ? db_cache_entry(cache, entry_size, number) : NULL;
+		cache->entries ? db_cache_entry(cache, entry_size, number)
+			       : NULL;
 
 	return entry && entry->tag == number + 1 ? entry : NULL;
 }
@@ -71,9 +72,10 @@ struct db_part {
 
 void db_part_release(struct db_part *part);
 
-/* Put the block that holds item `number` in the cache, or fail. */
-enum ctxprof_status db_part_fetch(struct db_part *part, enum db_array array,
-				  uint32_t number, struct ctxprof_error *err);
+/* Put the block that holds item `number` in the cache; NULL on failure. */
+const struct db_cached *db_part_fetch(struct db_part *part, enum db_array array,
+				      uint32_t number,
+				      struct ctxprof_error *err);
 
 /* A row's place is in the header of its block, but follows from the size too.
  */
@@ -93,14 +95,13 @@ __attribute__((always_inline)) static inline enum ctxprof_status
 db_part_stored_item(struct db_part *part, enum db_array array, uint32_t number,
 		    union db_item *item, struct ctxprof_error *err)
 {
-	const uint32_t index = number / db_block_items(array);
-	const struct db_cache *cache = &part->blocks[array];
-	const struct db_cached *block;
+	const struct db_cached *block =
+		db_cache_find(&part->blocks[array], sizeof(*block),
+			      number / db_block_items(array));
 
-	if (number >= part->header.lengths[array] ||
-	    !db_cache_find(cache, sizeof(*block), index))
-		TRY(db_part_fetch(part, array, number, err));
-	block = db_cache_entry(cache, sizeof(*block), index);
+	if ((!block || number >= part->header.lengths[array]) &&
+	    !(block = db_part_fetch(part, array, number, err)))
+		return error_status(err);
 	if (array == DB_ARRAY_FUNCTIONS)
 		db_block_prefetch(block, array, number);
 	db_block_item(block->data, array, number, item);
@@ -125,15 +126,19 @@ db_part_item(struct db_part *part, enum db_array array, uint32_t number,
 	return CTXPROF_OK;
 }
 
-/* NULL unless the chunk that holds that word of cells is in the cache. */
-static inline const uint8_t *db_part_word(const struct db_part *part,
-					  uint32_t word)
+/* The chunk that holds a cell, if it is in the cache. */
+static inline const struct db_cached_chunk *
+db_part_chunk(const struct db_part *part, uint32_t cell)
 {
-	const struct db_cached_chunk *chunk = (const void *)db_cache_find(
-		&part->chunks, sizeof(*chunk), word / DB_CHUNK_WORDS);
+	return (const void *)db_cache_find(&part->chunks,
+					   sizeof(struct db_cached_chunk),
+					   cell / DB_CHUNK_CELLS);
+}
 
-	return chunk ? chunk->cached.data + chunk->words[word % DB_CHUNK_WORDS]
-		     : NULL;
+static inline const uint8_t *db_cached_word(const struct db_cached_chunk *chunk,
+					    uint32_t cell)
+{
+	return chunk->cached.data + chunk->words[cell % DB_CHUNK_CELLS / 64];
 }
 
 /* Steps through the shapes of a GUID, or to the entry for its edges. */
@@ -163,7 +168,7 @@ static inline bool db_probe_next(struct db_probe *probe, struct db_part *part,
 				 struct ctxprof_error *err)
 {
 	struct db_slot *slot = &probe->slot;
-	const uint8_t *counts;
+	const struct db_cached_chunk *chunk;
 
 	if (!slot->more)
 		return false;
@@ -176,11 +181,11 @@ static inline bool db_probe_next(struct db_probe *probe, struct db_part *part,
 			probe->next = 0;
 		if (slot->tag != db_slot_tag(probe->guid, probe->edges))
 			continue;
-		if ((counts = db_part_word(part, slot->cell / 64))) {
-			__builtin_prefetch(counts);
-			__builtin_prefetch(counts + 64);
-			__builtin_prefetch(counts + 128);
-		}
+		if ((chunk = db_part_chunk(part, slot->cell)))
+			for (size_t line = 0; line < 3; line++)
+				__builtin_prefetch(
+					db_cached_word(chunk, slot->cell) +
+					64 * line);
 		probe->status =
 			db_part_item(part, DB_ARRAY_FUNCTIONS, slot->function,
 				     &probe->function, err);
@@ -207,13 +212,14 @@ static inline enum ctxprof_status db_part_read(struct db_part *part,
 {
 	*stored = false;
 	for (uint32_t run; count; first += run, cells += run, count -= run) {
-		const uint8_t *word;
+		const struct db_cached_chunk *chunk;
 
-		while (!(word = db_part_word(part, first / 64)))
+		while (!(chunk = db_part_chunk(part, first)))
 			TRY(db_part_fetch_chunk(part, first / DB_CHUNK_CELLS,
 						err));
 		run = MIN(count, 64 - first % 64);
-		*stored |= db_word_read(word, first % 64, run, cells);
+		*stored |= db_word_read(db_cached_word(chunk, first),
+					first % 64, run, cells);
 		if (!*stored)
 			break;
 	}

@@ -413,7 +413,7 @@ enum ctxprof_status db_blob_read(struct db_records *records,
 
 		run = MIN(size, BLOB_PART - start);
 		TRY(db_record_get(records, &name, &part, err));
-		if (part.size < start + run)
+		if (!part.data || part.size < start + run)
 			return db_fail_damaged(err, records, &name,
 					       "is missing or cut short");
 		buffer_put(out, part.data + start, run);

@@ -8,6 +8,13 @@ static unsigned stored_columns(const struct db_list *list)
 	return list->columns + list->payloads;
 }
 
+static uint32_t payload_end(const struct db_list *list,
+			    const struct db_row *row)
+{
+	/* NOLINTNEXTLINE(*.ArrayBound): no list has that many columns */
+	return row->columns[list->columns];
+}
+
 static struct db_key key_of(const struct db_list *list, const uint32_t *row)
 {
 	struct db_key key = list->prefix;
@@ -96,10 +103,10 @@ static enum ctxprof_status read_row(const struct db_list *list,
 
 	if (list->payloads && run->next) {
 		db_rows_get(run->rows, columns, run->next - 1, row->columns);
-		start = row->columns[list->columns];
+		start = payload_end(list, row);
 	}
 	db_rows_get(run->rows, columns, run->next++, row->columns);
-	end = list->payloads ? row->columns[list->columns] : 0;
+	end = list->payloads ? payload_end(list, row) : 0;
 	if (start > end || end > run->payloads.size)
 		return malformed(list, err);
 	row->payload =
@@ -329,9 +336,9 @@ static enum ctxprof_status leave_run(struct db_list_edit *edit,
 	TRY(keep_rows(edit, edit->run.count, err));
 	if (edit->stored && edit->extent.rows &&
 	    (key || waiting_size(edit) < DB_PAGE_VALUE / 2)) {
-		const bool found =
-			db_scan_next(&scan, err) && db_scan_next(&scan, err);
+		bool found = db_scan_next(&scan, err); /* the run itself */
 
+		found = found && db_scan_next(&scan, err);
 		TRY(scan.status);
 		if (found &&
 		    ((key && !is_above(key, &scan.key)) ||

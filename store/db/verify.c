@@ -59,7 +59,8 @@ static enum ctxprof_status check_dictionary(struct db_part *part,
 	for (enum db_array array = 0; array < DB_ARRAYS; array++)
 		for (uint32_t i = 0; i < lengths[array];
 		     i += db_block_items(array))
-			TRY(db_part_fetch(part, array, i, err));
+			if (!db_part_fetch(part, array, i, err))
+				return error_status(err);
 	for (uint32_t i = 0; i < lengths[DB_ARRAY_FUNCTIONS]; i++) {
 		struct db_probe probe;
 		bool found = false;

@@ -79,17 +79,17 @@ static enum ctxprof_status apply(struct db_txn *txn, void *context,
 
 	for (uint32_t key = change->first; key < change->end;
 	     key += 1 + (uint32_t)rand_r(&change->seed) % change->step) {
+		uint32_t *version = versions + key % KEYS;
 		struct db_row row = key_row(key);
-		bool found;
+		bool found, removed;
 
 		OK(db_edit_take(&edit, &row, &found, err));
 		expect_row(&row, found, key, change->payloads);
-		versions[key] =
-			(uint32_t)rand_r(&change->seed) % 100 < change->removals
-				? 0
-				: versions[key] + 1;
+		removed = (uint32_t)rand_r(&change->seed) % 100 <
+			  change->removals;
+		*version = removed ? 0 : *version + 1;
 		row = whole_row(key, change->payloads);
-		if (versions[key])
+		if (!removed)
 			OK(db_edit_put(&edit, &row, err));
 	}
 	return db_edit_end(&edit, CTXPROF_OK, err);
