@@ -1,10 +1,7 @@
 #include "store/db/counts.h"
 
-#include "store/db/frame.h"
+#include "store/db/compressed.h"
 #include "store/db/runs.h"
-
-#include <stdlib.h>
-#include <sys/param.h>
 
 static struct db_list chunk_list(struct db_records *records,
 				 struct db_sum_id id)
@@ -76,113 +73,20 @@ static enum ctxprof_status read_packed(struct db_records *records,
 	return scan.status;
 }
 
-/* Some frames of a blob, in memory. */
-struct frames {
-	struct db_records *records;
-	struct db_key key;
-	uint32_t first, end;
-	struct buffer offsets, bytes;
-};
-
-static uint32_t offset_of(const struct frames *frames, uint32_t number)
-{
-	return load32(frames->offsets.data +
-		      sizeof(uint32_t) * (number - frames->first));
-}
-
-/* Lowers `end` to the frames that the blob has. */
-static enum ctxprof_status load_frames(struct frames *frames,
-				       struct ctxprof_error *err)
-{
-	struct buffer *offsets = &frames->offsets;
-	const size_t word = sizeof(uint32_t);
-	uint32_t count, start;
-
-	TRY(db_blob_read(frames->records, &frames->key, 0, word, offsets, err));
-	db_value_copy(buffer_bytes(offsets), &count, sizeof(count));
-	frames->end = MIN(frames->end, le32toh(count));
-	if (frames->first >= frames->end)
-		return CTXPROF_OK;
-	buffer_clear(offsets);
-	TRY(db_blob_read(
-		frames->records, &frames->key, word * (1 + frames->first),
-		word * (1 + frames->end - frames->first), offsets, err));
-	for (uint32_t i = frames->first; i < frames->end; i++)
-		if (offset_of(frames, i) > offset_of(frames, i + 1))
-			return db_record_decoded(frames->records, &frames->key,
-						 CTXPROF_DAMAGED, err);
-	start = offset_of(frames, frames->first);
-	return db_blob_read(frames->records, &frames->key, start,
-			    offset_of(frames, frames->end) - start,
-			    &frames->bytes, err);
-}
-
-static void release_frames(struct frames *frames)
-{
-	buffer_release(&frames->offsets);
-	buffer_release(&frames->bytes);
-}
-
-static struct bytes frame_at(const struct frames *frames, uint32_t number)
-{
-	const uint32_t size = number < frames->end
-				      ? offset_of(frames, number + 1) -
-						offset_of(frames, number)
-				      : 0;
-
-	return size ? (struct bytes){ frames->bytes.data +
-					      offset_of(frames, number) -
-					      offset_of(frames, frames->first),
-				      size }
-		    : (struct bytes){ 0 };
-}
-
-static enum ctxprof_status add_frame(const struct frames *frames,
-				     uint32_t number,
-				     struct db_chunk_range range, double share,
-				     struct db_vector *vector,
-				     struct ctxprof_error *err)
-{
-	const struct bytes frame = frame_at(frames, number);
-	struct db_records *records = frames->records;
-
-	if (!frame.size)
-		return CTXPROF_OK;
-	return db_record_decoded(records, &frames->key,
-				 db_frame_add(&records->codec, frame, number,
-					      range, share, vector),
-				 err);
-}
-
-static enum ctxprof_status
-read_compressed(struct db_records *records, struct db_sum_id id,
-		struct db_chunk_range range, double share,
-		struct db_vector *vector, struct ctxprof_error *err)
-{
-	struct frames frames = {
-		.records = records,
-		.key = db_sum_key(DB_TABLE_COUNTS, id),
-		.first = range.first / DB_FRAME_CHUNKS,
-		.end = (range.end - 1) / DB_FRAME_CHUNKS + 1,
-	};
-	enum ctxprof_status status = load_frames(&frames, err);
-
-	for (uint32_t i = frames.first; !status && i < frames.end; i++)
-		status = add_frame(&frames, i, range, share, vector, err);
-	release_frames(&frames);
-	return status;
-}
-
 enum ctxprof_status db_counts_read(struct db_records *records,
 				   struct db_counts counts,
 				   struct db_chunk_range range, double share,
 				   struct db_vector *vector,
 				   struct ctxprof_error *err)
 {
+	const struct db_key key = db_sum_key(DB_TABLE_COUNTS, counts.id);
+
 	if (counts.form == DB_FORM_NONE)
 		return CTXPROF_OK;
-	return (counts.form == DB_FORM_PACKED ? read_packed : read_compressed)(
-		records, counts.id, range, share, vector, err);
+	if (counts.form == DB_FORM_PACKED)
+		return read_packed(records, counts.id, range, share, vector,
+				   err);
+	return db_compressed_read(records, &key, range, share, vector, err);
 }
 
 enum ctxprof_status db_vector_add_sum(struct db_vector *vector,
@@ -239,116 +143,19 @@ static enum ctxprof_status add_to_packed(struct db_records *records,
 	return db_edit_end(&edit, status, err);
 }
 
-/* A compressed sum that is being written anew. */
-struct rewrite {
-	struct frames old;
-	struct db_vector *added;
-	struct db_vector both; /* one frame at a time */
-	struct buffer blob;
-};
-
-static bool join_chunk(struct db_vector *both, uint32_t number,
-		       struct db_chunk *added)
-{
-	struct db_chunk *chunk = db_vector_intern(both, number);
-
-	if (!chunk)
-		return false;
-	for (size_t i = 0; i < DB_CHUNK_WORDS; i++) {
-		added->gained[i] &= ~chunk->stored[i];
-		chunk->stored[i] |= added->stored[i];
-	}
-	both->saturated |=
-		counts_add(chunk->cells, added->cells, DB_CHUNK_CELLS);
-	return true;
-}
-
-static enum ctxprof_status rewrite_frame(struct rewrite *job, uint32_t number,
-					 struct ctxprof_error *err)
-{
-	const struct db_chunk_range range = { number * DB_FRAME_CHUNKS,
-					      (number + 1) * DB_FRAME_CHUNKS };
-	const struct bytes old = frame_at(&job->old, number);
-	bool changes = false;
-
-	for (uint32_t i = range.first; i < range.end; i++) {
-		struct db_chunk *chunk = db_vector_chunk(job->added, i);
-
-		if (!chunk)
-			continue;
-		memcpy(chunk->gained, chunk->contexts, sizeof(chunk->gained));
-		if (!changes)
-			TRY(add_frame(&job->old, number, range, 1, &job->both,
-				      err));
-		changes = true;
-		if (old.size && !join_chunk(&job->both, i, chunk))
-			return fail_nomem(err);
-	}
-	if (changes)
-		db_frame_compress(&job->old.records->codec,
-				  old.size ? &job->both : job->added, number,
-				  &job->blob);
-	else
-		buffer_put(&job->blob, old.data, old.size);
-	db_vector_drop(&job->both, range);
-	return CTXPROF_OK;
-}
-
-static enum ctxprof_status rewrite(struct rewrite *job,
-				   struct ctxprof_error *err)
-{
-	const uint32_t count =
-		MAX(job->old.end, (uint32_t)howmany(job->added->chunks.count,
-						    DB_FRAME_CHUNKS));
-	struct buffer *blob = &job->blob;
-
-	buffer_put32(blob, count);
-	buffer_extend(blob, sizeof(uint32_t) * (count + 1));
-	for (uint32_t i = 0; i <= count; i++) {
-		if (blob->failed || blob->size > UINT32_MAX)
-			return fail_nomem(err);
-		store32(blob->data + sizeof(uint32_t) * (1 + i),
-			(uint32_t)blob->size);
-		if (i < count)
-			TRY(rewrite_frame(job, i, err));
-	}
-	return db_blob_put(job->old.records, &job->old.key, buffer_bytes(blob),
-			   err);
-}
-
-static enum ctxprof_status add_to_compressed(struct db_records *records,
-					     struct db_sum_id id,
-					     struct db_sum *sum,
-					     struct db_vector *vector,
-					     struct ctxprof_error *err)
-{
-	struct rewrite job = {
-		.old = { .records = records,
-			 .key = db_sum_key(DB_TABLE_COUNTS, id),
-			 .end = sum->bytes ? UINT32_MAX : 0 },
-		.added = vector,
-	};
-	enum ctxprof_status status =
-		sum->bytes ? load_frames(&job.old, err) : CTXPROF_OK;
-
-	status = status ?: rewrite(&job, err);
-	sum->bytes = job.blob.size;
-	sum->stats.saturated |= job.both.saturated;
-	release_frames(&job.old);
-	db_vector_release(&job.both);
-	buffer_release(&job.blob);
-	return status;
-}
-
 enum ctxprof_status db_counts_add(struct db_records *records, uint32_t series,
 				  struct db_sum *sum, struct db_vector *vector,
 				  struct ctxprof_error *err)
 {
+	const struct db_sum_id id = db_sum_id(series, sum->window);
+	const struct db_key key = db_sum_key(DB_TABLE_COUNTS, id);
+
 	ASSERT(sum->form != DB_FORM_NONE);
 	sum->stats.saturated |= vector->saturated;
-	return (sum->form == DB_FORM_PACKED ? add_to_packed
-					    : add_to_compressed)(
-		records, db_sum_id(series, sum->window), sum, vector, err);
+	if (sum->form == DB_FORM_PACKED)
+		return add_to_packed(records, id, sum, vector, err);
+	return db_compressed_add(records, &key, vector, &sum->bytes,
+				 &sum->stats.saturated, err);
 }
 
 enum ctxprof_status db_count_gained(struct db_records *records,

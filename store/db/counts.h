@@ -1,7 +1,6 @@
 /*
  * The stored counts of one sum. Those that change and are asked for often are
- * packed (chunk.h). The others are compressed (frame.h), in a blob that starts
- * with the number of its frames and the offset of each, and of their end.
+ * packed (chunk.h). The others are compressed (compressed.h).
  */
 #ifndef STORE_DB_COUNTS_H
 #define STORE_DB_COUNTS_H

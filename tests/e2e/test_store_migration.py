@@ -9,6 +9,7 @@ import itertools
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import unittest
 
@@ -154,7 +155,8 @@ class Migration(fleet.TestCase):
     def test_writers_that_start_at_once(self):
         paths = [profiles.publish(self.dir, profiles.to_ctxraw(
             drawn(seed), service="new")) for seed in range(4)]
-        adds = [self.start(support.INGEST, "--db", self.db, "add", path)
+        adds = [self.start(support.INGEST, "--db", self.db, "add", path,
+                           stderr=subprocess.DEVNULL)
                 for path in paths]
         self.assertEqual([add.wait() for add in adds], [0] * len(adds))
         self.assertEqual(profiles.exported(self, "--service=new"),
