@@ -3,34 +3,45 @@
 #include <stdlib.h>
 
 struct graph_function {
+	uint32_t callee;  /* the graph's function for calls to it */
 	uint32_t batch;	  /* the last that it was in, counted from 1 */
 	uint32_t root;	  /* its position there */
 	size_t last_seen; /* the number of its last context, plus one */
 };
 
-/* The graph's first functions are the profile's, and the same as callees. */
+/* The graph's first functions are the profile's. */
 struct graph_builder {
 	struct tape *tape;
 	struct walk walk;
 	struct graph_function *functions;
+	struct key_map callees; /* by GUID */
 };
 
-static struct function callee_of(uint64_t guid)
+/* NO_INDEX when memory is out. */
+static uint32_t find_callee(struct graph_builder *builder, uint64_t guid)
 {
-	return (struct function){ .guid = guid, .counters = QUERY_CALL_CELLS };
+	struct profile *graph = &builder->tape->profile;
+	const struct function *callee = key_map_intern(
+		&builder->callees, guid, &graph->functions,
+		(struct function){ .guid = guid,
+				   .counters = QUERY_CALL_CELLS });
+
+	return callee ? (uint32_t)(callee - graph->functions.items) : NO_INDEX;
 }
 
-static bool list_functions(struct profile *graph, const struct profile *profile)
+static bool list_functions(struct graph_builder *builder,
+			   const struct profile *profile)
 {
-	bool fine =
-		array_reserve(&graph->functions, 2 * profile->functions.count);
-
 	array_each(function, &profile->functions)
-		fine = fine && array_push(&graph->functions, *function);
-	array_each(function, &profile->functions)
-		fine = fine &&
-		       array_push(&graph->functions, callee_of(function->guid));
-	return fine;
+		if (!array_push(&builder->tape->profile.functions, *function))
+			return false;
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		builder->functions[i].callee =
+			find_callee(builder, profile->functions.items[i].guid);
+		if (builder->functions[i].callee == NO_INDEX)
+			return false;
+	}
+	return true;
 }
 
 /* The root of a context's function, or NO_INDEX when memory is out. */
@@ -75,7 +86,6 @@ static bool add_call(struct graph_builder *builder)
 		unhandled ? *walk_cells(walk) : walk_level(walk)->calls,
 		weight->all[QUERY_COST],
 	};
-	const struct function linked = callee_of(node->target);
 	struct profile *batch = &builder->tape->profile;
 	struct node call = { .site = unhandled ? NO_INDEX : node->site,
 			     .kind = NODE_CALL };
@@ -84,8 +94,8 @@ static bool add_call(struct graph_builder *builder)
 		return true;
 	call.parent = find_root(builder, node - 1);
 	call.target = node_is_context(node)
-			      ? walk->path.functions.count + node->target
-			      : profile_intern_function(batch, &linked);
+			      ? builder->functions[node->target].callee
+			      : find_callee(builder, node->target);
 	return call.parent != NO_INDEX && call.target != NO_INDEX &&
 	       profile_append(batch, &call, cells, QUERY_CALL_CELLS) !=
 		       NO_INDEX;
@@ -120,8 +130,7 @@ enum ctxprof_status query_call_graph_init(struct query_call_graph *graph,
 	struct query_scales scales =
 		maps ? query_scales_of(maps) : (struct query_scales){ 0 };
 	struct walk *walk = &builder.walk;
-	bool fine = builder.functions &&
-		    list_functions(&graph->tape.profile, profile);
+	bool fine = builder.functions && list_functions(&builder, profile);
 
 	walk_start(walk, contexts, WALK_LEAVE | WALK_CALLS,
 		   sizeof(struct query_weight));
@@ -138,6 +147,7 @@ enum ctxprof_status query_call_graph_init(struct query_call_graph *graph,
 	fine = fine && (!maps || choose_shapes(&graph->shapes, profile,
 					       builder.functions));
 	free(builder.functions);
+	key_map_release(&builder.callees);
 	query_flow_release(&scales.flow);
 	TRY(walk_end(walk, true, err));
 	return tape_finish(&graph->tape, fine, err);

@@ -262,15 +262,58 @@ bool tape_write_batch(struct tape *tape)
 	return fine;
 }
 
+/* Moves each function to its rank, in place, since there may be millions. */
+static bool sort_functions(struct tape *tape)
+{
+	struct function *functions = tape->profile.functions.items;
+	const size_t count = tape->profile.functions.count;
+	uint32_t *places = reallocarray(NULL, count + 1, sizeof(*places));
+	size_t distinct = 0;
+
+	if (!places)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		places[i] = tape->ranks.items[i];
+		distinct = MAX(distinct, (size_t)places[i] + 1);
+	}
+	for (size_t i = 0; i < count; i++) {
+		while (places[i] != i && places[i] != NO_INDEX) {
+			const uint32_t to = places[i];
+			const struct function moving = functions[i];
+
+			if (places[to] == to) {
+				function_widen(&functions[to], &moving);
+				places[i] = NO_INDEX;
+				continue;
+			}
+			functions[i] = functions[to];
+			places[i] = places[to];
+			functions[to] = moving;
+			places[to] = to;
+		}
+	}
+	tape->profile.functions.count = distinct;
+	free(places);
+	return true;
+}
+
 enum ctxprof_status tape_finish(struct tape *tape, bool filled,
 				struct ctxprof_error *err)
 {
+	struct profile *batch = &tape->profile;
+
 	free(tape->held.items);
 	memset(&tape->held, 0, sizeof(tape->held));
-	if (filled && tape->runs.count)
-		filled = tape_write_batch(tape);
+	if (filled && !tape->runs.count)
+		return profile_sort(batch, err);
+	index_release(&batch->function_index);
+	filled = filled && tape_write_batch(tape) && sort_functions(tape);
+	free(batch->nodes.items);
+	free(batch->cells.items);
+	memset(&batch->nodes, 0, sizeof(batch->nodes));
+	memset(&batch->cells, 0, sizeof(batch->cells));
 	TRY(spill_check(&tape->spill, err));
-	return filled ? profile_sort(&tape->profile, err) : fail_nomem(err);
+	return filled ? CTXPROF_OK : fail_nomem(err);
 }
 
 uint64_t tape_sum(const struct tape *tape)

@@ -67,7 +67,7 @@ static inline bool tape_settle(struct tape *tape)
 	/* A batch fits the cache, unless it has to pay for sorting functions.
 	 */
 	const struct profile *batch = &tape->profile;
-	const size_t nodes = 32768 + batch->functions.count / 4;
+	const size_t nodes = 32768 + batch->functions.count / 8;
 
 	return tape->in_memory ||
 	       (batch->nodes.count < nodes + 2 * tape->kept_nodes &&

@@ -121,6 +121,9 @@ static bool add_random_node(struct tape *tape, unsigned *seed, uint32_t *depth,
 	node.kind = *depth ? NODE_CALL : NODE_ROOT;
 	node.parent = tape_held(tape, *depth - 1);
 	node.target = profile_intern_function(&tape->profile, &function);
+	if (rand_r(seed) % 100 == 0 &&
+	    array_push(&tape->profile.functions, function))
+		node.target = tape->profile.functions.count - 1;
 	return tape_hold(tape, (*depth)++,
 			 profile_append(&tape->profile, &node, counts, 2));
 }
