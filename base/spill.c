@@ -54,17 +54,14 @@ static int write_at(int fd, uint64_t offset, const uint8_t *data, size_t size)
 }
 
 /* A store may be on the same disk, so it leaves as much as it takes. */
-static int write_tail(const struct spill *spill)
+static bool write_tail(const struct spill *spill)
 {
 	struct statvfs disk;
 
-	if (!quota_charge(spill->tail.size))
-		return ENOMEM;
-	if (!fstatvfs(spill->fd, &disk) && disk.f_blocks &&
-	    (uint64_t)disk.f_bavail * disk.f_frsize < spill_size(spill))
-		return ENOSPC;
-	return write_at(spill->fd, spill->filed, spill->tail.data,
-			spill->tail.size);
+	return (fstatvfs(spill->fd, &disk) || !disk.f_blocks ||
+		(uint64_t)disk.f_bavail * disk.f_frsize >= spill_size(spill)) &&
+	       !write_at(spill->fd, spill->filed, spill->tail.data,
+			 spill->tail.size);
 }
 
 bool spill_settle(struct spill *spill)
@@ -74,16 +71,20 @@ bool spill_settle(struct spill *spill)
 	if (spill->without_file ||
 	    spill->tail.size < (spill->filed ? BLOCK : MEMORY))
 		return true;
-	if (!spill->filed) {
-		spill->fd = temporary_open();
-		spill->without_file = spill->fd < 0;
-		if (spill->without_file)
-			return true;
+	if (!quota_charge(spill->tail.size)) {
+		spill->error = ENOMEM;
+		return false;
 	}
-	spill->error = write_tail(spill);
-	spill->filed += spill->tail.size;
-	spill->tail.size = 0;
-	return !spill->error;
+	if (!spill->filed)
+		spill->fd = temporary_open();
+	spill->without_file = spill->fd < 0 || !write_tail(spill);
+	if (!spill->without_file) {
+		spill->filed += spill->tail.size;
+		spill->tail.size = 0;
+	} else if (!spill->filed && spill->fd >= 0) {
+		close(spill->fd);
+	}
+	return true;
 }
 
 void spill_patch32(struct spill *spill, uint64_t offset, uint32_t value)

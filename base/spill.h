@@ -1,6 +1,6 @@
 /*
  * Bytes that may be too many for memory. Once they are, all but the latest lie
- * in a temporary file. Where none can be made, they stay in memory.
+ * in a temporary file. What that cannot take stays in memory after all.
  */
 #ifndef BASE_SPILL_H
 #define BASE_SPILL_H
@@ -16,8 +16,8 @@ struct spill {
 	struct buffer tail; /* append here, and then call spill_settle() */
 	uint64_t filed;	    /* the bytes before those; if any, `fd` is open */
 	int fd;
-	int error; /* an errno */
-	bool without_file;
+	int error;	   /* an errno */
+	bool without_file; /* no more goes there; its owner may set this */
 };
 
 void spill_release(struct spill *spill);

@@ -91,6 +91,18 @@ struct diff_side {
 	struct ctxprof_error error;
 };
 
+static enum ctxprof_status load_view(struct diff_side *side,
+				     struct db_view *view,
+				     struct ctxprof_error *err)
+{
+	if (side->tape)
+		return db_view_load_tape(view, side->flags, side->tape, err);
+	if (side->totals_only)
+		return db_view_load_totals(view, side->flags, side->profile,
+					   err);
+	return db_view_load_all(view, side->flags, side->profile, err);
+}
+
 static enum ctxprof_status load_side(struct diff_side *side)
 {
 	struct ctxprof_error *err = &side->error;
@@ -100,12 +112,7 @@ static enum ctxprof_status load_side(struct diff_side *side)
 	} else {
 		TRY(scope_open(side->scope, side->snapshot, &side->selector, 0,
 			       err));
-		TRY(side->tape ? db_view_load_tape(side->scope->view,
-						   side->flags, side->tape, err)
-			       : (side->totals_only ? db_view_load_totals
-						    : db_view_load_all)(
-					 side->scope->view, side->flags,
-					 side->profile, err));
+		TRY(load_view(side, side->scope->view, err));
 	}
 	side->csir = query_keep_csir(side->profile, side->csir);
 	return CTXPROF_OK;

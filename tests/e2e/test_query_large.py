@@ -104,7 +104,7 @@ class Counts(fleet.TestCase):
         self.assertTrue({frames: int(count) for frames, _, count in lines
                          if count != "0"} == stacks(hours()[0].items()))
 
-    def test_where_the_runs_go(self):
+    def test_the_same_over_http_and_without_room_on_disk(self):
         def limit_files():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20,) * 2)
@@ -112,10 +112,7 @@ class Counts(fleet.TestCase):
         ctxp = self.export("ctxp")
         self.assertTrue(self.serve().get("/v1/export?format=ctxp").body == ctxp)
         self.assertTrue(self.export("ctxp", env={"TMPDIR": self.dir / "none"}) == ctxp)
-        full = self.query("export", "--format", "ctxp", status=3,
-                          env={"TMPDIR": self.dir}, preexec_fn=limit_files)
-        self.assertIn(f"cannot keep temporary data in {self.dir}", full.stderr)
-        self.assertEqual(full.stdout, "")
+        self.assertTrue(self.export("ctxp", preexec_fn=limit_files) == ctxp)
 
     def test_a_fall_is_the_same_by_attribute_or_read_back(self):
         for kind in "ctxp", "yaml", "ctxraw":
