@@ -10,6 +10,9 @@
 /* Roughly what a request takes beside its body. */
 #define OVERHEAD 4096
 
+/* Up to this a body's memory grows in long strides, which spares copies. */
+#define USUAL_BODY (UINT64_C(256) << 10)
+
 static enum ctxprof_status check_size(const struct upload_room *room,
 				      uint64_t size, struct ctxprof_error *err)
 {
@@ -76,8 +79,9 @@ static enum ctxprof_status keep_in_memory(struct upload_body *body,
 
 	if (body->size > bytes->capacity) {
 		const uint64_t most = body->expected ?: room->max_body;
-		const uint64_t capacity =
-			MAX(body->size, MIN(2 * body->size, most));
+		const uint64_t ample =
+			MAX(2 * body->size, MIN(16 * body->size, USUAL_BODY));
+		const uint64_t capacity = MAX(body->size, MIN(ample, most));
 		uint8_t *data;
 
 		TRY(reserve(body, room, capacity, err));

@@ -246,20 +246,20 @@ static void on_receipt(void *context, size_t index,
 	finish(intake, submission, receipt);
 }
 
-static bool is_light(const struct committer *committer, size_t count)
+static struct merger *merger_for(const struct committer *committer,
+				 size_t count)
 {
 	size_t bytes = 0;
 
 	for (size_t i = 0; i < count; i++)
 		bytes += member(committer, i)->body.bytes.size;
-	return bytes < PARALLEL_BYTES;
+	return bytes < PARALLEL_BYTES ? committer->serial : committer->parallel;
 }
 
 /*
  * Senders that wait for their receipts would settle into two groups that take
- * turns. For small uploads the commit is most of the cost, so the next one
- * gives them about as long to come back as the last one took. A lone sender
- * never waits.
+ * turns, and pay for twice the commits. So the next commit gives them about as
+ * long to come back as the last one took. A lone sender never waits.
  */
 static void commit_groups(struct queue *queue, void *context)
 {
@@ -271,21 +271,19 @@ static void commit_groups(struct queue *queue, void *context)
 	struct ctxprof_error err;
 
 	while ((job.count = queue_take(queue, committer->group, most))) {
-		const bool light = is_light(committer, job.count);
 		const uint64_t start = clock_uptime();
 
 		committer->queued = 0;
 		if (ingest_daemon_merge(intake->daemon,
-					light ? committer->serial
-					      : committer->parallel,
-					&job, &err)) {
+					merger_for(committer, job.count), &job,
+					&err)) {
 			intake->unready_until = clock_uptime() + UNREADY_TIME;
 			for (size_t i = 0; i < job.count; i++)
 				defer(intake, member(committer, i), &err);
 		}
 		if (lane->kind != LANE_USUAL)
 			malloc_trim(0);
-		else if (light)
+		else
 			queue_gather(queue, committer->queued + job.count,
 				     MIN(clock_uptime() - start +
 						 job.count * TURNAROUND,
