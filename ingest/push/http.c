@@ -38,7 +38,7 @@ struct client {
 	struct push_transport transport;
 	const struct ingest_remote *remote;
 	struct ingest_tokens tokens;
-	CURLM *all;
+	CURLM *all; /* during a round; it holds the connections */
 	struct transfer transfers[CONNECTIONS];
 };
 
@@ -160,10 +160,9 @@ static bool set_url(const struct client *client, struct transfer *transfer,
 	return set;
 }
 
-/* With `last`, the connection is closed: a fleet's idle ones would be many. */
 static enum ctxprof_status begin(struct client *client,
 				 struct transfer *transfer,
-				 struct push_upload *upload, bool last,
+				 struct push_upload *upload,
 				 struct ctxprof_error *err)
 {
 	char *query = ingest_upload_encode(&upload->header);
@@ -175,7 +174,7 @@ static enum ctxprof_status begin(struct client *client,
 	if (!has_url || !add_headers(client, transfer) ||
 	    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers) ||
 	    !set_body(transfer) ||
-	    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, (long)last) ||
+	    curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 0L) ||
 	    curl_multi_add_handle(client->all, handle))
 		return fail_nomem(err);
 	return CTXPROF_OK;
@@ -183,7 +182,8 @@ static enum ctxprof_status begin(struct client *client,
 
 static void end(struct client *client, struct transfer *transfer)
 {
-	curl_multi_remove_handle(client->all, transfer->handle);
+	if (client->all)
+		curl_multi_remove_handle(client->all, transfer->handle);
 	curl_slist_free_all(transfer->headers);
 	buffer_clear(&transfer->answer);
 	*transfer->server = '\0';
@@ -297,8 +297,7 @@ static enum ctxprof_status transfer_all(struct client *client,
 			if (client->transfers[i].upload)
 				continue;
 			TRY(begin(client, &client->transfers[i],
-				  &uploads[begun], count - begun <= CONNECTIONS,
-				  err));
+				  &uploads[begun], err));
 			begun++;
 			under_way++;
 		}
@@ -312,6 +311,7 @@ static enum ctxprof_status transfer_all(struct client *client,
 	return status;
 }
 
+/* The connections end with the round: a fleet's idle ones would be many. */
 static enum ctxprof_status send_uploads(struct push_transport *transport,
 					struct push_upload *uploads,
 					size_t count, struct ctxprof_error *err)
@@ -320,10 +320,15 @@ static enum ctxprof_status send_uploads(struct push_transport *transport,
 	enum ctxprof_status status;
 
 	TRY(ingest_tokens_load(&client->tokens, err));
+	client->all = curl_multi_init();
+	if (!client->all)
+		return fail_nomem(err);
 	status = transfer_all(client, uploads, count, err);
 	for (size_t i = 0; i < CONNECTIONS; i++)
 		if (client->transfers[i].upload)
 			end(client, &client->transfers[i]);
+	curl_multi_cleanup(client->all);
+	client->all = NULL;
 	return status;
 }
 
@@ -365,7 +370,6 @@ static void free_client(struct push_transport *transport)
 		curl_easy_cleanup(client->transfers[i].handle);
 		buffer_release(&client->transfers[i].answer);
 	}
-	curl_multi_cleanup(client->all);
 	free(client);
 }
 
@@ -440,8 +444,7 @@ enum ctxprof_status push_http_transport(struct push_transport **out,
 	TRY(ingest_remote_check(remote, err));
 	TRY(check_url(remote->url, err));
 	TRY(ingest_tokens_load(&client->tokens, err));
-	if (curl_global_init(CURL_GLOBAL_DEFAULT) ||
-	    !(client->all = curl_multi_init()))
+	if (curl_global_init(CURL_GLOBAL_DEFAULT))
 		return fail_nomem(err);
 	for (size_t i = 0; i < CONNECTIONS; i++)
 		if (!prepare(&client->transfers[i], remote->ca_file))
