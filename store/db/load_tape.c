@@ -8,6 +8,7 @@
  * neighbouring places. That takes four bytes of memory for each node.
  */
 #include "base/key_map.h"
+#include "base/quota.h"
 #include "store/db/load.h"
 #include "store/db/sweep.h"
 #include "store/model/tape_record.h"
@@ -232,6 +233,9 @@ static enum ctxprof_status sweep_nodes(struct tape_loader *loader,
 {
 	struct node nodes[GROUP];
 
+	/* In advance, so that a request over its quota starts again at once. */
+	if (!quota_charge((uint64_t)count * 2 * sizeof(struct tape_record)))
+		return fail_nomem(loader->load.err);
 	for (uint32_t end = count, first; end; end = first) {
 		first = (end - 1) / GROUP * GROUP;
 		TRY(get_nodes(loader, first, end - first, nodes));
