@@ -55,7 +55,9 @@ enum ctxprof_status upload_body_expect(struct upload_body *body,
 				       struct ctxprof_error *err)
 {
 	body->expected = size;
-	if (size > MAX(room->max_body, INGEST_ROLLUP_IN_MEMORY)) {
+	if (!room->any_rollup)
+		TRY(check_size(room, size, err));
+	if (size > room->max_body) {
 		const enum ctxprof_status status =
 			scratch_check_room(&room->disk, size, err);
 
@@ -112,13 +114,6 @@ static enum ctxprof_status move_to_file(struct upload_body *body,
 	return CTXPROF_OK;
 }
 
-static void examine(struct upload_body *body)
-{
-	if (!body->examined)
-		body->is_rollup = format_is_rollup(buffer_bytes(&body->bytes));
-	body->examined = true;
-}
-
 enum ctxprof_status upload_body_append(struct upload_body *body,
 				       struct upload_room *room,
 				       struct bytes part,
@@ -127,25 +122,16 @@ enum ctxprof_status upload_body_append(struct upload_body *body,
 	const uint64_t whole = MAX(body->size + part.size, body->expected);
 
 	body->size += part.size;
+	if (!room->any_rollup)
+		TRY(check_size(room, whole, err));
 	if (body->scratch.file.size)
 		return scratch_append(&body->scratch, part, err);
 	TRY(keep_in_memory(body, room, part, err));
-	if (body->size < FORMAT_ROLLUP_HEAD ||
-	    whole <= MIN(room->max_body, INGEST_ROLLUP_IN_MEMORY))
+	if (body->size < FORMAT_ROLLUP_HEAD || whole <= INGEST_ROLLUP_IN_MEMORY)
 		return CTXPROF_OK;
-	examine(body);
-	if (!body->is_rollup)
-		return check_size(room, whole, err);
-	return whole > INGEST_ROLLUP_IN_MEMORY ? move_to_file(body, room, err)
-					       : CTXPROF_OK;
-}
-
-enum ctxprof_status upload_body_end(struct upload_body *body,
-				    const struct upload_room *room,
-				    struct ctxprof_error *err)
-{
-	if (body->size <= room->max_body)
-		return CTXPROF_OK;
-	examine(body);
-	return body->is_rollup ? CTXPROF_OK : check_size(room, body->size, err);
+	if (!body->examined)
+		body->is_rollup = format_is_rollup(buffer_bytes(&body->bytes));
+	body->examined = true;
+	return body->is_rollup ? move_to_file(body, room, err)
+			       : check_size(room, whole, err);
 }

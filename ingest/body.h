@@ -1,7 +1,7 @@
 /*
  * The body of an upload while it arrives and awaits its commit. A profile lies
- * in memory, within --max-body. A roll-up may have any size, and goes to a file
- * once it is large.
+ * in memory, within --max-body. A roll-up goes to a file once it is large, and
+ * may then have any size unless that option was given.
  */
 #ifndef INGEST_BODY_H
 #define INGEST_BODY_H
@@ -11,6 +11,7 @@
 /* What all bodies may take. */
 struct upload_room {
 	uint64_t max_body;
+	bool any_rollup; /* may pass that */
 	struct budget memory, disk;
 	_Atomic uint64_t pushed_back; /* uploads that found no memory */
 };
@@ -38,11 +39,6 @@ enum ctxprof_status upload_body_append(struct upload_body *body,
 				       struct upload_room *room,
 				       struct bytes part,
 				       struct ctxprof_error *err);
-
-/* Call it after the last part. */
-enum ctxprof_status upload_body_end(struct upload_body *body,
-				    const struct upload_room *room,
-				    struct ctxprof_error *err);
 
 /* Doing so twice is harmless. */
 void upload_body_release(struct upload_body *body, struct upload_room *room);

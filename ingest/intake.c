@@ -129,9 +129,6 @@ void intake_submit(struct intake *intake, struct intake_submission *submission)
 	const struct series *given = intake->daemon->series;
 	struct ctxprof_error *refusal = &submission->refusal;
 
-	if (!refusal->status)
-		(void)upload_body_end(&submission->body, &intake->room,
-				      refusal);
 	if (given && !refusal->status)
 		(void)series_override(&submission->upload.series, given,
 				      refusal);
@@ -368,6 +365,7 @@ enum ctxprof_status intake_start(struct intake **out,
 	intake->daemon = daemon;
 	intake->request_timeout =
 		options->request_timeout ?: INGEST_DEFAULT_REQUEST_TIMEOUT;
+	intake->room.any_rollup = !options->max_body;
 	intake->room.max_body =
 		MIN(options->max_body ?: DEFAULT_MAX_BODY, MAX_FILE_SIZE);
 	intake->room.memory.limit =

@@ -28,7 +28,9 @@ enum db_rollup_next {
 
 /*
  * Visit the units of these series, as profiles with their names and tables: all
- * those of each window in `period` that has changed since `serial`.
+ * those of each window in `period` that has changed since `serial`, as a day
+ * has when it is rolled. Their order is by names, origin's store and start,
+ * which lets forwarding resume.
  */
 typedef enum ctxprof_status db_rollup_visitor(void *context,
 					      const struct profile *profile,

@@ -153,20 +153,26 @@ class Uploads(TestCase):
 
     def test_push_through_nats(self):
         _, url = self.nats()
-        self.serve("--nats", url, "--max-body=1M").wait_for("consuming")
+        self.serve("--nats", url).wait_for("consuming")
         self.rollup(30, name="spool/r.ctxraw")
         self.push(url)
         self.assert_holds(30)
 
     def test_other_bodies_keep_their_limit(self):
-        server = self.serve("--max-body=1K")
-        for size in 2000, MIB, 20 * MIB:
-            plain = profiles.to_ctxraw(rollups.COUNTS, names={1: "f" * size})
-            for body in plain, iter([plain]):
-                self.assertEqual(server.post(body).problem, (413, "over_limit"))
-            self.assertEqual(server.post(rollups.unit(0, False, size)).status, 200)
-        self.assert_holds(1)
+        server = self.serve()
+        plain = profiles.to_ctxraw(rollups.COUNTS) + bytes(256 * MIB)
+        self.assertEqual(server.post(plain).problem, (413, "over_limit"))
         self.assert_modest(server)
+
+    def test_a_limit_that_was_given_holds_at_once_and_for_all(self):
+        server = self.serve("--max-body=1M")
+        for size in 2 * MIB, 20 * MIB:
+            self.assertEqual(
+                server.post(None, Content_Length=size, Expect="100-continue").problem,
+                (413, "over_limit"))
+            self.assertEqual(server.post(iter([rollups.unit(0, False, size)])).problem,
+                             (413, "over_limit"))
+        self.assert_empty()
 
     def test_a_window_that_is_too_large_rejects_all_of_it(self):
         server = self.serve("--max-buffered=1M")
@@ -211,9 +217,9 @@ class Uploads(TestCase):
             self.assertRaises(ConnectionError, trickle.result)
 
     def test_it_leaves_room_on_the_disk(self):
-        server = self.serve_with_tmpdir("60m", "--max-body=1M")
+        server = self.serve_with_tmpdir("60m")
         self.assertEqual(server.post(rollups.units(40, MIB)).problem, (503, "full"))
-        self.assertEqual(server.post(None, Content_Length=40 * MIB).problem,
+        self.assertEqual(server.post(None, Content_Length=400 * MIB).problem,
                          (413, "over_limit"))
         self.assert_empty()
         self.assertEqual(server.post(rollups.units(25, MIB)).status, 200)
@@ -223,6 +229,4 @@ class Uploads(TestCase):
         self.scratch.rmdir()
         server = self.serve("--max-body=30M")
         self.assertEqual(server.post(rollups.units(40, MIB)).status, 413)
-        self.assertEqual(server.post(b"".join(rollups.units(40, MIB))).problem,
-                         (503, "io"))
         self.assertEqual(server.post(rollups.units(25, MIB)).status, 200)
