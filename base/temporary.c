@@ -9,7 +9,9 @@
 
 const char *temporary_directory(void)
 {
-	return secure_getenv("TMPDIR") ?: "/var/tmp";
+	const char *given = secure_getenv("TMPDIR");
+
+	return given && *given ? given : "/var/tmp";
 }
 
 int temporary_open(void)

@@ -88,6 +88,11 @@ enum ctxprof_status query_answer_snapshot(struct query_answer *answer,
 		TRY(db_open(&answer->db, answer->call->db, DB_READ, err));
 	TRY(db_snapshot_open(&answer->snapshot, answer->db, err));
 	answer->namer.snapshot = answer->snapshot;
+	if (db_snapshot_info(answer->snapshot)->outdated)
+		cli_say("%s has store format version 1, so each query copies "
+			"all "
+			"of it; 'ctxprof-ingest compact' migrates it",
+			db_path(answer->db));
 	return CTXPROF_OK;
 }
 

@@ -18,7 +18,7 @@ $(STORE_SHARED): $(STORE_PUBLIC) store/api/versions
 $(STORE_STATIC): $(STORE_PUBLIC)
 	@mkdir -p $(@D)
 	$(CC) -r -nostdlib -o $(BUILD)/obj/ctxprof-store.o $^
-	$(OBJCOPY) --localize-hidden $(BUILD)/obj/ctxprof-store.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='ctxprof_*' $(BUILD)/obj/ctxprof-store.o
 	@rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/ctxprof-store.o
 

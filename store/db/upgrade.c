@@ -1,5 +1,6 @@
 #include "store/db/upgrade.h"
 
+#include "base/temporary.h"
 #include "store/db/migrate.h"
 
 #include <fcntl.h>
@@ -32,13 +33,11 @@ static void remove_store(const char *path)
 enum ctxprof_status db_open_migrated(struct db **out, struct db *old,
 				     struct ctxprof_error *err)
 {
-	const char *folder = secure_getenv("TMPDIR");
 	enum ctxprof_status status;
 	char *path;
 
 	*out = NULL;
-	if (asprintf(&path, "%s/ctxprof.XXXXXX",
-		     folder && *folder ? folder : "/tmp") < 0)
+	if (asprintf(&path, "%s/ctxprof.XXXXXX", temporary_directory()) < 0)
 		return fail_nomem(err);
 	status = mkdtemp(path) ? db_open_as_is(out, path, DB_CREATE, false, err)
 			       : fail_errno(err, "cannot create %s", path);

@@ -99,7 +99,8 @@ class Migration(fleet.TestCase):
     def test_a_reader_sees_all_and_leaves_nothing(self):
         scratch = self.dir / "scratch"
         scratch.mkdir()
-        self.query("list", env={"TMPDIR": scratch})
+        self.assertIn("format version 1",
+                      self.query("list", env={"TMPDIR": scratch}).stderr)
         self.assert_whole()
         self.assertEqual(os.listdir(scratch) + os.listdir(self.db), ["data.mdb"])
         self.assertTrue(self.is_old())
