@@ -291,6 +291,17 @@ static enum ctxprof_status load_part(struct tape_loader *loader)
 	return status;
 }
 
+static bool fits_a_batch(const struct db_view *view)
+{
+	uint64_t nodes = 0, cells = 0;
+
+	array_each(part, &view->parts) {
+		nodes += part->header.lengths[DB_ARRAY_NODES];
+		cells += part->header.cells;
+	}
+	return nodes < TAPE_BATCH_NODES && cells < 16 * TAPE_BATCH_NODES;
+}
+
 enum ctxprof_status db_view_load_tape(struct db_view *view, unsigned flags,
 				      struct tape *tape,
 				      struct ctxprof_error *err)
@@ -308,7 +319,7 @@ enum ctxprof_status db_view_load_tape(struct db_view *view, unsigned flags,
 
 	/* An ordinary profile is hardly larger than its functions. */
 	tape->in_memory |= !(view->common.kind & KIND_CONTEXTUAL);
-	if (tape->in_memory)
+	if (tape->in_memory || fits_a_batch(view))
 		return db_view_load_all(view, flags, profile, err);
 	profile->series = view->common;
 	profile->stats = view->stats;

@@ -14,6 +14,8 @@
 #include "base/spill.h"
 #include "store/model/profile.h"
 
+#define TAPE_BATCH_NODES UINT64_C(32768)
+
 /* A zeroed tape is empty. */
 struct tape {
 	struct profile profile;
@@ -67,7 +69,7 @@ static inline bool tape_settle(struct tape *tape)
 	/* A batch fits the cache, unless it has to pay for sorting functions.
 	 */
 	const struct profile *batch = &tape->profile;
-	const size_t nodes = 32768 + batch->functions.count / 8;
+	const size_t nodes = TAPE_BATCH_NODES + batch->functions.count / 8;
 
 	return tape->in_memory ||
 	       (batch->nodes.count < nodes + 2 * tape->kept_nodes &&
