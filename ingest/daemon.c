@@ -24,6 +24,7 @@ struct job_observer {
 	const struct merge_job *job;
 	struct ingest_daemon *daemon;
 	struct observed_input *inputs;
+	bool slice_failed;
 };
 
 static enum ctxprof_status observe_load(void *context, size_t index,
@@ -68,9 +69,11 @@ static void record(struct ingest_daemon *daemon, const char *name,
 static void observe_receipt(void *context, size_t index,
 			    const struct merge_receipt *receipt)
 {
-	const struct job_observer *observer = context;
+	struct job_observer *observer = context;
 	const struct observed_input *input = &observer->inputs[index];
 
+	if (receipt->commit_failed)
+		observer->slice_failed = true;
 	/* One that needs more than it was allowed is submitted again. */
 	if (receipt->outcome != OUTCOME_DEFERRED ||
 	    !(receipt->needs_commits ||
@@ -131,8 +134,10 @@ enum ctxprof_status ingest_daemon_merge(struct ingest_daemon *daemon,
 		status = fail_nomem(err);
 	free(observer.inputs);
 	counters->busy_time += clock_uptime() - start;
-	counters->failing = status != CTXPROF_OK;
-	if (status) {
+	counters->failing = status || observer.slice_failed;
+	if (observer.slice_failed) {
+		counters->failed_commits++;
+	} else if (status) {
 		counters->failed_commits++;
 		if (take_turn(&daemon->unlogged.failure_due))
 			cli_log("cannot commit %zu input%s (%s): %s",

@@ -55,7 +55,8 @@ struct merge_entry {
 	uint64_t profiles;
 	enum merge_outcome outcome;
 	bool done, has_rollup;
-	bool sliced; /* it needs commits of its own */
+	bool sliced;	    /* it needs commits of its own */
+	bool commit_failed; /* one of those */
 };
 
 enum merge_phase {
@@ -470,6 +471,7 @@ static struct merge_receipt receipt_of(const struct merge_run *run,
 		.profiles = entry->profiles,
 		.size = entry->size,
 		.saturated = run->saturated,
+		.commit_failed = entry->commit_failed,
 		.error = entry->refusal ? &entry->refusal->error : NULL,
 	};
 }
@@ -506,6 +508,7 @@ static enum ctxprof_status take_slices(struct merge_run *run, size_t index,
 
 	open_file_close(&input.rollup);
 	run->saturated = result.saturated;
+	entry->commit_failed = result.commit_failed;
 	entry->outcome = OUTCOME_DUPLICATE;
 	note_joined(entry, &result);
 	if (status)
@@ -524,6 +527,7 @@ static void report_slices(struct merge_run *run, size_t index)
 	if (status) {
 		receipt.outcome = OUTCOME_DEFERRED;
 		receipt.error = &err;
+		receipt.commit_failed = true;
 	}
 	run->job->report(run->job->context, index, &receipt);
 }

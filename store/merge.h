@@ -24,6 +24,7 @@ struct merge_receipt {
 	size_t size;	    /* of the input */
 	bool saturated;	    /* some sum in its commit reached the ceiling */
 	bool needs_commits; /* it is deferred for its `one_commit` */
+	bool commit_failed; /* it is deferred since one of its own failed */
 
 	/* Why it was rejected or deferred, without the input's name. */
 	const struct ctxprof_error *error;

@@ -57,10 +57,14 @@ commit_slice(struct db *db, const struct merge_worker *worker, bool force,
 	     struct merge_rollup_result *result, struct ctxprof_error *err)
 {
 	struct slice_commit commit = { worker, force, .before = *result };
+	const enum ctxprof_status status =
+		db_write(db, join_slice, &commit, err);
 
-	TRY(db_write(db, join_slice, &commit, err));
-	*result = commit.after;
-	return CTXPROF_OK;
+	if (status)
+		result->commit_failed = !status_rejects(status);
+	else
+		*result = commit.after;
+	return status;
 }
 
 /* A roll-up has no ids to claim, but the store may refuse it. */

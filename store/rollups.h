@@ -13,6 +13,7 @@
 struct merge_rollup_result {
 	struct db_rollup_result joined;
 	bool saturated;
+	bool commit_failed;
 };
 
 /* Take in the units that the worker holds, and add to `result`. */

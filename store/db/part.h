@@ -117,7 +117,7 @@ __attribute__((always_inline)) static inline enum ctxprof_status
 db_part_item(struct db_part *part, enum db_array array, uint32_t number,
 	     void *to, struct ctxprof_error *err)
 {
-	union db_item item;
+	union db_item item = { .node = { 0 } };
 
 	TRY(db_part_stored_item(part, array, number, &item, err));
 	memcpy(to, &item, db_item_size(array));

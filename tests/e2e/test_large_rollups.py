@@ -216,6 +216,22 @@ class Uploads(TestCase):
             self.assertEqual(server.post(slowly(16 * MIB)).status, 200)
             self.assertRaises(ConnectionError, trickle.result)
 
+    def test_a_slice_that_finds_the_disk_full_is_a_failed_commit(self):
+        server = self.serve()
+        noise = random.Random(2)
+        counts = {((profiles.ROOT, 1),): [noise.getrandbits(56) for _ in range(1 << 17)]}
+        with open(self.packed(self.rollup(12, 0, counts=counts), "zstd"), "rb") as packed:
+            body = packed.read()
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE,
+                         (len(body) + MIB, resource.RLIM_INFINITY))
+        self.assertEqual(server.post(body).problem, (503, "full"))
+        self.assertEqual(server.metric("failed_commits_total"), 1)
+        self.assertEqual(server.get("/readyz").problem, (503, "not_ready"))
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE,
+                         (resource.RLIM_INFINITY,) * 2)
+        self.assertEqual(server.post(body).json["outcome"], "merged")
+        self.assertEqual(server.get("/readyz").status, 200)
+
     def test_it_leaves_room_on_the_disk(self):
         server = self.serve_with_tmpdir("60m")
         self.assertEqual(server.post(rollups.units(40, MIB)).problem, (503, "full"))
