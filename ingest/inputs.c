@@ -3,52 +3,18 @@
 #include "ingest/archive/members.h"
 #include "ingest/archive/stream.h"
 #include "ingest/content/content.h"
+#include "ingest/copies.h"
 #include "ingest/input_kind.h"
 #include "ingest/unpack.h"
-#include "runtime/raw/spool.h"
 #include "store/format/export_mark.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <fts.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-struct ingest_loaded {
-	struct buffer content;
-	struct open_file rollup;
-};
-
-static void release_loaded(struct ingest_loaded *piped)
-{
-	buffer_release(&piped->content);
-	open_file_close(&piped->rollup);
-}
-
-/* "-" is standard input. */
-static enum ctxprof_status load_content(const char *path,
-					struct ingest_loaded *into,
-					struct ctxprof_error *err)
-{
-	const bool named = strcmp(path, "-") != 0;
-	const int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
-	enum ctxprof_status status;
-
-	if (fd < 0)
-		return fail_errno(err, "cannot open");
-	status = ingest_content_read(fd, &into->content, &into->rollup, err);
-	if (named)
-		close(fd);
-	return status;
-}
-
-static const char *name_of(const char *path)
-{
-	return strcmp(path, "-") ? path : "standard input";
-}
 
 static enum ctxprof_status add_file(struct ingest_sources *sources,
 				    const char *path, uint64_t weight,
@@ -93,76 +59,6 @@ static enum ctxprof_status add_failure(struct ingest_sources *sources,
 	return CTXPROF_OK;
 }
 
-/* Whether the file at the first `length` bytes of `head`, then `tail`, has
- * `content`. */
-static bool holds(const char *head, size_t length, const char *tail,
-		  const struct buffer *content)
-{
-	struct buffer other = { 0 };
-	struct ctxprof_error ignored;
-	struct stat info;
-	char *path;
-	bool same;
-
-	if (asprintf(&path, "%.*s%s", (int)length, head, tail) < 0)
-		return false;
-	same = content->size && !stat(path, &info) && S_ISREG(info.st_mode) &&
-	       !file_load(path, &other, NULL, &ignored) &&
-	       other.size == content->size &&
-	       !memcmp(other.data, content->data, other.size);
-	buffer_release(&other);
-	free(path);
-	return same;
-}
-
-static bool is_scanned(const char *path)
-{
-	for (size_t length; *(path += strspn(path, "/")); path += length) {
-		length = strcspn(path, "/");
-		if (!(length == 1 && *path == '.') &&
-		    ingest_is_hidden(path, length))
-			return false;
-	}
-	return true;
-}
-
-/* In the archive's folder, or in one named after it. */
-static bool member_lies_beside(const char *archive,
-			       const struct ingest_member *member)
-{
-	const char *name = basename(archive),
-		   *inner = member->path + strlen(archive);
-	const size_t folder = (size_t)(name - archive);
-	struct buffer content = { 0 };
-	struct ctxprof_error ignored;
-	const bool found =
-		is_scanned(inner) &&
-		!ingest_member_read(member, &content, &ignored) &&
-		(holds(archive, folder, inner + 1, &content) ||
-		 holds(archive, folder + strcspn(name, "."), inner, &content));
-
-	buffer_release(&content);
-	return found;
-}
-
-/* As `gzip --keep` leaves it. A roll-up may be large, and its copy adds
- * nothing. */
-static bool original_lies_beside(const char *path)
-{
-	const char *suffix = strrchr(basename(path), '.');
-	const size_t length = suffix ? (size_t)(suffix - path) : 0;
-	struct ingest_loaded packed = { 0 };
-	struct ctxprof_error ignored;
-	bool found;
-
-	found = suffix && !load_content(path, &packed, &ignored) &&
-		!ingest_is_rollup(buffer_bytes(&packed.content)) &&
-		!archive_unpack_file(&packed.content, &ignored) &&
-		holds(path, length, "", &packed.content);
-	release_loaded(&packed);
-	return found;
-}
-
 static enum ctxprof_status add_members(struct ingest_sources *sources,
 				       const char *path,
 				       struct ingest_unpacked *unpacked,
@@ -171,7 +67,7 @@ static enum ctxprof_status add_members(struct ingest_sources *sources,
 {
 	sources->passed_over += unpacked->passed_over;
 	array_each(member, &unpacked->members) {
-		if (sources->scanning && member_lies_beside(path, *member)) {
+		if (sources->scanning && ingest_member_is_copy(path, *member)) {
 			sources->copies++;
 			continue;
 		}
@@ -232,11 +128,11 @@ static enum ctxprof_status add_pipe(struct ingest_sources *sources,
 	enum ctxprof_status status;
 
 	TRY(take_stdin(sources, path, err));
-	if (load_content(path, &piped, err))
-		status = fail_in(err, "%s", name_of(path));
+	if (ingest_load(path, &piped, err))
+		status = fail_in(err, "%s", ingest_path_name(path));
 	else
 		status = add_piped(sources, path, &piped, weight, err);
-	release_loaded(&piped);
+	ingest_loaded_release(&piped);
 	return status;
 }
 
@@ -287,7 +183,7 @@ static enum ctxprof_status add_regular(struct ingest_sources *sources,
 		status = add_archive(sources, path, buffer_bytes(&content),
 				     file_identify(fd), weight, err);
 	else if (sources->scanning && is_packed(path) &&
-		 original_lies_beside(path))
+		 ingest_packed_is_copy(path))
 		sources->copies++;
 	else
 		status = add_file(sources, path, weight, err);
@@ -448,94 +344,7 @@ enum ctxprof_status ingest_sources_add_list(struct ingest_sources *sources,
 
 void ingest_sources_release(struct ingest_sources *sources)
 {
-	array_each(source, &sources->list) {
-		if (source->piped)
-			release_loaded(source->piped);
-		free(source->piped);
-		ingest_member_free(source->member);
-		free(source->failure);
-		free(source->path);
-	}
+	array_each(source, &sources->list)
+		ingest_source_release(source);
 	free(sources->list.items);
-}
-
-const char *ingest_source_name(const struct ingest_source *source)
-{
-	return name_of(source->path);
-}
-
-/* What was read before its process died may be behind, so it is read again. */
-static enum ctxprof_status read_live(int fd, const char *path,
-				     struct buffer *buffer,
-				     struct ctxprof_error *err)
-{
-	const enum raw_lock lock = raw_lock(fd, AT_FDCWD, path);
-
-	if (lock == RAW_BUSY || lock == RAW_REPLACED)
-		return fail(err, CTXPROF_BUSY,
-			    "its process is still counting in it");
-	if (lock == RAW_FAILED || lseek(fd, 0, SEEK_SET))
-		return fail_errno(err, "cannot lock");
-	return file_read(fd, buffer, NULL, err);
-}
-
-/* Clang's runtime counts in its file with %c. Nobody writes ours in place. */
-static bool is_being_written(int fd, const struct buffer *content)
-{
-	if (raw_peek(content->data, content->size, NULL) != RAW_FORM_OTHER)
-		return false;
-	/* Whoever opens it during the lease sends a signal that is ignored. */
-	(void)fcntl(fd, F_SETSIG, SIGURG);
-	return fcntl(fd, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
-}
-
-static enum ctxprof_status read_file(const struct ingest_source *source,
-				     struct buffer *buffer,
-				     struct open_file *rollup,
-				     struct file_identity *file,
-				     struct ctxprof_error *err)
-{
-	const int fd = open(source->path, O_RDONLY | O_CLOEXEC);
-	enum ctxprof_status status;
-
-	if (fd < 0)
-		return fail_errno(err, "cannot open");
-	status = ingest_content_read(fd, buffer, rollup, err);
-	if (!status &&
-	    raw_peek(buffer->data, buffer->size, NULL) == RAW_FORM_LIVE)
-		status = read_live(fd, source->path, buffer, err);
-	if (!status && file && buffer->size && is_being_written(fd, buffer))
-		status = fail(err, CTXPROF_BUSY,
-			      "a process is still writing to it");
-	/* A lease would last as long as the descriptor that shares it. */
-	if (rollup->size)
-		(void)fcntl(fd, F_SETLEASE, F_UNLCK);
-	if (file)
-		*file = file_identify(fd);
-	if (status)
-		open_file_close(rollup);
-	close(fd);
-	return status;
-}
-
-enum ctxprof_status
-ingest_source_read(const struct ingest_source *source, struct buffer *buffer,
-		   struct bytes *bytes, struct open_file *rollup,
-		   struct file_identity *file, struct ctxprof_error *err)
-{
-	if (source->failure) {
-		*err = *source->failure;
-		return error_status(err);
-	}
-	if (source->piped) {
-		*bytes = buffer_bytes(&source->piped->content);
-		return open_file_share(rollup, &source->piped->rollup, err);
-	}
-	if (source->member && file)
-		*file = source->member->file;
-	TRY(source->member ? ingest_member_read(source->member, buffer, err)
-			   : read_file(source, buffer, rollup, file, err));
-	TRY(ingest_content_unpack(buffer, rollup, err));
-	*bytes = buffer_bytes(buffer);
-	return CTXPROF_OK;
 }

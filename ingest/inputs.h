@@ -3,18 +3,8 @@
 #define INGEST_INPUTS_H
 
 #include "base/array.h"
-#include "base/file.h"
 #include "base/text.h"
-
-struct ingest_source {
-	char *path;
-	uint64_t weight;
-
-	/* For a file, none of these is set. */
-	struct ingest_loaded *piped;   /* what a pipe held */
-	struct ingest_member *member;  /* of an archive */
-	struct ctxprof_error *failure; /* why it could not be unpacked */
-};
+#include "ingest/source.h"
 
 /* A zeroed one is empty. */
 struct ingest_sources {
@@ -42,20 +32,5 @@ enum ctxprof_status ingest_sources_add_list(struct ingest_sources *sources,
 					    struct ctxprof_error *err);
 
 void ingest_sources_release(struct ingest_sources *sources);
-
-/* How messages call it. */
-const char *ingest_source_name(const struct ingest_source *source);
-
-/*
- * Give a source's bytes, unpacked unless by zstd, which may live in `buffer`.
- * Of a large roll-up they are only the start, and the caller closes `rollup`.
- * CTXPROF_BUSY for the live file of a process that still runs. Unless `file` is
- * NULL it tells which file that was, and then one that anybody is still writing
- * is CTXPROF_BUSY too.
- */
-enum ctxprof_status
-ingest_source_read(const struct ingest_source *source, struct buffer *buffer,
-		   struct bytes *bytes, struct open_file *rollup,
-		   struct file_identity *file, struct ctxprof_error *err);
 
 #endif
