@@ -5,9 +5,10 @@ STORE_SOURCES := $(call sources,store runtime/raw)
 STORE_OBJECTS := $(call objects,$(STORE_SOURCES))
 STORE_LIBS    := -llmdb -ldeflate -lzstd -lxxhash -lmd -lyaml -lelf -lz -lm
 
-# Every x86-64 since 2008 has it, and finding a count in a chunk needs it.
+# Finding a count in a chunk needs popcnt, which every x86-64 since 2008 has.
+# Unless asked, gcc vectorises only loops of a known length.
 $(filter $(BUILD)/obj/store/db/%,$(STORE_OBJECTS)): OBJECT_FLAGS = \
-	$(if $(findstring x86_64,$(MAKE_HOST)),-mpopcnt)
+	-ftree-vectorize $(if $(findstring x86_64,$(MAKE_HOST)),-mpopcnt)
 
 # What our own programs link: the whole store, internals included.
 STORE := $(BUILD)/obj/store.a

@@ -48,8 +48,7 @@ enum ctxprof_status db_block_get(struct db_records *records,
 }
 
 enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
-				 uint32_t block,
-				 const union db_item items[DB_BLOCK_ITEMS],
+				 uint32_t block, const struct db_batch *items,
 				 uint32_t count, struct ctxprof_error *err)
 {
 	const unsigned columns = db_item_columns(array);
@@ -57,10 +56,9 @@ enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
 	struct db_row row = { .columns = { array, block } };
 	struct db_extent extent = { 0 };
 
-	db_extent_add(&extent, items->columns, count);
-	row.payload =
-		(struct bytes){ packed, db_rows_pack(items->columns, &extent,
-						     columns, packed) };
+	db_extent_add(&extent, items, 0, count, columns);
+	row.payload = (struct bytes){ packed, db_rows_pack(items, &extent,
+							   columns, packed) };
 	return db_edit_replace(edit, &row, err);
 }
 

@@ -10,7 +10,7 @@
 
 #include "store/db/runs.h"
 
-#define DB_BLOCK_ITEMS 64
+#define DB_BLOCK_ITEMS DB_BATCH_ROWS
 
 union db_item {
 	struct db_function function;
@@ -106,8 +106,7 @@ enum ctxprof_status db_block_get(struct db_records *records,
 
 /* Replace a block by `count` items that have been converted for storing. */
 enum ctxprof_status db_block_put(struct db_list_edit *edit, enum db_array array,
-				 uint32_t block,
-				 const union db_item items[DB_BLOCK_ITEMS],
+				 uint32_t block, const struct db_batch *items,
 				 uint32_t count, struct ctxprof_error *err);
 
 /* Walks one packed array of a dictionary; `blocks.status` says how that ended.

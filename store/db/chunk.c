@@ -74,21 +74,24 @@ CLONED bool db_chunk_add(struct db_chunk *chunk, const struct db_packed *packed,
 	return saturated;
 }
 
+/* Inlined twice: with no `old` word, its first loop is a third as long. */
 static uint8_t *pack_word(uint64_t stored, const uint64_t *cells,
-			  struct db_word old, uint8_t *to, bool *wide,
+			  struct db_word *old, uint8_t *to, bool *wide,
 			  bool *saturated)
 {
 	uint64_t counts[64 + 1], differs = 0, all = 1, last = UINT64_MAX;
 	struct db_bit_writer writer;
 	unsigned count = 0, distinct = 0, width;
 
-	stored |= old.stored;
+	stored |= old ? old->stored : 0;
 	for (uint64_t left = stored; left; left &= left - 1, count++) {
 		const int cell = __builtin_ctzll(left);
-		const uint64_t sum =
-			count_add(cells[cell],
-				  db_word_next(&old, old.stored >> cell & 1));
+		uint64_t sum = cells[cell];
 
+		if (old)
+			sum = count_add(
+				sum,
+				db_word_next(old, old->stored >> cell & 1));
 		counts[distinct] = sum;
 		differs |= (uint64_t)(sum != last) << count;
 		distinct += sum != last;
@@ -119,13 +122,17 @@ CLONED size_t db_chunk_pack(const struct db_chunk *chunk,
 	uint8_t *to = packed;
 
 	for (size_t i = 0; i < DB_CHUNK_WORDS; i++) {
-		const uint8_t *word = db_packed_word(old, i);
+		struct db_word word = db_word_at(db_packed_word(old, i));
+		const uint64_t *cells = chunk->cells + 64 * i;
 
-		if (chunk->stored[i])
-			to = pack_word(chunk->stored[i], chunk->cells + 64 * i,
-				       db_word_at(word), to, wide, saturated);
+		if (!chunk->stored[i])
+			to = mempcpy(to, word.start, word_size(word.start));
+		else if (word.stored)
+			to = pack_word(chunk->stored[i], cells, &word, to, wide,
+				       saturated);
 		else
-			to = mempcpy(to, word, word_size(word));
+			to = pack_word(chunk->stored[i], cells, NULL, to, wide,
+				       saturated);
 	}
 	return (size_t)(to - packed);
 }

@@ -1,9 +1,7 @@
+/* Loading a dictionary, and saving what has changed in it. */
 #include "store/db/dictionary.h"
 
 #include <stdlib.h>
-
-/* Among more at one site, a node is sought in the index. */
-#define MOST_SIBLINGS 256
 
 static uint32_t blocks_for(enum db_array array, size_t length)
 {
@@ -37,16 +35,6 @@ static bool mark_all_clean(struct db_dictionary *dictionary)
 	}
 	dictionary->changed = false;
 	return true;
-}
-
-static void touch(struct db_dictionary *dictionary, enum db_array array,
-		  uint32_t item)
-{
-	const uint32_t block = item / db_block_items(array);
-
-	if (block < dictionary->dirty[array].count)
-		dictionary->dirty[array].items[block] = true;
-	dictionary->changed = true;
 }
 
 /* Inlined, so that each array gets code for its own columns. */
@@ -151,204 +139,6 @@ size_t db_dictionary_memory(const struct db_dictionary *dictionary)
 					      2 * sizeof(struct db_slot));
 }
 
-/* Returns the first of `count` new cells, or NO_INDEX if none are left. */
-static uint32_t take_cells(struct db_dictionary *dictionary, uint32_t count)
-{
-	const uint32_t first = dictionary->header.cells;
-
-	if (count >= NO_INDEX - first)
-		return NO_INDEX;
-	dictionary->header.cells += count;
-	return first;
-}
-
-static uint32_t intern_function(struct db_dictionary *dictionary,
-				const struct function *function, uint32_t guess)
-{
-	const uint32_t number = profile_intern_function_at(&dictionary->outline,
-							   function, guess);
-	struct db_function *record;
-
-	if (number == NO_INDEX)
-		return NO_INDEX;
-	if (number == dictionary->functions.count) {
-		const struct db_function added = {
-			.guid = function->guid,
-			.shape = function->shape,
-			.counters = function->counters,
-			.mark = (uint16_t)function->mark,
-			.cell = take_cells(dictionary, function->counters),
-			.first_node = NO_INDEX,
-		};
-
-		if (added.cell == NO_INDEX ||
-		    !array_push(&dictionary->functions, added))
-			return NO_INDEX;
-		touch(dictionary, DB_ARRAY_FUNCTIONS, number);
-	}
-	record = &dictionary->functions.items[number];
-	function = &dictionary->outline.functions.items[number];
-	if (record->bitmap_bytes != function->bitmap_bytes ||
-	    memcmp(record->value_sites, function->value_sites,
-		   sizeof(record->value_sites))) {
-		record->bitmap_bytes = function->bitmap_bytes;
-		memcpy(record->value_sites, function->value_sites,
-		       sizeof(record->value_sites));
-		touch(dictionary, DB_ARRAY_FUNCTIONS, number);
-	}
-	return number;
-}
-
-static uint32_t place_node(struct db_dictionary *dictionary,
-			   const struct node *node)
-{
-	if (node->kind == NODE_FLAT &&
-	    !(dictionary->header.kind & KIND_CONTEXTUAL))
-		return dictionary->functions.items[node->target].cell;
-	if (db_node_has_weight(node) && take_cells(dictionary, 1) == NO_INDEX)
-		return NO_INDEX;
-	return take_cells(dictionary, node_width(&dictionary->outline, node));
-}
-
-/* Puts `number` at the head of a chain, and returns the old head. */
-static uint32_t prepend(uint32_t *head, uint32_t number)
-{
-	const uint32_t old = *head;
-
-	*head = number;
-	return old;
-}
-
-/* Gives a node that the outline has just gained its cells and its chains. */
-static bool link_node(struct db_dictionary *dictionary, uint32_t number)
-{
-	struct node *node = &dictionary->outline.nodes.items[number];
-	struct db_chains chains = { NO_INDEX, NO_INDEX, NO_INDEX };
-	uint32_t *siblings = node->kind == NODE_FLAT
-				     ? &dictionary->header.first_flat
-				     : &dictionary->header.first_root;
-
-	if (node->parent != NO_INDEX) {
-		siblings = &dictionary->chains.items[node->parent].first_child;
-		touch(dictionary, DB_ARRAY_CHAINS, node->parent);
-	}
-	chains.next_sibling = prepend(siblings, number);
-	if (node_is_context(node) || node_is_edge(node)) {
-		const struct function target = { .guid = node->target };
-		const uint32_t owner =
-			node_is_context(node)
-				? (uint32_t)node->target
-				: intern_function(dictionary, &target, 0);
-
-		if (owner == NO_INDEX)
-			return false;
-		chains.next_of_function = prepend(
-			&dictionary->functions.items[owner].first_node, number);
-		touch(dictionary, DB_ARRAY_FUNCTIONS, owner);
-	}
-	touch(dictionary, DB_ARRAY_NODES, number);
-	touch(dictionary, DB_ARRAY_CHAINS, number);
-	node->cell = place_node(dictionary, node);
-	return node->cell != NO_INDEX &&
-	       array_push(&dictionary->chains, chains);
-}
-
-/* What this call of db_dictionary_intern() has added. */
-struct additions {
-	size_t first_function, first_node;
-	bool in_order; /* each came at no earlier site than its siblings */
-	uint8_t *tops; /* by new function: the kinds of its nodes at the top */
-};
-
-/*
- * Whether a node can be seen to be new without the outline's index, which a
- * dictionary that is made from one profile then never needs.
- */
-static bool is_plainly_new(const struct db_dictionary *dictionary,
-			   struct additions *added, const struct node *node)
-{
-	const struct node *nodes = dictionary->outline.nodes.items;
-	const struct db_chains *chains = dictionary->chains.items;
-	unsigned steps = MOST_SIBLINGS;
-	uint8_t *top;
-
-	if (node->parent == NO_INDEX) {
-		if (!node_is_context(node) ||
-		    node->target < added->first_function)
-			return false;
-		top = &added->tops[node->target - added->first_function];
-		if (*top >> node->kind & 1)
-			return false;
-		*top |= (uint8_t)(1 << node->kind);
-		return true;
-	}
-	if (node->parent < added->first_node || !added->in_order)
-		return false;
-	for (uint32_t i = chains[node->parent].first_child;
-	     i != NO_INDEX && nodes[i].site >= node->site;
-	     i = chains[i].next_sibling) {
-		added->in_order = nodes[i].site == node->site && --steps;
-		if (!added->in_order || (nodes[i].kind == node->kind &&
-					 nodes[i].target == node->target))
-			return false;
-	}
-	return true;
-}
-
-static bool intern_nodes(struct db_dictionary *dictionary,
-			 struct additions *added, const struct profile *profile,
-			 const uint32_t *functions, uint32_t *nodes)
-{
-	struct profile *outline = &dictionary->outline;
-	uint32_t number = NO_INDEX;
-
-	if (!added->first_node &&
-	    (!array_reserve(&dictionary->chains, profile->nodes.count) ||
-	     !array_reserve(&outline->nodes, profile->nodes.count)))
-		return false;
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		struct node node = profile->nodes.items[i];
-
-		if (node.parent != NO_INDEX)
-			node.parent = nodes[node.parent];
-		if (node_is_context(&node))
-			node.target = functions[node.target];
-		nodes[i] = number =
-			is_plainly_new(dictionary, added, &node)
-				? profile_append(outline, &node, NULL, 0)
-				: profile_intern_like(outline, &node,
-						      node.parent, node.target,
-						      number + 1);
-		if (number == NO_INDEX || (number == dictionary->chains.count &&
-					   !link_node(dictionary, number)))
-			return false;
-	}
-	return true;
-}
-
-bool db_dictionary_intern(struct db_dictionary *dictionary,
-			  const struct profile *profile, uint32_t *functions,
-			  uint32_t *nodes)
-{
-	struct additions added = { dictionary->functions.count,
-				   dictionary->chains.count, .in_order = true };
-	uint32_t number = NO_INDEX;
-	bool done;
-
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		functions[i] = number = intern_function(
-			dictionary, &profile->functions.items[i], number + 1);
-		if (number == NO_INDEX)
-			return false;
-	}
-	added.tops = calloc(
-		dictionary->functions.count - added.first_function + 1, 1);
-	done = added.tops &&
-	       intern_nodes(dictionary, &added, profile, functions, nodes);
-	free(added.tops);
-	return done;
-}
-
 static void add_slot(struct db_dictionary *dictionary, uint32_t number,
 		     bool saved)
 {
@@ -370,7 +160,7 @@ static void add_slot(struct db_dictionary *dictionary, uint32_t number,
 			continue;
 		slot->more = true;
 		if (!saved)
-			touch(dictionary, DB_ARRAY_SLOTS, i);
+			db_dictionary_touch(dictionary, DB_ARRAY_SLOTS, i);
 	}
 	dictionary->slots[i] = (struct db_slot){
 		.function = number,
@@ -379,7 +169,7 @@ static void add_slot(struct db_dictionary *dictionary, uint32_t number,
 		.tag = tag & 0x3f,
 	};
 	if (!saved)
-		touch(dictionary, DB_ARRAY_SLOTS, i);
+		db_dictionary_touch(dictionary, DB_ARRAY_SLOTS, i);
 }
 
 /*
@@ -443,7 +233,7 @@ static enum ctxprof_status save_slots(const struct db_dictionary *dictionary,
 	return CTXPROF_OK;
 }
 
-/* The entry that link_node() has made for the target of an edge. */
+/* The entry that interning has made for the target of an edge. */
 static uint32_t entry_of(struct db_dictionary *dictionary, uint64_t guid)
 {
 	return profile_intern_function(&dictionary->outline,
@@ -455,7 +245,7 @@ save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
 	   enum db_array array, struct ctxprof_error *err)
 {
 	const uint32_t length = dictionary->header.lengths[array];
-	union db_item items[DB_BLOCK_ITEMS] = { 0 };
+	struct db_batch items;
 
 	for (uint32_t block = 0; block < blocks_for(array, length); block++) {
 		const uint32_t first = block * DB_BLOCK_ITEMS;
@@ -464,17 +254,20 @@ save_array(struct db_dictionary *dictionary, struct db_list_edit *edit,
 		if (is_saved(dictionary, array, block))
 			continue;
 		for (uint32_t i = 0; i < count; i++) {
-			struct node *node = &items[i].node;
+			union db_item item;
+			struct node *node = &item.node;
 
-			memcpy(&items[i], item_at(dictionary, array, first + i),
+			memcpy(&item, item_at(dictionary, array, first + i),
 			       db_item_size(array));
-			db_item_convert(array, first + i, true, &items[i]);
+			db_item_convert(array, first + i, true, &item);
 			if (array == DB_ARRAY_NODES && node_is_edge(node) &&
 			    (node->target = entry_of(dictionary,
 						     node->target)) == NO_INDEX)
 				return fail_nomem(err);
+			db_batch_set(&items, i, item.columns,
+				     db_item_columns(array));
 		}
-		TRY(db_block_put(edit, array, block, items, count, err));
+		TRY(db_block_put(edit, array, block, &items, count, err));
 	}
 	return CTXPROF_OK;
 }

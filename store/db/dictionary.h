@@ -41,6 +41,17 @@ void db_dictionary_free(struct db_dictionary *dictionary);
 
 size_t db_dictionary_memory(const struct db_dictionary *dictionary);
 
+/* Note that an item has changed. */
+static inline void db_dictionary_touch(struct db_dictionary *dictionary,
+				       enum db_array array, uint32_t item)
+{
+	const uint32_t block = item / db_block_items(array);
+
+	if (block < dictionary->dirty[array].count)
+		dictionary->dirty[array].items[block] = true;
+	dictionary->changed = true;
+}
+
 /*
  * Give the number of each function and node of `profile`, adding those that are
  * new. False when memory is out, and then it is fit only to be freed.

@@ -4,23 +4,25 @@
 
 #include <sys/param.h>
 
-/* Rows are packed so many at a time, column by column. */
-#define BATCH 64
-
 /* Neighbouring columns that are written as one number. */
 #define GROUP_BITS 56
 
-CLONED void db_extent_add(struct db_extent *restrict extent,
-			  const uint32_t *restrict rows, uint32_t count)
+CLONED void db_extent_add(struct db_extent *extent,
+			  const struct db_batch *batch, uint32_t first,
+			  uint32_t end, unsigned columns)
 {
-	if (!extent->rows)
-		memset(extent->least, 0xff, sizeof(extent->least));
-	extent->rows += count;
-	for (; count; count--, rows += DB_MAX_COLUMNS)
-		for (size_t i = 0; i < DB_MAX_COLUMNS; i++) {
-			extent->least[i] = MIN(extent->least[i], rows[i]);
-			extent->most[i] = MAX(extent->most[i], rows[i]);
+	for (size_t i = 0; i < columns; i++) {
+		uint32_t least = extent->rows ? extent->least[i] : UINT32_MAX;
+		uint32_t most = extent->most[i];
+
+		for (size_t row = first; row < end; row++) {
+			least = MIN(least, batch->columns[i][row]);
+			most = MAX(most, batch->columns[i][row]);
 		}
+		extent->least[i] = least;
+		extent->most[i] = most;
+	}
+	extent->rows += end - first;
 }
 
 static unsigned width_of(const struct db_extent *extent, size_t column)
@@ -42,28 +44,29 @@ size_t db_extent_size(const struct db_extent *extent, unsigned columns)
 	return size_of(columns, extent->rows, bits);
 }
 
-static void pack_batch(const uint32_t *rows, uint32_t count,
+static void pack_batch(const struct db_batch *batch, uint32_t count,
 		       const struct db_extent *extent, unsigned columns,
 		       struct db_bit_writer *writer)
 {
-	uint64_t groups[DB_MAX_COLUMNS][BATCH];
+	uint64_t groups[DB_MAX_COLUMNS][DB_BATCH_ROWS];
 	unsigned bits[DB_MAX_COLUMNS], used = 0;
 
 	for (size_t i = 0; i < columns; i++) {
 		const unsigned width = width_of(extent, i);
 		const uint32_t least = extent->least[i];
+		const uint32_t *column = batch->columns[i];
 
 		if (!width)
 			continue;
 		if (!used || bits[used - 1] + width > GROUP_BITS) {
-			memset(groups[used], 0, sizeof(*groups));
-			bits[used++] = 0;
+			for (size_t row = 0; row < count; row++)
+				groups[used][row] = column[row] - least;
+			bits[used++] = width;
+			continue;
 		}
 		for (size_t row = 0; row < count; row++)
-			groups[used - 1][row] |=
-				(uint64_t)(rows[row * DB_MAX_COLUMNS + i] -
-					   least)
-				<< bits[used - 1];
+			groups[used - 1][row] |= (uint64_t)(column[row] - least)
+						 << bits[used - 1];
 		bits[used - 1] += width;
 	}
 	for (size_t row = 0; row < count; row++)
@@ -71,8 +74,9 @@ static void pack_batch(const uint32_t *rows, uint32_t count,
 			db_bits_put(writer, groups[group][row], bits[group]);
 }
 
-CLONED size_t db_rows_pack(const uint32_t *rows, const struct db_extent *extent,
-			   unsigned columns, uint8_t *packed)
+CLONED size_t db_rows_pack(const struct db_batch *batches,
+			   const struct db_extent *extent, unsigned columns,
+			   uint8_t *packed)
 {
 	struct db_bit_writer writer = { .next = packed +
 						db_rows_header(columns) };
@@ -83,10 +87,9 @@ CLONED size_t db_rows_pack(const uint32_t *rows, const struct db_extent *extent,
 		store32(packed + 4 + columns + 4 * i, extent->least[i]);
 	}
 	store32(packed, bits << 16 | extent->rows);
-	for (uint32_t done = 0; done < extent->rows; done += BATCH)
-		pack_batch(rows + (size_t)done * DB_MAX_COLUMNS,
-			   MIN(BATCH, extent->rows - done), extent, columns,
-			   &writer);
+	for (uint32_t done = 0; done < extent->rows; done += DB_BATCH_ROWS)
+		pack_batch(batches++, MIN(DB_BATCH_ROWS, extent->rows - done),
+			   extent, columns, &writer);
 	return (size_t)(db_bits_end(&writer) - packed);
 }
 

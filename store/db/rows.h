@@ -11,6 +11,20 @@
 #include "base/bytes.h"
 
 #define DB_MAX_COLUMNS 16
+#define DB_BATCH_ROWS 64
+
+/* Rows in memory, by column, so that loops over them become vector code. */
+struct db_batch {
+	uint32_t columns[DB_MAX_COLUMNS][DB_BATCH_ROWS];
+};
+
+static inline void db_batch_set(struct db_batch *batch, uint32_t index,
+				const uint32_t *row, unsigned columns)
+{
+#pragma GCC unroll 16
+	for (size_t i = 0; i < columns; i++)
+		batch->columns[i][index] = row[i];
+}
 
 /* What the size of some rows depends on. A zeroed extent has none. */
 struct db_extent {
@@ -23,14 +37,15 @@ static inline size_t db_rows_header(unsigned columns)
 	return 4 + 5 * (size_t)columns;
 }
 
-/* In memory, a row takes DB_MAX_COLUMNS numbers, whatever it needs. */
-void db_extent_add(struct db_extent *restrict extent,
-		   const uint32_t *restrict rows, uint32_t count);
+/* Take in the rows of a batch from `first` to just before `end`. */
+void db_extent_add(struct db_extent *extent, const struct db_batch *batch,
+		   uint32_t first, uint32_t end, unsigned columns);
 size_t db_extent_size(const struct db_extent *extent, unsigned columns);
 
 /* Returns the size, and may write 8 bytes more. */
-size_t db_rows_pack(const uint32_t *rows, const struct db_extent *extent,
-		    unsigned columns, uint8_t *packed);
+size_t db_rows_pack(const struct db_batch *batches,
+		    const struct db_extent *extent, unsigned columns,
+		    uint8_t *packed);
 
 /* The size of the rows that `bytes` starts with; 0 if they are malformed. */
 size_t db_rows_measure(struct bytes bytes, unsigned columns);

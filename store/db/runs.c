@@ -236,10 +236,10 @@ static enum ctxprof_status write_run(struct db_list_edit *edit,
 	if (edit->payloads.failed ||
 	    !buffer_extend(record, waiting_size(edit) + 8))
 		return fail_nomem(err);
-	record->size = db_rows_pack(edit->rows.items, &edit->extent,
+	record->size = db_rows_pack(edit->batches.items, &edit->extent,
 				    stored_columns(&edit->list), record->data);
 	buffer_put(record, edit->payloads.data, edit->payloads.size);
-	edit->rows.count = edit->payloads.size = 0;
+	edit->payloads.size = 0;
 	edit->extent = (struct db_extent){ 0 };
 	return db_record_put(edit->list.records, bound, record->data,
 			     record->size, err);
@@ -253,25 +253,26 @@ enum ctxprof_status db_edit_put(struct db_list_edit *edit,
 	const unsigned columns = stored_columns(list);
 	const size_t end = edit->payloads.size + row->payload.size;
 	struct db_extent extent = edit->extent;
-	uint32_t *added;
+	const uint32_t index = extent.rows % DB_BATCH_ROWS;
+	struct db_batch *batch;
 
 	ASSERT(edit->has_run);
-	if (!array_reserve(&edit->rows, DB_MAX_COLUMNS))
+	edit->batches.count = extent.rows / DB_BATCH_ROWS;
+	if (!array_reserve(&edit->batches, 1))
 		return fail_nomem(err);
-	added = edit->rows.items + edit->rows.count;
-	memcpy(added, row->columns, sizeof(row->columns));
-	added[list->columns] = (uint32_t)end;
-	db_extent_add(&extent, added, 1);
+	batch = &edit->batches.items[edit->batches.count];
+	db_batch_set(batch, index, row->columns, list->columns);
+	batch->columns[list->columns][index] = (uint32_t)end;
+	db_extent_add(&extent, batch, index, index + 1, columns);
 	if (edit->extent.rows &&
 	    db_extent_size(&extent, columns) + end > DB_PAGE_VALUE) {
-		const struct db_key bound =
-			key_of(list, added - DB_MAX_COLUMNS);
+		const struct db_key bound = key_of(list, edit->last.columns);
 
 		TRY(write_run(edit, &bound, err));
 		return db_edit_put(edit, row, err);
 	}
 	edit->extent = extent;
-	edit->rows.count += DB_MAX_COLUMNS;
+	edit->last = *row;
 	buffer_put(&edit->payloads, row->payload.data, row->payload.size);
 	return CTXPROF_OK;
 }
@@ -396,6 +397,6 @@ enum ctxprof_status db_edit_end(struct db_list_edit *edit,
 	buffer_release(&edit->copy);
 	buffer_release(&edit->payloads);
 	buffer_release(&edit->record);
-	free(edit->rows.items);
+	free(edit->batches.items);
 	return status;
 }

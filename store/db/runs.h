@@ -84,7 +84,8 @@ struct db_list_edit {
 	struct db_run run;
 
 	/* The rows that wait for a page to fill. */
-	ARRAY(uint32_t) rows;
+	ARRAY(struct db_batch) batches;
+	struct db_row last;
 	struct db_extent extent;
 	struct buffer payloads, record;
 };
