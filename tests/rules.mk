@@ -10,9 +10,9 @@ include $(wildcard tests/*/*.mk)
 
 $(call objects,$(call sources,tests/unit)): | need-test
 
-.PHONY: test test-sanitized bench lint format
+.PHONY: test test-sanitized test-threads bench lint format
 
-# ONLY=word runs the files with that word in their name.
+# ONLY=words runs the files with one of those words in their name.
 test: all $(UNIT_TESTS) $(TEST_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/run.py --only='$(ONLY)' $(UNIT_TESTS)
 
@@ -22,6 +22,17 @@ SANITIZE := -O1 -g -DCTXPROF_ASSERTIONS \
 test-sanitized:
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
+
+# With clang, since gcc's clones are chosen before ThreadSanitizer has started.
+# Reports go to files, as tests kill some servers and never see their status.
+THREADED := test_server ingest_add ingest_watch llvm_dropin rollups
+RACES    := $(abspath $(BUILD))/threads/race
+test-threads:
+	rm -f $(RACES).*
+	TSAN_OPTIONS=log_path=$(RACES):exitcode=0 $(MAKE) CC=$(CLANG) \
+		BUILD=$(BUILD)/threads/sanitized ONLY='$(or $(ONLY),$(THREADED))' \
+		CFLAGS='-O1 -g -DCTXPROF_ASSERTIONS -fsanitize=thread' test
+	! grep -sH '^SUMMARY' $(RACES).*
 
 bench: all $(BENCH_TOOLS) | need-test
 	@BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(ONLY)

@@ -96,17 +96,18 @@ def timed(function, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", metavar="WORD")
+    parser.add_argument("--only", default="", metavar="WORDS")
     parser.add_argument("programs", nargs="*")
     args = parser.parse_args()
 
     jobs = [(run_e2e, path.stem) for path in sorted(E2E.glob("test_*.py"))]
     jobs += [(run_unit, program) for program in args.programs]
+    words = args.only.split() or [""]
     passed, failed, skipped = 0, 0, {}
     # Tests also sleep and wait for disks, so run more of them than cores.
     with concurrent.futures.ProcessPoolExecutor(os.cpu_count() + 1) as pool:
         futures = [pool.submit(timed, *job) for job in jobs
-                   if args.only in job[1]]
+                   if any(word in job[1] for word in words)]
         for future in concurrent.futures.as_completed(futures):
             name, outcome, seconds = future.result()
             if outcome.failed:
