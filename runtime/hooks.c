@@ -78,7 +78,7 @@ void *__llvm_ctx_profile_start_context(struct function_data *data,
 				       uint32_t callsites)
 {
 	struct rt_call call = {
-		.callee = { (uintptr_t)data, guid, 0, counters, callsites },
+		.callee = { (uintptr_t)data, guid, 0, counters, callsites, 0 },
 		.address = load_relaxed(&data->address),
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
 		.is_root = true,
@@ -116,7 +116,7 @@ __llvm_ctx_profile_release_context(struct function_data *data)
 OUT_OF_LINE void *ask_host(PARAMETERS)
 {
 	struct rt_call call = {
-		.callee = { KEY, guid, 0, counters, callsites },
+		.callee = { KEY, guid, 0, counters, callsites, 0 },
 		.address = self,
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
 		.report_release = &data->report_release,
@@ -146,7 +146,7 @@ OUT_OF_LINE void *ask_host(PARAMETERS)
 OUT_OF_LINE void *ask_host(PARAMETERS)
 {
 	struct rt_call call = {
-		.callee = { KEY, guid, 0, counters, callsites },
+		.callee = { KEY, guid, 0, counters, callsites, 0 },
 		.address = self,
 		.frame = (uintptr_t)__builtin_dwarf_cfa(),
 		.module = rt_module_ready(),

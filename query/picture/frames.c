@@ -163,7 +163,7 @@ static void add_count(struct picture_side *side, struct frame frame,
 {
 	const struct profile *batch = &side->frames->tape.profile;
 	uint64_t *own = node_cells(batch, &batch->nodes.items[frame.position]) +
-			(side->side * PICTURE_MEASURES + measure);
+			picture_frame_cell(side->side, measure);
 
 	*own = count_add(*own, count);
 	side->frames->totals[side->side][measure] += count;

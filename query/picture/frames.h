@@ -61,6 +61,13 @@ void picture_frames_release(struct picture_frames *frames);
 bool picture_rank_functions(struct picture_frames *frames);
 bool picture_number_functions(struct picture_frames *frames);
 
+/* Which of a frame's cells holds a count. */
+static inline size_t picture_frame_cell(enum picture_frame_side side,
+					enum picture_measure measure)
+{
+	return (size_t)side * PICTURE_MEASURES + measure;
+}
+
 /* The rest is about the frame that a walk is at. Its site is its line, or 0. */
 static inline const struct picture_frame_function *
 picture_frames_function(const struct picture_frames *frames,
@@ -75,7 +82,7 @@ static inline uint64_t picture_frames_own(const struct picture_frames *frames,
 					  enum picture_measure measure)
 {
 	return side == PICTURE_FRAME_NOW || frames->differential
-		       ? walk_cells(walk)[side * PICTURE_MEASURES + measure]
+		       ? walk_cells(walk)[picture_frame_cell(side, measure)]
 		       : 0;
 }
 

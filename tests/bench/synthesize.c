@@ -157,8 +157,10 @@ static enum ctxprof_status write_file(const struct cli_call *call,
 	const struct settings *settings = call->settings;
 	const uint64_t hour = number / settings->trees % settings->hours;
 	const uint64_t time = clock_now() - hour * HOUR;
-	struct profile run = { .series = settings->series,
-			       .stats = { 1, time, time } };
+	struct profile run = {
+		.series = settings->series,
+		.stats = { .profiles = 1, .first = time, .last = time }
+	};
 	uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
 	uint64_t random = hash_mix(settings->seed, number);
 	enum ctxprof_status status;

@@ -79,7 +79,9 @@ static struct profile of_day(uint32_t kind, unsigned day)
 {
 	struct profile profile = {
 		.series = { .service = "test", .kind = kind },
-		.stats = { 1, day * DAY, day * DAY },
+		.stats = { .profiles = 1,
+			   .first = day * DAY,
+			   .last = day * DAY },
 	};
 
 	(void)sprintf(profile.series.build, "%u", day);
